@@ -1,0 +1,89 @@
+//! The EKS API. A kind of resource is a module with a `ROUTES` table, a field in its
+//! [`Cluster`], a [`Due`] variant if its work takes time, and an arm in [`Eks::tags`].
+
+mod call;
+pub(crate) mod cluster;
+mod fargate;
+pub(crate) mod nodegroup;
+mod paging;
+pub(crate) mod releases;
+mod shapes;
+mod tags;
+mod tokens;
+mod updates;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use self::call::{Call, Route};
+use self::cluster::Cluster;
+use self::tokens::{Token, Tokens};
+use crate::error::{Refusal, Result};
+use crate::message::{Request, Response};
+use crate::world::World;
+
+const ROUTES: &[&[Route]] =
+    &[nodegroup::ROUTES, fargate::ROUTES, updates::ROUTES, tags::ROUTES, cluster::ROUTES];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Eks {
+    pub clusters: BTreeMap<String, Cluster>,
+    tokens: Tokens,
+}
+
+/// What a timer is for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Due {
+    Cluster { name: String },
+    Nodegroup { cluster: String, name: String },
+    Profile { cluster: String, name: String },
+    Token { key: String },
+}
+
+impl Eks {
+    pub fn handle(&mut self, world: &mut World, request: &Request, id: &str) -> Response {
+        match self.answer(world, request) {
+            Ok(body) => Response::new(200, "application/json", id, body),
+            Err(refusal) => refusal.into_json(id),
+        }
+    }
+
+    fn answer(&mut self, world: &mut World, request: &Request) -> Result<String> {
+        let (route, mut call) = Call::route(ROUTES.iter().copied().flatten(), request)?;
+        let token = Token::take(route, &mut call)?;
+        if let Some(token) = &token
+            && let Some(first) = self.tokens.recall(world, token)?
+        {
+            return Ok(first);
+        }
+        let body = shapes::without_nulls((route.run)(self, world, &call)?).to_string();
+        if let Some(token) = token {
+            self.tokens.remember(world, token, &body);
+        }
+        Ok(body)
+    }
+
+    /// Ends the work that a timer was set for, unless it has been superseded.
+    pub fn finish(&mut self, at: u64, due: &Due) {
+        match due {
+            Due::Cluster { name } => cluster::finish(self, name, at),
+            Due::Nodegroup { cluster, name } => {
+                if let Some(cluster) = self.clusters.get_mut(cluster) {
+                    nodegroup::finish(cluster, name, at);
+                }
+            }
+            Due::Profile { cluster, name } => {
+                if let Some(cluster) = self.clusters.get_mut(cluster) {
+                    cluster.profiles.finish(name, at);
+                }
+            }
+            Due::Token { key } => self.tokens.forget(key),
+        }
+    }
+
+    fn cluster(&mut self, name: &str) -> Result<&mut Cluster> {
+        let cluster = self.clusters.get_mut(name);
+        cluster.ok_or_else(|| Refusal::not_found(format!("No cluster found for name: {name}.")))
+    }
+}

@@ -1,0 +1,91 @@
+//! Kubernetes versions, AMI types and AMI releases.
+
+use std::ops::RangeInclusive;
+
+use super::shapes::check_enum;
+use crate::error::{Refusal, Result, require};
+
+const MINORS: RangeInclusive<u32> = 28..=34;
+pub(super) const NEWEST_VERSION: &str = "1.34";
+pub(super) const CUSTOM: &str = "CUSTOM";
+
+const AMI_TYPES: &[&str] = &[
+    "AL2_x86_64",
+    "AL2_x86_64_GPU",
+    "AL2_ARM_64",
+    "AL2023_x86_64_STANDARD",
+    "AL2023_x86_64_NEURON",
+    "AL2023_x86_64_NVIDIA",
+    "AL2023_ARM_64_STANDARD",
+    "AL2023_ARM_64_NVIDIA",
+    "BOTTLEROCKET_x86_64",
+    "BOTTLEROCKET_x86_64_FIPS",
+    "BOTTLEROCKET_x86_64_NVIDIA",
+    "BOTTLEROCKET_x86_64_NVIDIA_FIPS",
+    "BOTTLEROCKET_ARM_64",
+    "BOTTLEROCKET_ARM_64_FIPS",
+    "BOTTLEROCKET_ARM_64_NVIDIA",
+    "BOTTLEROCKET_ARM_64_NVIDIA_FIPS",
+    "WINDOWS_CORE_2019_x86_64",
+    "WINDOWS_FULL_2019_x86_64",
+    "WINDOWS_CORE_2022_x86_64",
+    "WINDOWS_FULL_2022_x86_64",
+    "WINDOWS_CORE_2025_x86_64",
+    "WINDOWS_FULL_2025_x86_64",
+    CUSTOM,
+];
+
+/// The AMI releases that exist for an AMI type and a Kubernetes version, oldest first. They have
+/// the form of the real ones, but are made up.
+///
+/// ```
+/// let releases = ekstep_sim::releases("AL2023_x86_64_STANDARD", "1.31");
+/// assert_eq!(releases, ["1.31.0-20240928", "1.31.3-20250103", "1.31.7-20250519"]);
+/// ```
+pub fn releases(ami_type: &str, version: &str) -> [String; 3] {
+    if is_bottlerocket(ami_type) {
+        // Bottlerocket's numbers have nothing to do with those of Kubernetes.
+        ["1.26.2-360b7a38", "1.32.0-cacc4ce9", "1.40.0-807acc8b"].map(String::from)
+    } else if is_windows(ami_type) {
+        ["2024.10.08", "2025.01.15", "2025.05.17"].map(|date| format!("{version}-{date}"))
+    } else {
+        ["0-20240928", "3-20250103", "7-20250519"].map(|build| format!("{version}.{build}"))
+    }
+}
+
+pub(super) fn is_bottlerocket(ami_type: &str) -> bool {
+    ami_type.starts_with("BOTTLEROCKET_")
+}
+
+pub(super) fn is_windows(ami_type: &str) -> bool {
+    ami_type.starts_with("WINDOWS_")
+}
+
+/// The minor number of a supported Kubernetes version.
+pub(super) fn minor(version: &str) -> Result<u32> {
+    let minor = MINORS.into_iter().find(|minor| version == format!("1.{minor}"));
+    minor.ok_or_else(|| Refusal::invalid(format!("unsupported Kubernetes version {version}")))
+}
+
+pub(super) fn default_ami_type(version: &str) -> Result<&'static str> {
+    Ok(if minor(version)? >= 30 { "AL2023_x86_64_STANDARD" } else { "AL2_x86_64" })
+}
+
+/// The release that was asked for, if it exists, or else by default the newest.
+pub(super) fn choose(ami_type: &str, version: &str, asked: Option<&str>) -> Result<String> {
+    check_enum("amiType", Some(ami_type), AMI_TYPES)?;
+    require!(
+        minor(version)? <= 32 || !ami_type.starts_with("AL2_"),
+        "AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier"
+    );
+    let known = releases(ami_type, version);
+    let [.., newest] = &known;
+    let release = asked.unwrap_or(newest);
+    require!(
+        known.iter().any(|known| known == release),
+        "Requested release version {release} is not valid for kubernetes version {version}. The \
+         simulator has {}.",
+        known.join(", ")
+    );
+    Ok(release.into())
+}

@@ -1,0 +1,105 @@
+//! Shapes and checks that several kinds of resource share.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{Result, require};
+use crate::ids;
+
+/// A health issue, or the cause of a failed update.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Issue {
+    pub code: String,
+    pub message: String,
+    pub resource_ids: Vec<String>,
+}
+
+impl Issue {
+    pub fn new(code: &str, message: &str, resource_ids: Vec<String>) -> Issue {
+        Issue { code: code.into(), message: message.into(), resource_ids }
+    }
+
+    pub fn cluster_unreachable(resource_id: &str) -> Issue {
+        let message = "The cluster's Kubernetes API server could not be reached.";
+        Issue::new("ClusterUnreachable", message, vec![resource_id.into()])
+    }
+}
+
+/// Epoch seconds with a fraction.
+pub(super) fn timestamp(millis: u64) -> Value {
+    Value::from(millis as f64 / 1000.0)
+}
+
+/// Drops null members at every depth, which lets a description be one `json!` literal.
+pub(super) fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(members) => {
+            let present = members.into_iter().filter(|(_, value)| !value.is_null());
+            present.map(|(name, value)| (name, without_nulls(value))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        scalar => scalar,
+    }
+}
+
+pub(super) fn check_length(what: &str, text: &str, range: RangeInclusive<usize>) -> Result<()> {
+    require!(
+        range.contains(&text.chars().count()),
+        "The {what} '{text}' must be between {} and {} characters.",
+        range.start(),
+        range.end()
+    );
+    Ok(())
+}
+
+pub(super) fn check_range(
+    what: &str,
+    value: Option<u32>,
+    range: RangeInclusive<u32>,
+) -> Result<()> {
+    require!(
+        value.is_none_or(|value| range.contains(&value)),
+        "{what} must be between {} and {}.",
+        range.start(),
+        range.end()
+    );
+    Ok(())
+}
+
+pub(super) fn check_enum(what: &str, value: Option<&str>, allowed: &[&str]) -> Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    require!(
+        allowed.contains(&value),
+        "The {what} '{value}' is not valid. Valid values are [{}].",
+        allowed.join(", ")
+    );
+    Ok(())
+}
+
+pub(super) fn check_name(what: &str, name: &str, length_max: usize) -> Result<()> {
+    check_length(what, name, 1..=length_max)?;
+    require!(
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_'),
+        "The {what} '{name}' must match ^[0-9A-Za-z][A-Za-z0-9\\-_]*$."
+    );
+    Ok(())
+}
+
+pub(super) fn check_subnets(subnets: &[String]) -> Result<()> {
+    require!(!subnets.is_empty(), "At least one subnet is required.");
+    for subnet in subnets {
+        require!(ids::is_ec2("subnet", subnet), "The subnet ID '{subnet}' does not exist");
+    }
+    Ok(())
+}
+
+pub(super) fn check_security_groups(groups: &[String]) -> Result<()> {
+    for group in groups {
+        require!(ids::is_ec2("sg", group), "The security group '{group}' does not exist");
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! A strict, deterministic simulated Amazon EKS, with the corners of STS and EC2 that a node group
+//! provider needs.
+//!
+//! [`Cloud`] answers HTTP requests given as values. It has no clock and no randomness: the same
+//! requests at the same times always get the same answers. [`Stored`] keeps a cloud in a folder and
+//! [`serve`] puts one on a socket.
+//!
+//! ```
+//! use ekstep_sim::{Cloud, Request, Settings};
+//!
+//! let mut cloud = Cloud::new(Settings::default());
+//! let request = Request {
+//!     service: "eks".into(),
+//!     method: "GET".into(),
+//!     path: "/clusters".into(),
+//!     ..Request::default()
+//! };
+//! assert_eq!(cloud.handle(0, &request).body, br#"{"clusters":["demo"]}"#);
+//! ```
+
+mod cloud;
+mod controls;
+mod ec2;
+mod eks;
+mod error;
+mod iam;
+mod ids;
+mod message;
+mod query;
+mod server;
+mod settings;
+mod stored;
+mod sts;
+mod world;
+
+pub use cloud::Cloud;
+pub use ec2::TemplateData;
+pub use eks::releases::releases;
+pub use message::{Request, Response};
+pub use server::serve;
+pub use settings::{Durations, Quotas, Settings, TokenReuse, UnknownQuota};
+pub use stored::Stored;
+pub use world::Doom;

@@ -1,0 +1,176 @@
+//! What can be tuned: identity, quotas, paging, tokens and durations.
+
+use serde::{Deserialize, Serialize};
+
+const SECOND: u64 = 1_000;
+const MINUTE: u64 = 60 * SECOND;
+
+/// How a [`Cloud`](crate::Cloud) behaves. The defaults are those of a new AWS account.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// The twelve-digit account that owns everything.
+    pub account: String,
+    /// The region in new ARNs. It also decides their partition.
+    pub region: String,
+    /// How much the account may hold.
+    pub quotas: Quotas,
+    /// The largest page a list call returns, whatever `maxResults` asks for.
+    pub page_size: usize,
+    /// What a known request token with another body gets.
+    pub token_reuse: TokenReuse,
+    /// How long things take.
+    pub durations: Durations,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            account: "123456789012".into(),
+            region: "us-east-1".into(),
+            quotas: Quotas::default(),
+            page_size: 100,
+            token_reuse: TokenReuse::default(),
+            durations: Durations::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn partition(&self) -> &'static str {
+        match &self.region {
+            region if region.starts_with("cn-") => "aws-cn",
+            region if region.starts_with("us-gov-") => "aws-us-gov",
+            _ => "aws",
+        }
+    }
+
+    pub(crate) fn eks_arn(&self, resource: &str) -> String {
+        format!("arn:{}:eks:{}:{}:{resource}", self.partition(), self.region, self.account)
+    }
+
+    pub(crate) fn iam_arn(&self, resource: &str) -> String {
+        format!("arn:{}:iam::{}:{resource}", self.partition(), self.account)
+    }
+}
+
+/// The answer to a known request token with another body. AWS documents neither.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TokenReuse {
+    /// Return the first result and silently do nothing.
+    #[default]
+    Replay,
+    /// Refuse with `InvalidParameterException`.
+    Reject,
+}
+
+/// The account's service quotas.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Quotas {
+    /// Clusters in the region.
+    pub clusters: usize,
+    /// Node groups in one cluster.
+    pub nodegroups_per_cluster: usize,
+    /// The highest `maxSize` of a node group.
+    pub nodes_per_group: usize,
+    /// Fargate profiles in one cluster.
+    pub profiles_per_cluster: usize,
+    /// Selectors in one Fargate profile.
+    pub selectors: usize,
+    /// Labels in one selector.
+    pub selector_labels: usize,
+}
+
+impl Default for Quotas {
+    fn default() -> Quotas {
+        Quotas {
+            clusters: 100,
+            nodegroups_per_cluster: 30,
+            nodes_per_group: 450,
+            profiles_per_cluster: 10,
+            selectors: 5,
+            selector_labels: 5,
+        }
+    }
+}
+
+impl Quotas {
+    /// Sets a quota by its field name, written with hyphens.
+    pub fn set(&mut self, name: &str, value: usize) -> Result<(), UnknownQuota> {
+        let mut quotas = [
+            ("clusters", &mut self.clusters),
+            ("nodegroups-per-cluster", &mut self.nodegroups_per_cluster),
+            ("nodes-per-group", &mut self.nodes_per_group),
+            ("profiles-per-cluster", &mut self.profiles_per_cluster),
+            ("selectors", &mut self.selectors),
+            ("selector-labels", &mut self.selector_labels),
+        ];
+        let Some((_, quota)) = quotas.iter_mut().find(|(known, _)| *known == name) else {
+            let known = quotas.map(|(known, _)| known).join(", ");
+            return Err(UnknownQuota { name: name.into(), known });
+        };
+        **quota = value;
+        Ok(())
+    }
+}
+
+/// [`Quotas::set`] was given a name that it doesn't know.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown quota `{name}`; the quotas are {known}")]
+pub struct UnknownQuota {
+    name: String,
+    known: String,
+}
+
+/// How long things take, in milliseconds. A change applies to work that starts after it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Durations {
+    /// From `CreateCluster` to `ACTIVE`.
+    pub cluster_create: u64,
+    /// From `DeleteCluster` until the cluster is gone.
+    pub cluster_delete: u64,
+    /// From `CreateNodegroup` to `ACTIVE`.
+    pub nodegroup_create: u64,
+    /// How long EKS waits for nodes that never join before it fails a create or a roll.
+    pub node_join_failure: u64,
+    /// From `DeleteNodegroup` until the group is gone or `DELETE_FAILED`.
+    pub nodegroup_delete: u64,
+    /// A whole `UpdateNodegroupConfig`.
+    pub config_update: u64,
+    /// The part of an `UpdateNodegroupVersion` that doesn't depend on the number of nodes.
+    pub roll_base: u64,
+    /// Replacing one node, or one batch of `maxUnavailable` nodes.
+    pub roll_per_node: u64,
+    /// How long a node may resist draining before `PodEvictionFailure`, or before `force` ends it.
+    pub drain_timeout: u64,
+    /// From `CreateFargateProfile` to `ACTIVE` or `CREATE_FAILED`.
+    pub profile_create: u64,
+    /// From `DeleteFargateProfile` until the profile is gone or `DELETE_FAILED`.
+    pub profile_delete: u64,
+    /// How long a profile still reads `ACTIVE` after its delete call.
+    pub profile_delete_lag: u64,
+    /// How long a request token is remembered.
+    pub token_life: u64,
+}
+
+impl Default for Durations {
+    fn default() -> Durations {
+        Durations {
+            cluster_create: 9 * MINUTE,
+            cluster_delete: 3 * MINUTE,
+            nodegroup_create: 2 * MINUTE,
+            node_join_failure: 22 * MINUTE,
+            nodegroup_delete: 4 * MINUTE,
+            config_update: 30 * SECOND,
+            roll_base: MINUTE,
+            roll_per_node: 5 * MINUTE,
+            drain_timeout: 15 * MINUTE,
+            profile_create: 2 * MINUTE,
+            profile_delete: 4 * MINUTE,
+            profile_delete_lag: 3 * SECOND,
+            token_life: 24 * 60 * MINUTE,
+        }
+    }
+}
