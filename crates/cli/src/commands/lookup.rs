@@ -1,0 +1,92 @@
+//! The commands that only look something up.
+
+use std::path::Path;
+
+use clap::CommandFactory;
+use ekstep_engine::{State, stack_schema, suggest};
+use ekstep_host::{Error, Subject, Verb};
+use serde_json::{Value, json};
+
+use super::{Done, SUCCESS};
+use crate::args::{Cli, Shared};
+use crate::failure::about;
+use crate::session::Session;
+use crate::view;
+
+pub async fn list(session: &Session<'_>, kind: &str) -> Done {
+    session.kinds.require(kind)?;
+    let connection = session.connect(None).await?;
+    connection.account().await?;
+    let [stack, stage, id, instance_id] = Default::default();
+    let subject = Subject { kind: kind.into(), stack, stage, id, instance_id };
+    let on_note = |note: ekstep_host::Note| view::err(view::safe(&note.text));
+    let found =
+        connection.run(connection.host.run(Verb::List, &subject, json!({}), on_note)).await?;
+    if session.shared.json {
+        view::json(&found);
+        return SUCCESS;
+    }
+    let manifest = session.offline.manifest()?;
+    let stables = manifest["kinds"][kind]["stables"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    // An ARN only repeats the names beside it, at great length.
+    let columns: Vec<_> =
+        stables.filter(|name| !name.to_lowercase().ends_with("arn")).chain(["status"]).collect();
+    match found.as_array().map(Vec::as_slice) {
+        None | Some([]) => {
+            view::err(format!("There is no {} in {}.", view::safe(kind), connection.region))
+        }
+        Some(rows) => view::table(&columns, rows),
+    }
+    SUCCESS
+}
+
+pub fn output(shared: &Shared, name: Option<&str>) -> Done {
+    let folder = shared.state_folder();
+    let outputs = State::read(&folder)?.outputs()?;
+    let none = || format!("the state in {} holds no outputs", folder.display());
+    match name.map(|name| (name, outputs.get(name))) {
+        None if shared.json => view::json(&outputs),
+        None if outputs.is_empty() => view::warn(&none()),
+        None => {
+            outputs.iter().for_each(|(name, value)| view::out(view::plan::assignment(name, value)))
+        }
+        Some((_, Some(value))) if shared.json => view::json(value),
+        Some((_, Some(Value::String(text)))) => view::out_raw(text),
+        Some((_, Some(value))) => view::out(view::safe(&value.to_string())),
+        Some((_, None)) if outputs.is_empty() => return Err(Error::new("not-found", none()).into()),
+        Some((name, None)) => {
+            let advice = suggest(name, outputs.keys().map(String::as_str));
+            return Err(
+                Error::new("not-found", format!("there is no output `{name}`; {advice}")).into()
+            );
+        }
+    }
+    SUCCESS
+}
+
+pub fn schema(session: &Session, kind: Option<&str>) -> Done {
+    match kind {
+        None => view::json(&stack_schema(&session.kinds)),
+        Some(kind) => {
+            session.kinds.require(kind)?;
+            view::json(&session.offline.manifest()?["kinds"][kind]);
+        }
+    }
+    SUCCESS
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Done {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ekstep", &mut script);
+    view::out(String::from_utf8_lossy(&script).trim_end());
+    SUCCESS
+}
+
+pub fn component(out: &Path) -> Done {
+    std::fs::write(out, ekstep_embedded::COMPONENT).map_err(about(out.display()))?;
+    SUCCESS
+}

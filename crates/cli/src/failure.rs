@@ -1,0 +1,97 @@
+//! Why a command could not do its work.
+
+use std::collections::BTreeMap;
+
+use ekstep_engine::{Problem, Refusal, Stack};
+use ekstep_host::Error;
+use serde_json::json;
+
+use crate::view::{self, count};
+
+/// More than this many on a terminal hide the first, which is often the cause of the rest.
+const MOST_SHOWN: usize = 200;
+
+#[derive(Default)]
+pub struct Failure {
+    problems: Vec<Problem>,
+    errors: Vec<Refusal>,
+}
+
+impl Failure {
+    /// Gives a place in the file to each refusal that is about a field.
+    pub fn of_plan(refusals: Vec<Refusal>, stack: &Stack) -> Self {
+        let mut failure = Failure::default();
+        for refusal in refusals {
+            match stack.locate(refusal.id.as_deref().unwrap_or_default(), &refusal.error) {
+                located if located.is_empty() => failure.errors.push(refusal),
+                located => failure.problems.extend(located),
+            }
+        }
+        failure
+    }
+
+    pub fn show(&self, as_json: bool) {
+        for problem in self.problems.iter().take(MOST_SHOWN) {
+            view::err(view::safe(&problem.to_string()));
+        }
+        match self.problems.len() {
+            0 => {}
+            total if total > MOST_SHOWN => {
+                view::err(format!("{total} problems; --json lists them all."))
+            }
+            total => view::err(format!("{}.", count(total, "problem"))),
+        }
+        show_errors(self.errors.iter().map(|refusal| (refusal.id.as_deref(), &refusal.error)));
+        if as_json {
+            view::json(&json!({ "ok": false, "problems": self.problems, "errors": self.errors }));
+        }
+    }
+}
+
+/// Resources that met the same fate, such as expired credentials, share one message.
+pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)>) {
+    let (mut groups, mut positions) = (Vec::<(&Error, Vec<&str>)>::new(), BTreeMap::new());
+    for (id, error) in errors {
+        let key = if error.code == "credentials" { &error.code } else { &error.message };
+        let position = *positions.entry(key).or_insert(groups.len());
+        groups.resize(groups.len().max(position + 1), (error, Vec::new()));
+        groups[position].1.extend(id);
+    }
+    for (error, ids) in groups {
+        let who = match ids.len() {
+            0 => String::new(),
+            1..=5 => format!("{}: ", ids.join(", ")),
+            all => format!("{} and {} more: ", ids[..4].join(", "), all - 4),
+        };
+        let label = console::style("error:").for_stderr().red().bold();
+        view::err(format!("{label} {}{}", view::safe(&who), view::safe_lines(&error.message)));
+        for (label, text) in
+            [("request id", error.details["requestId"].as_str()), ("next", error.hint())]
+        {
+            text.into_iter().for_each(|text| view::err(format!("  {label}: {}", view::safe(text))));
+        }
+    }
+}
+
+impl From<Vec<Problem>> for Failure {
+    fn from(problems: Vec<Problem>) -> Self {
+        Failure { problems, errors: Vec::new() }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Failure { problems: Vec::new(), errors: vec![error.into()] }
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        Error::new("io", error.to_string()).into()
+    }
+}
+
+/// Names the file or address that an I/O error is about.
+pub fn about(what: impl std::fmt::Display) -> impl FnOnce(std::io::Error) -> Error {
+    move |error| Error::new("io", format!("{what}: {error}"))
+}

@@ -1,0 +1,73 @@
+//! The simulator as a transport, for `--simulate`.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ekstep_host::{
+    BoxFuture, Clock, Error, RealClock, Reply, Request, Response, Transport, TransportError,
+    VirtualClock,
+};
+use ekstep_sim::{Settings, Stored};
+
+use crate::args::Shared;
+use crate::failure::about;
+
+pub struct Simulated {
+    cloud: Mutex<Stored>,
+    pub settings: Settings,
+    pub clock: Arc<dyn Clock>,
+    /// The same clock, unless `--time-scale` asked for one that can be watched.
+    pub virtual_clock: Option<VirtualClock>,
+}
+
+pub fn settings(shared: &Shared, region: Option<&str>) -> Settings {
+    let mut settings = Settings::default();
+    settings.region = region.map_or(settings.region, String::from);
+    for (name, value) in &shared.quota {
+        // The names were checked with the other arguments.
+        let _ = settings.quotas.set(name, *value);
+    }
+    settings
+}
+
+impl Simulated {
+    pub fn open(folder: &Path, shared: &Shared, region: Option<&str>) -> Result<Self, Error> {
+        let settings = settings(shared, region);
+        let mut cloud = Stored::open(folder, settings.clone()).map_err(about(folder.display()))?;
+        if !shared.quota.is_empty() {
+            cloud.cloud_mut().settings_mut().quotas = settings.quotas.clone();
+        }
+        let start_ms = cloud.time().max(RealClock::default().now_ms());
+        let virtual_clock = shared.time_scale.is_none().then(|| VirtualClock::new(start_ms));
+        let clock: Arc<dyn Clock> = match &virtual_clock {
+            Some(clock) => Arc::new(clock.clone()),
+            None => Arc::new(RealClock::scaled(start_ms, shared.time_scale.unwrap_or(1.0))),
+        };
+        Ok(Simulated { cloud: Mutex::new(cloud), settings, clock, virtual_clock })
+    }
+
+    fn cloud(&self) -> MutexGuard<'_, Stored> {
+        self.cloud.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn save(&self) -> Result<(), Error> {
+        self.cloud().save().map_err(about("the simulated cloud cannot be saved"))
+    }
+}
+
+impl Transport for Simulated {
+    fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
+        let Request { service, method, path, headers, body, .. } = request.clone();
+        let request = ekstep_sim::Request { service, method, path, headers, body };
+        Box::pin(async move {
+            match self.cloud().handle(self.clock.now_ms(), &request) {
+                Ok(ekstep_sim::Response { status, headers, body }) => {
+                    Ok(Response { status, headers, body })
+                }
+                Err(error) => Err(TransportError::Refused(format!(
+                    "the simulated cloud cannot be saved: {error}"
+                ))),
+            }
+        })
+    }
+}

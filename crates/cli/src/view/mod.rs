@@ -1,0 +1,92 @@
+//! Everything that reaches the terminal. Text from a file, a cloud or a component goes through
+//! [`safe`] first.
+
+pub mod plan;
+pub mod progress;
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// Writes a result. A reader that has gone away, as with `| head`, is no reason to stop an apply.
+pub fn out(text: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+/// Writes text exactly, for a script to read, unless it is going to a terminal.
+pub fn out_raw(text: &str) {
+    if std::io::stdout().is_terminal() { out(safe_lines(text)) } else { out(text) }
+}
+
+pub fn err(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
+
+pub fn warn(text: &str) {
+    err(format!(
+        "{} {}",
+        console::style("warning:").for_stderr().yellow().bold(),
+        safe_lines(text)
+    ));
+}
+
+pub fn json(value: &impl Serialize) {
+    let text = serde_json::to_string_pretty(value).unwrap_or_default();
+    // JSON may leave some of these raw in strings, and `\u` escapes mean the same there.
+    out(escape(&text, |c| c != '\n' && is_unsafe(c)));
+}
+
+/// Control characters, and those that reverse the direction of text.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape(text: &str, needs_it: impl Fn(char) -> bool) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if needs_it(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
+    }
+    escaped
+}
+
+/// One line that cannot steer a terminal.
+pub fn safe(text: &str) -> String {
+    escape(text, is_unsafe)
+}
+
+/// Like [`safe`], but line breaks stay. Later lines are indented, so none passes for one of ours.
+pub fn safe_lines(text: &str) -> String {
+    text.lines().map(safe).collect::<Vec<_>>().join("\n    ")
+}
+
+/// `1 resource` or `2 resources`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn duration(ms: u64) -> String {
+    match ms / 1000 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn table(columns: &[&str], rows: &[Value]) {
+    let cell =
+        |value: &Value| safe(&value.as_str().map_or_else(|| value.to_string(), String::from));
+    let columns: Vec<_> =
+        columns.iter().filter(|name| rows.iter().any(|row| row.get(name).is_some())).collect();
+    let mut lines = vec![columns.iter().map(|name| safe(name)).collect::<Vec<_>>()];
+    lines.extend(rows.iter().map(|row| columns.iter().map(|name| cell(&row[name])).collect()));
+    let width =
+        |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..columns.len()).map(width).collect();
+    for line in &lines {
+        let cells =
+            line.iter().zip(&widths).map(|(cell, width)| format!("{cell:0$}  ", (*width).min(200)));
+        out(cells.collect::<String>().trim_end());
+    }
+}

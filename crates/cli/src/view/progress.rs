@@ -1,0 +1,67 @@
+//! Work in hand: live lines on a terminal, and plain ones anywhere else.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use ekstep_engine::{Event, Outcome};
+use ekstep_host::Level;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::{duration, err, plan, safe, warn};
+
+/// Past this many, more live lines would scroll off the screen.
+const MOST_LINES: usize = 20;
+
+pub struct Progress {
+    screen: MultiProgress,
+    lines: RefCell<HashMap<String, ProgressBar>>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Progress { screen: MultiProgress::new(), lines: RefCell::default() }
+    }
+
+    pub fn show(&self, event: Event) {
+        let mut lines = self.lines.borrow_mut();
+        match event {
+            Event::Started(id, doing) if !self.screen.is_hidden() && lines.len() < MOST_LINES => {
+                let style = ProgressStyle::with_template(
+                    "{spinner:.cyan} {elapsed:>4} {prefix:.bold}: {wide_msg}",
+                );
+                let line = self
+                    .screen
+                    .add(ProgressBar::new_spinner().with_prefix(safe(id)).with_message(doing));
+                line.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+                line.enable_steady_tick(Duration::from_millis(120));
+                lines.insert(id.to_owned(), line);
+            }
+            Event::Started(..) => {}
+            Event::Note(id, note) => match (note.level, lines.get(id)) {
+                (Level::Warning, _) => {
+                    self.screen.suspend(|| warn(&format!("{id}: {}", note.text)))
+                }
+                (Level::Progress, Some(line)) => line.set_message(safe(&note.text)),
+                (Level::Progress, None) => {
+                    self.screen.suspend(|| err(safe(&format!("{id}: {}", note.text))))
+                }
+            },
+            Event::Finished(outcome) => {
+                if let Some(line) = lines.remove(&outcome.id) {
+                    line.finish_and_clear();
+                    self.screen.remove(&line);
+                }
+                self.screen.suspend(|| err(safe(&ending(outcome))));
+            }
+        }
+    }
+}
+
+fn ending(Outcome { id, action, elapsed_ms, error }: &Outcome) -> String {
+    match error {
+        None => format!("{id}: {} in {}", plan::words(*action).done, duration(*elapsed_ms)),
+        Some(error) if error.code == "skipped" => format!("{id}: {}", error.message),
+        Some(error) => format!("{id}: failed after {} ({})", duration(*elapsed_ms), error.code),
+    }
+}

@@ -1,0 +1,76 @@
+//! Builds `crates/component` for WebAssembly and wraps the module as a component.
+//!
+//! `EKSTEP_WASM_TOOLCHAIN` may name a folder whose `bin` holds another `cargo` and `rustc`, for
+//! machines where the main toolchain cannot get the WebAssembly target.
+
+use std::env;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const SOURCES: &[&str] =
+    &["Cargo.lock", "Cargo.toml", "wit", "crates/component", "crates/machine", "crates/provider"];
+
+fn main() {
+    if let Err(error) = build() {
+        println!("cargo::error={error}");
+    }
+}
+
+fn build() -> Result<(), Box<dyn Error>> {
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    println!("cargo::rerun-if-env-changed=EKSTEP_WASM_TOOLCHAIN");
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed={}", root.join(source).display());
+    }
+    let tool = |name: &str| match env::var_os("EKSTEP_WASM_TOOLCHAIN") {
+        Some(folder) => Ok(Path::new(&folder).join("bin").join(name)),
+        None => env::var(name.to_uppercase()).map(PathBuf::from),
+    };
+    let libraries = Command::new(tool("rustc")?)
+        .args(["--print", "target-libdir", "--target", TARGET])
+        .output()?;
+    if !Path::new(String::from_utf8(libraries.stdout)?.trim()).is_dir() {
+        return Err(
+            format!("the WebAssembly target is missing: run `rustup target add {TARGET}`").into()
+        );
+    }
+
+    // Beside the outer build's profiles, which then share one build of the component.
+    let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("component");
+    let mut cargo = Command::new(tool("cargo")?);
+    cargo.current_dir(&root).args([
+        "build",
+        "--package",
+        "ekstep-component",
+        "--profile",
+        "component",
+    ]);
+    cargo.args(["--locked", "--target", TARGET, "--target-dir"]).arg(&target_dir);
+    cargo.env("RUSTC", tool("rustc")?).env("CARGO_ENCODED_RUSTFLAGS", remapped_paths(&root));
+    // Under `cargo clippy` this names the linter, which would then run on the inner build.
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
+    if !cargo.status()?.success() {
+        return Err("the component did not compile".into());
+    }
+
+    let module = std::fs::read(target_dir.join(TARGET).join("component/ekstep_component.wasm"))?;
+    let component =
+        wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
+    Ok(std::fs::write(out.join("ekstep.wasm"), component)?)
+}
+
+/// Keeps this machine's folders out of the component, so that its digest is the same anywhere.
+fn remapped_paths(root: &Path) -> String {
+    let home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let registries = home.and_then(|home| home.join("registry/src").read_dir().ok());
+    let registries = registries.into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut folders: Vec<_> = registries.chain([root.to_owned()]).collect();
+    folders.sort();
+    let flags = folders.iter().map(|folder| format!("--remap-path-prefix={}=.", folder.display()));
+    flags.collect::<Vec<_>>().join("\x1f")
+}

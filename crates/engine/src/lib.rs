@@ -1,0 +1,72 @@
+//! Plans and applies stack files. It learns resource kinds from the component's manifest alone.
+//!
+//! This crate serves the `ekstep` command and is not a stable interface; `ekstep-host` is.
+
+mod apply;
+mod kinds;
+mod plan;
+mod schedule;
+mod stack;
+mod state;
+
+use ekstep_host::{Error, Host, Note, Subject, Verb};
+use serde_json::{Value, json};
+
+pub use apply::{Outcome, Report};
+pub use kinds::Kinds;
+pub use plan::{Action, Change, Decision, Goal, Plan, Refusal, Removal, When};
+pub use stack::{Problem, Stack, field_name, is_unknown, stack_schema, suggest};
+pub use state::{Identity, State};
+
+/// What happens while a plan is made or carried out.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event<'a> {
+    /// Work on a resource begins. The text is a word such as `creating`.
+    Started(&'a str, &'static str),
+    /// The component says something about a resource.
+    Note(&'a str, Note),
+    /// Work on a resource has ended.
+    Finished(&'a Outcome),
+}
+
+/// One stack against one cloud.
+#[derive(Clone, Copy)]
+pub struct Engine<'a> {
+    /// Runs the component.
+    pub host: &'a Host,
+    /// The component's manifest.
+    pub kinds: &'a Kinds,
+    /// What is wanted.
+    pub stack: &'a Stack,
+    /// What was made before.
+    pub state: &'a State,
+    /// Whether resources that are not this stack's may be taken over.
+    pub adopt: bool,
+    /// How many resources are worked on at once.
+    pub parallel: usize,
+    /// Hears of progress.
+    pub observer: &'a dyn Fn(Event),
+}
+
+impl Engine<'_> {
+    /// Runs an operation on one instance. `input` gains the stack's options.
+    async fn run(&self, verb: Verb, row: &state::Row, mut input: Value) -> Result<Value, Error> {
+        self.stack.add_options(&mut input);
+        if let Some(timeout_ms) = row.settings.timeout_ms {
+            input["options"]["timeoutMs"] = json!(timeout_ms);
+        }
+        let on_note = |note| (self.observer)(Event::Note(&row.id, note));
+        self.host.run(verb, &self.subject(row), input, on_note).await
+    }
+
+    fn subject(&self, row: &state::Row) -> Subject {
+        self.stack.subject(&row.kind, &row.id, &row.instance_id)
+    }
+}
+
+/// Reads a reply of the component.
+fn decode<T: serde::de::DeserializeOwned>(what: &str, reply: Value) -> Result<T, Error> {
+    serde_json::from_value(reply).map_err(|error| {
+        Error::new("bad-component", format!("the component's {what} is not valid: {error}"))
+    })
+}

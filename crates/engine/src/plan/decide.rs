@@ -1,0 +1,259 @@
+//! Deciding about a declared resource.
+//!
+//! A resource may have several instances after an interrupted replacement. Nothing here depends on
+//! how that came about: the newest instance that fits the props is kept, and the others go.
+
+use ekstep_host::{Error, Verb};
+use serde_json::{Value, json};
+
+use super::observe::{Found, Verdict};
+use super::{Action, Change, Decision, When};
+use crate::Engine;
+use crate::stack::{Resource, has_unknown};
+use crate::state::{Phase, Row};
+
+/// What the cloud holds of a resource.
+struct Survey {
+    /// The props with their aliases pinned.
+    props: Value,
+    /// The most recent first.
+    found: Vec<Found>,
+    gone: Vec<Row>,
+    /// The row that a new instance would get.
+    fresh: Row,
+}
+
+impl Engine<'_> {
+    pub(crate) async fn decide(
+        &self,
+        resource: &Resource,
+        given: Value,
+        rows: Vec<Row>,
+    ) -> Result<Decision, Error> {
+        let assumed = (!resource.settings.depends_on.is_empty()).then(|| given.clone());
+        let Survey { props, mut found, gone, fresh } =
+            self.survey(resource, self.host.check(&resource.kind, &given)?, rows).await?;
+        found.iter().try_for_each(|found| self.require_owned(found))?;
+        let mut decision = Decision {
+            id: resource.id.clone(),
+            kind: resource.kind.clone(),
+            adopt: found.iter().any(|found| !found.owned),
+            props,
+            assumed,
+            gone,
+            ..Decision::default()
+        };
+        match found.iter().position(fits) {
+            Some(index) => self.keep(resource, found.remove(index), found, &mut decision)?,
+            None => self.create(resource, fresh, found, &mut decision)?,
+        }
+        if decision.action == Action::Noop {
+            decision.props = Value::Null;
+        } else if let Some(keeper) = &decision.keeper {
+            let delete_first = decision.removals.iter().any(|removal| removal.when == When::Before);
+            let mut input = input_for(keeper, &decision.props);
+            input["options"] = json!({ "deleteFirst": delete_first });
+            self.run(Verb::Preflight, keeper, input).await?;
+        }
+        Ok(decision)
+    }
+
+    async fn survey(
+        &self,
+        resource: &Resource,
+        mut props: Value,
+        rows: Vec<Row>,
+    ) -> Result<Survey, Error> {
+        let (mut found, mut gone) = (Vec::new(), Vec::new());
+        let (is_new, mut pinned) = (rows.is_empty(), false);
+        for row in rows {
+            // Without attributes, only the props that it was created with say where it is.
+            let current = row.kind == resource.kind && !row.attributes.is_null();
+            let reading = match current {
+                true => self.read_stored(&row, &mut props).await?,
+                false => self.read_stored(&row, &mut row.props.clone()).await?,
+            };
+            pinned |= current;
+            match reading {
+                Some(reading) => found.push(reading),
+                None => gone.push(row),
+            }
+        }
+        // Reusing the id of an instance that seems absent reuses its name, so that it is found
+        // rather than doubled if it turns up after all.
+        let reusable =
+            gone.iter().find(|row| row.kind == resource.kind && row.phase != Phase::Deleting);
+        let fresh = Row {
+            id: resource.id.clone(),
+            instance_id: reusable.map_or_else(|| self.host.unique(), |row| row.instance_id.clone()),
+            kind: resource.kind.clone(),
+            phase: Phase::Creating,
+            props: Value::Null,
+            attributes: Value::Null,
+            replaces: Value::Null,
+            settings: resource.settings.clone(),
+        };
+        let mut occupant =
+            if pinned { None } else { self.probe(&fresh, &mut props, is_new).await? };
+        for found in &mut found {
+            found.verdict = self.judge(resource, &found.row, &props)?;
+        }
+        if !found.iter().any(fits) {
+            if pinned {
+                occupant = self.probe(&fresh, &mut props, false).await?;
+            }
+            let is_known = |it: &Found| {
+                found
+                    .iter()
+                    .any(|known| known.row.kind == it.row.kind && known.address == it.address)
+            };
+            if let Some(occupant) = occupant.filter(|it| !is_known(it)) {
+                found.push(Found { verdict: self.compare(&occupant.row, &props)?, ..occupant });
+            }
+        }
+        Ok(Survey { props, found, gone, fresh })
+    }
+
+    fn judge(&self, resource: &Resource, row: &Row, props: &Value) -> Result<Verdict, Error> {
+        if row.kind == resource.kind {
+            return self.compare(row, props);
+        }
+        let change = Change {
+            path: "/type".into(),
+            from: json!(row.kind),
+            to: json!(resource.kind),
+            action: Action::Replace,
+        };
+        let own = self.compare(row, &row.props).unwrap_or_default();
+        Ok(Verdict { action: Action::Replace, changes: vec![change], same_name: false, ..own })
+    }
+
+    fn keep(
+        &self,
+        resource: &Resource,
+        keeper: Found,
+        others: Vec<Found>,
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
+        let Found { mut row, verdict, saved, address, .. } = keeper;
+        // An unfinished instance, or one that is about to stand alone, must first be seen healthy.
+        let settled = row.phase == Phase::Ready && others.is_empty();
+        decision.action = if settled { verdict.action } else { verdict.action.max(Action::Update) };
+        decision.drift = settled && row.props == decision.props && verdict.action != Action::Noop;
+        (decision.address, decision.changes, decision.attributes) =
+            (address, verdict.changes, verdict.attributes.into());
+        (decision.disruption, decision.warnings) = (verdict.disruption, verdict.warnings);
+        if verdict.action == Action::MayReplace
+            && verdict.same_name
+            && !resource.delete_before_replace
+        {
+            decision.warnings.push(
+                "if it must be replaced, the apply will stop here, because its name is fixed"
+                    .into(),
+            );
+        }
+        row.replaces = others
+            .iter()
+            .find(|other| other.row.phase != Phase::Creating)
+            .map(|it| predecessor(&it.row, resource))
+            .unwrap_or_default();
+        for other in others {
+            self.give_up(other, When::After, &resource.settings, decision)?;
+        }
+        let unchanged = saved && row.props == decision.props && row.settings == resource.settings;
+        if decision.action == Action::Noop {
+            row.props = decision.props.clone();
+        }
+        row.settings = resource.settings.clone();
+        decision.keeper = (decision.action != Action::Noop || !unchanged).then(|| Box::new(row));
+        Ok(())
+    }
+
+    fn create(
+        &self,
+        resource: &Resource,
+        mut row: Row,
+        found: Vec<Found>,
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
+        let verdict = self.compare(&row, &decision.props)?;
+        (decision.address, decision.attributes, decision.warnings) =
+            (verdict.address, verdict.attributes.into(), verdict.warnings);
+        // The one that serves now, as opposed to the leftovers of failed attempts.
+        let serving =
+            found.iter().position(|it| !it.verdict.broken && it.row.phase != Phase::Creating);
+        decision.action = if found.is_empty() { Action::Create } else { Action::Replace };
+        decision.drift =
+            found.is_empty() && decision.gone.iter().any(|row| row.phase == Phase::Ready);
+        let from_gone = decision.gone.iter().find_map(|old| match old.phase {
+            Phase::Deleting => Some(predecessor(old, resource)),
+            Phase::Creating => Some(old.replaces.clone()),
+            Phase::Ready => None,
+        });
+        let inherited = found.iter().map(|it| &it.row.replaces).find(|it| !it.is_null()).cloned();
+        let from_serving = serving.map(|index| predecessor(&found[index].row, resource));
+        row.replaces = from_serving.or(inherited).or(from_gone).unwrap_or_default();
+
+        for (index, mut old) in found.into_iter().enumerate() {
+            let is_main = index == serving.unwrap_or(0);
+            if is_main {
+                decision.changes = std::mem::take(&mut old.verdict.changes);
+            }
+            if old.verdict.same_name && !old.verdict.leaving && !resource.delete_before_replace {
+                return Err(name_is_taken(&old, decision));
+            }
+            // Failed attempts go first, or each new one would add to them.
+            let first = old.verdict.same_name
+                || resource.delete_before_replace
+                || (old.verdict.broken && !is_main && old.row.phase == Phase::Creating);
+            self.give_up(
+                old,
+                if first { When::Before } else { When::After },
+                &resource.settings,
+                decision,
+            )?;
+        }
+        row.props = if has_unknown(&decision.props) { Value::Null } else { decision.props.clone() };
+        decision.keeper = Some(Box::new(row));
+        Ok(())
+    }
+}
+
+fn fits(found: &Found) -> bool {
+    found.verdict.action < Action::Replace
+}
+
+fn predecessor(row: &Row, resource: &Resource) -> Value {
+    if row.kind == resource.kind {
+        json!({ "props": row.props, "attributes": row.attributes })
+    } else {
+        Value::Null
+    }
+}
+
+/// The input of `preflight` and `reconcile`.
+pub(crate) fn input_for(keeper: &Row, props: &Value) -> Value {
+    json!({ "props": props, "olds": keeper.props, "attributes": keeper.attributes, "replaces": keeper.replaces })
+}
+
+fn name_is_taken(old: &Found, decision: &Decision) -> Error {
+    let changes = decision.changes.iter().chain(&old.verdict.changes);
+    let forcing = changes.filter(|change| change.action == Action::Replace);
+    let reasons: Vec<_> = forcing
+        .map(|it| format!("{} {} -> {}", crate::field_name(&it.path), it.from, it.to))
+        .collect();
+    let message = format!(
+        "{} must be replaced ({}), but its successor needs the same name",
+        old.address.as_deref().unwrap_or("it"),
+        reasons.join("; ")
+    );
+    let loss = old
+        .verdict
+        .removal
+        .as_ref()
+        .map(|loss| format!(": {loss} before the new one exists"))
+        .unwrap_or_default();
+    Error::new("needs-replacement", message).with_hint(format!(
+        "change or drop the fixed name, so that the new one starts first, or set `deleteBeforeReplace: true`{loss}"
+    ))
+}

@@ -1,0 +1,83 @@
+//! Deciding about instances that are no longer wanted.
+
+use ekstep_host::Error;
+
+use super::observe::Found;
+use super::{Action, Decision, Removal, When};
+use crate::Engine;
+use crate::state::{Phase, Row, Settings};
+
+impl Engine<'_> {
+    /// For a resource that has left the stack file, or for any under `destroy`.
+    pub(super) async fn decide_removal(&self, id: &str, rows: Vec<Row>) -> Result<Decision, Error> {
+        let Some(newest) = rows.first() else { return Ok(Decision::default()) };
+        let settings = self.stack.resource(id).map_or(&newest.settings, |it| &it.settings).clone();
+        let mut decision =
+            Decision { id: id.into(), kind: newest.kind.clone(), ..Decision::default() };
+        for row in rows {
+            let Some(mut found) = self.read_stored(&row, &mut row.props.clone()).await? else {
+                decision.gone.push(row);
+                continue;
+            };
+            // Only for the words of the plan: props that today's rules refuse must not block this.
+            found.verdict = self.compare(&found.row, &row.props).unwrap_or_default();
+            if let Some(owner) = found.owner.as_ref().filter(|_| !found.owned) {
+                decision.warnings.push(format!("it now belongs to {owner}, and is left alone"));
+                decision.gone.push(row);
+                continue;
+            }
+            if !settings.retain {
+                self.require_owned(&found)?;
+                decision.adopt |= !found.owned;
+            }
+            self.give_up(found, When::After, &settings, &mut decision)?;
+        }
+        let deletes = decision.removals.iter().any(|removal| removal.when != When::Never);
+        decision.action = if deletes { Action::Delete } else { Action::Forget };
+        Ok(decision)
+    }
+
+    /// Adds the removal of `old` to a decision, as far as `protect` and `retain` allow.
+    pub(super) fn give_up(
+        &self,
+        old: Found,
+        when: When,
+        settings: &Settings,
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
+        let name = old.address.as_deref().unwrap_or("it");
+        let worthless =
+            old.verdict.leaving || (old.verdict.broken && old.row.phase == Phase::Creating);
+        if settings.protect && !worthless {
+            let (verb, hint) = match self.stack.resource(&decision.id) {
+                Some(_) if decision.is_declared() => {
+                    ("replaced", "undo the change, or remove `protect`")
+                }
+                Some(_) => ("deleted", "remove `protect` from the stack file"),
+                None => ("deleted", "declare it again without `protect` and apply, then remove it"),
+            };
+            return Err(Error::new(
+                "protected",
+                format!("{name} is protected, and would be {verb}"),
+            )
+            .with_hint(hint));
+        }
+        let retained = settings.retain && !worthless;
+        if retained && old.verdict.same_name && when == When::Before {
+            let message = format!("{name} is retained, so its successor cannot have its name");
+            return Err(
+                Error::new("protected", message).with_hint("change the name, or remove `retain`")
+            );
+        }
+        let settings =
+            Settings { depends_on: old.row.settings.depends_on.clone(), ..settings.clone() };
+        decision.removals.push(Removal {
+            address: old.address,
+            when: if retained { When::Never } else { when },
+            loss: old.verdict.removal.filter(|_| !retained && !worthless),
+            adopt: !old.owned,
+            row: Row { settings, ..old.row },
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! The JSON Schema of a stack file, for editors.
+
+use serde_json::{Value, json};
+
+use crate::Kinds;
+
+/// Describes a whole stack file, with the props of every kind.
+pub fn stack_schema(kinds: &Kinds) -> Value {
+    let text = |description: &str| json!({ "type": "string", "description": description });
+    let flag =
+        |description: &str| lenient(json!({ "type": "boolean", "description": description }));
+    let names = |description: &str| json!({ "type": ["array", "string"], "items": { "type": "string" }, "description": description });
+    let by_kind = kinds.iter().map(|(name, kind)| {
+        json!({
+            "if": { "properties": { "type": { "const": name } }, "required": ["type"] },
+            "then": { "properties": { "props": lenient(kind.props.clone()) } },
+        })
+    });
+    let resource = json!({
+        "type": "object",
+        "required": ["type"],
+        "properties": {
+            "type": { "enum": kinds.iter().map(|(name, _)| name).collect::<Vec<_>>(), "description": "The resource's kind." },
+            "props": { "description": "The props of that kind." },
+            "dependsOn": names("Resources to finish first, besides those that the props refer to."),
+            "timeout": text("How long each wait may take, such as 90m."),
+            "deleteBeforeReplace": flag("Lets a replacement delete the old resource first."),
+            "retain": flag("Leaves the resource in the cloud instead of deleting it."),
+            "protect": flag("Refuses any plan that would delete or replace the resource."),
+        },
+        "patternProperties": { "^x-": true },
+        "additionalProperties": false,
+        "allOf": by_kind.collect::<Vec<_>>(),
+    });
+    json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "ekstep stack file",
+        "type": "object",
+        "required": ["stack", "resources"],
+        "properties": {
+            "$schema": { "type": "string" },
+            "stack": text("The stack's name."),
+            "stage": text("Which copy of the stack this is. Default: dev."),
+            "region": text("Default: the AWS environment's."),
+            "tagPrefix": text("The prefix of the ownership tags. Default: ekstep."),
+            "ignoreTags": names("Prefixes of tags that other tools manage."),
+            "resources": { "type": "object", "minProperties": 1, "additionalProperties": resource },
+            "outputs": { "type": "object", "description": "Values to keep for `ekstep output`." },
+        },
+        "patternProperties": { "^x-": true },
+        "additionalProperties": false,
+    })
+}
+
+/// Widens a schema to what a file may hold: a reference or nothing in any place, an unquoted
+/// number for text, and other spellings of an enum's values.
+fn lenient(mut schema: Value) -> Value {
+    let Some(keywords) = schema.as_object_mut() else { return schema };
+    let types = match keywords.get("type").and_then(Value::as_str) {
+        None => return schema,
+        Some("string") => json!(["string", "number", "boolean", "null"]),
+        Some(other) => {
+            let types = json!([other, "string", "null"]);
+            keywords.insert("pattern".into(), json!(r"\$\{"));
+            types
+        }
+    };
+    keywords.insert("type".into(), types);
+    if let Some(values) = keywords.remove("enum") {
+        keywords.insert("examples".into(), values);
+    }
+    for (key, value) in keywords {
+        match (key.as_str(), value) {
+            ("properties", Value::Object(all)) => {
+                all.values_mut().for_each(|it| *it = lenient(it.take()))
+            }
+            ("items" | "additionalProperties", inner) => *inner = lenient(inner.take()),
+            _ => {}
+        }
+    }
+    schema
+}

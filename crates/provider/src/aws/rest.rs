@@ -1,0 +1,106 @@
+//! The REST-JSON protocol, which EKS speaks.
+
+use ekstep_machine::{Io, Request, Response};
+use serde_json::Value;
+
+use super::{encode, exchange};
+use crate::error::{Code, Error, Result};
+
+/// Far more than any quota allows, in case a server hands out tokens for ever.
+const MOST_PAGES: usize = 10_000;
+
+pub(crate) struct Rest {
+    action: String,
+    request: Request,
+}
+
+impl Rest {
+    /// `action` names the call in errors. `path` must already be encoded.
+    pub fn eks(action: impl Into<String>, method: &str, path: String) -> Self {
+        let request =
+            Request { service: "eks".into(), method: method.into(), path, ..Request::default() };
+        Rest { action: action.into(), request }
+    }
+
+    pub fn query(mut self, key: &str, value: &str) -> Self {
+        let joint = if self.request.path.contains('?') { '&' } else { '?' };
+        self.request.path += &format!("{joint}{key}={}", encode(value));
+        self
+    }
+
+    pub fn body(mut self, body: &Value) -> Self {
+        self.request.headers = vec![("content-type".into(), "application/json".into())];
+        self.request.body = body.to_string().into_bytes();
+        self
+    }
+
+    /// Sends it. A body that `decode` cannot use is a passing fault, like a cut connection.
+    pub async fn fetch<T>(self, io: &Io, decode: &dyn Fn(Value) -> Option<T>) -> Result<T> {
+        let decode = |response: &Response| {
+            let mut body = match response.body.as_slice() {
+                [] => Value::Null,
+                bytes => serde_json::from_slice(bytes).ok()?,
+            };
+            drop_nulls(&mut body);
+            decode(body)
+        };
+        exchange(io, &self.action, self.request, &decode).await
+    }
+
+    /// Sends it for its effect alone.
+    pub async fn send(self, io: &Io) -> Result<()> {
+        self.fetch(io, &Some).await.map(drop)
+    }
+
+    /// The items under `key` of every page.
+    pub async fn pages(self, io: &Io, key: &str) -> Result<Vec<Value>> {
+        let first = self.query("maxResults", "100");
+        let (mut items, mut token) = (Vec::new(), None::<String>);
+        for _ in 0..MOST_PAGES {
+            let mut page = Rest { action: first.action.clone(), request: first.request.clone() };
+            if let Some(token) = &token {
+                page = page.query("nextToken", token);
+            }
+            let mut page = page.fetch(io, &|body| body[key].is_array().then_some(body)).await?;
+            items.extend(page[key].as_array_mut().into_iter().flat_map(std::mem::take));
+            match page["nextToken"].as_str() {
+                None | Some("") => return Ok(items),
+                Some(next) if token.as_deref() == Some(next) => break,
+                Some(next) => token = Some(next.to_owned()),
+            }
+        }
+        Err(Error::new(Code::Unavailable, format!("{} never reached its last page", first.action)))
+    }
+
+    /// The strings under `key` of every page.
+    pub async fn names(self, io: &Io, key: &str) -> Result<Vec<String>> {
+        let items = self.pages(io, key).await?;
+        Ok(items.iter().filter_map(Value::as_str).map(String::from).collect())
+    }
+}
+
+/// AWS means the same by a null member as by none, in requests and in replies.
+pub(crate) fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
+}
+
+/// Makes a request body, leaving out null members and empty top-level lists and maps, some of
+/// which AWS refuses.
+pub(crate) fn compact(mut body: Value) -> Value {
+    drop_nulls(&mut body);
+    if let Value::Object(members) = &mut body {
+        members.retain(|_, member| !is_empty(member));
+    }
+    body
+}
+
+pub(crate) fn is_empty(value: &Value) -> bool {
+    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|m| m.is_empty())
+}

@@ -1,0 +1,133 @@
+//! What one call knows: whom it is about, the host's options, and its way out.
+
+use std::cell::{Cell, RefCell};
+
+use data_encoding::HEXLOWER;
+use ekstep_machine::{Io, Pace};
+use serde::Deserialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::error::{Error, Result};
+use crate::tags::Owner;
+
+/// Which resource a call is about.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Subject {
+    /// A kind from the manifest.
+    pub kind: String,
+    /// The stack's name.
+    pub stack: String,
+    /// The stack's stage.
+    pub stage: String,
+    /// The resource's name within the stack.
+    pub id: String,
+    /// 32 hex digits, new for each replacement.
+    pub instance_id: String,
+}
+
+/// The JSON input of `diff` and of every operation. Unknown members are for later versions.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct RawInput {
+    pub props: Value,
+    pub olds: Value,
+    pub attributes: Value,
+    pub replaces: Option<RawPredecessor>,
+    pub nonce: String,
+    pub options: Options,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct RawPredecessor {
+    pub props: Value,
+    pub attributes: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Options {
+    pub tag_prefix: Option<String>,
+    pub ignore_tags: Vec<String>,
+    pub adopt: bool,
+    /// `read` should also look for a resource that has our tags and some other generated name.
+    pub discover: bool,
+    /// An earlier call on this resource did not finish.
+    pub interrupted: bool,
+    /// The resource being replaced will be deleted before this one is created.
+    pub delete_first: bool,
+    pub timeout_ms: Option<u64>,
+    pub queue_timeout_ms: Option<u64>,
+}
+
+impl RawInput {
+    pub fn parse(text: &str) -> Result<Self> {
+        // Going through `Value` keeps one JSON parser in the component instead of one per type.
+        let value: Value = serde_json::from_str(text).map_err(Error::input)?;
+        serde_json::from_value(value).map_err(Error::input)
+    }
+}
+
+/// How long a kind's waits may take unless the host says otherwise.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    pub timeout_ms: u64,
+    /// How many whole timeouts it may spend waiting for its turn.
+    pub queue_length: u64,
+}
+
+pub(crate) struct Call {
+    pub io: Io,
+    pub subject: Subject,
+    pub options: Options,
+    pub timeout_ms: u64,
+    pub queue_timeout_ms: u64,
+    /// The attributes last seen of a resource that is ours, reported if the call fails.
+    pub left_behind: RefCell<Value>,
+    nonce: String,
+    attempts: Cell<u32>,
+}
+
+impl Call {
+    pub fn new(
+        io: Io,
+        subject: Subject,
+        options: Options,
+        nonce: String,
+        patience: Patience,
+    ) -> Self {
+        let timeout_ms = options.timeout_ms.unwrap_or(patience.timeout_ms);
+        let queue_timeout_ms =
+            options.queue_timeout_ms.unwrap_or(timeout_ms.saturating_mul(patience.queue_length));
+        let (left_behind, attempts) = Default::default();
+        Call { io, subject, options, timeout_ms, queue_timeout_ms, left_behind, nonce, attempts }
+    }
+
+    pub fn owner(&self) -> Owner<'_> {
+        Owner::new(&self.subject, &self.options)
+    }
+
+    /// A request token for a new attempt. AWS may answer a reused token with the old result
+    /// whatever the body says, and wants 33 to 126 characters.
+    pub fn token(&self) -> String {
+        let attempt = self.attempts.replace(self.attempts.get().wrapping_add(1));
+        let Subject { id, instance_id, .. } = &self.subject;
+        HEXLOWER.encode(&Sha256::digest(format!("{}/{instance_id}/{attempt}/{id}", self.nonce)))
+    }
+
+    /// The pace of waiting for the cloud to finish something.
+    pub fn wait(&self) -> Pace {
+        Pace::polling(&self.io, self.timeout_ms)
+    }
+
+    /// The pace of waiting for a turn, which does not use up the budget of the work itself.
+    pub fn queue(&self) -> Pace {
+        Pace::polling(&self.io, self.queue_timeout_ms)
+    }
+}
+
+/// `90m` or `45s`, as a stack file would say it.
+pub(crate) fn duration(ms: u64) -> String {
+    if ms.is_multiple_of(60_000) { format!("{}m", ms / 60_000) } else { format!("{}s", ms / 1000) }
+}

@@ -1,0 +1,205 @@
+//! Collects the differences that a kind finds, and turns them into a verdict.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::error::{Code, Error, Result, to_json};
+use crate::props::{Holes, Problems, has_unknown, overlaps, pointer};
+
+/// What a kind declares about its props and attributes.
+pub(crate) struct Fields {
+    /// Pointers to the props that can only change by replacement.
+    pub immutable: &'static [&'static str],
+    /// Attributes that survive every update.
+    pub stable: &'static [&'static str],
+    /// Attributes that end up equal to the prop of the same name, so a plan knows them early.
+    pub echoed: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Action {
+    Noop,
+    Update,
+    MayReplace,
+    Replace,
+    Create,
+}
+
+#[derive(Serialize)]
+struct Change {
+    path: String,
+    from: Value,
+    to: Value,
+    action: Action,
+}
+
+pub(crate) struct Diff {
+    unknown: Holes,
+    changes: Vec<Change>,
+    disruption: Vec<String>,
+    warnings: Vec<String>,
+    unsettled: Vec<&'static str>,
+    /// Reasons why the props cannot be applied to this resource at all.
+    pub problems: Problems,
+    /// Where the resource lives, if the props alone decide that.
+    pub address: Option<String>,
+    /// A replacement would need the name that the old resource holds.
+    pub same_name: bool,
+    /// The resource has failed for good and serves nothing.
+    pub broken: bool,
+    /// The resource is being deleted already.
+    pub leaving: bool,
+    /// What is lost when this resource is deleted.
+    pub removal: Option<String>,
+}
+
+impl Diff {
+    pub fn new(unknown: &Holes) -> Self {
+        Diff {
+            unknown: unknown.clone(),
+            changes: Vec::new(),
+            disruption: Vec::new(),
+            warnings: Vec::new(),
+            unsettled: Vec::new(),
+            problems: Problems::ignoring(unknown.clone()),
+            address: None,
+            same_name: false,
+            broken: false,
+            leaving: false,
+            removal: None,
+        }
+    }
+
+    /// Records a change made in place, unless the two are equal.
+    pub fn update<T: Serialize + ?Sized>(&mut self, path: &str, from: &T, to: &T) {
+        self.record(path, to_json(from), to_json(to), Action::Update);
+    }
+
+    /// Records a change that takes a new resource, unless the two are equal.
+    pub fn replace<T: Serialize + ?Sized>(&mut self, path: &str, from: &T, to: &T) {
+        self.record(path, to_json(from), to_json(to), Action::Replace);
+    }
+
+    /// Like `update`, with a change for each member that differs.
+    pub fn update_members<T: Serialize>(&mut self, path: &str, from: &T, to: &T) {
+        self.record_members(path, &to_json(from), &to_json(to));
+    }
+
+    fn record_members(&mut self, path: &str, from: &Value, to: &Value) {
+        let keys = [from, to].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        for key in keys.collect::<std::collections::BTreeSet<_>>() {
+            self.record(&pointer(path, key), from[key].clone(), to[key].clone(), Action::Update);
+        }
+    }
+
+    /// Takes over the further changes in `other` as ones that come along but force nothing.
+    pub fn absorb(&mut self, other: Diff) {
+        for change in other.changes {
+            if !self.changes.iter().any(|known| known.path == change.path) {
+                self.changes.push(Change { action: Action::Update, ..change });
+            }
+        }
+    }
+
+    fn record(&mut self, path: &str, from: Value, to: Value, action: Action) {
+        // What stands in for an unknown value says nothing; `finish` reports those.
+        if from != to && !self.unknown.touches(path) {
+            self.changes.push(Change { path: path.to_owned(), from, to, action });
+        }
+    }
+
+    /// Says how the update will affect running workloads.
+    pub fn disrupt(&mut self, text: impl Into<String>) {
+        self.disruption.push(text.into());
+    }
+
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.warnings.push(text.into());
+    }
+
+    /// Says that the update changes an attribute as a side effect.
+    pub fn unsettle(&mut self, attribute: &'static str) {
+        self.unsettled.push(attribute);
+    }
+
+    pub fn replaces(&self) -> bool {
+        self.changes.iter().any(|change| change.action == Action::Replace)
+    }
+
+    /// For `reconcile`, which must never pass over a difference that it cannot mend.
+    pub fn require_in_place(self, what: &str) -> Result<()> {
+        let forced = self.changes.iter().filter(|change| change.action == Action::Replace);
+        let lines: Vec<_> =
+            forced.map(|c| format!("{} is {}, not {}", &c.path[1..], c.from, c.to)).collect();
+        if lines.is_empty() {
+            return self.problems.finish().map(drop);
+        }
+        let message = format!("{what} cannot be changed in place: {}", lines.join("; "));
+        Err(Error::new(Code::NeedsReplacement, message).hint("plan again to see the replacement"))
+    }
+
+    pub fn finish(mut self, fields: &Fields, props: &Value, observed: &Value) -> Result<Value> {
+        let creating = observed.is_null();
+        if !creating {
+            self.record_unknown(fields, props, observed);
+        }
+        let strongest = self.changes.iter().map(|change| change.action).max();
+        let action = if creating { Action::Create } else { strongest.unwrap_or(Action::Noop) };
+        if action >= Action::Replace {
+            self.disruption.clear();
+        }
+        let attributes = self.predict(action, fields, props, observed);
+        self.problems.finish()?;
+        Ok(json!({
+            "action": action,
+            "changes": self.changes,
+            "sameName": self.same_name,
+            "broken": self.broken,
+            "leaving": self.leaving,
+            "address": self.address,
+            "attributes": attributes,
+            "disruption": self.disruption,
+            "removal": self.removal,
+            "warnings": self.warnings,
+        }))
+    }
+
+    fn record_unknown(&mut self, fields: &Fields, props: &Value, observed: &Value) {
+        for hole in self.unknown.iter() {
+            let immutable = fields.immutable.iter().any(|path| overlaps(path, hole));
+            let at = |value: &Value| value.pointer(hole).cloned().unwrap_or_default();
+            let action = if immutable { Action::MayReplace } else { Action::Update };
+            self.changes.push(Change {
+                path: hole.into(),
+                from: at(observed),
+                to: at(props),
+                action,
+            });
+        }
+    }
+
+    /// The attributes that are already certain. Any other is unknown until the change is made.
+    fn predict(&self, action: Action, fields: &Fields, props: &Value, observed: &Value) -> Value {
+        let mut known = Map::new();
+        if let (Action::Noop | Action::Update, Some(observed)) = (action, observed.as_object()) {
+            known.clone_from(observed);
+            known.retain(|name, _| {
+                let path = format!("/{name}");
+                !self.unsettled.contains(&name.as_str())
+                    && !self.changes.iter().any(|change| overlaps(&change.path, &path))
+            });
+        }
+        for &name in fields.echoed {
+            if let Some(value) = props.get(name).filter(|value| !has_unknown(value)) {
+                known.entry(name).or_insert_with(|| value.clone());
+            }
+        }
+        Value::Object(known)
+    }
+}
+
+/// Whether two lists hold the same items, in any order.
+pub(crate) fn same_set<T: PartialEq>(left: &[T], right: &[T]) -> bool {
+    left.iter().all(|item| right.contains(item)) && right.iter().all(|item| left.contains(item))
+}

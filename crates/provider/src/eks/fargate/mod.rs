@@ -1,0 +1,119 @@
+//! `AWS.EKS.FargateProfile`: which pods run on Fargate. Only its tags can change in place.
+
+mod check;
+mod diff;
+mod model;
+
+use serde_json::{Value, json};
+
+use super::MINUTE_MS;
+use super::collection::Collection;
+use super::object::keep;
+use super::parent::Parent;
+use super::target::Target;
+use crate::call::{Call, Patience};
+use crate::diff::{Diff, Fields};
+use crate::error::Result;
+use crate::kind::{Input, Kind, Reading};
+use crate::naming::NameRule;
+use crate::props::Problems;
+use crate::tags::Owner;
+
+const PROFILES: Collection = Collection {
+    noun: "Fargate profile",
+    action: "FargateProfile",
+    segment: "fargate-profiles",
+    item_key: "fargateProfile",
+    list_key: "fargateProfileNames",
+    name_key: "fargateProfileName",
+    arn_key: "fargateProfileArn",
+    names: NameRule { max_length: 63, reserved_prefix: Some("eks-") },
+    attributes: keep::<model::Attributes>,
+};
+
+pub(crate) struct FargateProfile;
+
+impl Kind for FargateProfile {
+    const NAME: &str = "AWS.EKS.FargateProfile";
+    const FIELDS: Fields = Fields {
+        immutable: &[
+            "/clusterName",
+            "/fargateProfileName",
+            "/podExecutionRoleArn",
+            "/selectors",
+            "/subnets",
+        ],
+        stable: &["fargateProfileArn", "fargateProfileName", "clusterName"],
+        echoed: &["clusterName", "fargateProfileName", "podExecutionRoleArn", "subnets"],
+    };
+    // A cluster holds ten profiles by default and changes one at a time.
+    const PATIENCE: Patience = Patience { timeout_ms: 30 * MINUTE_MS, queue_length: 10 };
+    const READS: &[&str] =
+        &["eks:DescribeCluster", "eks:DescribeFargateProfile", "eks:ListFargateProfiles"];
+    const WRITES: &[&str] = &[
+        "eks:CreateFargateProfile",
+        "eks:DeleteFargateProfile",
+        "eks:TagResource",
+        "eks:UntagResource",
+    ];
+
+    type Props = model::Props;
+    type Attributes = model::Attributes;
+
+    fn check(props: &Self::Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
+
+    fn diff(input: &Input<Self>, owner: &Owner, diff: &mut Diff) {
+        PROFILES.diff(&input.json, owner, diff);
+        diff::diff(input, diff);
+    }
+
+    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
+        PROFILES.read(call, &input.json).await
+    }
+
+    async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
+        let mut problems = Problems::ignoring(input.json.unknown.clone());
+        if let Some(cluster) = Parent::find(call, &input.json).await? {
+            cluster.check_role(
+                &input.props.pod_execution_role_arn,
+                "/podExecutionRoleArn",
+                &mut problems,
+            );
+        }
+        // A quota may have been raised, but deleting the only profile is no way to find out.
+        let proven = |old: &model::Attributes| check::over_quota(&old.selectors).is_some();
+        if call.options.delete_first
+            && !input.replaces.as_ref().is_some_and(|old| proven(&old.attributes))
+            && let Some(excess) = check::over_quota(&input.props.selectors)
+        {
+            problems.add("/selectors", format!("{excess}; try it under another name first"));
+        }
+        problems.finish().map(drop)
+    }
+
+    async fn reconcile(call: &Call, mut input: Input<Self>) -> Result<Value> {
+        let target = Target::require(&PROFILES, call, &input.json)?;
+        target.require_place(&input.json)?;
+        let body = json!({
+            "podExecutionRoleArn": input.props.pod_execution_role_arn,
+            "selectors": input.props.selectors,
+            "subnets": input.props.subnets,
+        });
+        let profile = target.ensure(&body, &input.props.tags).await?;
+        target.require_alive(&profile)?;
+        input.observe(&profile.attributes)?;
+        input.compare(&call.owner()).require_in_place(&target.title())?;
+        let profile = target.converge_tags(profile, &input.props.tags).await?;
+        Ok(target.rest(profile).await?.attributes)
+    }
+
+    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
+        Target::require(&PROFILES, call, &input.json)?.delete().await
+    }
+
+    async fn list(call: &Call) -> Result<Vec<Value>> {
+        PROFILES.list(&call.io).await
+    }
+}

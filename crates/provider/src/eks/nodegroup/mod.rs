@@ -1,0 +1,129 @@
+//! `AWS.EKS.Nodegroup`: a managed group of EC2 nodes.
+
+mod check;
+mod config;
+mod diff;
+mod model;
+mod preflight;
+mod reconcile;
+mod scaling;
+mod settings;
+mod version;
+
+use serde_json::Value;
+
+use super::MINUTE_MS;
+use super::collection::Collection;
+use super::object::keep;
+use super::target::Target;
+use crate::call::{Call, Patience};
+use crate::diff::{Diff, Fields};
+use crate::error::Result;
+use crate::kind::{Input, Kind, Reading};
+use crate::naming::NameRule;
+use crate::props::Problems;
+use crate::tags::Owner;
+
+const NODEGROUPS: Collection = Collection {
+    noun: "node group",
+    action: "Nodegroup",
+    segment: "node-groups",
+    item_key: "nodegroup",
+    list_key: "nodegroups",
+    name_key: "nodegroupName",
+    arn_key: "nodegroupArn",
+    names: NameRule { max_length: 63, reserved_prefix: None },
+    attributes: |mut body| {
+        let groups = body.pointer("/resources/autoScalingGroups").and_then(Value::as_array);
+        let names =
+            groups.into_iter().flatten().filter_map(|group| group["name"].as_str()).collect();
+        body.as_object_mut()?.insert("autoScalingGroupNames".into(), names);
+        keep::<model::Attributes>(body)
+    },
+};
+
+pub(crate) struct Nodegroup;
+
+impl Kind for Nodegroup {
+    const NAME: &str = "AWS.EKS.Nodegroup";
+    const FIELDS: Fields = Fields {
+        immutable: &[
+            "/amiType",
+            "/capacityType",
+            "/clusterName",
+            "/diskSize",
+            "/instanceTypes",
+            "/launchTemplate/id",
+            "/launchTemplate/name",
+            "/nodeRole",
+            "/nodegroupName",
+            "/remoteAccess",
+            "/subnets",
+        ],
+        stable: &["nodegroupArn", "nodegroupName", "clusterName"],
+        echoed: &[
+            "amiType",
+            "capacityType",
+            "clusterName",
+            "diskSize",
+            "labels",
+            "nodeRole",
+            "nodegroupName",
+            "subnets",
+            "version",
+        ],
+    };
+    // Nodes get 15 minutes to join and 15 each to drain, and a failure shows after about 22.
+    const PATIENCE: Patience = Patience { timeout_ms: 60 * MINUTE_MS, queue_length: 1 };
+    const READS: &[&str] = &[
+        "ec2:DescribeLaunchTemplateVersions",
+        "eks:DescribeCluster",
+        "eks:DescribeNodegroup",
+        "eks:ListNodegroups",
+    ];
+    const WRITES: &[&str] = &[
+        "eks:CreateNodegroup",
+        "eks:DeleteNodegroup",
+        "eks:DescribeUpdate",
+        "eks:TagResource",
+        "eks:UntagResource",
+        "eks:UpdateNodegroupConfig",
+        "eks:UpdateNodegroupVersion",
+    ];
+
+    type Props = model::Props;
+    type Attributes = model::Attributes;
+
+    fn check(props: &Self::Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
+
+    fn diff(input: &Input<Self>, owner: &Owner, diff: &mut Diff) {
+        NODEGROUPS.diff(&input.json, owner, diff);
+        diff::diff(input, diff);
+    }
+
+    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
+        let mut reading = NODEGROUPS.read(call, &input.json).await?;
+        if let Some(number) = version::resolve_template(call, input).await? {
+            reading.resolved.insert("/launchTemplate/version".into(), number.into());
+        }
+        Ok(reading)
+    }
+
+    async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
+        preflight::preflight(call, input).await
+    }
+
+    async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value> {
+        reconcile::reconcile(call, input).await
+    }
+
+    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
+        Target::require(&NODEGROUPS, call, &input.json)?.delete().await
+    }
+
+    async fn list(call: &Call) -> Result<Vec<Value>> {
+        NODEGROUPS.list(&call.io).await
+    }
+}

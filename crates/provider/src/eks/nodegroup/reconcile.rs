@@ -1,0 +1,82 @@
+//! Bringing a node group to its props.
+
+use serde_json::{Value, json};
+
+use super::config::{ConfigDelta, plain_pool, plain_update};
+use super::version::{self, VersionDelta};
+use super::{NODEGROUPS, Nodegroup, scaling};
+use crate::call::Call;
+use crate::eks::object::Object;
+use crate::eks::target::Target;
+use crate::eks::update::UpdateCall;
+use crate::error::Result;
+use crate::kind::Input;
+
+const CONFIG: UpdateCall =
+    UpdateCall { action: "UpdateNodegroupConfig", segment: "update-config", doing: "configuring" };
+const VERSION: UpdateCall = UpdateCall {
+    action: "UpdateNodegroupVersion",
+    segment: "update-version",
+    doing: "replacing the nodes of",
+};
+
+pub(super) async fn reconcile(call: &Call, mut input: Input<Nodegroup>) -> Result<Value> {
+    let target = Target::require(&NODEGROUPS, call, &input.json)?;
+    target.require_place(&input.json)?;
+    if let Some(number) = version::resolve_template(call, &input).await?
+        && let Some(template) = &mut input.props.launch_template
+    {
+        template.version = Some(number);
+    }
+
+    let group = target.ensure(&create_request(&input), &input.props.tags).await?;
+    target.require_alive(&group)?;
+    // An old complaint must not block the change that may cure it. A new group has no such excuse,
+    // least of all one whose predecessor is about to be deleted.
+    let established = target.stored_arn.as_ref() == Some(&group.arn) && input.replaces.is_none();
+    let was_degraded = established && group.status == "DEGRADED";
+    input.observe(&group.attributes)?;
+    input.compare(&call.owner()).require_in_place(&target.title())?;
+
+    // Tags first, so that an adopted group is ours even if its roll is cut short.
+    let (props, olds) = (&input.props, input.olds.as_ref());
+    let group = target.converge_tags(group, &props.tags).await?;
+    let group = target.rest(group).await?;
+
+    // Config before version, so that a new `maxUnavailable` governs the roll.
+    let config = |group: &Object, sent: bool| {
+        let imposed = scaling::imposed_size(props, olds).filter(|_| !sent);
+        Ok(ConfigDelta::new(props, olds, &group.typed()?, imposed).request())
+    };
+    let group = target.converge(group, &CONFIG, &config).await?;
+
+    let roll = |group: &Object, _| Ok(VersionDelta::new(props, &group.typed()?).request());
+    let rolled = target.converge(group, &VERSION, &roll).await;
+    // The declared size has been sent, and a second attempt at the roll must not send it again.
+    let group = rolled.map_err(|error| error.with("applied", input.json.props.clone()))?;
+
+    target.require_healthy(&group, was_degraded)?;
+    Ok(group.attributes)
+}
+
+fn create_request(input: &Input<Nodegroup>) -> Value {
+    let props = &input.props;
+    json!({
+        "nodeRole": props.node_role,
+        "subnets": props.subnets,
+        "instanceTypes": props.instance_types,
+        "scalingConfig": scaling::initial(input),
+        "amiType": props.ami_type.as_ref().filter(|ami| *ami != "CUSTOM"),
+        "capacityType": props.capacity_type,
+        "diskSize": props.disk_size,
+        "labels": props.labels,
+        "taints": props.taints,
+        "updateConfig": props.update_config.as_ref().map(|config| plain_update(Some(config))),
+        "remoteAccess": props.remote_access,
+        "version": props.version,
+        "releaseVersion": props.release_version,
+        "launchTemplate": props.launch_template,
+        "nodeRepairConfig": props.node_repair_config,
+        "warmPoolConfig": props.warm_pool_config.as_ref().map(|pool| plain_pool(Some(pool), None)),
+    })
+}

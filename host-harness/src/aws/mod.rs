@@ -1,0 +1,80 @@
+//! The real transport: AWS's configuration, endpoints and signatures.
+
+mod credentials;
+mod endpoint;
+mod http;
+mod identity;
+mod sign;
+
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+
+use self::credentials::CredentialCache;
+use self::http::Http;
+use crate::{BoxFuture, Error, Reply, Request, Transport, TransportError};
+
+/// Sends signed requests to one AWS region.
+///
+/// It reads what the AWS CLI reads: the credential chain, `AWS_PROFILE`, `AWS_REGION`,
+/// `AWS_ENDPOINT_URL` and its per-service forms, `AWS_USE_FIPS_ENDPOINT`,
+/// `AWS_USE_DUALSTACK_ENDPOINT`, `AWS_CA_BUNDLE` and the proxy variables.
+pub struct Aws {
+    config: SdkConfig,
+    region: String,
+    credentials: CredentialCache,
+    http: Http,
+}
+
+impl Aws {
+    /// Reads the environment. `region` overrides the one found there.
+    pub async fn from_env(region: Option<&str>) -> Result<Self, Error> {
+        let http = Http::default();
+        let mut loader =
+            aws_config::defaults(BehaviorVersion::latest()).http_client(http.for_sdk());
+        if let Some(region) = region {
+            loader = loader.region(RegionProviderChain::first_try(Region::new(region.to_owned())));
+        }
+        let config = loader.load().await;
+        let Some(region) = config.region().map(ToString::to_string) else {
+            return Err(Error::new("no-region", "no AWS region is set")
+                .with_hint("set `region` in the stack file, or AWS_REGION"));
+        };
+        if !endpoint::is_region(&region) {
+            return Err(Error::new(
+                "no-region",
+                format!("`{region}` is not an AWS region such as us-east-1"),
+            ));
+        }
+        Ok(Aws {
+            credentials: CredentialCache::new(config.credentials_provider()),
+            config,
+            region,
+            http,
+        })
+    }
+
+    /// The region that requests go to.
+    pub fn region(&self) -> &str {
+        &self.region
+    }
+
+    async fn sign_and_send(&self, request: &Request) -> Reply {
+        let origin = endpoint::origin(&self.config, &request.service, &self.region);
+        let url = format!("{}{}", origin.map_err(TransportError::Refused)?, request.path);
+        let credentials =
+            self.credentials.get().await.map_err(|error| TransportError::NotSent(error.message))?;
+        let signed = sign::sign(request, &url, &self.region, credentials)
+            .map_err(TransportError::Refused)?;
+        let response = self.http.send(signed).await?;
+        if response.is_error_named(&["ExpiredToken", "RequestExpired"]) {
+            self.credentials.forget().await;
+        }
+        Ok(response)
+    }
+}
+
+impl Transport for Aws {
+    fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
+        Box::pin(self.sign_and_send(request))
+    }
+}

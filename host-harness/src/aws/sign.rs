@@ -1,0 +1,42 @@
+//! Signature Version 4, made afresh for every attempt.
+
+use std::time::SystemTime;
+
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings};
+use aws_sigv4::sign::v4::SigningParams;
+
+use crate::Request;
+
+pub(super) fn sign(
+    request: &Request,
+    url: &str,
+    region: &str,
+    credentials: Credentials,
+) -> Result<http::Request<Vec<u8>>, String> {
+    let headers = || request.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let attempt = || -> Result<_, Box<dyn std::error::Error>> {
+        let builder = http::Request::builder().method(request.method.as_str()).uri(url);
+        let builder = headers().fold(builder, |builder, (name, value)| builder.header(name, value));
+        let mut signed = builder.body(request.body.clone())?;
+        let identity = credentials.into();
+        let params = SigningParams::builder()
+            .identity(&identity)
+            .region(region)
+            .name(&request.service)
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()?;
+        let signable = SignableRequest::new(
+            &request.method,
+            url,
+            headers(),
+            SignableBody::Bytes(&request.body),
+        )?;
+        let (instructions, _) =
+            aws_sigv4::http_request::sign(signable, &params.into())?.into_parts();
+        instructions.apply_to_request_http1x(&mut signed);
+        Ok(signed)
+    };
+    attempt().map_err(|error| format!("the request cannot be signed: {error}"))
+}

@@ -1,0 +1,151 @@
+//! Time, real or simulated.
+
+use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::BoxFuture;
+
+/// What a host tells the component about time. Signatures always use the system's.
+pub trait Clock: Send + Sync {
+    /// Milliseconds since the Unix epoch.
+    fn now_ms(&self) -> u64;
+    /// Ends once `duration_ms` have passed on this clock.
+    fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()>;
+}
+
+/// The passing of real time, perhaps sped up. Sleeping needs a Tokio runtime.
+#[derive(Debug, Clone)]
+pub struct RealClock {
+    start_ms: u64,
+    started: Instant,
+    scale: f64,
+}
+
+impl RealClock {
+    /// A clock that shows `start_ms` now and runs `scale` times faster than real time.
+    pub fn scaled(start_ms: u64, scale: f64) -> Self {
+        RealClock { start_ms, started: Instant::now(), scale }
+    }
+}
+
+impl Default for RealClock {
+    fn default() -> Self {
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        RealClock::scaled(since_epoch.as_millis() as u64, 1.0)
+    }
+}
+
+impl Clock for RealClock {
+    fn now_ms(&self) -> u64 {
+        self.start_ms
+            .saturating_add((self.started.elapsed().as_secs_f64() * 1e3 * self.scale) as u64)
+    }
+
+    fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()> {
+        let real = Duration::try_from_secs_f64(duration_ms as f64 / 1e3 / self.scale);
+        Box::pin(tokio::time::sleep(real.unwrap_or(Duration::MAX)))
+    }
+}
+
+/// Time that jumps to the next wake-up whenever everything is asleep. It moves only inside
+/// [`VirtualClock::run`], and suits transports that answer in process.
+#[derive(Clone)]
+pub struct VirtualClock(Arc<Mutex<Timeline>>);
+
+struct Timeline {
+    now_ms: u64,
+    /// By deadline, then by order of arrival, so that runs repeat exactly.
+    sleepers: BTreeMap<(u64, u64), Waker>,
+    arrivals: u64,
+}
+
+impl VirtualClock {
+    /// A clock that shows `start_ms`.
+    pub fn new(start_ms: u64) -> Self {
+        let timeline = Timeline { now_ms: start_ms, sleepers: BTreeMap::new(), arrivals: 0 };
+        VirtualClock(Arc::new(Mutex::new(timeline)))
+    }
+
+    /// Runs `work`, which must hold every sleeper of this clock, moving time as it needs.
+    pub async fn run<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        poll_fn(|outer| {
+            let flag =
+                Arc::new(Flag { woken: AtomicBool::new(false), outer: outer.waker().clone() });
+            let poll = work.as_mut().poll(&mut Context::from_waker(&flag.clone().into()));
+            if poll.is_pending() && !flag.woken.load(Ordering::SeqCst) {
+                self.wake_next();
+            }
+            poll
+        })
+        .await
+    }
+
+    fn wake_next(&self) {
+        let mut timeline = lock(&self.0);
+        if let Some(((deadline_ms, _), waker)) = timeline.sleepers.pop_first() {
+            timeline.now_ms = timeline.now_ms.max(deadline_ms);
+            drop(timeline);
+            waker.wake();
+        }
+    }
+}
+
+impl Clock for VirtualClock {
+    fn now_ms(&self) -> u64 {
+        lock(&self.0).now_ms
+    }
+
+    fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()> {
+        let mut timeline = lock(&self.0);
+        timeline.arrivals += 1;
+        let key = (timeline.now_ms.saturating_add(duration_ms), timeline.arrivals);
+        let sleeper = Sleeper { clock: self, key };
+        Box::pin(poll_fn(move |context| sleeper.poll(context)))
+    }
+}
+
+struct Sleeper<'a> {
+    clock: &'a VirtualClock,
+    key: (u64, u64),
+}
+
+impl Sleeper<'_> {
+    fn poll(&self, context: &Context) -> Poll<()> {
+        let mut timeline = lock(&self.clock.0);
+        if timeline.now_ms >= self.key.0 {
+            return Poll::Ready(());
+        }
+        timeline.sleepers.insert(self.key, context.waker().clone());
+        Poll::Pending
+    }
+}
+
+impl Drop for Sleeper<'_> {
+    fn drop(&mut self) {
+        lock(&self.clock.0).sleepers.remove(&self.key);
+    }
+}
+
+/// Tells whether a poll left work that is ready to go on.
+struct Flag {
+    woken: AtomicBool,
+    outer: Waker,
+}
+
+impl Wake for Flag {
+    fn wake(self: Arc<Self>) {
+        self.woken.store(true, Ordering::SeqCst);
+        self.outer.wake_by_ref();
+    }
+}
+
+/// No lock of this crate guards anything that a panic could leave half done.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,174 @@
+//! Loading a component: checking what it is, and compiling it only once.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use data_encoding::HEXLOWER;
+use sha2::{Digest, Sha256};
+use wasmtime::component::Linker;
+use wasmtime::{Config, Engine, StoreLimits};
+
+use crate::Error;
+use crate::instance::ProviderPre;
+
+const INTERFACE: &str = "ekstep:provider/machine@";
+const LARGEST_COMPONENT: usize = 64 << 20;
+
+/// What one operation may use. Past any of these it fails with the code `sandbox`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Linear memory.
+    pub memory_bytes: usize,
+    /// Fuel, roughly instructions, between two returns to the host.
+    pub fuel_per_step: u64,
+    /// Steps.
+    pub steps: u64,
+    /// Requests, and also notes, in one step.
+    pub batch: usize,
+    /// The body of one request.
+    pub body_bytes: usize,
+    /// One sleep.
+    pub sleep_ms: u64,
+    /// The whole operation, on the host's clock.
+    pub total_ms: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits {
+            memory_bytes: 256 << 20,
+            fuel_per_step: 10_000_000_000,
+            steps: 200_000,
+            batch: 256,
+            body_bytes: 16 << 20,
+            sleep_ms: 15 * 60_000,
+            total_ms: 7 * 24 * 3_600_000,
+        }
+    }
+}
+
+/// A compiled component that imports nothing. Clones share the code.
+#[derive(Clone)]
+pub struct Component {
+    pub(crate) pre: ProviderPre<StoreLimits>,
+    pub(crate) limits: Limits,
+    digest: String,
+}
+
+impl Component {
+    /// Compiles `bytes`, or loads the result of doing so from the user's cache folder:
+    /// `EKSTEP_CACHE_DIR`, or else `ekstep` under `XDG_CACHE_HOME` or `~/.cache`.
+    pub fn load(bytes: &[u8]) -> Result<Self, Error> {
+        Self::load_with_cache(bytes, Self::cache_dir().as_deref())
+    }
+
+    /// The folder that [`Component::load`] uses.
+    pub fn cache_dir() -> Option<PathBuf> {
+        let folder =
+            |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let shared =
+            || folder("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        folder("EKSTEP_CACHE_DIR").or_else(|| Some(shared()?.join("ekstep")))
+    }
+
+    /// Like [`Component::load`], with another cache or none. The cache holds machine code, so only
+    /// its user may be able to write to it; one that others can write to is not used.
+    pub fn load_with_cache(bytes: &[u8], cache: Option<&Path>) -> Result<Self, Error> {
+        if bytes.len() > LARGEST_COMPONENT {
+            return Err(refuse("it is larger than 64 MiB"));
+        }
+        let hex = HEXLOWER.encode(&Sha256::digest(bytes));
+        let engine = engine().map_err(refuse)?;
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let cache = cache.filter(|folder| make_private(folder));
+        let file =
+            cache.map(|folder| folder.join(format!("{hex}-{:016x}.cwasm", settings.finish())));
+        let compiled = match file.as_deref().and_then(|file| restore(&engine, file)) {
+            Some(compiled) => compiled,
+            None => {
+                let compiled = compile(&engine, bytes)?;
+                // A cache that cannot be written only makes the next start slower.
+                file.and_then(|file| save(&compiled, &file));
+                compiled
+            }
+        };
+        let pre = Linker::new(&engine).instantiate_pre(&compiled).and_then(ProviderPre::new);
+        Ok(Component {
+            pre: pre.map_err(refuse)?,
+            limits: Limits::default(),
+            digest: format!("sha256:{hex}"),
+        })
+    }
+
+    /// The same component under other limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Component { limits, ..self }
+    }
+
+    /// `sha256:` and the hash of the component's bytes.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+}
+
+pub(crate) fn refuse(why: impl std::fmt::Display) -> Error {
+    Error::new("bad-component", format!("the component cannot be used: {why:#}"))
+}
+
+fn engine() -> wasmtime::Result<Engine> {
+    let mut config = Config::new();
+    // The last two make floating point the same on every machine, which replay relies on.
+    config.consume_fuel(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    Engine::new(&config)
+}
+
+fn compile(engine: &Engine, bytes: &[u8]) -> Result<wasmtime::component::Component, Error> {
+    if !bytes.starts_with(b"\0asm\x0d") {
+        return Err(refuse("it is not a WebAssembly component"));
+    }
+    let compiled = wasmtime::component::Component::from_binary(engine, bytes).map_err(refuse)?;
+    let shape = compiled.component_type();
+    let imports: Vec<_> = shape.imports(engine).map(|(name, _)| name).collect();
+    if !imports.is_empty() {
+        return Err(refuse(format!("it imports {}, and may import nothing", imports.join(", "))));
+    }
+    let versions: Vec<_> =
+        shape.exports(engine).filter_map(|(name, _)| name.strip_prefix(INTERFACE)).collect();
+    match versions.first() {
+        _ if versions.iter().any(|version| version.starts_with("0.1.")) => Ok(compiled.clone()),
+        Some(other) => {
+            Err(refuse(format!("it is built for WIT version {other}, and this host runs 0.1")))
+        }
+        None => Err(refuse(format!("it does not export {INTERFACE}0.1.0"))),
+    }
+}
+
+#[allow(unsafe_code, reason = "loading machine code is what saves compiling it")]
+fn restore(engine: &Engine, file: &Path) -> Option<wasmtime::component::Component> {
+    // SAFETY: the folder is writable by its owner alone, and `save` puts only whole, synced files
+    // there, which are never changed in place.
+    unsafe { wasmtime::component::Component::deserialize_file(engine, file) }.ok()
+}
+
+fn save(compiled: &wasmtime::component::Component, file: &Path) -> Option<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent()?).ok()?;
+    draft.write_all(&compiled.serialize().ok()?).ok()?;
+    draft.as_file().sync_all().ok()?;
+    draft.persist(file).ok().map(drop)
+}
+
+#[cfg(unix)]
+fn make_private(folder: &Path) -> bool {
+    use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
+        && folder.metadata().is_ok_and(|found| found.permissions().mode() & 0o022 == 0)
+}
+
+#[cfg(not(unix))]
+fn make_private(folder: &Path) -> bool {
+    std::fs::create_dir_all(folder).is_ok()
+}

@@ -1,0 +1,112 @@
+//! One instance of a component, and every call into it.
+
+use wasmtime::component::ResourceAny;
+use wasmtime::{Store, StoreLimits, StoreLimitsBuilder, Trap};
+
+use crate::component::refuse;
+use crate::{Component, Error, Limits, Reply, Subject, Verb};
+
+#[allow(missing_docs, reason = "generated")]
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../wit",
+        world: "provider",
+        additional_derives: [PartialEq, Eq, Hash],
+    });
+}
+pub(crate) use bindings::ProviderPre;
+pub(crate) use bindings::exports::ekstep::provider::machine as wit;
+
+type Outcome = Result<String, wit::Failure>;
+
+pub(crate) struct Instance {
+    store: Store<StoreLimits>,
+    provider: bindings::Provider,
+    limits: Limits,
+}
+
+impl Instance {
+    pub fn new(component: &Component) -> Result<Self, Error> {
+        let limits = component.limits.clone();
+        // One memory and a few tables, so that many small ones cannot add up to more.
+        let bounds = StoreLimitsBuilder::new()
+            .memory_size(limits.memory_bytes)
+            .memories(1)
+            .tables(8)
+            .table_elements(100_000)
+            .instances(16)
+            .trap_on_grow_failure(true);
+        let mut store = Store::new(component.pre.engine(), bounds.build());
+        store.limiter(|bounds| bounds);
+        // Many values can point at the same bytes, so what the host copies needs its own bound.
+        store.set_hostcall_fuel(limits.memory_bytes);
+        store.set_fuel(limits.fuel_per_step).map_err(refuse)?;
+        let provider =
+            component.pre.instantiate(&mut store).map_err(|error| stopped(&error, &limits))?;
+        Ok(Instance { store, provider, limits })
+    }
+
+    fn call<T>(
+        &mut self,
+        function: impl FnOnce(&wit::Guest, &mut Store<StoreLimits>) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        let fuelled = self.store.set_fuel(self.limits.fuel_per_step);
+        let result = fuelled
+            .and_then(|()| function(self.provider.ekstep_provider_machine(), &mut self.store));
+        result.map_err(|error| stopped(&error, &self.limits))
+    }
+
+    pub fn manifest(&mut self) -> Result<String, Error> {
+        self.call(|guest, store| guest.call_manifest(store))
+    }
+
+    pub fn check(&mut self, kind: &str, props: &String) -> Result<Outcome, Error> {
+        self.call(|guest, store| guest.call_check(store, kind, props))
+    }
+
+    pub fn diff(&mut self, subject: &Subject, input: &String) -> Result<Outcome, Error> {
+        self.call(|guest, store| guest.call_diff(store, subject, input))
+    }
+
+    pub fn start(
+        &mut self,
+        verb: Verb,
+        subject: &Subject,
+        input: &String,
+    ) -> Result<ResourceAny, Error> {
+        self.call(|guest, store| match verb {
+            Verb::Read => guest.call_read(store, subject, input),
+            Verb::Preflight => guest.call_preflight(store, subject, input),
+            Verb::Reconcile => guest.call_reconcile(store, subject, input),
+            Verb::Delete => guest.call_delete(store, subject, input),
+            Verb::List => guest.call_list(store, &subject.kind, input),
+        })
+    }
+
+    pub fn advance(
+        &mut self,
+        operation: ResourceAny,
+        now_ms: u64,
+        replies: &[Reply],
+    ) -> Result<wit::Step, Error> {
+        self.call(|guest, store| guest.operation().call_advance(store, operation, now_ms, replies))
+    }
+}
+
+/// The component broke a rule, and its operation is over.
+pub(crate) fn breach(what: impl std::fmt::Display) -> Error {
+    Error::new("sandbox", format!("the component was stopped: {what}"))
+}
+
+fn stopped(error: &wasmtime::Error, limits: &Limits) -> Error {
+    let cause = error.root_cause().to_string();
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::OutOfFuel) => breach("it computed for too long in one step"),
+        Some(trap) => breach(format!("it crashed ({trap})")),
+        None if cause.contains("memory") => breach(format!(
+            "it wanted more than {} MiB of memory ({cause})",
+            limits.memory_bytes >> 20
+        )),
+        None => breach(cause),
+    }
+}

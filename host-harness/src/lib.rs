@@ -1,0 +1,23 @@
+//! Runs an ekstep component: the component decides, and this library signs, sends and keeps time.
+//!
+//! Load a [`Component`], give it a [`Transport`] and a [`Clock`] in a [`Host`], and call that.
+//! `examples/embed.rs` is a whole engine in twenty lines. Nothing here knows any resource kind.
+
+mod aws;
+mod clock;
+mod component;
+mod error;
+mod host;
+mod instance;
+mod limiter;
+mod shared_reads;
+mod transport;
+
+pub use aws::Aws;
+pub use clock::{Clock, RealClock, VirtualClock};
+pub use component::{Component, Limits};
+pub use error::Error;
+pub use futures_util::future::BoxFuture;
+pub use host::{Host, Verb};
+pub use instance::wit::{Level, Note, Request, Response, Subject, TransportError};
+pub use transport::{Reply, Transport};

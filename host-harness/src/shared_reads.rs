@@ -1,0 +1,47 @@
+//! Lets the operations of one plan share a look-up, such as that of their common cluster.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::OnceCell;
+
+use crate::clock::lock;
+use crate::{Reply, Request, Response};
+
+/// Most replies are wanted once, so the table is emptied when it has this many.
+const MOST_REPLIES: usize = 512;
+
+#[derive(Default)]
+pub(crate) struct SharedReads(Mutex<HashMap<Request, Arc<OnceCell<Response>>>>);
+
+/// What one operation has asked already. Asking again means that it wants a fresh answer.
+#[derive(Default)]
+pub(crate) struct Asked(Mutex<HashSet<Request>>);
+
+impl SharedReads {
+    pub async fn get(
+        &self,
+        request: &Request,
+        asked: &Asked,
+        send: impl Future<Output = Reply>,
+    ) -> Reply {
+        if !lock(&asked.0).insert(request.clone()) {
+            return send.await;
+        }
+        let cell = {
+            let mut table = lock(&self.0);
+            if table.len() >= MOST_REPLIES {
+                table.clear();
+            }
+            table.entry(request.clone()).or_default().clone()
+        };
+        // Only a success is kept. Any other outcome belongs to the operation that met it.
+        let keep_success = || async {
+            match send.await {
+                Ok(response) if response.status == 200 => Ok(response),
+                other => Err(other),
+            }
+        };
+        cell.get_or_try_init(keep_success).await.map_or_else(|other| other, |kept| Ok(kept.clone()))
+    }
+}
