@@ -3,6 +3,7 @@
 //! Load a [`Component`], give it a [`Transport`] and a [`Clock`] in a [`Host`], and call that.
 //! `examples/embed.rs` is a whole engine in twenty lines. Nothing here knows any resource kind.
 
+mod action;
 mod aws;
 mod clock;
 mod component;

@@ -2,6 +2,7 @@
 //!
 //! Scalars stay text until a schema says what they are, so `1.30` never passes through a float.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -89,12 +90,40 @@ pub(super) fn parse(
 ) -> Result<Option<Rc<Node>>, Complaint> {
     let mut builder =
         Builder { open: Vec::new(), anchors: HashMap::new(), weight: 0, root: None, complaints };
-    for item in Parser::new_from_str(text) {
+    for item in Parser::new_from_str(&join_surrogates(text)) {
         let (event, span) =
             item.map_err(|error| syntax_error(text, error.marker(), error.info()))?;
         builder.take(event, place(&span.start))?;
     }
     Ok(builder.root)
+}
+
+/// JSON writes an emoji as two `\u` escapes, which YAML spells as one `\U`.
+fn join_surrogates(text: &str) -> Cow<'_, str> {
+    let has_pairs = text.contains("\\ud") || text.contains("\\uD");
+    if !has_pairs || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    let (mut joined, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(start) = rest.find('\\') {
+        let unit =
+            |at: usize| u16::from_str_radix(rest.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+        let units = unit(start).zip(unit(start + 6));
+        let first = units.and_then(|(high, low)| char::decode_utf16([high, low]).next()?.ok());
+        joined += &rest[..start];
+        let length = match first.filter(|c| c.len_utf16() == 2) {
+            Some(c) => {
+                joined += &format!("\\U{:08X}", u32::from(c));
+                12
+            }
+            None => {
+                joined += &rest[start..start + 2];
+                2
+            }
+        };
+        rest = &rest[start + length..];
+    }
+    (joined + rest).into()
 }
 
 fn place(marker: &Marker) -> Place {

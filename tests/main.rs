@@ -1,0 +1,4 @@
+//! Every test here goes through the real `.wasm`. They share one binary, which links wasmtime once.
+
+mod scenarios;
+mod support;

@@ -1,0 +1,39 @@
+pub mod binary;
+pub mod moto;
+pub mod stacks;
+pub mod wire;
+pub mod world;
+
+use std::path::{Path, PathBuf};
+
+pub use ekstep_engine::{Action, Goal, When};
+pub use ekstep_host::Verb;
+pub use ekstep_sim::{Doom, TemplateData};
+pub use serde_json::{Value, json};
+pub use stacks::*;
+pub use wire::{Twist, aws_error};
+pub use world::World;
+
+pub const MINUTE: u64 = 60_000;
+
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Where tests keep the compiled component, so that they leave the user's cache alone.
+pub fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+/// Whether tests should write their generated files again instead of only comparing them.
+pub fn blessing() -> bool {
+    std::env::var_os("EKSTEP_BLESS").is_some()
+}

@@ -1,0 +1,275 @@
+//! The real engine and component against a simulated cloud, on a virtual clock.
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+
+use ekstep_engine::{
+    Decision, Engine, Event, Goal, Kinds, Plan, Problem, Refusal, Report, Stack, State,
+};
+use ekstep_host::{Clock, Component, Error, Host, Subject, Verb, VirtualClock};
+use ekstep_sim::{Cloud, Settings};
+use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
+
+use super::wire::{Call, Twist, Wire};
+
+pub static COMPONENT: LazyLock<Component> = LazyLock::new(|| {
+    Component::load_with_cache(ekstep_embedded::COMPONENT, Some(&super::cache())).unwrap()
+});
+pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&World::new().host).unwrap());
+
+pub struct World {
+    pub wire: Arc<Wire>,
+    pub host: Host,
+    pub state: State,
+    pub adopt: Cell<bool>,
+    pub notes: RefCell<Vec<String>>,
+    runtime: Runtime,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let clock = VirtualClock::new(1_750_000_000_000);
+        let cloud = Mutex::new(Cloud::new(Settings::default()));
+        let (log, hook, crashed, dead) = Default::default();
+        let wire = Arc::new(Wire { cloud, clock: clock.clone(), log, hook, crashed, dead });
+        let host = Host::new(COMPONENT.clone(), wire.clone(), Arc::new(clock)).with_seed(1);
+        let (state, runtime) =
+            (State::in_memory().unwrap(), Builder::new_current_thread().build().unwrap());
+        World { wire, host, state, adopt: Cell::new(false), notes: RefCell::default(), runtime }
+    }
+
+    /// A world in which `stack` has been applied.
+    #[track_caller]
+    pub fn with(stack: &Value) -> Self {
+        let world = World::new();
+        world.apply(stack);
+        world
+    }
+
+    pub fn now(&self) -> u64 {
+        self.wire.clock.now_ms()
+    }
+
+    pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
+        self.wire.cloud.lock().unwrap()
+    }
+
+    pub fn groups(&self) -> Vec<Value> {
+        self.cloud().nodegroups(self.now())
+    }
+
+    pub fn profiles(&self) -> Vec<Value> {
+        self.cloud().fargate_profiles(self.now())
+    }
+
+    /// The one node group.
+    #[track_caller]
+    pub fn group(&self) -> Value {
+        let [group] = self.groups().try_into().expect("exactly one node group");
+        group
+    }
+
+    #[track_caller]
+    pub fn group_name(&self) -> String {
+        self.group()["nodegroupName"].as_str().unwrap().to_owned()
+    }
+
+    pub fn autoscale(&self, desired: u32) {
+        let name = self.group_name();
+        assert!(self.cloud().autoscale(self.now(), "demo", &name, desired));
+    }
+
+    pub fn force_tag(&self, key: &str, value: Option<&str>) {
+        let group = self.group();
+        assert!(self.cloud().force_tag(group["nodegroupArn"].as_str().unwrap(), key, value));
+    }
+
+    /// Calls EKS as some other tool would.
+    #[track_caller]
+    pub fn outside(&self, method: &str, path: &str, body: Value) -> Value {
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into() };
+        let request = ekstep_sim::Request {
+            service: "eks".into(),
+            method: method.into(),
+            path: path.into(),
+            headers: vec![],
+            body,
+        };
+        let response = self.cloud().handle(self.now(), &request);
+        assert_eq!(response.status, 200, "{}", String::from_utf8_lossy(&response.body));
+        serde_json::from_slice(&response.body).unwrap()
+    }
+
+    pub fn intercept(&self, hook: impl FnMut(&Call, &mut Cloud) -> Twist + Send + 'static) {
+        *self.wire.hook.lock().unwrap() = Some(Box::new(hook));
+    }
+
+    /// Twists the next `times` calls of one action.
+    pub fn twist(
+        &self,
+        action: &'static str,
+        mut times: usize,
+        twist: impl Fn() -> Twist + Send + 'static,
+    ) {
+        self.intercept(move |call, _| {
+            if call.action != action || times == 0 {
+                return Twist::Pass;
+            }
+            times -= 1;
+            twist()
+        });
+    }
+
+    pub fn calm(&self) {
+        *self.wire.hook.lock().unwrap() = None;
+    }
+
+    /// The calls of the last plan, apply or operation.
+    pub fn calls(&self) -> Vec<Call> {
+        self.wire.log.lock().unwrap().clone()
+    }
+
+    /// The bodies of its accepted calls of one action, without their tokens.
+    pub fn sent(&self, action: &str) -> Vec<Value> {
+        let calls =
+            self.calls().into_iter().filter(|call| call.action == action && call.accepted());
+        let without_token = |mut call: Call| {
+            call.body.as_object_mut().map(|body| body.remove("clientRequestToken"));
+            call.body
+        };
+        calls.map(without_token).collect()
+    }
+
+    /// The actions of its writes that the cloud accepted.
+    pub fn writes(&self) -> Vec<String> {
+        self.calls()
+            .into_iter()
+            .filter(|call| call.is_write() && call.accepted())
+            .map(|call| call.action)
+            .collect()
+    }
+
+    /// Gives nothing if the host crashed.
+    pub fn drive<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.wire.log.lock().unwrap().clear();
+        *self.wire.dead.lock().unwrap() = false;
+        let work = async {
+            tokio::select! {
+                biased;
+                () = self.wire.crashed.notified() => None,
+                result = work => Some(result),
+            }
+        };
+        self.runtime.block_on(self.wire.clock.run(work))
+    }
+
+    pub fn wait(&self, duration: u64) {
+        self.drive(self.wire.clock.sleep(duration));
+    }
+
+    pub fn parse(&self, text: &str) -> Result<Stack, Vec<Problem>> {
+        let env = |name: &str| (name == "SIZE").then(|| "3".to_owned());
+        Stack::parse("stack.yaml", text, &self.host, &KINDS, &env)
+    }
+
+    #[track_caller]
+    fn engine<T>(&self, stack: &Value, work: impl AsyncFnOnce(Engine) -> T) -> Option<T> {
+        let stack =
+            &self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
+        let observer = &|event: Event| {
+            if let Event::Note(_, note) = event {
+                self.notes.borrow_mut().push(note.text);
+            }
+        };
+        let (host, state, adopt) = (&self.host, &self.state, self.adopt.get());
+        self.drive(work(Engine {
+            host,
+            kinds: &KINDS,
+            stack,
+            state,
+            adopt,
+            parallel: 64,
+            observer,
+        }))
+    }
+
+    #[track_caller]
+    pub fn plan(&self, stack: &Value) -> Plan {
+        let plan =
+            self.engine(stack, async |engine| engine.plan(Goal::Apply).await).unwrap().unwrap();
+        assert!(!self.calls().iter().any(Call::is_write), "a plan wrote");
+        plan
+    }
+
+    /// The plan for the resource called `It`.
+    #[track_caller]
+    pub fn decision(&self, stack: &Value) -> Decision {
+        self.plan(stack).decisions.into_iter().find(|decision| decision.id == "It").unwrap()
+    }
+
+    /// Plans and applies. Gives nothing if the host crashed.
+    #[track_caller]
+    pub fn attempt(&self, stack: &Value, goal: Goal) -> Option<Result<Report, Vec<Refusal>>> {
+        self.engine(stack, async |engine| Ok(engine.apply(engine.plan(goal).await?).await.unwrap()))
+    }
+
+    /// Applies, and checks that this succeeds and that doing it again would change nothing.
+    #[track_caller]
+    pub fn apply(&self, stack: &Value) -> Report {
+        let report = self.attempt(stack, Goal::Apply).unwrap().unwrap();
+        assert!(report.succeeded(), "{report:#?}");
+        let calls = self.calls();
+        let again = self.plan(stack);
+        assert!(!again.has_changes(), "{again:#?}");
+        *self.wire.log.lock().unwrap() = calls;
+        report
+    }
+
+    #[track_caller]
+    pub fn destroy(&self, stack: &Value) {
+        let report = self.attempt(stack, Goal::Destroy).unwrap().unwrap();
+        assert!(report.succeeded(), "{report:#?}");
+    }
+
+    /// The first error of a run that gets past its plan and then fails.
+    #[track_caller]
+    pub fn failure(&self, stack: &Value, goal: Goal) -> Error {
+        let report = self.attempt(stack, goal).unwrap().unwrap();
+        report.outcomes.into_iter().find_map(|outcome| outcome.error).expect("a failure")
+    }
+
+    /// The error of a run that is refused at plan time.
+    #[track_caller]
+    pub fn refusal(&self, stack: &Value, goal: Goal) -> Error {
+        let refusal = self.attempt(stack, goal).unwrap().expect_err("a refusal").remove(0);
+        assert!(!self.calls().iter().any(Call::is_write), "a refused run wrote");
+        refusal.error
+    }
+
+    /// Runs one operation on the resource `It`, as a host without our engine would.
+    pub fn run(&self, verb: Verb, kind: &str, input: Value) -> Result<Value, Error> {
+        self.drive(
+            self.host
+                .run(verb, &subject(kind), input, |note| self.notes.borrow_mut().push(note.text)),
+        )
+        .unwrap()
+    }
+
+    /// Reconciles a resource as written in a stack. `input` adds to the call's input.
+    pub fn reconcile(&self, resource: &Value, input: Value) -> Result<Value, Error> {
+        let input = super::with(json!({ "props": resource["props"] }), input);
+        self.run(Verb::Reconcile, resource["type"].as_str().unwrap(), input)
+    }
+}
+
+pub fn subject(kind: &str) -> Subject {
+    let instance_id = "0123456789abcdef0123456789abcdef".into();
+    Subject {
+        kind: kind.into(),
+        stack: "shop".into(),
+        stage: "dev".into(),
+        id: "It".into(),
+        instance_id,
+    }
+}

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# The project's tasks. Each sets up what it needs, under target/tools.
+set -euo pipefail
+cd "$(dirname "$0")"
+tools=$PWD/target/tools
+wasm=wasm32-unknown-unknown
+
+usage() {
+  cat <<'END'
+usage: ./x TASK
+  demo          apply examples/quickstart.yaml in the simulator, plan again, and destroy it
+  test [NAME]   run the tests, or those whose name holds NAME
+  bless         write the generated files again
+  lint          run rustfmt and clippy
+  build         put the release binaries in target/release
+END
+}
+
+# The component needs Rust's WebAssembly target: rustup's, or failing that conda-forge's.
+need_wasm() {
+  [ -d "$(rustc --print target-libdir --target $wasm)" ] && return
+  if [ ! -x "$tools/rust/bin/cargo" ]; then
+    rustup target add $wasm && return
+    command -v micromamba >/dev/null || {
+      echo "error: the WebAssembly target is missing: run \`rustup target add $wasm\`" >&2
+      exit 1
+    }
+    micromamba create -y -q -p "$tools/rust" -c conda-forge rust=1.96.0 rust-std-$wasm=1.96.0
+  fi
+  export EKSTEP_WASM_TOOLCHAIN=$tools/rust
+}
+
+# The tests start these servers themselves, on loopback.
+need_python() {
+  cmp -s tests/requirements.txt "$tools/python/installed.txt" && return
+  python3 -m venv "$tools/python"
+  "$tools/python/bin/pip" install -q -r tests/requirements.txt
+  cp tests/requirements.txt "$tools/python/installed.txt"
+}
+
+# Whatever goes wrong, no task can reach a real account.
+stay_local() {
+  unset AWS_PROFILE AWS_SESSION_TOKEN
+  export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
+  export AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL=http://127.0.0.1:9
+}
+
+demo() {
+  cargo build --locked --bin ekstep
+  state=$(mktemp -d)
+  trap 'rm -rf "$state"' EXIT
+  for command in "apply --yes" "plan --detailed-exitcode" "destroy --yes"; do
+    printf '\n$ ekstep %s -f examples/quickstart.yaml --simulate\n' "$command"
+    # shellcheck disable=SC2086
+    "${CARGO_TARGET_DIR:-target}/debug/ekstep" $command -f examples/quickstart.yaml --simulate --state "$state"
+  done
+}
+
+task=${1:-help}
+shift || true
+stay_local
+case $task in
+  demo) need_wasm; demo ;;
+  test) need_wasm; need_python; cargo test --locked --workspace --no-fail-fast "$@" ;;
+  bless) need_wasm; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _current ;;
+  build) need_wasm; cargo build --locked --release --bins ;;
+  lint)
+    need_wasm
+    cargo fmt --all --check
+    cargo clippy --locked --workspace --all-targets -- -D warnings
+    # The glue compiles only for WebAssembly, which a borrowed toolchain may have to lint.
+    PATH=${EKSTEP_WASM_TOOLCHAIN:+$EKSTEP_WASM_TOOLCHAIN/bin:}$PATH \
+      cargo clippy --locked -p ekstep-component --target $wasm --target-dir target/component -- -D warnings
+    ;;
+  help | -h | --help) usage ;;
+  *) usage >&2; exit 1 ;;
+esac
