@@ -10,6 +10,8 @@ usage() {
 usage: ./x TASK
   demo          apply examples/quickstart.yaml in the simulator, plan again, and destroy it
   test [NAME]   run the tests, or those whose name holds NAME
+  soak [A..B]   run the fault simulation for a range of seeds, or for one
+  mutants       check that the tests notice faults put into the node group's code
   bless         write the generated files again
   lint          run rustfmt and clippy
   build         put the release binaries in target/release
@@ -38,6 +40,26 @@ need_python() {
   cp tests/requirements.txt "$tools/python/installed.txt"
 }
 
+# conda-forge packages, each set in a folder of its own. Tests that lack one say so loudly.
+need_conda() {
+  local folder=$tools/$1
+  shift
+  [ "$(cat "$folder/installed.txt" 2>/dev/null)" = "$*" ] && return
+  command -v micromamba >/dev/null && micromamba create -y -q -p "$folder" -c conda-forge "$@" &&
+    echo "$*" >"$folder/installed.txt" || echo "warning: could not install $*" >&2
+}
+
+# Debian's registry, unpacked rather than installed, so that no service starts.
+need_registry() {
+  [ -x "$tools/registry/usr/bin/docker-registry" ] && return
+  mkdir -p "$tools/registry"
+  (
+    cd "$tools/registry"
+    { apt-get download -qq docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }; } &&
+      dpkg-deb -x docker-registry_*.deb .
+  ) 2>/dev/null || echo "warning: could not install docker-registry" >&2
+}
+
 # Whatever goes wrong, no task can reach a real account.
 stay_local() {
   unset AWS_PROFILE AWS_SESSION_TOKEN
@@ -61,8 +83,16 @@ shift || true
 stay_local
 case $task in
   demo) need_wasm; demo ;;
-  test) need_wasm; need_python; cargo test --locked --workspace --no-fail-fast "$@" ;;
-  bless) need_wasm; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _current ;;
+  test)
+    need_wasm; need_python; need_registry; need_conda oras oras=1.2.3
+    cargo test --locked --workspace --no-fail-fast "$@"
+    ;;
+  soak)
+    need_wasm
+    EKSTEP_SEEDS=${1:-0..10000} cargo test --locked --workspace --config profile.dev.opt-level=2 --test scenarios -- "faults::seeded::${2:-}" "faults::garbage::${2:-none}" --nocapture
+    ;;
+  mutants) need_wasm; tests/mutants.sh "$@" ;;
+  bless) need_wasm; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;
   build) need_wasm; cargo build --locked --release --bins ;;
   lint)
     need_wasm

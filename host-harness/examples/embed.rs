@@ -4,14 +4,15 @@
 
 use std::sync::Arc;
 
-use ekstep_host::{Aws, Component, Error, Host, RealClock, Subject, Verb};
+use ekstep_host::{Aws, Component, Error, Grants, Host, RealClock, Subject, Verb};
 use serde_json::json;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let component = Component::load(ekstep_embedded::COMPONENT)?;
     let aws = Aws::from_env(None).await?;
-    let host = Host::new(component, Arc::new(aws), Arc::new(RealClock::default()));
+    let host = Host::new(component, Arc::new(aws), Arc::new(RealClock::default()))
+        .with_grants(Grants::as_requested());
     let subject = Subject {
         kind: "AWS.EKS.FargateProfile".into(),
         stack: "shop".into(),

@@ -3,14 +3,16 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use data_encoding::HEXLOWER;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use wasmtime::component::Linker;
 use wasmtime::{Config, Engine, StoreLimits};
 
 use crate::Error;
-use crate::instance::ProviderPre;
+use crate::instance::{Instance, ProviderPre, parse};
 
 const INTERFACE: &str = "ekstep:provider/machine@";
 const LARGEST_COMPONENT: usize = 64 << 20;
@@ -55,6 +57,7 @@ pub struct Component {
     pub(crate) pre: ProviderPre<StoreLimits>,
     pub(crate) limits: Limits,
     digest: String,
+    manifest: Arc<OnceLock<Result<Value, Error>>>,
 }
 
 impl Component {
@@ -100,6 +103,7 @@ impl Component {
             pre: pre.map_err(refuse)?,
             limits: Limits::default(),
             digest: format!("sha256:{hex}"),
+            manifest: Arc::default(),
         })
     }
 
@@ -107,6 +111,18 @@ impl Component {
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Component { limits, ..self }
+    }
+
+    /// Every kind with its schemas, stable attributes and the cloud actions that it asks for.
+    pub fn manifest(&self) -> Result<&Value, Error> {
+        let ask = || parse(Ok(Instance::new(self)?.manifest()?));
+        self.manifest.get_or_init(ask).as_ref().map_err(Clone::clone)
+    }
+
+    /// The names of its exports.
+    pub fn exports(&self) -> Vec<String> {
+        let shape = self.pre.instance_pre().component().component_type();
+        shape.exports(self.pre.engine()).map(|(name, _)| name.to_owned()).collect()
     }
 
     /// `sha256:` and the hash of the component's bytes.

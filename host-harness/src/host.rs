@@ -9,10 +9,13 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::clock::lock;
-use crate::instance::{Instance, breach, wit};
+use crate::instance::{Instance, Outcome, breach, parse, wit};
+use crate::journal::{self, Journal};
 use crate::limiter::Limiters;
 use crate::shared_reads::{Asked, SharedReads};
-use crate::{Clock, Component, Error, Limits, Note, Reply, Request, Subject, Transport};
+use crate::{
+    Clock, Component, Error, Grants, Note, Reply, Request, Subject, Transport, TransportError,
+};
 
 /// The calls that need the cloud.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -38,23 +41,47 @@ pub struct Host {
     transport: Arc<dyn Transport>,
     clock: Arc<dyn Clock>,
     limiters: Arc<Limiters>,
-    /// Serves `manifest`, `check` and `diff`, which keep nothing between calls.
+    /// Serves `check` and `diff`, which keep nothing between calls.
     pure: Arc<Mutex<Option<Instance>>>,
     entropy: Arc<([u8; 16], AtomicU64)>,
     shared_reads: Option<Arc<SharedReads>>,
+    grants: Arc<Grants>,
+    journal: Option<Arc<Journal>>,
 }
 
 impl Host {
-    /// Joins the three.
+    /// Joins the three. The component may send nothing until [`Host::with_grants`] says what.
     ///
     /// # Panics
     /// If the system has no source of randomness.
     pub fn new(component: Component, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Self {
         let mut seed = [0; 16];
         getrandom::fill(&mut seed).expect("the system gives random bytes");
-        let (limiters, pure) = Default::default();
+        let (limiters, pure, grants, journal) = Default::default();
         let entropy = Arc::new((seed, AtomicU64::new(0)));
-        Host { component, transport, clock, limiters, pure, entropy, shared_reads: None }
+        Host {
+            component,
+            transport,
+            clock,
+            limiters,
+            pure,
+            entropy,
+            shared_reads: None,
+            grants,
+            journal,
+        }
+    }
+
+    /// Sets what the component may do.
+    #[must_use]
+    pub fn with_grants(self, grants: Grants) -> Self {
+        Host { grants: Arc::new(grants), ..self }
+    }
+
+    /// Records every call from now on. A call fails if it cannot be recorded.
+    #[must_use]
+    pub fn with_journal(self, journal: Arc<Journal>) -> Self {
+        Host { journal: Some(journal), ..self }
     }
 
     /// Makes [`Host::unique`] repeatable, for tests. Two runs against one cloud need two seeds.
@@ -82,31 +109,52 @@ impl Host {
         &*self.clock
     }
 
-    /// Every kind with its schemas, stable attributes and cloud actions.
-    pub fn manifest(&self) -> Result<Value, Error> {
-        self.pure(|instance| instance.manifest().map(Ok))
+    /// The component that it runs.
+    pub fn component(&self) -> &Component {
+        &self.component
     }
 
     /// Validates props offline and returns them normalised.
     pub fn check(&self, kind: &str, props: &Value) -> Result<Value, Error> {
-        self.pure(|instance| instance.check(kind, &props.to_string()))
+        let outcome = self.pure(|instance| instance.check(kind, &props.to_string()));
+        self.begin("check", &Subject::of_kind(kind), props, Some(outcome.as_ref()))?;
+        parse(outcome?)
     }
 
     /// Compares props with observed attributes, offline.
     pub fn diff(&self, subject: &Subject, input: &Value) -> Result<Value, Error> {
-        self.pure(|instance| instance.diff(subject, &input.to_string()))
+        let outcome = self.pure(|instance| instance.diff(subject, &input.to_string()));
+        self.begin("diff", subject, input, Some(outcome.as_ref()))?;
+        parse(outcome?)
     }
 
     fn pure(
         &self,
-        call: impl FnOnce(&mut Instance) -> Result<Result<String, wit::Failure>, Error>,
-    ) -> Result<Value, Error> {
+        call: impl FnOnce(&mut Instance) -> Result<Outcome, Error>,
+    ) -> Result<Outcome, Error> {
         let mut slot = lock(&self.pure);
         let mut instance = slot.take().map_or_else(|| Instance::new(&self.component), Ok)?;
         // An instance that trapped is not put back.
         let outcome = call(&mut instance)?;
         *slot = Some(instance);
-        parse(outcome)
+        Ok(outcome)
+    }
+
+    /// Journals the start of a call, with its end if it has come already. Returns its number.
+    fn begin(
+        &self,
+        call: &str,
+        subject: &Subject,
+        input: &Value,
+        ended: Option<Result<&Outcome, &Error>>,
+    ) -> Result<u64, Error> {
+        let Some(journal) = &self.journal else { return Ok(0) };
+        let number = journal.next_number();
+        let mut entry = journal::begin(number, call, subject, input);
+        if let Some(ended) = ended {
+            entry["done"] = journal::ending(ended);
+        }
+        journal.write(&entry).map(|()| number)
     }
 
     /// Runs one operation to its end in an instance of its own, adding a `nonce` to `input`.
@@ -122,25 +170,34 @@ impl Host {
         if let Value::Object(members) = &mut input {
             members.entry("nonce").or_insert_with(|| self.unique().into());
         }
-        let limits = &self.component.limits;
+        let (limits, actions) = (
+            &self.component.limits,
+            &self.component.manifest()?["kinds"][&subject.kind]["actions"],
+        );
         let mut instance = Instance::new(&self.component)?;
-        let operation = instance.start(verb, subject, &input.to_string())?;
-        let (started_ms, asked) = (self.clock.now_ms(), Asked::default());
-        let mut replies = Vec::new();
+        let operation = instance.start(verb, subject, &input.to_string());
+        let number = self.begin(verb.name(), subject, &input, operation.as_ref().err().map(Err))?;
+        let (operation, started_ms, asked) = (operation?, self.clock.now_ms(), Asked::default());
+        let (mut requests, mut replies) = (Vec::new(), Vec::new());
         for _ in 0..limits.steps {
             let now_ms = self.clock.now_ms();
             if now_ms.saturating_sub(started_ms) > limits.total_ms {
                 return Err(breach(format!("it ran for more than {} s", limits.total_ms / 1000)));
             }
-            let step = instance.advance(operation, now_ms, &std::mem::take(&mut replies))?;
-            admit(&step, limits)?;
-            step.notes.into_iter().for_each(&mut on_note);
-            match step.next {
+            let step = instance.advance(operation, now_ms, &replies);
+            if let Some(journal) = &self.journal {
+                journal.write(&journal::step(number, now_ms, &requests, &replies, &step))?;
+            }
+            let wit::Step { next, notes } = step?;
+            notes.into_iter().for_each(&mut on_note);
+            replies.clear();
+            match next {
                 wit::Next::Done(outcome) => return parse(outcome),
                 wit::Next::Sleep(duration_ms) => self.clock.sleep(duration_ms).await,
-                wit::Next::Http(requests) => {
+                wit::Next::Http(batch) => {
+                    requests = batch;
                     replies =
-                        join_all(requests.iter().map(|request| self.send(verb, request, &asked)))
+                        join_all(requests.iter().map(|it| self.send(verb, it, actions, &asked)))
                             .await;
                 }
             }
@@ -148,7 +205,8 @@ impl Host {
         Err(breach(format!("it took more than {} steps", limits.steps)))
     }
 
-    async fn send(&self, verb: Verb, request: &Request, asked: &Asked) -> Reply {
+    async fn send(&self, verb: Verb, request: &Request, actions: &Value, asked: &Asked) -> Reply {
+        self.grants.admit(request, verb, actions).map_err(TransportError::Refused)?;
         let send = self.limiters.send(request, &*self.transport, &*self.clock);
         match &self.shared_reads {
             Some(shared) if !verb.writes() => shared.get(request, asked, send).await,
@@ -157,32 +215,27 @@ impl Host {
     }
 }
 
-impl Verb {
-    pub(crate) fn writes(self) -> bool {
-        matches!(self, Verb::Reconcile | Verb::Delete)
+impl Subject {
+    /// The subject of [`Verb::List`], which is about no one resource.
+    pub fn of_kind(kind: &str) -> Self {
+        let [stack, stage, id, instance_id] = Default::default();
+        Subject { kind: kind.into(), stack, stage, id, instance_id }
     }
 }
 
-fn admit(step: &wit::Step, limits: &Limits) -> Result<(), Error> {
-    let too_large = |request: &Request| request.body.len() > limits.body_bytes;
-    Err(breach(match &step.next {
-        _ if step.notes.len() > limits.batch => {
-            format!("it made more than {} notes at once", limits.batch)
+impl Verb {
+    /// The name of its function in the WIT.
+    pub fn name(self) -> &'static str {
+        match self {
+            Verb::Read => "read",
+            Verb::Preflight => "preflight",
+            Verb::Reconcile => "reconcile",
+            Verb::Delete => "delete",
+            Verb::List => "list",
         }
-        wit::Next::Http(requests) if requests.len() > limits.batch => {
-            format!("it asked for more than {} requests at once", limits.batch)
-        }
-        wit::Next::Http(requests) if requests.iter().any(too_large) => {
-            format!("it asked to send more than {} bytes in one request", limits.body_bytes)
-        }
-        wit::Next::Sleep(duration_ms) if *duration_ms > limits.sleep_ms => {
-            format!("it asked to sleep for more than {} s", limits.sleep_ms / 1000)
-        }
-        _ => return Ok(()),
-    }))
-}
+    }
 
-fn parse(outcome: Result<String, wit::Failure>) -> Result<Value, Error> {
-    serde_json::from_str(&outcome?)
-        .map_err(|error| breach(format!("its result is not JSON: {error}")))
+    pub(crate) fn writes(self) -> bool {
+        matches!(self, Verb::Reconcile | Verb::Delete)
+    }
 }

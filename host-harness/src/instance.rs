@@ -1,10 +1,11 @@
 //! One instance of a component, and every call into it.
 
+use serde_json::Value;
 use wasmtime::component::ResourceAny;
 use wasmtime::{Store, StoreLimits, StoreLimitsBuilder, Trap};
 
 use crate::component::refuse;
-use crate::{Component, Error, Limits, Reply, Subject, Verb};
+use crate::{Component, Error, Limits, Reply, Request, Subject, Verb};
 
 #[allow(missing_docs, reason = "generated")]
 mod bindings {
@@ -17,7 +18,7 @@ mod bindings {
 pub(crate) use bindings::ProviderPre;
 pub(crate) use bindings::exports::ekstep::provider::machine as wit;
 
-type Outcome = Result<String, wit::Failure>;
+pub(crate) type Outcome = Result<String, wit::Failure>;
 
 pub(crate) struct Instance {
     store: Store<StoreLimits>,
@@ -89,7 +90,10 @@ impl Instance {
         now_ms: u64,
         replies: &[Reply],
     ) -> Result<wit::Step, Error> {
-        self.call(|guest, store| guest.operation().call_advance(store, operation, now_ms, replies))
+        let step = self.call(|guest, store| {
+            guest.operation().call_advance(store, operation, now_ms, replies)
+        })?;
+        admit(&step, &self.limits).map(|()| step)
     }
 }
 
@@ -109,4 +113,28 @@ fn stopped(error: &wasmtime::Error, limits: &Limits) -> Error {
         )),
         None => breach(cause),
     }
+}
+
+fn admit(step: &wit::Step, limits: &Limits) -> Result<(), Error> {
+    let too_large = |request: &Request| request.body.len() > limits.body_bytes;
+    Err(breach(match &step.next {
+        _ if step.notes.len() > limits.batch => {
+            format!("it made more than {} notes at once", limits.batch)
+        }
+        wit::Next::Http(requests) if requests.len() > limits.batch => {
+            format!("it asked for more than {} requests at once", limits.batch)
+        }
+        wit::Next::Http(requests) if requests.iter().any(too_large) => {
+            format!("it asked to send more than {} bytes in one request", limits.body_bytes)
+        }
+        wit::Next::Sleep(duration_ms) if *duration_ms > limits.sleep_ms => {
+            format!("it asked to sleep for more than {} s", limits.sleep_ms / 1000)
+        }
+        _ => return Ok(()),
+    }))
+}
+
+pub(crate) fn parse(outcome: Result<String, wit::Failure>) -> Result<Value, Error> {
+    serde_json::from_str(&outcome?)
+        .map_err(|error| breach(format!("its result is not JSON: {error}")))
 }

@@ -125,6 +125,23 @@ fn ctrl_c_stops_and_the_next_run_carries_on() {
 }
 
 #[test]
+fn sigkill_orphans_nothing_and_its_journal_replays_up_to_the_cut() {
+    let mut user = User::with_example("quickstart.yaml");
+    let _server = user.serve_simulator(200);
+    let mut apply = user.start("apply -f s.yaml --yes --record cut.jsonl");
+    apply.await_line("creating node group");
+    apply.0.kill().unwrap();
+    apply.0.wait().unwrap();
+    assert_contains(user.ok("replay cut.jsonl"), &["up to where the journal was cut"]);
+    assert_eq!(user.json("list AWS.EKS.Nodegroup").as_array().unwrap().len(), 1);
+    user.ok("destroy -f s.yaml --yes --time-scale 200");
+    assert_eq!(
+        [user.json("list AWS.EKS.Nodegroup"), user.json("list AWS.EKS.FargateProfile")],
+        [json!([]), json!([])]
+    );
+}
+
+#[test]
 fn missing_credentials_and_region_give_one_clear_message() {
     let mut user = User::with_example("quickstart.yaml");
     user.env.retain(|(name, _)| !name.contains("KEY") && *name != "AWS_REGION");

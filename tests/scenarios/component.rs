@@ -41,7 +41,7 @@ fn it_is_compiled_once_and_a_damaged_cache_is_mended() {
 
 #[test]
 fn the_manifest_has_the_props_and_attributes_that_alchemy_has() {
-    let kinds = World::new().host.manifest().unwrap()["kinds"].take();
+    let kinds = world::COMPONENT.manifest().unwrap()["kinds"].clone();
     let group = "clusterName nodegroupName nodeRole subnets instanceTypes scalingConfig amiType capacityType \
         diskSize labels taints updateConfig version releaseVersion tags";
     let profile = "clusterName fargateProfileName podExecutionRoleArn selectors subnets tags";

@@ -57,7 +57,7 @@ fn a_failure_stops_its_dependents_and_nothing_else() {
     world.cloud().doom(Doom::NodegroupCreate);
     let resources = json!({
         "Bad": group(json!({})),
-        "After": with(profile(json!({})), json!({ "dependsOn": ["Bad"] })),
+        "After": with(group(json!({})), json!({ "dependsOn": ["Bad"] })),
         "Free": profile(json!({})),
     });
     let report = world.attempt(&stack(resources), Goal::Apply).unwrap().unwrap();
@@ -78,6 +78,35 @@ fn a_renamed_resource_is_up_before_its_old_self_goes() {
     world.apply(&stack(json!({ "Nodes": group(json!({})) })));
     let writes: Vec<_> = world.calls().into_iter().filter(|call| call.is_write()).collect();
     assert!(writes[1].action == "DeleteNodegroup" && writes[1].at - writes[0].at >= 2 * MINUTE);
+}
+
+#[test]
+fn a_renamed_resource_stays_while_its_new_self_is_missing() {
+    let world = World::with(&workers(json!({})));
+    let old = world.group();
+    world.cloud().doom(Doom::NodegroupCreate);
+    world.failure(&stack(json!({ "Nodes": group(json!({})) })), Goal::Apply);
+    assert!(world.groups().contains(&old));
+}
+
+#[test]
+fn a_new_guard_is_recorded_even_if_a_dependency_fails() {
+    let world = World::with(&workers(json!({})));
+    world.cloud().doom(Doom::ProfileCreate);
+    let guarded = with(group(json!({})), json!({ "protect": true, "dependsOn": "Bad" }));
+    world.failure(&stack(json!({ "It": guarded, "Bad": profile(json!({})) })), Goal::Apply);
+    assert_eq!(
+        world.refusal(&stack(json!({ "Bad": profile(json!({})) })), Goal::Apply).code,
+        "protected"
+    );
+}
+
+#[test]
+fn an_output_that_leads_nowhere_is_an_error() {
+    let broken = with(workers(json!({})), json!({ "outputs": { "it": "${It.tags.nope}" } }));
+    let world = World::new();
+    assert_contains(world.failure(&broken, Goal::Apply), &["output `it`", "It.tags.nope"]);
+    assert_contains(world.refusal(&broken, Goal::Apply), &["output `it`"]);
 }
 
 #[test]

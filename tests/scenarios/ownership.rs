@@ -138,6 +138,21 @@ fn renaming_a_resource_keeps_its_group() {
 }
 
 #[test]
+fn a_guard_lets_a_rename_pass_but_not_one_that_replaces() {
+    for guard in ["protect", "retain"] {
+        let world = World::with(&only(with(fixed(), json!({ guard: true }))));
+        world.adopt.set(true);
+        let replaced = delete_first(group(json!({ "nodegroupName": "w", "diskSize": 50 })));
+        assert_eq!(
+            world.refusal(&stack(json!({ "Nodes": replaced })), Goal::Apply).code,
+            "protected"
+        );
+        world.apply(&stack(json!({ "Nodes": fixed() })));
+        assert_eq!(world.writes(), ["TagResource"]);
+    }
+}
+
+#[test]
 fn lost_state_and_alchemys_resources_are_found_by_their_tags() {
     let both = with(
         stack(json!({ "A": group(json!({})), "B": profile(json!({})) })),

@@ -73,7 +73,7 @@ fn page(name: &str, kind: &Value) -> String {
 
 #[test]
 fn the_pages_are_current() {
-    for (name, kind) in World::new().host.manifest().unwrap()["kinds"].as_object().unwrap() {
+    for (name, kind) in world::COMPONENT.manifest().unwrap()["kinds"].as_object().unwrap() {
         let (path, page) = (root().join(format!("docs/kinds/{name}.md")), page(name, kind));
         if blessing() {
             std::fs::write(&path, &page).unwrap();

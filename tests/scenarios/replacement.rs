@@ -99,6 +99,21 @@ fn a_successor_starts_at_the_current_size_within_its_bounds() {
 }
 
 #[test]
+fn a_successor_takes_the_size_of_its_own_time_not_the_plans() {
+    let sized = |disk| workers(json!({ "diskSize": disk, "scalingConfig": sizes(1, 2, 20) }));
+    let world = World::with(&sized(20));
+    let name = world.group_name();
+    world.intercept(move |call, cloud| {
+        if call.action == "DescribeCluster" {
+            cloud.autoscale(call.at, "demo", &name, 9);
+        }
+        Twist::Pass
+    });
+    world.apply(&sized(50));
+    assert_eq!(world.group()["scalingConfig"], sizes(1, 9, 20));
+}
+
+#[test]
 fn a_failed_successor_leaves_the_old_group_and_does_not_pile_up() {
     let (first, second) = (workers(json!({})), workers(json!({ "diskSize": 50 })));
     let world = World::with(&first);
@@ -115,10 +130,13 @@ fn a_failed_successor_leaves_the_old_group_and_does_not_pile_up() {
 #[test]
 fn the_plan_shows_what_a_replacement_would_reset() {
     let world = World::new();
-    world.reconcile(&named("m6i.large"), json!({})).unwrap();
+    let undeclared = json!({ "nodegroupName": "workers", "instanceTypes": ["m6i.large"], "nodeRepairConfig": { "enabled": true } });
+    world.reconcile(&group(undeclared), json!({})).unwrap();
     let decision = world.decision(&only(delete_first(group(
         json!({ "nodegroupName": "workers", "diskSize": 99 }),
     ))));
+    assert!(decision.changes.iter().any(|change| change.path == "/nodeRepairConfig/enabled"));
+    assert_contains(&decision.warnings[0], &["newest AMI"]);
     let reset = decision.changes.iter().find(|change| change.path == "/instanceTypes").unwrap();
     assert_eq!((&reset.to, reset.action), (&json!(["t3.medium"]), Action::Update));
 }

@@ -98,13 +98,21 @@ fn a_size_is_sent_once_even_if_the_autoscaler_answers_at_once() {
 }
 
 #[test]
-fn retrying_a_failed_roll_does_not_send_the_size_again() {
+fn resuming_a_roll_does_not_send_the_size_again() {
     let world = World::with(&sized(sizes(1, 2, 20)));
     world.cloud().add_cluster("demo", "1.32");
-    world.cloud().doom(Doom::VersionUpdate);
+    world.twist("UpdateNodegroupVersion", 1, || Twist::Crash { delivered: false });
     let next = workers(json!({ "scalingConfig": sizes(1, 3, 20), "version": "1.32" }));
-    world.failure(&next, Goal::Apply);
+    assert!(world.attempt(&next, Goal::Apply).is_none());
     world.autoscale(7);
     world.apply(&next);
     assert_eq!(world.group()["scalingConfig"]["desiredSize"], 7);
+}
+
+#[test]
+fn an_undeclared_maximum_makes_room_for_a_wide_roll() {
+    let wide = |count| workers(json!({ "updateConfig": { "maxUnavailable": count } }));
+    let world = World::with(&wide(5));
+    world.apply(&wide(7));
+    assert_eq!(world.group()["scalingConfig"], sizes(1, 2, 7));
 }

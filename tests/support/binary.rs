@@ -30,6 +30,12 @@ impl Drop for Running {
 }
 
 impl Running {
+    /// Discards the rest of its standard error, so that a chatty server never stalls on a full pipe.
+    pub fn ignore_log(&mut self) {
+        let mut log = self.0.stderr.take().unwrap();
+        std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
+    }
+
     /// Reads its standard error until a line holds `text`, and returns that line.
     pub fn await_line(&mut self, text: &str) -> String {
         let mut lines = BufReader::new(self.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);

@@ -1,5 +1,7 @@
 pub mod binary;
 pub mod moto;
+pub mod rogue;
+pub mod server;
 pub mod stacks;
 pub mod wire;
 pub mod world;
@@ -18,6 +20,21 @@ pub const MINUTE: u64 = 60_000;
 
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// A program that `./x test` installs. Without it a test is skipped, loudly, except in CI.
+pub fn tool(path: &str) -> Option<PathBuf> {
+    let found = Some(root().join("target/tools").join(path)).filter(|file| file.exists());
+    if found.is_none() {
+        assert!(std::env::var_os("CI").is_none(), "{path} is not installed");
+        // Straight to the stream, which the test runner does not capture.
+        let line = format!(
+            "\n*** SKIPPED {}: {path} is not installed ***\n",
+            std::thread::current().name().unwrap()
+        );
+        std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+    }
+    found
 }
 
 /// Where tests keep the compiled component, so that they leave the user's cache alone.

@@ -21,9 +21,7 @@ pub fn start(user: &mut User) -> Running {
     );
     let line = moto.await_line("Running on http://127.0.0.1:");
     user.set("AWS_ENDPOINT_URL", line[line.find("http").unwrap()..].trim());
-    // It logs every request, and would stall on a full pipe.
-    let mut log = moto.0.stderr.take().unwrap();
-    std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
+    moto.ignore_log();
     boto(
         user,
         "client('eks').create_cluster(name='demo', version='1.31', roleArn='arn:aws:iam::123456789012:role/c', resourcesVpcConfig={})",

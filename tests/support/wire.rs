@@ -1,6 +1,7 @@
 //! The simulator as a transport that logs every call and lets a test interfere.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use ekstep_host::{
     BoxFuture, Clock, Reply, Request, Response, Transport, TransportError, VirtualClock,
@@ -70,6 +71,8 @@ pub struct Wire {
     pub log: Mutex<Vec<Call>>,
     pub hook: Mutex<Option<Hook>>,
     pub crashed: Notify,
+    /// How far the host's clock is from the cloud's.
+    pub skew: Arc<AtomicI64>,
     /// Set by a crash, so that no other operation gets a request out before the host is dropped.
     pub dead: Mutex<bool>,
 }
@@ -106,6 +109,16 @@ impl Wire {
                 None
             }
         }
+    }
+}
+
+impl Clock for Wire {
+    fn now_ms(&self) -> u64 {
+        self.clock.now_ms().saturating_add_signed(self.skew.load(Ordering::Relaxed))
+    }
+
+    fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()> {
+        self.clock.sleep(duration_ms)
     }
 }
 

@@ -1,21 +1,30 @@
 //! The real engine and component against a simulated cloud, on a virtual clock.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use ekstep_engine::{
     Decision, Engine, Event, Goal, Kinds, Plan, Problem, Refusal, Report, Stack, State,
 };
-use ekstep_host::{Clock, Component, Error, Host, Subject, Verb, VirtualClock};
+use ekstep_host::{Clock, Component, Error, Grants, Host, Subject, Verb, VirtualClock};
 use ekstep_sim::{Cloud, Settings};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
 use super::wire::{Call, Twist, Wire};
 
-pub static COMPONENT: LazyLock<Component> = LazyLock::new(|| {
-    Component::load_with_cache(ekstep_embedded::COMPONENT, Some(&super::cache())).unwrap()
-});
+/// `./x mutants` points `EKSTEP_TEST_MODULE` at its own builds, which saves linking the tests again.
+pub static COMPONENT: LazyLock<Component> =
+    LazyLock::new(|| match std::env::var_os("EKSTEP_TEST_MODULE") {
+        Some(path) => {
+            Component::load_with_cache(&super::rogue::wrap(&std::fs::read(path).unwrap()), None)
+                .unwrap()
+        }
+        None => {
+            Component::load_with_cache(ekstep_embedded::COMPONENT, Some(&super::cache())).unwrap()
+        }
+    });
 pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&World::new().host).unwrap());
 
 pub struct World {
@@ -24,6 +33,8 @@ pub struct World {
     pub state: State,
     pub adopt: Cell<bool>,
     pub notes: RefCell<Vec<String>>,
+    /// How long each piece of work took on the cloud's clock, by resource.
+    pub durations: RefCell<Vec<(String, u64)>>,
     runtime: Runtime,
 }
 
@@ -31,12 +42,22 @@ impl World {
     pub fn new() -> Self {
         let clock = VirtualClock::new(1_750_000_000_000);
         let cloud = Mutex::new(Cloud::new(Settings::default()));
-        let (log, hook, crashed, dead) = Default::default();
-        let wire = Arc::new(Wire { cloud, clock: clock.clone(), log, hook, crashed, dead });
-        let host = Host::new(COMPONENT.clone(), wire.clone(), Arc::new(clock)).with_seed(1);
+        let (log, hook, crashed, dead, skew) = Default::default();
+        let wire = Arc::new(Wire { cloud, clock, log, hook, crashed, dead, skew });
+        let host = Host::new(COMPONENT.clone(), wire.clone(), wire.clone())
+            .with_grants(Grants::as_requested())
+            .with_seed(1);
         let (state, runtime) =
             (State::in_memory().unwrap(), Builder::new_current_thread().build().unwrap());
-        World { wire, host, state, adopt: Cell::new(false), notes: RefCell::default(), runtime }
+        World {
+            wire,
+            host,
+            state,
+            adopt: Cell::new(false),
+            notes: RefCell::default(),
+            durations: RefCell::default(),
+            runtime,
+        }
     }
 
     /// A world in which `stack` has been applied.
@@ -44,6 +65,19 @@ impl World {
     pub fn with(stack: &Value) -> Self {
         let world = World::new();
         world.apply(stack);
+        world
+    }
+
+    /// A world whose work takes seconds, so that it needs few polls.
+    pub fn brisk() -> Self {
+        let world = World::new();
+        let mut cloud = world.cloud();
+        let it = &mut cloud.settings_mut().durations;
+        [it.nodegroup_create, it.nodegroup_delete, it.profile_create, it.profile_delete] =
+            [4000; 4];
+        [it.config_update, it.roll_base, it.roll_per_node] = [2000, 2000, 500];
+        [it.node_join_failure, it.drain_timeout] = [8000; 2];
+        drop(cloud);
         world
     }
 
@@ -177,9 +211,13 @@ impl World {
     fn engine<T>(&self, stack: &Value, work: impl AsyncFnOnce(Engine) -> T) -> Option<T> {
         let stack =
             &self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
-        let observer = &|event: Event| {
-            if let Event::Note(_, note) = event {
-                self.notes.borrow_mut().push(note.text);
+        let started = RefCell::new(HashMap::new());
+        let observer = &|event: Event| match event {
+            Event::Note(_, note) => self.notes.borrow_mut().push(note.text),
+            Event::Started(id, _) => drop(started.borrow_mut().insert(id.to_owned(), self.now())),
+            Event::Finished(outcome) => {
+                let began = started.borrow_mut().remove_entry(&outcome.id);
+                self.durations.borrow_mut().extend(began.map(|(id, at)| (id, self.now() - at)));
             }
         };
         let (host, state, adopt) = (&self.host, &self.state, self.adopt.get());

@@ -35,6 +35,18 @@ pub struct Shared {
     /// Run the clock N times faster than real time, for emulators
     #[arg(long, global = true, value_name = "N", value_parser = scale)]
     pub time_scale: Option<f64>,
+    /// Write a journal of every call into the component, for `replay`
+    #[arg(long, global = true, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Use another component: a file, or oci://REGISTRY/NAME@sha256:…
+    #[arg(long, global = true, value_name = "PATH|oci://REF")]
+    pub component: Option<String>,
+    /// Let the component use a service or an action, as in eks or 'eks:Describe*'
+    #[arg(long, global = true, value_name = "ACTION", value_delimiter = ',')]
+    pub allow: Vec<String>,
+    /// Let the component work on a cluster, by name or as in 'dev-*'
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    pub allow_cluster: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -75,6 +87,33 @@ pub enum Command {
         /// Where to write it
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
+    },
+    /// Run a journal again offline, and show the first step that differs
+    Replay {
+        /// A file written by --record
+        file: PathBuf,
+        /// Also show what happened and where the time went
+        #[arg(long)]
+        timeline: bool,
+    },
+    /// Show a component's digest, its kinds and the actions that it asks for
+    Inspect {
+        /// Default: that of --component, or the built-in one
+        #[arg(value_name = "PATH|oci://REF")]
+        source: Option<String>,
+    },
+    /// Print the least IAM policy for a stack
+    IamPolicy {
+        #[command(flatten)]
+        file: File,
+        /// Only what plan needs
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// Publish the component to an OCI registry
+    Push {
+        /// Such as oci://registry.example.com/ekstep:0.1.0
+        reference: String,
     },
     /// Serve the simulator over HTTP
     Sim {

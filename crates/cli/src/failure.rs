@@ -65,8 +65,12 @@ pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)
         };
         let label = console::style("error:").for_stderr().red().bold();
         view::err(format!("{label} {}{}", view::safe(&who), view::safe_lines(&error.message)));
+        let grant = error
+            .message
+            .ends_with("is not granted")
+            .then_some("see `ekstep inspect`, then pass --allow and --allow-cluster");
         for (label, text) in
-            [("request id", error.details["requestId"].as_str()), ("next", error.hint())]
+            [("request id", error.details["requestId"].as_str()), ("next", grant.or(error.hint()))]
         {
             text.into_iter().for_each(|text| view::err(format!("  {label}: {}", view::safe(text))));
         }

@@ -1,21 +1,25 @@
 //! What most commands need: the component, and a way to the cloud that the flags chose.
 
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ekstep_engine::{Kinds, Stack};
 use ekstep_host::{
-    Aws, BoxFuture, Clock, Component, Error, Host, RealClock, Reply, Request, Transport,
-    TransportError,
+    Aws, BoxFuture, Clock, Component, Error, Grants, Host, Journal, RealClock, Reply, Request,
+    Transport, TransportError,
 };
 
 use crate::args::Shared;
-use crate::failure::Failure;
+use crate::failure::{Failure, about};
+use crate::registry;
 use crate::simulated::Simulated;
 
 pub struct Session<'a> {
     pub shared: &'a Shared,
-    component: Component,
+    grants: Grants,
     /// Reaches no cloud.
     pub offline: Host,
     pub kinds: Kinds,
@@ -44,12 +48,47 @@ impl Shared {
     }
 }
 
+/// The bytes of the built-in component, or of the one that `source` names.
+pub async fn component_bytes(source: Option<&str>) -> Result<Cow<'static, [u8]>, Error> {
+    let Some(source) = source else { return Ok(ekstep_embedded::COMPONENT.into()) };
+    if source.starts_with("oci://") {
+        return Ok(registry::pull(source).await?.into());
+    }
+    let mut bytes = Vec::new();
+    // One byte past the limit is enough for the host to refuse it.
+    let read = File::open(source)
+        .and_then(|file| file.take(registry::LARGEST_BLOB as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(about(source))?;
+    Ok(bytes.into())
+}
+
+/// The built-in component gets what it asks for unless a flag narrows that. Any other gets only
+/// what the flags say.
+fn grants(shared: &Shared, is_built_in: bool) -> Grants {
+    let or_all = |patterns: &[String]| {
+        if patterns.is_empty() && is_built_in { vec!["*".into()] } else { patterns.to_vec() }
+    };
+    let grants =
+        or_all(&shared.allow).iter().fold(Grants::default(), |grants, it| grants.allow(it));
+    or_all(&shared.allow_cluster).iter().fold(grants, |grants, it| grants.allow_cluster(it))
+}
+
 impl<'a> Session<'a> {
-    pub fn start(shared: &'a Shared) -> Result<Self, Error> {
-        let component = Component::load(ekstep_embedded::COMPONENT)?;
-        let offline =
-            Host::new(component.clone(), Arc::new(Nowhere), Arc::new(RealClock::default()));
-        Ok(Session { shared, component, kinds: Kinds::of(&offline)?, offline })
+    pub async fn start(shared: &'a Shared) -> Result<Self, Error> {
+        let bytes = component_bytes(shared.component.as_deref()).await?;
+        let component = Component::load(&bytes)?;
+        let offline = Host::new(component, Arc::new(Nowhere), Arc::new(RealClock::default()));
+        let grants = grants(shared, *bytes == *ekstep_embedded::COMPONENT);
+        Ok(Session { shared, grants, kinds: Kinds::of(&offline)?, offline })
+    }
+
+    fn host(&self, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Result<Host, Error> {
+        let component = self.offline.component();
+        let host = Host::new(component.clone(), transport, clock).with_grants(self.grants.clone());
+        match &self.shared.record {
+            Some(path) => Ok(host.with_journal(Arc::new(Journal::create(path, component)?))),
+            None => Ok(host),
+        }
     }
 
     pub fn load(&self, file: &Path) -> Result<Stack, Failure> {
@@ -58,11 +97,10 @@ impl<'a> Session<'a> {
 
     /// Sends nothing yet.
     pub async fn connect(&self, region: Option<&str>) -> Result<Connection, Error> {
-        let component = self.component.clone();
         if self.shared.simulate {
             let cloud =
                 Arc::new(Simulated::open(&self.shared.state_folder(), self.shared, region)?);
-            let host = Host::new(component, cloud.clone(), cloud.clock.clone());
+            let host = self.host(cloud.clone(), cloud.clock.clone())?;
             return Ok(Connection {
                 host,
                 region: cloud.settings.region.clone(),
@@ -74,7 +112,7 @@ impl<'a> Session<'a> {
                 .with_hint("add --simulate, or leave it out"));
         }
         let aws = Arc::new(Aws::from_env(region).await?);
-        let host = Host::new(component, aws.clone(), Arc::new(self.shared.real_clock()));
+        let host = self.host(aws.clone(), Arc::new(self.shared.real_clock()))?;
         Ok(Connection { host, region: aws.region().to_owned(), cloud: Cloud::Real(aws) })
     }
 }

@@ -7,11 +7,14 @@ use ekstep_host::{Error, Verb};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::plan::bad_output;
 use crate::plan::decide::input_for;
 use crate::schedule::Schedule;
 use crate::stack::has_unknown;
 use crate::state::{Phase, Row};
 use crate::{Action, Decision, Engine, Event, Goal, Plan, Removal, When};
+
+const MOST_CHECKPOINTS: usize = 16;
 
 /// How one piece of work on a resource ended.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -49,11 +52,22 @@ struct Applying<'a> {
     engine: &'a Engine<'a>,
     decisions: RefCell<Vec<Decision>>,
     outcomes: RefCell<Vec<Outcome>>,
+    /// By kind, a new resource that did not come about.
+    unborn: RefCell<HashMap<String, String>>,
 }
 
 impl Engine<'_> {
     /// Does what `plan` shows. A failure stops only the resources that depend on it.
     pub async fn apply(&self, plan: Plan) -> Result<Report, Error> {
+        // First of all, so that no failure can leave a new guard unrecorded.
+        for resource in &self.stack.resources {
+            let guards =
+                [("protect", resource.settings.protect), ("retain", resource.settings.retain)];
+            guards
+                .iter()
+                .filter(|(_, on)| *on)
+                .try_for_each(|(name, _)| self.state.guard(&resource.id, name))?;
+        }
         let count = plan.decisions.len();
         let ids: Vec<_> = plan.decisions.iter().map(|decision| decision.id.clone()).collect();
         let schedule = self.order(&plan.decisions);
@@ -61,6 +75,7 @@ impl Engine<'_> {
             engine: self,
             decisions: RefCell::new(plan.decisions),
             outcomes: RefCell::default(),
+            unborn: RefCell::default(),
         };
         let task = async |task: usize, blocker: Option<usize>| {
             let blocker = blocker.map(|blocker| ids[blocker % count].as_str());
@@ -74,8 +89,20 @@ impl Engine<'_> {
 
         let (earlier, mut outputs) = (self.state.outputs()?, Map::new());
         for (name, template) in self.stack.outputs.iter().filter(|_| plan.goal == Goal::Apply) {
-            let value = template.resolve(&|at| applying.lookup(at)).unwrap_or_default();
-            let value = if has_unknown(&value) { earlier.get(name).cloned() } else { Some(value) };
+            let value = match template.resolve(&|at| applying.lookup(at)) {
+                Ok(value) if has_unknown(&value) => earlier.get(name).cloned(),
+                Ok(value) => Some(value),
+                Err(message) => {
+                    let error = Some(bad_output(name, &message));
+                    applying.outcomes.borrow_mut().push(Outcome {
+                        id: "outputs".into(),
+                        action: Action::Update,
+                        elapsed_ms: 0,
+                        error,
+                    });
+                    None
+                }
+            };
             outputs.extend(value.map(|value| (name.clone(), value)));
         }
         self.state.set_outputs(&outputs)?;
@@ -162,6 +189,9 @@ impl Applying<'_> {
         if failed && action != Action::Noop {
             decision.attributes = json!({});
         }
+        if failed && action == Action::Create {
+            self.unborn.borrow_mut().insert(decision.kind.clone(), id);
+        }
         self.decisions.borrow_mut()[index] = decision;
         // An unchanged resource is no reason to hold back those that depend on it.
         failed && (action != Action::Noop || blocker.is_none())
@@ -183,6 +213,10 @@ impl Applying<'_> {
             _ => (Action::Update, "updating"),
         };
         observer(Event::Started(&decision.id, doing));
+        self.engine.refresh_predecessor(&mut row, &mut decision.removals).await?;
+        if row.phase != Phase::Creating {
+            row.phase = Phase::Updating;
+        }
         let (first, later): (Vec<_>, Vec<_>) =
             decision.removals.drain(..).partition(|it| it.when == When::Before);
         for removal in &first {
@@ -194,28 +228,37 @@ impl Applying<'_> {
         // In one step, so that the predecessor's size is never lost between the two.
         state.exchange(&row, gone.iter().chain(first.iter().map(|removal| &removal.row)))?;
 
-        let mut input = input_for(&row, &decision.props);
-        input["options"] = json!({ "adopt": decision.adopt && !row.attributes.is_null() });
-        match self.engine.run(Verb::Reconcile, &row, input).await {
-            Ok(attributes) => {
-                decision.attributes = attributes.clone();
-                let props = decision.props.take();
-                state.save(&Row {
-                    phase: Phase::Ready,
-                    props,
-                    attributes,
-                    replaces: Value::Null,
-                    ..row
-                })?;
-                Ok(action)
+        let adopt = decision.adopt && !row.attributes.is_null();
+        let attributes = self.reconcile(&mut row, &decision.props, adopt).await?;
+        decision.attributes = attributes.clone();
+        let props = decision.props.take();
+        state.save(&Row {
+            phase: Phase::Ready,
+            props,
+            attributes,
+            replaces: Value::Null,
+            ..row
+        })?;
+        Ok(action)
+    }
+
+    /// Records what a failure leaves behind. A `checkpoint` is no failure: it asks for just that,
+    /// and then to be called again.
+    async fn reconcile(&self, row: &mut Row, props: &Value, adopt: bool) -> Result<Value, Error> {
+        let mut checkpoints = 0..MOST_CHECKPOINTS;
+        loop {
+            let mut input = input_for(row, props);
+            input["options"] = json!({ "adopt": adopt, "checkpoints": true });
+            let error = match self.engine.run(Verb::Reconcile, row, input).await {
+                Ok(attributes) => return Ok(attributes),
+                Err(error) => error,
+            };
+            for (key, field) in [("attributes", &mut row.attributes), ("applied", &mut row.props)] {
+                error.details.get(key).into_iter().for_each(|value| field.clone_from(value));
             }
-            Err(error) => {
-                for (key, field) in
-                    [("attributes", &mut row.attributes), ("applied", &mut row.props)]
-                {
-                    error.details.get(key).into_iter().for_each(|value| field.clone_from(value));
-                }
-                state.save(&row).and(Err(error))
+            self.engine.state.save(row)?;
+            if error.code != "checkpoint" || checkpoints.next().is_none() {
+                return Err(error);
             }
         }
     }
@@ -269,6 +312,12 @@ impl Applying<'_> {
         };
         let deletes = removals.iter().any(|removal| removal.when != When::Never);
         let action = if deletes { Action::Delete } else { action };
+        // A resource that left the file may only have been renamed, so it stays while a new one of its kind is missing.
+        let kind =
+            removals.first().filter(|_| deletes && self.engine.stack.resource(&id).is_none());
+        let successor =
+            kind.and_then(|removal| self.unborn.borrow().get(&removal.row.kind).cloned());
+        let blocker = blocker.or(successor.as_deref());
         let work = async {
             if deletes {
                 (self.engine.observer)(Event::Started(&id, "deleting"));

@@ -64,6 +64,7 @@ pub(crate) struct Row {
 pub(crate) enum Phase {
     Creating,
     Ready,
+    Updating,
     Deleting,
 }
 
@@ -283,6 +284,14 @@ impl State {
             settings
         ];
         self.with(|db| db.prepare_cached(statement)?.execute(values)).map(drop)
+    }
+
+    /// Turns on `protect` or `retain` for every instance of a resource that lacks it.
+    pub(crate) fn guard(&self, id: &str, setting: &str) -> Result<(), Error> {
+        let statement =
+            "UPDATE instances SET settings = json_set(settings, '$.' || ?2, json('true'))
+            WHERE id = ?1 AND NOT settings ->> ?2";
+        self.with(|db| db.prepare_cached(statement)?.execute([id, setting])).map(drop)
     }
 
     pub(crate) fn forget(&self, row: &Row) -> Result<(), Error> {

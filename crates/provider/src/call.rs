@@ -57,6 +57,10 @@ pub(crate) struct Options {
     pub interrupted: bool,
     /// The resource being replaced will be deleted before this one is created.
     pub delete_first: bool,
+    /// `diff` should also list the IAM permissions that the resource takes.
+    pub permits: bool,
+    /// `reconcile` may stop with `checkpoint`, to have its progress stored and be called again.
+    pub checkpoints: bool,
     pub timeout_ms: Option<u64>,
     pub queue_timeout_ms: Option<u64>,
 }

@@ -43,6 +43,7 @@ pub(crate) enum Code {
     DeleteFailed,
     Degraded,
     NotConverged,
+    Checkpoint,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -11,6 +11,7 @@ use crate::call::{Call, Patience, RawInput, Subject};
 use crate::diff::{Diff, Fields};
 use crate::error::{Error, Result, to_json};
 use crate::operation::Verb;
+use crate::permits::Permits;
 use crate::props::{self, Holes, Problems};
 use crate::tags::Owner;
 
@@ -22,6 +23,8 @@ pub(crate) trait Kind: Sized + 'static {
     const READS: &[&str];
     /// The further IAM actions needed to apply.
     const WRITES: &[&str];
+    /// The further IAM actions needed to list.
+    const LISTS: &[&str] = &["eks:ListClusters"];
 
     type Props: DeserializeOwned + JsonSchema;
     type Attributes: DeserializeOwned + Serialize + JsonSchema;
@@ -29,6 +32,7 @@ pub(crate) trait Kind: Sized + 'static {
     /// The rules that the schema cannot express.
     fn check(props: &Self::Props, problems: &mut Problems);
     fn diff(input: &Input<Self>, owner: &Owner, diff: &mut Diff);
+    fn permits(input: &Input<Self>, subject: &Subject, permits: &mut Permits);
     async fn read(call: &Call, input: &Input<Self>) -> Result<Reading>;
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()>;
     async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value>;
@@ -114,7 +118,7 @@ fn describe<K: Kind>() -> Value {
         "stables": K::FIELDS.stable,
         "replaceOn": K::FIELDS.immutable,
         "timeoutMs": K::PATIENCE.timeout_ms,
-        "actions": { "read": K::READS, "write": K::WRITES },
+        "actions": { "read": K::READS, "write": K::WRITES, "list": K::LISTS },
     })
 }
 
@@ -180,7 +184,13 @@ fn diff<K: Kind>(subject: &Subject, mut raw: RawInput) -> Result<Value> {
     let options = std::mem::take(&mut raw.options);
     let input = Input::<K>::checked(raw)?;
     let diff = input.compare(&Owner::new(subject, &options));
-    diff.finish(&K::FIELDS, &input.json.props, &input.json.attributes)
+    let mut verdict = diff.finish(&K::FIELDS, &input.json.props, &input.json.attributes)?;
+    if options.permits {
+        let mut permits = Permits::new(K::READS);
+        K::permits(&input, subject, &mut permits);
+        verdict["permits"] = to_json(&permits);
+    }
+    Ok(verdict)
 }
 
 async fn run<K: Kind>(verb: Verb, call: &Call, raw: RawInput) -> Result<Value> {

@@ -11,6 +11,7 @@ mod error;
 mod kind;
 mod naming;
 mod operation;
+mod permits;
 mod props;
 mod tags;
 

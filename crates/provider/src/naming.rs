@@ -32,6 +32,14 @@ impl NameRule {
         suffix.is_some_and(|suffix| self.with_suffix(subject, suffix) == name)
     }
 
+    /// Every name that this subject could be given, as a pattern that ends in `*`.
+    pub fn pattern(&self, subject: &Subject) -> String {
+        let [one, other] =
+            ["a", "b"].map(|digit| self.with_suffix(subject, &digit.repeat(SUFFIX_LENGTH)));
+        let hashed = one.trim_end_matches('a') != other.trim_end_matches('b');
+        format!("{}*", &one[..one.len() - SUFFIX_LENGTH - if hashed { HASH_LENGTH } else { 0 }])
+    }
+
     fn with_suffix(&self, subject: &Subject, suffix: &str) -> String {
         let prefix = format!("{}-{}-{}-", subject.stack, subject.id, subject.stage);
         let name = self.fit(&prefix, suffix);

@@ -4,6 +4,7 @@ mod credentials;
 mod endpoint;
 mod http;
 mod identity;
+mod scrub;
 mod sign;
 
 use aws_config::meta::region::RegionProviderChain;
@@ -59,13 +60,19 @@ impl Aws {
     }
 
     async fn sign_and_send(&self, request: &Request) -> Reply {
+        // Anything else would run on into the origin's host name or port.
+        if !request.path.starts_with('/') {
+            return Err(TransportError::Refused("its path does not start with `/`".into()));
+        }
         let origin = endpoint::origin(&self.config, &request.service, &self.region);
         let url = format!("{}{}", origin.map_err(TransportError::Refused)?, request.path);
         let credentials =
             self.credentials.get().await.map_err(|error| TransportError::NotSent(error.message))?;
-        let signed = sign::sign(request, &url, &self.region, credentials)
+        let signed = sign::sign(request, &url, &self.region, credentials.clone())
             .map_err(TransportError::Refused)?;
-        let response = self.http.send(signed).await?;
+        let secrets = scrub::secrets(&credentials, &signed);
+        let mut response = self.http.send(signed).await?;
+        scrub::scrub(&mut response, &secrets);
         if response.is_error_named(&["ExpiredToken", "RequestExpired"]) {
             self.credentials.forget().await;
         }

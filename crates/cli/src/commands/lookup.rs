@@ -1,7 +1,5 @@
 //! The commands that only look something up.
 
-use std::path::Path;
-
 use clap::CommandFactory;
 use ekstep_engine::{State, stack_schema, suggest};
 use ekstep_host::{Error, Subject, Verb};
@@ -9,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
 use crate::args::{Cli, Shared};
-use crate::failure::about;
+
 use crate::session::Session;
 use crate::view;
 
@@ -17,8 +15,7 @@ pub async fn list(session: &Session<'_>, kind: &str) -> Done {
     session.kinds.require(kind)?;
     let connection = session.connect(None).await?;
     connection.account().await?;
-    let [stack, stage, id, instance_id] = Default::default();
-    let subject = Subject { kind: kind.into(), stack, stage, id, instance_id };
+    let subject = Subject::of_kind(kind);
     let on_note = |note: ekstep_host::Note| view::err(view::safe(&note.text));
     let found =
         connection.run(connection.host.run(Verb::List, &subject, json!({}), on_note)).await?;
@@ -26,7 +23,7 @@ pub async fn list(session: &Session<'_>, kind: &str) -> Done {
         view::json(&found);
         return SUCCESS;
     }
-    let manifest = session.offline.manifest()?;
+    let manifest = session.offline.component().manifest()?;
     let stables = manifest["kinds"][kind]["stables"]
         .as_array()
         .into_iter()
@@ -73,7 +70,7 @@ pub fn schema(session: &Session, kind: Option<&str>) -> Done {
         None => view::json(&stack_schema(&session.kinds)),
         Some(kind) => {
             session.kinds.require(kind)?;
-            view::json(&session.offline.manifest()?["kinds"][kind]);
+            view::json(&session.offline.component().manifest()?["kinds"][kind]);
         }
     }
     SUCCESS
@@ -83,10 +80,5 @@ pub fn completions(shell: clap_complete::Shell) -> Done {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "ekstep", &mut script);
     view::out(String::from_utf8_lossy(&script).trim_end());
-    SUCCESS
-}
-
-pub fn component(out: &Path) -> Done {
-    std::fs::write(out, ekstep_embedded::COMPONENT).map_err(about(out.display()))?;
     SUCCESS
 }

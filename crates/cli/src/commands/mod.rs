@@ -1,6 +1,8 @@
 //! What each command does.
 
+mod component;
 mod lookup;
+mod replay;
 mod sim;
 mod stack;
 
@@ -19,17 +21,23 @@ const SUCCESS: Done = Ok(ExitCode::SUCCESS);
 pub async fn run(Cli { command, shared }: Cli) -> Done {
     let session = || Session::start(&shared);
     match command {
-        Command::Check(file) => stack::check(&session()?, &file),
+        Command::Check(file) => stack::check(&session().await?, &file),
         Command::Plan { target, detailed_exitcode } => {
-            stack::plan(&session()?, &target, detailed_exitcode).await
+            stack::plan(&session().await?, &target, detailed_exitcode).await
         }
-        Command::Apply(change) => stack::change(&session()?, &change, Goal::Apply).await,
-        Command::Destroy(change) => stack::change(&session()?, &change, Goal::Destroy).await,
-        Command::List { kind } => lookup::list(&session()?, &kind).await,
+        Command::Apply(change) => stack::change(&session().await?, &change, Goal::Apply).await,
+        Command::Destroy(change) => stack::change(&session().await?, &change, Goal::Destroy).await,
+        Command::List { kind } => lookup::list(&session().await?, &kind).await,
         Command::Output { name } => lookup::output(&shared, name.as_deref()),
-        Command::Schema { kind } => lookup::schema(&session()?, kind.as_deref()),
+        Command::Schema { kind } => lookup::schema(&session().await?, kind.as_deref()),
         Command::Completions { shell } => lookup::completions(shell),
-        Command::Component { out } => lookup::component(&out),
+        Command::Component { out } => component::write(&out),
+        Command::Inspect { source } => component::inspect(&shared, source.as_deref()).await,
+        Command::Push { reference } => component::push(&shared, &reference).await,
+        Command::Replay { file, timeline } => replay::replay(&shared, &file, timeline).await,
+        Command::IamPolicy { file, read_only } => {
+            stack::iam_policy(&session().await?, &file, read_only)
+        }
         Command::Sim { listen } => sim::serve(&shared, &listen).await,
     }
 }

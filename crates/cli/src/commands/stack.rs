@@ -27,6 +27,18 @@ pub fn check(session: &Session, file: &File) -> Done {
     SUCCESS
 }
 
+pub fn iam_policy(session: &Session, file: &File, read_only: bool) -> Done {
+    let policy =
+        session.load(&file.file)?.iam_policy(&session.offline, &session.kinds, read_only)?;
+    if policy.to_string().len() > 6144 {
+        view::warn(
+            "this is longer than the 6,144 characters of one managed policy: split it, or widen its resources",
+        );
+    }
+    view::json(&policy);
+    SUCCESS
+}
+
 /// A stack with its state and its cloud, all three known to belong together.
 struct Workspace<'a> {
     session: &'a Session<'a>,

@@ -47,6 +47,7 @@ impl Engine<'_> {
             Some(index) => self.keep(resource, found.remove(index), found, &mut decision)?,
             None => self.create(resource, fresh, found, &mut decision)?,
         }
+        decision.require_unprotected("replaced", "undo the change, or remove `protect`")?;
         if decision.action == Action::Noop {
             decision.props = Value::Null;
         } else if let Some(keeper) = &decision.keeper {
@@ -137,9 +138,11 @@ impl Engine<'_> {
     ) -> Result<(), Error> {
         let Found { mut row, verdict, saved, address, .. } = keeper;
         // An unfinished instance, or one that is about to stand alone, must first be seen healthy.
-        let settled = row.phase == Phase::Ready && others.is_empty();
+        let settled = matches!(row.phase, Phase::Ready | Phase::Updating) && others.is_empty();
         decision.action = if settled { verdict.action } else { verdict.action.max(Action::Update) };
-        decision.drift = settled && row.props == decision.props && verdict.action != Action::Noop;
+        decision.drift = row.phase == Phase::Ready
+            && row.props == decision.props
+            && verdict.action != Action::Noop;
         (decision.address, decision.changes, decision.attributes) =
             (address, verdict.changes, verdict.attributes.into());
         (decision.disruption, decision.warnings) = (verdict.disruption, verdict.warnings);
@@ -160,9 +163,12 @@ impl Engine<'_> {
         for other in others {
             self.give_up(other, When::After, &resource.settings, decision)?;
         }
-        let unchanged = saved && row.props == decision.props && row.settings == resource.settings;
+        let unchanged = saved
+            && row.phase == Phase::Ready
+            && row.props == decision.props
+            && row.settings == resource.settings;
         if decision.action == Action::Noop {
-            row.props = decision.props.clone();
+            (row.props, row.phase) = (decision.props.clone(), Phase::Ready);
         }
         row.settings = resource.settings.clone();
         decision.keeper = (decision.action != Action::Noop || !unchanged).then(|| Box::new(row));
@@ -188,7 +194,7 @@ impl Engine<'_> {
         let from_gone = decision.gone.iter().find_map(|old| match old.phase {
             Phase::Deleting => Some(predecessor(old, resource)),
             Phase::Creating => Some(old.replaces.clone()),
-            Phase::Ready => None,
+            Phase::Ready | Phase::Updating => None,
         });
         let inherited = found.iter().map(|it| &it.row.replaces).find(|it| !it.is_null()).cloned();
         let from_serving = serving.map(|index| predecessor(&found[index].row, resource));
@@ -198,6 +204,7 @@ impl Engine<'_> {
             let is_main = index == serving.unwrap_or(0);
             if is_main {
                 decision.changes = std::mem::take(&mut old.verdict.changes);
+                decision.warnings = std::mem::take(&mut old.verdict.warnings);
             }
             if old.verdict.same_name && !old.verdict.leaving && !resource.delete_before_replace {
                 return Err(name_is_taken(&old, decision));

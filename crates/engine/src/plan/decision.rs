@@ -1,6 +1,6 @@
 //! What will happen to one resource. This is also the JSON form of a plan.
 
-use std::collections::HashSet;
+use ekstep_host::Error;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -66,6 +66,8 @@ pub struct Removal {
     pub(crate) row: Row,
     #[serde(skip)]
     pub(crate) adopt: bool,
+    #[serde(skip)]
+    pub(crate) protected: bool,
 }
 
 /// What will happen to one resource.
@@ -115,20 +117,12 @@ impl Decision {
         !self.attributes.is_null()
     }
 
-    /// Keeps this resource from deleting what another one holds.
-    pub(super) fn spare(&mut self, claimed: &HashSet<(String, String)>) {
-        for removal in &mut self.removals {
-            let Some(address) = removal.address.clone() else { continue };
-            let own = self.kind == removal.row.kind && self.address.as_ref() == Some(&address);
-            if !own && claimed.contains(&(removal.row.kind.clone(), address.clone())) {
-                (removal.when, removal.loss) = (When::Never, None);
-                self.warnings.push(format!("{address} passes to another resource of this stack"));
-            }
-        }
-        if self.action == Action::Delete
-            && self.removals.iter().all(|removal| removal.when == When::Never)
-        {
-            self.action = Action::Forget;
-        }
+    pub(super) fn require_unprotected(&self, fate: &str, hint: &str) -> Result<(), Error> {
+        let Some(removal) = self.removals.iter().find(|removal| removal.protected) else {
+            return Ok(());
+        };
+        let name = removal.address.as_deref().unwrap_or("it");
+        Err(Error::new("protected", format!("{name} is protected, and would be {fate}"))
+            .with_hint(hint))
     }
 }

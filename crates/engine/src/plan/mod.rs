@@ -1,12 +1,12 @@
 //! Working out what to do. Planning reads the cloud and writes nothing.
 
+mod claims;
 pub(crate) mod decide;
 mod decision;
 mod observe;
 mod remove;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 
 pub use decision::{Action, Change, Decision, Removal, When};
 use ekstep_host::Error;
@@ -112,10 +112,13 @@ impl Engine<'_> {
         let mut refusals: Vec<_> = refusals.into_iter().map(|(_, refusal)| refusal).collect();
         let mut outputs = Map::new();
         for (name, template) in self.stack.outputs.iter().filter(|_| goal == Goal::Apply) {
-            outputs.insert(name.clone(), template.resolve(&lookup).unwrap_or_default());
+            match template.resolve(&lookup) {
+                Ok(value) => drop(outputs.insert(name.clone(), value)),
+                Err(message) => refusals.push(bad_output(name, &message).into()),
+            }
         }
         let mut decisions: Vec<_> = decisions.into_inner().into_iter().flatten().collect();
-        refusals.extend(settle_claims(&mut decisions));
+        refusals.extend(claims::settle(&mut decisions, self.stack));
         if refusals.is_empty() { Ok(Plan { goal, decisions, outputs }) } else { Err(refusals) }
     }
 
@@ -129,20 +132,6 @@ impl Engine<'_> {
     }
 }
 
-/// One object in the cloud belongs to one resource. When a resource is renamed, its new name takes
-/// the object over, and the old name must not delete it.
-fn settle_claims(decisions: &mut [Decision]) -> Vec<Refusal> {
-    let (mut claimed, mut refusals) = (HashSet::new(), Vec::new());
-    for decision in decisions.iter().filter(|decision| decision.is_declared()) {
-        let Some(address) = &decision.address else { continue };
-        if !claimed.insert((decision.kind.clone(), address.clone())) {
-            let error =
-                Error::new("invalid-props", format!("another resource also declares {address}"));
-            refusals.push(Refusal { id: Some(decision.id.clone()), error });
-        }
-    }
-    for decision in decisions {
-        decision.spare(&claimed);
-    }
-    refusals
+pub(crate) fn bad_output(name: &str, message: &str) -> Error {
+    Error::new("invalid-props", format!("the output `{name}` cannot be worked out: {message}"))
 }

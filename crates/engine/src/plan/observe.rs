@@ -4,7 +4,7 @@ use ekstep_host::{Error, Verb};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Action, Change};
+use super::{Action, Change, Removal};
 use crate::state::{Phase, Row};
 use crate::{Engine, decode};
 
@@ -95,6 +95,23 @@ impl Engine<'_> {
         // It gets an instance id of its own, which leaves that of `fresh` for its successor.
         let keep = |row| Row { instance_id: self.host.unique(), phase: Phase::Ready, ..row };
         Ok(found.map(|found| Found { row: keep(found.row), ..found }))
+    }
+
+    /// Brings what a successor inherits up to date: a plan may be old by the time its turn comes.
+    pub(crate) async fn refresh_predecessor(
+        &self,
+        successor: &mut Row,
+        removals: &mut [Removal],
+    ) -> Result<(), Error> {
+        let is_it =
+            |removal: &&mut Removal| removal.row.attributes == successor.replaces["attributes"];
+        if let Some(Removal { row, .. }) = removals.iter_mut().find(is_it)
+            && let Some(found) = self.read_stored(row, &mut row.props.clone()).await?
+        {
+            successor.replaces["attributes"] = found.row.attributes.clone();
+            row.attributes = found.row.attributes;
+        }
+        Ok(())
     }
 
     pub(super) fn compare(&self, row: &Row, props: &Value) -> Result<Verdict, Error> {

@@ -37,7 +37,7 @@ impl Engine<'_> {
         Ok(decision)
     }
 
-    /// Adds the removal of `old` to a decision, as far as `protect` and `retain` allow.
+    /// Adds the removal of `old` to a decision, as far as `retain` allows.
     pub(super) fn give_up(
         &self,
         old: Found,
@@ -48,20 +48,6 @@ impl Engine<'_> {
         let name = old.address.as_deref().unwrap_or("it");
         let worthless =
             old.verdict.leaving || (old.verdict.broken && old.row.phase == Phase::Creating);
-        if settings.protect && !worthless {
-            let (verb, hint) = match self.stack.resource(&decision.id) {
-                Some(_) if decision.is_declared() => {
-                    ("replaced", "undo the change, or remove `protect`")
-                }
-                Some(_) => ("deleted", "remove `protect` from the stack file"),
-                None => ("deleted", "declare it again without `protect` and apply, then remove it"),
-            };
-            return Err(Error::new(
-                "protected",
-                format!("{name} is protected, and would be {verb}"),
-            )
-            .with_hint(hint));
-        }
         let retained = settings.retain && !worthless;
         if retained && old.verdict.same_name && when == When::Before {
             let message = format!("{name} is retained, so its successor cannot have its name");
@@ -76,6 +62,7 @@ impl Engine<'_> {
             when: if retained { When::Never } else { when },
             loss: old.verdict.removal.filter(|_| !retained && !worthless),
             adopt: !old.owned,
+            protected: settings.protect && !worthless,
             row: Row { settings, ..old.row },
         });
         Ok(())

@@ -1,14 +1,12 @@
 //! Reads the structure of a stack file, and has the component check each resource.
 
-use std::collections::{BTreeSet, HashMap};
-
-use ekstep_host::{Error, Host};
+use ekstep_host::Host;
 use serde_json::{Value, json};
 
 use super::problem::{field_name, pointer, suggest};
 use super::template::{Reader, Template};
 use super::yaml::{self, Content, Entry, Node, Place};
-use super::{Environment, Problem, Resource, Stack, graph};
+use super::{Environment, Problem, Resource, Stack, graph, offline};
 use crate::Kinds;
 use crate::state::Settings;
 
@@ -38,7 +36,7 @@ pub(super) fn load(
     complaints.into_iter().for_each(|(place, message)| loader.add("", place, message));
     let mut problems = loader.problems;
     graph::link(&mut stack, kinds, &mut problems);
-    check_props(&stack, host, kinds, &mut problems);
+    offline::check(&stack, host, kinds, &mut problems);
     problems.sort();
     if problems.is_empty() { Ok(stack) } else { Err(problems) }
 }
@@ -272,49 +270,6 @@ impl Loader<'_> {
     fn check_name(&mut self, name: &str, longest: usize, at: &str, place: Place) {
         if !(1..=longest).contains(&name.chars().count()) || name.contains(char::is_control) {
             self.add(at, place, format!("a name takes 1 to {longest} printable characters"));
-        }
-    }
-}
-
-/// Has the component judge each resource as if it were new, with what is known offline.
-fn check_props(stack: &Stack, host: &Host, kinds: &Kinds, problems: &mut Vec<Problem>) {
-    let mut known: HashMap<&str, Value> = HashMap::new();
-    let mut addresses = HashMap::new();
-    let needed: BTreeSet<_> =
-        stack.resources.iter().flat_map(|it| &it.settings.depends_on).collect();
-    for resource in
-        graph::in_order(stack).into_iter().filter(|resource| kinds.get(&resource.kind).is_ok())
-    {
-        let props =
-            resource.props.resolve(&|(id, attribute)| known.get(id)?.get(attribute).cloned());
-        let verdict =
-            props.map_err(|message| Error::new("invalid-props", message)).and_then(|props| {
-                let mut input = json!({ "props": props });
-                stack.add_options(&mut input);
-                host.diff(&stack.subject(&resource.kind, &resource.id, &"0".repeat(32)), &input)
-            });
-        match verdict {
-            Ok(verdict) => {
-                if let Some(address) = verdict["address"].as_str()
-                    && let Some(other) =
-                        addresses.insert((&resource.kind, address.to_owned()), &resource.id)
-                {
-                    problems.push(resource.problem(
-                        &stack.file,
-                        "",
-                        format!("`{other}` also declares {address}"),
-                    ));
-                }
-                if needed.contains(&resource.id) {
-                    known.insert(&resource.id, verdict["attributes"].clone());
-                }
-            }
-            Err(error) => match stack.locate(&resource.id, &error) {
-                located if located.is_empty() => {
-                    problems.push(resource.problem(&stack.file, "/props", error.message))
-                }
-                located => problems.extend(located),
-            },
         }
     }
 }

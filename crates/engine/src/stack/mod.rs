@@ -2,6 +2,7 @@
 
 mod graph;
 mod load;
+mod offline;
 mod problem;
 mod schema;
 mod template;

@@ -136,6 +136,10 @@ fn syntax_error(text: &str, marker: &Marker, info: &str) -> Complaint {
         Some((before, _)) if before.contains(['[', '{']) => {
             "; inside [ ] or { }, put a ${…} in quotes"
         }
+        _ if text.trim_start().starts_with("```") => "; remove the ``` lines around it",
+        _ if text.contains(":\u{A0}") => {
+            "; a no-break space follows a colon, where a plain one belongs"
+        }
         _ if line.trim_start_matches(' ').starts_with('\t') => "; indent with spaces, not tabs",
         _ => "",
     };

@@ -7,11 +7,12 @@ use super::object::{self, Object};
 use super::target::{SECOND_LOOK_MS, Target};
 use crate::aws::rest::Rest;
 use crate::aws::{encode, optional};
-use crate::call::Call;
+use crate::call::{Call, Subject};
 use crate::diff::Diff;
 use crate::error::{Code, Error, Result};
 use crate::kind::{Presence, Reading, Untyped};
 use crate::naming::NameRule;
+use crate::permits::{Permits, or_any};
 use crate::tags::{Owner, Tags};
 
 /// How the EKS API spells one kind of object.
@@ -121,6 +122,28 @@ impl Collection {
     /// `cluster/name`, from props or attributes that hold both.
     fn address(&self, json: &Value) -> Option<String> {
         Some(format!("{}/{}", json["clusterName"].as_str()?, json[self.name_key].as_str()?))
+    }
+
+    /// Permits what every collection needs, and `own` actions on the object itself.
+    pub fn permits(&self, input: &Untyped, subject: &Subject, own: &[&str], permits: &mut Permits) {
+        let (cluster, name) = (or_any(&input.props["clusterName"]), &input.props[self.name_key]);
+        let [create, describe, delete, list] =
+            [("Create", ""), ("Describe", ""), ("Delete", ""), ("List", "s")]
+                .map(|(verb, plural)| format!("eks:{verb}{}{plural}", self.action));
+        let parent = format!("arn:*:eks:${{Region}}:*:cluster/{cluster}");
+        // Tagging at creation is authorised against the cluster.
+        permits.add(&[&create, "eks:DescribeCluster", "eks:TagResource"], &parent);
+        if name.is_null() {
+            permits.add(&[&list], &parent);
+        }
+        let name =
+            if name.is_null() { self.names.pattern(subject) } else { or_any(name).to_owned() };
+        let object = format!(
+            "arn:*:eks:${{Region}}:*:{}/{cluster}/{name}/*",
+            self.action.to_ascii_lowercase()
+        );
+        permits.add(&[&describe, &delete, "eks:TagResource", "eks:UntagResource"], &object);
+        permits.add(own, &object);
     }
 
     /// Compares what every collection has: place, status and tags.

@@ -11,11 +11,12 @@ use super::collection::Collection;
 use super::object::keep;
 use super::parent::Parent;
 use super::target::Target;
-use crate::call::{Call, Patience};
+use crate::call::{Call, Patience, Subject};
 use crate::diff::{Diff, Fields};
 use crate::error::Result;
 use crate::kind::{Input, Kind, Reading};
 use crate::naming::NameRule;
+use crate::permits::Permits;
 use crate::props::Problems;
 use crate::tags::Owner;
 
@@ -67,6 +68,12 @@ impl Kind for FargateProfile {
     fn diff(input: &Input<Self>, owner: &Owner, diff: &mut Diff) {
         PROFILES.diff(&input.json, owner, diff);
         diff::diff(input, diff);
+    }
+
+    fn permits(input: &Input<Self>, subject: &Subject, permits: &mut Permits) {
+        PROFILES.permits(&input.json, subject, &[], permits);
+        permits.pass_role(&input.json.props["podExecutionRoleArn"], &["iam:GetRole"]);
+        permits.link_service("eks-fargate");
     }
 
     async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {

@@ -17,7 +17,6 @@ pub(crate) struct Props {
     /// old profile goes.
     pub fargate_profile_name: Option<String>,
     /// The IAM role that Fargate uses to run the pods. It must trust eks-fargate-pods.amazonaws.com.
-    #[schemars(extend("x-passed-role" = true))]
     pub pod_execution_role_arn: String,
     /// A pod runs on Fargate if it matches any of these. Their order does not matter.
     #[schemars(length(min = 1))]

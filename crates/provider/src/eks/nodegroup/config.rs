@@ -35,9 +35,11 @@ pub(super) struct ConfigDelta<'a> {
 }
 
 impl<'a> ConfigDelta<'a> {
+    /// `afresh` compares with what a new group would get, where nothing undeclared is kept.
     pub fn new(
         props: &'a Props,
         olds: Option<&Props>,
+        afresh: bool,
         observed: &'a Attributes,
         imposed: Option<i64>,
     ) -> Self {
@@ -48,11 +50,12 @@ impl<'a> ConfigDelta<'a> {
         } else {
             scaling::wanted(props, imposed, from)
         };
-        let was = |declared: fn(&Props) -> bool| olds.is_some_and(declared);
+        let was = |declared: fn(&Props) -> bool| afresh || olds.is_some_and(declared);
         let pool = plain_pool(observed.warm_pool_config.as_ref(), None);
         let old_limit =
             olds.and_then(|olds| olds.warm_pool_config.as_ref()?.max_group_prepared_capacity);
-        let kept_limit = pool.max_group_prepared_capacity.filter(|_| old_limit.is_none());
+        let kept_limit =
+            pool.max_group_prepared_capacity.filter(|_| old_limit.is_none() && !afresh);
         let declared_pool =
             props.warm_pool_config.as_ref().map(|pool| plain_pool(Some(pool), kept_limit));
         ConfigDelta {

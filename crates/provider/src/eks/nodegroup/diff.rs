@@ -31,9 +31,17 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
         let mut defaults = Diff::new(&input.json.unknown);
         compare_optional(props, observed, &|_| true, &mut defaults);
         diff.absorb(defaults);
+        if let (None, false, Some(release)) =
+            (&props.release_version, observed.has_custom_ami(), &observed.release_version)
+        {
+            diff.warn(format!(
+                "a new group gets the newest AMI of its cluster's version; this one has {release}"
+            ));
+        }
         warn_of_risks(props, diff);
     }
-    ConfigDelta::new(props, olds, observed, scaling::imposed_size(props, olds)).describe(diff);
+    let size = scaling::imposed_size(props, olds);
+    ConfigDelta::new(props, olds, diff.replaces(), observed, size).describe(diff);
     VersionDelta::new(props, observed).describe(diff);
     diff.removal = Some(format!("its {} will be drained and ended", observed.nodes()));
 }

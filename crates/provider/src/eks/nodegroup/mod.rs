@@ -16,11 +16,12 @@ use super::MINUTE_MS;
 use super::collection::Collection;
 use super::object::keep;
 use super::target::Target;
-use crate::call::{Call, Patience};
+use crate::call::{Call, Patience, Subject};
 use crate::diff::{Diff, Fields};
 use crate::error::Result;
 use crate::kind::{Input, Kind, Reading};
 use crate::naming::NameRule;
+use crate::permits::Permits;
 use crate::props::Problems;
 use crate::tags::Owner;
 
@@ -101,6 +102,25 @@ impl Kind for Nodegroup {
     fn diff(input: &Input<Self>, owner: &Owner, diff: &mut Diff) {
         NODEGROUPS.diff(&input.json, owner, diff);
         diff::diff(input, diff);
+    }
+
+    fn permits(input: &Input<Self>, subject: &Subject, permits: &mut Permits) {
+        let updates =
+            ["eks:DescribeUpdate", "eks:UpdateNodegroupConfig", "eks:UpdateNodegroupVersion"];
+        NODEGROUPS.permits(&input.json, subject, &updates, permits);
+        // EKS checks the role, the subnets and the template with the caller's rights.
+        permits.pass_role(
+            &input.json.props["nodeRole"],
+            &["iam:GetRole", "iam:ListAttachedRolePolicies"],
+        );
+        permits.link_service("eks-nodegroup");
+        permits.add(&["ec2:DescribeSubnets"], "*");
+        if input.json.props.get("launchTemplate").is_some() {
+            permits.add(
+                &["ec2:CreateTags", "ec2:DescribeLaunchTemplateVersions", "ec2:RunInstances"],
+                "*",
+            );
+        }
     }
 
     async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {

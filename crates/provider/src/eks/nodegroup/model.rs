@@ -46,7 +46,6 @@ pub(crate) struct Props {
     /// old group goes.
     pub nodegroup_name: Option<String>,
     /// The ARN of the nodes' IAM role.
-    #[schemars(extend("x-passed-role" = true))]
     pub node_role: String,
     /// The subnets of the nodes, in any order.
     #[schemars(length(min = 1, max = 1000))]

@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::eks::object::Object;
 use crate::eks::target::Target;
 use crate::eks::update::UpdateCall;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::kind::Input;
 
 const CONFIG: UpdateCall =
@@ -46,14 +46,19 @@ pub(super) async fn reconcile(call: &Call, mut input: Input<Nodegroup>) -> Resul
     // Config before version, so that a new `maxUnavailable` governs the roll.
     let config = |group: &Object, sent: bool| {
         let imposed = scaling::imposed_size(props, olds).filter(|_| !sent);
-        Ok(ConfigDelta::new(props, olds, &group.typed()?, imposed).request())
+        Ok(ConfigDelta::new(props, olds, false, &group.typed()?, imposed).request())
     };
     let group = target.converge(group, &CONFIG, &config).await?;
 
     let roll = |group: &Object, _| Ok(VersionDelta::new(props, &group.typed()?).request());
-    let rolled = target.converge(group, &VERSION, &roll).await;
-    // The declared size has been sent, and a second attempt at the roll must not send it again.
-    let group = rolled.map_err(|error| error.with("applied", input.json.props.clone()))?;
+    // The declared size has been sent. If the roll is cut short, the next run must know that.
+    let newly_sent =
+        scaling::imposed_size(props, olds) != scaling::imposed_size(props, Some(props));
+    if call.options.checkpoints && newly_sent && roll(&group, false)?.is_some() {
+        return Err(Error::new(Code::Checkpoint, "the size is set")
+            .with("applied", input.json.props.clone()));
+    }
+    let group = target.converge(group, &VERSION, &roll).await?;
 
     target.require_healthy(&group, was_degraded)?;
     Ok(group.attributes)

@@ -28,7 +28,12 @@ pub(super) fn initial(input: &Input<Nodegroup>) -> Option<Scaling> {
     {
         return Some(wanted(props, imposed_size(props, old.props.as_ref()), current));
     }
-    let declared = props.scaling_config.filter(|scaling| *scaling != Scaling::default())?;
+    let Some(declared) = props.scaling_config.filter(|scaling| *scaling != Scaling::default())
+    else {
+        // EKS's own maximum of two would be too low for a wider roll.
+        let max_size = props.update_config.as_ref()?.max_unavailable.filter(|count| *count > 2);
+        return max_size.and(Some(Scaling { min_size: Some(1), max_size, desired_size: Some(2) }));
+    };
     let fewest = declared.min_size.or(Some(1));
     let smallest = Scaling { min_size: fewest, max_size: Some(1), desired_size: fewest };
     Some(wanted(props, declared.desired_size, smallest))

@@ -1,0 +1,71 @@
+//! The commands about a component itself: component, inspect and push.
+
+use std::path::Path;
+
+use ekstep_host::Component;
+use serde_json::{Value, json};
+
+use super::{Done, SUCCESS};
+use crate::args::Shared;
+use crate::failure::about;
+use crate::registry;
+use crate::session::component_bytes;
+use crate::view::{self, safe};
+
+pub fn write(out: &Path) -> Done {
+    std::fs::write(out, ekstep_embedded::COMPONENT).map_err(about(out.display()))?;
+    SUCCESS
+}
+
+pub async fn inspect(shared: &Shared, source: Option<&str>) -> Done {
+    let bytes = component_bytes(source.or(shared.component.as_deref())).await?;
+    let component = Component::load(&bytes)?;
+    let manifest = component.manifest()?;
+    let kinds = || manifest["kinds"].as_object().into_iter().flatten();
+    let is_built_in = *bytes == *ekstep_embedded::COMPONENT;
+    if shared.json {
+        view::json(&json!({
+            "name": manifest["name"],
+            "version": manifest["version"],
+            "digest": component.digest(),
+            "size": bytes.len(),
+            "builtIn": is_built_in,
+            "exports": component.exports(),
+            "kinds": kinds().map(|(name, kind)| (name, json!({ "actions": kind["actions"] }))).collect::<Value>(),
+        }));
+        return SUCCESS;
+    }
+    let text = |value: &Value| value.as_str().unwrap_or("?").to_owned();
+    let origin = if is_built_in {
+        "built in"
+    } else {
+        "not the built-in component, so granted nothing by default"
+    };
+    view::out(safe(&format!(
+        "{} {}, {origin}",
+        text(&manifest["name"]),
+        text(&manifest["version"])
+    )));
+    view::out(format!("{}, {} bytes", component.digest(), bytes.len()));
+    view::out(safe(&format!("imports nothing, exports {}", component.exports().join(", "))));
+    for (name, kind) in kinds() {
+        view::out(format!("\n{}", safe(name)));
+        for (purpose, actions) in kind["actions"].as_object().into_iter().flatten() {
+            let actions: Vec<_> = actions.as_array().into_iter().flatten().map(text).collect();
+            view::out(safe(&format!("  {purpose}: {}", actions.join(", "))));
+        }
+    }
+    SUCCESS
+}
+
+pub async fn push(shared: &Shared, url: &str) -> Done {
+    let bytes = component_bytes(shared.component.as_deref()).await?;
+    let component = Component::load(&bytes)?;
+    let pinned = registry::push(url, &bytes, &component).await?;
+    if shared.json {
+        view::json(&json!({ "reference": pinned, "digest": component.digest() }));
+    } else {
+        view::out(safe(&pinned));
+    }
+    SUCCESS
+}

@@ -1,0 +1,32 @@
+//! Keeps credentials out of replies. AWS answers a bad signature by quoting the request, session
+//! token included, and a reply goes on to the component and into journals.
+
+use aws_credential_types::Credentials;
+
+use crate::Response;
+
+/// Real keys are longer. Shorter ones are dummies, which may well occur in ordinary text.
+const SHORTEST_SECRET: usize = 16;
+
+pub(super) fn secrets(credentials: &Credentials, signed: &http::Request<Vec<u8>>) -> Vec<String> {
+    let authorization = signed.headers().get("authorization").and_then(|value| value.to_str().ok());
+    let signature = authorization.and_then(|value| value.rsplit('=').next());
+    let keys = [credentials.access_key_id(), credentials.secret_access_key()];
+    let all = keys.into_iter().chain(credentials.session_token()).chain(signature);
+    // JSON may escape the slashes of a base64 token.
+    all.filter(|it| it.len() >= SHORTEST_SECRET)
+        .flat_map(|it| [it.to_owned(), it.replace('/', "\\/")])
+        .collect()
+}
+
+pub(super) fn scrub(response: &mut Response, secrets: &[String]) {
+    response.headers.retain(|(name, value)| {
+        name != "set-cookie" && !secrets.iter().any(|it| value.contains(it))
+    });
+    for secret in secrets {
+        let text = String::from_utf8_lossy(&response.body);
+        if text.contains(secret) {
+            response.body = text.replace(secret, "(withheld)").into_bytes();
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! What a component may do. A request passes only if the manifest asked for its action and the
+//! user granted it.
+
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Request, Verb};
+
+/// What the user allows. The default is nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Grants {
+    actions: Vec<String>,
+    clusters: Vec<String>,
+}
+
+impl Grants {
+    /// Whatever the manifest asks for, in any cluster: for a component that you trust.
+    pub fn as_requested() -> Self {
+        Grants::default().allow("*").allow_cluster("*")
+    }
+
+    /// Allows a service (`eks`), an action (`eks:DescribeCluster`) or a prefix (`eks:Describe*`).
+    #[must_use]
+    pub fn allow(mut self, pattern: &str) -> Self {
+        let is_service = !pattern.contains([':', '*']);
+        self.actions.push(if is_service { format!("{pattern}:*") } else { pattern.into() });
+        self
+    }
+
+    /// Allows requests about a cluster, by its name or a prefix that ends in `*`.
+    #[must_use]
+    pub fn allow_cluster(mut self, pattern: &str) -> Self {
+        self.clusters.push(pattern.into());
+        self
+    }
+
+    /// `asked` is the manifest's `actions` for the kind that the operation is about.
+    pub(crate) fn admit(&self, request: &Request, verb: Verb, asked: &Value) -> Result<(), String> {
+        check_shape(request)?;
+        let action = request.action().ok_or_else(|| {
+            format!(
+                "{} {} is no action of the service `{}` that this host knows",
+                request.method, request.path, request.service
+            )
+        })?;
+        let is_read = [":Describe", ":List", ":Get"].iter().any(|verb| action.contains(verb));
+        if !is_read && !verb.writes() {
+            return Err(format!("{action} writes, and this operation may only read"));
+        }
+        let mut lists =
+            asked.as_object().into_iter().flatten().filter_map(|(_, list)| list.as_array());
+        if !lists.any(|list| list.iter().any(|it| *it == *action)) {
+            return Err(format!("the component's manifest does not ask for {action}"));
+        }
+        if !matches(&self.actions, &action) {
+            return Err(format!("{action} is not granted"));
+        }
+        match cluster(request) {
+            Some(name) if !matches(&self.clusters, &name) => {
+                Err(format!("the cluster `{name}` is not granted"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn matches(patterns: &[String], text: &str) -> bool {
+    patterns
+        .iter()
+        .any(|it| it.strip_suffix('*').map_or(it == text, |prefix| text.starts_with(prefix)))
+}
+
+/// The path is appended to an origin and the headers are signed, so neither may hold anything that
+/// a URL parser, a proxy or a server could read as more than a path or a hint about the body.
+fn check_shape(request: &Request) -> Result<(), String> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~%/?&=:,+*@".contains(&byte);
+    let path = request.path.split('?').next().unwrap_or_default();
+    let climbs = decode(path).split(['/', '\\']).any(|segment| matches!(segment, "." | ".."));
+    let is_path =
+        path.starts_with('/') && !path.contains("//") && request.path.bytes().all(is_plain);
+    if !is_path || climbs || request.path.len() > 16 << 10 {
+        return Err("its path is not a plain, percent-encoded path and query".into());
+    }
+    if request.scope.is_some() {
+        return Err(format!("the service `{}` takes no scope", request.service));
+    }
+    for (index, (name, value)) in request.headers.iter().enumerate() {
+        let is_allowed = ["accept", "content-type"].iter().any(|it| name.eq_ignore_ascii_case(it));
+        let is_repeat =
+            request.headers[..index].iter().any(|(other, _)| other.eq_ignore_ascii_case(name));
+        if !is_allowed
+            || is_repeat
+            || value.len() > 256
+            || !value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        {
+            return Err(format!("a component may not set the header `{name}` like this"));
+        }
+    }
+    Ok(())
+}
+
+/// The cluster that a request is about, if any. Where that cannot be told it is the empty name,
+/// which only `*` matches.
+fn cluster(request: &Request) -> Option<String> {
+    // A derived struct refuses a body that gives the name twice.
+    #[derive(Deserialize)]
+    struct NewCluster {
+        name: String,
+    }
+    let segments: Vec<_> = request.path.split('?').next()?.split('/').skip(1).map(decode).collect();
+    let name = match segments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        _ if request.service != "eks" => return None,
+        ["clusters"] if request.method == "GET" => return None,
+        ["clusters"] => serde_json::from_slice::<NewCluster>(&request.body).ok().map(|it| it.name),
+        ["clusters", name, ..] => Some(name.to_owned()),
+        ["tags", arn] => {
+            arn.splitn(6, ':').nth(5).and_then(|it| it.split('/').nth(1)).map(String::from)
+        }
+        _ => return None,
+    };
+    Some(name.filter(|name| !name.contains('/')).unwrap_or_default())
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}

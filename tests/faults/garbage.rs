@@ -1,0 +1,163 @@
+//! Whatever a host or a cloud sends, the component answers instead of trapping.
+
+use std::sync::Arc;
+
+use ekstep_host::{Error, Grants, Host, Limits, Response};
+use fastrand::Rng;
+
+use super::draw::pick;
+use super::lifecycles;
+use super::seeded::for_seeds;
+use crate::support::world::{COMPONENT, subject};
+use crate::support::*;
+
+fn anything(rng: &mut Rng) -> Value {
+    let texts = [
+        "",
+        ".",
+        "..",
+        "/",
+        "~1",
+        "é😀\0",
+        "1.",
+        "1.99999",
+        "$Latest",
+        "arn:aws:::::",
+        "ACTIVE",
+        "CREATE_FAILED",
+        "Failed",
+        "-20",
+    ];
+    match rng.u8(..9) {
+        0 => Value::Null,
+        1 => json!(rng.bool()),
+        2 => pick(
+            rng,
+            &[
+                json!(0),
+                json!(-1),
+                json!(i64::MIN),
+                json!(i64::MAX),
+                json!(u64::MAX),
+                json!(1e308),
+                json!(0.5),
+            ],
+        ),
+        3 => json!({ "$unknown": true }),
+        4 => (0..rng.usize(..3)).map(|_| anything(rng)).collect(),
+        5 => (0..rng.usize(..3)).map(|_| (pick(rng, &texts), anything(rng))).collect(),
+        6 => json!("é".repeat(rng.usize(..300))),
+        _ => json!(pick(rng, &texts)),
+    }
+}
+
+/// Damages a valid value in one place, which reaches much deeper than noise does.
+fn damage(rng: &mut Rng, value: &mut Value) {
+    match value {
+        Value::Object(members) if !members.is_empty() && rng.u8(..10) > 0 => {
+            let key = members.keys().nth(rng.usize(..members.len())).unwrap().clone();
+            if rng.u8(..8) == 0 {
+                drop(members.remove(&key))
+            } else {
+                damage(rng, &mut members[&key])
+            }
+        }
+        Value::Array(items) if !items.is_empty() && rng.bool() => {
+            damage(rng, rng.clone().choice(items).unwrap())
+        }
+        _ => *value = anything(rng),
+    }
+}
+
+#[track_caller]
+fn assert_no_trap(result: Result<Value, Error>, input: &Value) {
+    if let Err(error) = result {
+        // A damaged timeout may well be longer than the host allows.
+        let is_long = error.message.contains("steps") || error.message.contains("ran for more");
+        assert!(error.code != "sandbox" || is_long, "{error} on {input}");
+    }
+}
+
+/// A world that holds a lifecycle's first stack, and a valid call about one resource of its second.
+fn valid_call(rng: &mut Rng) -> (World, ekstep_host::Subject, Value) {
+    let lifecycle = pick(rng, &lifecycles::all());
+    let mut world = lifecycle.start();
+    let mut limits = Limits::default();
+    limits.steps = 200;
+    let (component, clock) =
+        (COMPONENT.clone().with_limits(limits), Arc::new(world.wire.clock.clone()));
+    world.host = Host::new(component, world.wire.clone(), clock)
+        .with_grants(Grants::as_requested())
+        .with_seed(rng.u64(..));
+    let (id, resource) = rng.choice(lifecycle.after["resources"].as_object().unwrap()).unwrap();
+    let kind = resource["type"].as_str().unwrap();
+    let attributes = world.run(Verb::List, kind, json!({})).unwrap()[0].clone();
+    let olds = lifecycle.before.as_ref().map(|before| &before["resources"][id]["props"]);
+    let input = json!({
+        "props": resource["props"], "olds": olds, "attributes": attributes, "nonce": "n",
+        "replaces": { "props": olds, "attributes": attributes },
+        "options": { "adopt": true, "discover": true, "permits": true, "timeoutMs": 60_000, "tagPrefix": "ekstep", "ignoreTags": ["x"] },
+    });
+    (world, ekstep_host::Subject { id: id.clone(), ..subject(kind) }, input)
+}
+
+const VERBS: [Verb; 6] =
+    [Verb::Read, Verb::Preflight, Verb::Reconcile, Verb::Reconcile, Verb::List, Verb::Delete];
+
+#[test]
+fn inputs() {
+    for_seeds("inputs", 0..60, |rng| {
+        let (world, valid_subject, valid) = valid_call(rng);
+        for _ in 0..40 {
+            let (mut input, mut subject) = (valid.clone(), valid_subject.clone());
+            (0..rng.usize(1..4)).for_each(|_| damage(rng, &mut input));
+            if rng.u8(..10) == 0 {
+                *rng.choice([&mut subject.id, &mut subject.stack, &mut subject.instance_id])
+                    .unwrap() = anything(rng).to_string();
+            }
+            assert_no_trap(world.host.check(&subject.kind, &input["props"]), &input);
+            assert_no_trap(world.host.diff(&subject, &input), &input);
+            assert_no_trap(
+                world
+                    .drive(world.host.run(pick(rng, &VERBS), &subject, input.clone(), drop))
+                    .unwrap(),
+                &input,
+            );
+        }
+    });
+}
+
+#[test]
+fn replies() {
+    for_seeds("replies", 0..150, |rng| {
+        let (world, subject, input) = valid_call(rng);
+        let mut noise = rng.fork();
+        world.intercept(move |call, cloud| {
+            let (rng, real) = (&mut noise, call.deliver(cloud));
+            let mut body: Value = serde_json::from_slice(&real.body).unwrap_or_default();
+            let body = match rng.u8(..12) {
+                0 => (0..rng.usize(..50)).map(|_| rng.u8(..)).collect(),
+                1 => pick(rng, &["[", "<a>", "<a b='>'>", "<a><!--</a>-->", "{\"a\":"])
+                    .repeat(20_000)
+                    .into(),
+                2..6 => {
+                    damage(rng, &mut body);
+                    body.to_string().into()
+                }
+                _ => real.body,
+            };
+            let status = if rng.u8(..10) == 0 {
+                pick(rng, &[0, 204, 301, 400, 404, 409, u16::MAX])
+            } else {
+                real.status
+            };
+            Twist::Answer(Ok(Response { status, body, headers: real.headers }))
+        });
+        for verb in VERBS {
+            assert_no_trap(
+                world.drive(world.host.run(verb, &subject, input.clone(), drop)).unwrap(),
+                &input,
+            );
+        }
+    });
+}

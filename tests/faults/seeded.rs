@@ -1,0 +1,108 @@
+//! Random stacks under random faults. A seed fixes the whole run.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use ekstep_sim::TokenReuse;
+use fastrand::Rng;
+
+use super::chaos::{Chaos, Past, STALE, meddle};
+use super::draw::{Stacks, TIMEOUT, pick};
+use super::invariants::{assert_converges, assert_destroys, assert_matches, assert_safe, name};
+use crate::support::*;
+
+/// `EKSTEP_SEEDS` is `A..B` or one seed.
+fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("EKSTEP_SEEDS") else { return default };
+    let number = |text: &str| text.parse::<u64>().expect("EKSTEP_SEEDS is A..B or one number");
+    text.split_once("..")
+        .map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
+}
+
+pub fn for_seeds(family: &str, default: Range<u64>, run: fn(&mut Rng)) {
+    let (seeds, mut failed) = (seeds(default), Vec::new());
+    for seed in seeds.clone() {
+        if std::panic::catch_unwind(|| run(&mut Rng::with_seed(seed))).is_err() {
+            eprintln!("seed {seed} failed; to see it again: ./x soak {seed} {family}");
+            failed.push(seed);
+            assert!(failed.len() < 10, "giving up after seeds {failed:?}");
+        }
+    }
+    assert!(failed.is_empty(), "seeds {failed:?} failed");
+    println!("{family}: seeds {seeds:?} passed");
+}
+
+fn setting(rng: &mut Rng) -> World {
+    let mut world = World::brisk();
+    world.host = world.host.with_seed(rng.u64(..));
+    world.cloud().settings_mut().token_reuse = pick(rng, &[TokenReuse::Replay, TokenReuse::Reject]);
+    (0..2).for_each(|_| drop(world.cloud().add_launch_template("base", TemplateData::default())));
+    // It looks as much like ours as it can without being so.
+    let tags = json!({ "ekstep::stack": "other", "ekstep::stage": "dev", "ekstep::id": "A" });
+    let body = json!({ "nodegroupName": "shop-A-dev-bystanderaaaaaaa", "nodeRole": ROLE, "subnets": ["subnet-0a"], "tags": tags });
+    world.outside("POST", "/clusters/demo/node-groups", body);
+    world
+}
+
+fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Past>>) {
+    if rng.u8(..4) == 0 {
+        let dooms = [
+            Doom::NodegroupCreate,
+            Doom::NodegroupDelete,
+            Doom::ConfigUpdate,
+            Doom::VersionUpdate,
+            Doom::ProfileCreate,
+            Doom::ProfileDelete,
+        ];
+        world.cloud().doom(pick(rng, &dooms));
+    }
+    let (mut chaos, past, wanted) = (Chaos::new(rng, world), past.clone(), stack.clone());
+    let meddling = chaos.meddling;
+    world.intercept(move |call, cloud| {
+        let twist = chaos.twist(call, cloud, &mut past.lock().unwrap());
+        if call.is_write() {
+            assert_safe(call, cloud, &wanted, meddling);
+        }
+        twist
+    });
+    let result = world.attempt(stack, Goal::Apply);
+    world.calm();
+    if !meddling
+        && result.as_ref().is_some_and(|it| it.as_ref().is_ok_and(|report| report.succeeded()))
+    {
+        assert_matches(world, stack);
+    }
+    for (id, took) in world.durations.take() {
+        let turns = if id.as_str() < "P" { 1 } else { 10 };
+        assert!(took <= TIMEOUT * (1 + turns), "{id} took {took} ms");
+    }
+    // After a crash the next run starts at once, into whatever reads are still stale.
+    if result.is_some() || meddling {
+        world.wait(STALE + 1);
+    }
+}
+
+#[test]
+fn compute() {
+    for_seeds("compute", 0..400, |rng| {
+        let (world, mut stacks, past) = (setting(rng), Stacks::new(rng), Arc::default());
+        let mut stack = stacks.next(rng);
+        for _ in 0..rng.usize(2..5) {
+            if rng.u8(..5) > 0 {
+                stack = stacks.next(rng);
+            }
+            if rng.u8(..4) == 0 {
+                meddle(rng, &mut world.cloud(), world.now());
+                world.wait(STALE + 1);
+            }
+            stormy_apply(rng, &world, &stack, &past);
+        }
+        world.cloud().clear_dooms();
+        for group in world.groups() {
+            world.cloud().degrade(world.now(), "demo", name(&group), None);
+        }
+        // Work that is already doomed may still fail the first try.
+        assert_converges(&world, &stack, 2);
+        assert_destroys(&world, &stack);
+    });
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs cargo-mutants on the node group's code, judged by the scenarios through the real component.
+#
+# cargo-mutants calls this same script in place of cargo. Building then means only the component,
+# without link-time optimisation, and testing means the test binary that was built beforehand.
+set -euo pipefail
+
+if [ -n "${EKSTEP_MUTANT_TESTS:-}" ]; then
+  export CARGO_TARGET_DIR=$EKSTEP_MUTANT_TARGET
+  case " $* " in
+    " test "*" --no-run "*)
+      exec cargo build -q -p ekstep-component --target wasm32-unknown-unknown --profile component \
+        --config profile.component.lto='"off"' --config profile.component.codegen-units=256 \
+        --config profile.component.incremental=true ;;
+    " test "*)
+      export EKSTEP_TEST_MODULE=$CARGO_TARGET_DIR/wasm32-unknown-unknown/component/ekstep_component.wasm
+      exec "$EKSTEP_MUTANT_TESTS" \
+        scenarios::{dependencies,no_change,ownership,replacement,scaling,statuses,templates,updates}:: ;;
+    *) exec cargo "$@" ;;
+  esac
+fi
+
+cd "$(dirname "$0")/.."
+PATH=$PATH:$PWD/target/tools/mutants/bin
+command -v cargo-mutants >/dev/null || cargo install --locked --debug --root target/tools/mutants cargo-mutants@27.1.0
+built=$(cargo test --locked --workspace --test scenarios --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))/\1/p')
+mkdir -p target/mutants
+cp "$built" target/mutants/scenarios
+cp "$0" target/mutants/cargo
+export EKSTEP_MUTANT_TESTS=$PWD/target/mutants/scenarios EKSTEP_MUTANT_TARGET=$PWD/target/mutants
+CARGO=$PWD/target/mutants/cargo cargo-mutants mutants --gitignore=true --timeout 120 --output target/mutants \
+  --file 'crates/provider/src/eks/nodegroup/{config,diff,reconcile,scaling,version}.rs' "$@"

@@ -1,0 +1,116 @@
+//! `iam-policy`, against the calls really made.
+
+use std::collections::BTreeSet;
+
+use crate::support::binary::User;
+use crate::support::wire::Call;
+use crate::support::*;
+
+/// EKS uses these with the caller's rights, so no request of ours shows them.
+const INDIRECT: &[&str] = &["iam:", "ec2:CreateTags", "ec2:DescribeSubnets", "ec2:RunInstances"];
+
+fn glob(pattern: &str, text: &str) -> bool {
+    match pattern.split_once('*') {
+        None => pattern == text,
+        Some((head, tail)) => text
+            .strip_prefix(head)
+            .is_some_and(|rest| (0..=rest.len()).any(|skip| glob(tail, &rest[skip..]))),
+    }
+}
+
+fn pairs(policy: &Value) -> Vec<(String, String)> {
+    let texts = |list: &Value| -> Vec<String> { serde_json::from_value(list.clone()).unwrap() };
+    let mut pairs = Vec::new();
+    for statement in policy["Statement"].as_array().unwrap() {
+        for action in texts(&statement["Action"]) {
+            pairs.extend(
+                texts(&statement["Resource"])
+                    .into_iter()
+                    .map(|resource| (action.clone(), resource)),
+            );
+        }
+    }
+    pairs
+}
+
+/// The ARN that IAM would judge a call by.
+fn resource(call: &Call) -> String {
+    let (path, query) = call.request.path.split_once('?').unwrap_or((&call.request.path, ""));
+    let arn = |rest: String| format!("arn:aws:eks:us-east-1:123456789012:{rest}");
+    match path.split('/').skip(1).collect::<Vec<_>>()[..] {
+        ["tags", encoded] => encoded.replace("%3A", ":").replace("%2F", "/"),
+        ["clusters", cluster, "updates", _]
+            if let Some((key, name)) = query.split_once("Name=") =>
+        {
+            arn(format!("{key}/{cluster}/{name}/id"))
+        }
+        ["clusters", cluster, "updates", _] => arn(format!("cluster/{cluster}")),
+        ["clusters", cluster, kind, name, ..] if kind.ends_with('s') => {
+            let kind = kind
+                .replace("access-entries", "access-entrys")
+                .replace("node-", "node")
+                .replace("fargate-", "fargate")
+                .replace("pod-identity-", "podidentity");
+            arn(format!("{}/{cluster}/{name}/id", &kind[..kind.len() - 1]))
+        }
+        ["clusters", cluster, ..] => arn(format!("cluster/{cluster}")),
+        _ => "*".into(),
+    }
+}
+
+/// Every call is allowed, and every action of the policy is used.
+#[track_caller]
+pub fn assert_exact(policy: &Value, calls: &[Call]) {
+    let (pairs, mut used) = (pairs(policy), BTreeSet::new());
+    for call in calls {
+        let (action, resource) = (call.request.action().unwrap(), resource(call));
+        assert!(
+            pairs.iter().any(|(it, on)| *it == action && glob(on, &resource)),
+            "{action} on {resource}: {policy:#}"
+        );
+        used.insert(action);
+    }
+    let direct = pairs
+        .into_iter()
+        .map(|(action, _)| action)
+        .filter(|it| !INDIRECT.iter().any(|prefix| it.starts_with(prefix)));
+    assert_eq!(direct.collect::<BTreeSet<_>>(), used);
+}
+
+#[test]
+fn the_policy_allows_exactly_what_a_lifecycle_calls() {
+    let version = |n: u32| {
+        let tags = json!({ n.to_string(): "x" });
+        let template = json!({ "name": "base", "version": n.to_string() });
+        let long = "L".repeat(70);
+        stack(
+            json!({ "G": group(json!({ "labels": tags, "tags": tags, "launchTemplate": template })), long: profile(json!({ "tags": tags })) }),
+        )
+    };
+    let (world, user) = (World::new(), User::with(&version(1)));
+    let (mut planning, mut applying) = (Vec::new(), Vec::new());
+    for n in 1..=2 {
+        world.cloud().add_launch_template("base", TemplateData::default());
+        world.plan(&version(n));
+        planning.extend(world.calls());
+        world.apply(&version(n));
+        applying.extend(world.calls());
+    }
+    world.destroy(&version(2));
+    applying.extend(world.calls());
+    assert_exact(&user.json("iam-policy -f s.yaml --read-only"), &planning);
+    let policy = user.json("iam-policy -f s.yaml");
+    assert_exact(&policy, &applying);
+
+    let allows = |action: &str, arn: &str| {
+        pairs(&policy).iter().any(|(it, on)| it == action && glob(on, arn))
+    };
+    assert!(
+        allows("iam:PassRole", ROLE)
+            && !allows("iam:PassRole", "arn:aws:iam::123456789012:role/admin")
+    );
+    assert!(!allows(
+        "eks:DeleteNodegroup",
+        "arn:aws:eks:us-east-1:123456789012:nodegroup/demo/other/id"
+    ));
+}
