@@ -126,20 +126,20 @@ pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vani
         |all: &[Value]| all.iter().filter(|it| id(it).is_none()).cloned().collect::<Vec<_>>();
     assert!(
         foreign(&before) == foreign(&after) && !call.request.path.contains("bystander"),
-        "{call:?} touched what is not ours"
+        "{call} touched what is not ours"
     );
 
     let live: Vec<_> = after
         .iter()
         .filter(|it| id(it).is_some() && (serves(it) || it["status"] == "CREATING"))
         .collect();
-    if call.action == "CreateNodegroup" {
+    if ["CreateNodegroup", "CreateFargateProfile"].contains(&&*call.action) {
         let shape = |it: &Value| {
             json!([
                 id(it),
                 it["diskSize"],
                 it["instanceTypes"],
-                it["subnets"],
+                it["subnets"], it["selectors"],
                 it["launchTemplate"]["id"]
             ])
         };
@@ -147,7 +147,7 @@ pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vani
             .iter()
             .enumerate()
             .any(|(index, it)| live[..index].iter().any(|other| shape(other) == shape(it)));
-        assert!(!doubled, "{call:?} made a duplicate: {live:#?}");
+        assert!(!doubled, "{call} made a duplicate: {live:#?}");
     }
     if call.action.starts_with("Delete") && answer.status == 200 && !successor_may_vanish {
         let victim = before.iter().find(|it| call.request.path.ends_with(name(it))).unwrap();
@@ -157,7 +157,7 @@ pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vani
         let creates_first = resource.is_object() && resource["deleteBeforeReplace"] != true;
         assert!(
             stand_in || !serves(victim) || !creates_first,
-            "{call:?} left nothing healthy: {after:#?}"
+            "{call} left nothing healthy: {after:#?}"
         );
     }
 }

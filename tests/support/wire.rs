@@ -21,6 +21,12 @@ pub struct Call {
     pub answer: Option<Response>,
 }
 
+impl std::fmt::Display for Call {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} {} {}", self.action, self.request.path, self.body)
+    }
+}
+
 impl Call {
     pub fn is_write(&self) -> bool {
         !["Describe", "List", "Get"].iter().any(|verb| self.action.starts_with(verb))
