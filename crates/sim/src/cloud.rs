@@ -7,7 +7,7 @@ use crate::error::Refusal;
 use crate::message::{Request, Response};
 use crate::settings::Settings;
 use crate::world::World;
-use crate::{ec2, ids, sts};
+use crate::{ec2, ids, ssm, sts};
 
 /// One region of one account.
 ///
@@ -47,8 +47,10 @@ impl Cloud {
             "eks" => self.eks.handle(&mut self.world, request, &id),
             "sts" => sts::handle(&self.world.settings, request, &id),
             "ec2" => ec2::handle(&self.world, request, &id),
+            "ssm" => ssm::handle(&self.world, request, &id),
             other => {
-                let message = format!("The simulator serves eks, sts and ec2, but not '{other}'.");
+                let message =
+                    format!("The simulator serves eks, sts, ec2 and ssm, but not '{other}'.");
                 Refusal::denied(message).into_json(&id)
             }
         }

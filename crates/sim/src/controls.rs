@@ -6,9 +6,16 @@ use crate::cloud::Cloud;
 use crate::ec2::TemplateData;
 use crate::eks::cluster::Cluster;
 use crate::eks::nodegroup::Nodegroup;
+use crate::eks::releases;
 use crate::world::Doom;
 
 impl Cloud {
+    /// Every cluster as `DescribeCluster` shows it, ordered by name.
+    pub fn clusters(&mut self, now: u64) -> Vec<Value> {
+        self.advance(now);
+        self.eks.clusters.values().map(|cluster| cluster.describe(&self.world)).collect()
+    }
+
     /// Every node group as `DescribeNodegroup` shows it, ordered by cluster and name.
     pub fn nodegroups(&mut self, now: u64) -> Vec<Value> {
         self.advance(now);
@@ -23,6 +30,61 @@ impl Cloud {
         profiles.map(|profile| profile.describe(self.world.now)).collect()
     }
 
+    /// Every add-on as `DescribeAddon` shows it, ordered by cluster and name.
+    pub fn addons(&mut self, now: u64) -> Vec<Value> {
+        self.advance(now);
+        let now = self.world.now;
+        let clusters = self.eks.clusters.values();
+        clusters.flat_map(|c| c.addons.iter().map(move |addon| addon.describe(c, now))).collect()
+    }
+
+    /// Every access entry as `DescribeAccessEntry` shows it, ordered by cluster and principal. An
+    /// extra member, `accessPolicies`, has what `ListAssociatedAccessPolicies` gives.
+    pub fn access_entries(&mut self, now: u64) -> Vec<Value> {
+        self.advance(now);
+        let clusters = self.eks.clusters.values().filter(|cluster| cluster.has_access_api());
+        let entries = clusters.flat_map(|cluster| cluster.entries.values());
+        entries.map(|entry| entry.describe_with_policies()).collect()
+    }
+
+    /// Every pod identity association as `DescribePodIdentityAssociation` shows it, ordered by
+    /// cluster, namespace and service account.
+    pub fn pod_identity_associations(&mut self, now: u64) -> Vec<Value> {
+        self.advance(now);
+        let all = self.eks.clusters.values().flat_map(|cluster| cluster.associations.sorted());
+        all.map(|association| association.describe()).collect()
+    }
+
+    /// Changes a field of an add-on's Kubernetes objects as `kubectl` does, whether EKS manages the
+    /// add-on or not. Software that wasn't running becomes a self-managed install.
+    ///
+    /// The next create or update conflicts with the edit, except that `OVERWRITE` undoes it and
+    /// that `PRESERVE` on an update keeps it.
+    pub fn edit_addon_field(&mut self, cluster: &str, addon: &str, path: &str) {
+        if let Some(cluster) = self.eks.clusters.get_mut(cluster) {
+            cluster.addons.software.entry(addon.into()).or_default().insert(path.into());
+        }
+    }
+
+    /// The paths given to [`edit_addon_field`](Cloud::edit_addon_field) that still differ, sorted.
+    pub fn edited_addon_fields(&self, cluster: &str, addon: &str) -> Vec<String> {
+        let edits = self.eks.clusters.get(cluster).and_then(|c| c.addons.software.get(addon));
+        edits.into_iter().flatten().cloned().collect()
+    }
+
+    /// Whether an add-on's software is installed in the cluster, managed by EKS or not.
+    pub fn runs_software(&mut self, now: u64, cluster: &str, addon: &str) -> bool {
+        self.advance(now);
+        self.eks.clusters.get(cluster).is_some_and(|c| c.addons.software.contains_key(addon))
+    }
+
+    /// Publishes a fourth Amazon Linux release for a Kubernetes version, newer than those of
+    /// [`releases`](fn@crate::releases), and returns it. A second call returns the same one.
+    pub fn publish_release(&mut self, version: &str) -> String {
+        self.world.published.insert(version.into());
+        releases::fourth(version)
+    }
+
     /// Adds a cluster that is `ACTIVE` at once, or sets the version of an existing one.
     pub fn add_cluster(&mut self, name: &str, version: &str) {
         let entry = self.eks.clusters.entry(name.into());
@@ -35,8 +97,8 @@ impl Cloud {
         self.eks.clusters.remove(name);
     }
 
-    /// Runs a cluster update for `millis`. Meanwhile the cluster reads `UPDATING`, and deleting it
-    /// or one of its Fargate profiles gets a 409.
+    /// Runs a cluster update for `millis`. Meanwhile the cluster reads `UPDATING`, and updating it,
+    /// deleting it or deleting one of its Fargate profiles gets a 409.
     pub fn occupy_cluster(&mut self, now: u64, name: &str, millis: u64) {
         self.advance(now);
         if let Some(cluster) = self.eks.clusters.get_mut(name) {
@@ -74,7 +136,7 @@ impl Cloud {
         self.nodegroup(now, cluster, group).map(|group| group.degrade(issue)).is_some()
     }
 
-    /// Marks a role as new: creates that pass it are refused until `usable_at`.
+    /// Marks a role as new: calls that name it are refused until `usable_at`.
     pub fn new_role(&mut self, arn: &str, usable_at: u64) {
         self.world.roles.delay(arn, usable_at);
     }

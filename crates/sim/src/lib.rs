@@ -1,4 +1,4 @@
-//! A strict, deterministic simulated Amazon EKS, with the corners of STS and EC2 that a node group
+//! A strict, deterministic simulated Amazon EKS, with the corners of STS, EC2 and SSM that a
 //! provider needs.
 //!
 //! [`Cloud`] answers HTTP requests given as values. It has no clock and no randomness: the same
@@ -29,6 +29,7 @@ mod message;
 mod query;
 mod server;
 mod settings;
+mod ssm;
 mod stored;
 mod sts;
 mod world;

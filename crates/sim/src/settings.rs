@@ -131,6 +131,10 @@ pub struct Durations {
     pub cluster_create: u64,
     /// From `DeleteCluster` until the cluster is gone.
     pub cluster_delete: u64,
+    /// A whole `UpdateClusterConfig` or `AssociateEncryptionConfig`.
+    pub cluster_config_update: u64,
+    /// A whole `UpdateClusterVersion`.
+    pub cluster_version_update: u64,
     /// From `CreateNodegroup` to `ACTIVE`.
     pub nodegroup_create: u64,
     /// How long EKS waits for nodes that never join before it fails a create or a roll.
@@ -151,6 +155,14 @@ pub struct Durations {
     pub profile_delete: u64,
     /// How long a profile still reads `ACTIVE` after its delete call.
     pub profile_delete_lag: u64,
+    /// From `CreateAddon` to `ACTIVE`, `DEGRADED` or `CREATE_FAILED`.
+    pub addon_create: u64,
+    /// A whole `UpdateAddon`.
+    pub addon_update: u64,
+    /// From `DeleteAddon` until the add-on is gone.
+    pub addon_delete: u64,
+    /// How long an add-on still reads `ACTIVE` after its delete call.
+    pub addon_delete_lag: u64,
     /// How long a request token is remembered.
     pub token_life: u64,
 }
@@ -160,6 +172,8 @@ impl Default for Durations {
         Durations {
             cluster_create: 9 * MINUTE,
             cluster_delete: 3 * MINUTE,
+            cluster_config_update: 3 * MINUTE,
+            cluster_version_update: 10 * MINUTE,
             nodegroup_create: 2 * MINUTE,
             node_join_failure: 22 * MINUTE,
             nodegroup_delete: 4 * MINUTE,
@@ -170,6 +184,10 @@ impl Default for Durations {
             profile_create: 2 * MINUTE,
             profile_delete: 4 * MINUTE,
             profile_delete_lag: 3 * SECOND,
+            addon_create: 45 * SECOND,
+            addon_update: MINUTE,
+            addon_delete: 30 * SECOND,
+            addon_delete_lag: 3 * SECOND,
             token_life: 24 * 60 * MINUTE,
         }
     }

@@ -1,6 +1,6 @@
 //! What surrounds the EKS resources: time, identifiers, other services and planned failures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,14 @@ pub enum Doom {
     ProfileCreate,
     /// `DELETE_FAILED` with `ClusterUnreachable`.
     ProfileDelete,
+    /// `FAILED` with `InternalFailure`. The cluster can only be deleted.
+    ClusterCreate,
+    /// A cluster's version, config or encryption update ends `Failed` with `ClusterUnreachable` and
+    /// changes nothing.
+    ClusterUpdate,
+    /// The update ends `Failed` with `InsufficientNumberOfReplicas`, yet its version and settings
+    /// stay. The add-on reads `DEGRADED` for as long again as the update took, then `ACTIVE`.
+    AddonUpdate,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,6 +43,9 @@ pub(crate) struct World {
     pub roles: Roles,
     pub templates: Templates,
     pub dooms: Vec<Doom>,
+    /// The Kubernetes versions that have a fourth Amazon Linux release.
+    #[serde(default)]
+    pub published: BTreeSet<String>,
     seeds: u64,
     /// Work ends by timer, so that no request has to sweep the resources.
     timers: BTreeMap<u64, Vec<Due>>,

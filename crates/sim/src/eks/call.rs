@@ -101,6 +101,17 @@ impl Call {
         self.params(name).next()
     }
 
+    /// A boolean query parameter, false if it is absent.
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        let value = self.param(name).unwrap_or("false");
+        value.parse().map_err(|_| Refusal::invalid(format!("{name} must be true or false.")))
+    }
+
+    /// Whether a filter, which may be absent or repeated, lets this value through.
+    pub fn admits(&self, name: &str, value: &str) -> bool {
+        self.param(name).is_none() || self.params(name).any(|wanted| wanted == value)
+    }
+
     /// The body as an input type. These all deny unknown fields, so that a client's typo shows.
     pub fn input<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.body)

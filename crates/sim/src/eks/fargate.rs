@@ -81,6 +81,17 @@ impl Profiles {
         self.by_name.get_mut(name).ok_or_else(missing)
     }
 
+    /// Whether an `ACTIVE` profile selects a pod in this namespace with these labels.
+    pub fn select(&self, namespace: &str, labels: &[(&str, &str)]) -> bool {
+        let has_label = |(key, value): (&String, &String)| {
+            labels.iter().any(|label| fits(key, label.0) && fits(value, label.1))
+        };
+        let active = self.iter().filter(|profile| profile.status == Status::Active);
+        active.flat_map(|profile| &profile.selectors).any(|selector| {
+            fits(&selector.namespace, namespace) && selector.labels.iter().flatten().all(has_label)
+        })
+    }
+
     pub fn finish(&mut self, name: &str, at: u64) {
         let is_due = |work: &mut Work| work.name == name && work.until <= at;
         let Some(profile) = self.by_name.get_mut(name) else { return };
@@ -109,7 +120,7 @@ impl Profile {
             "subnets": self.subnets,
             "selectors": self.selectors,
             "status": if now < self.active_until { Status::Active } else { self.status },
-            "tags": self.tags,
+            "tags": tags::shown(&self.tags),
             "health": { "issues": issues },
         }))
     }
@@ -216,6 +227,24 @@ fn check_idle(action: &str, cluster: &str, work: Option<&Work>, status: &str) ->
         "Cannot {action} because cluster {cluster} currently has Fargate profile {name} in status \
          {status}"
     )))
+}
+
+/// Matches a selector's pattern, where `*` stands for any run of characters and `?` for one.
+fn fits(pattern: &str, text: &str) -> bool {
+    let text: Vec<char> = text.chars().collect();
+    // The lengths of the prefixes of the text that the pattern so far matches, ascending.
+    let mut ends = vec![0];
+    for symbol in pattern.chars() {
+        let Some(&shortest) = ends.first() else { return false };
+        ends = if symbol == '*' {
+            (shortest..=text.len()).collect()
+        } else {
+            let goes_on =
+                |end: &usize| text.get(*end).is_some_and(|&c| symbol == '?' || symbol == c);
+            ends.into_iter().filter(goes_on).map(|end| end + 1).collect()
+        };
+    }
+    ends.contains(&text.len())
 }
 
 /// Checks selectors, and drops empty label maps as the service does.

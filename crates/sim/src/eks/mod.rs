@@ -1,11 +1,14 @@
 //! The EKS API. A kind of resource is a module with a `ROUTES` table, a field in its
 //! [`Cluster`], a [`Due`] variant if its work takes time, and an arm in [`Eks::tags`].
 
+mod access;
+mod addon;
 mod call;
 pub(crate) mod cluster;
 mod fargate;
 pub(crate) mod nodegroup;
 mod paging;
+mod pod_identity;
 pub(crate) mod releases;
 mod shapes;
 mod tags;
@@ -23,8 +26,16 @@ use crate::error::{Refusal, Result};
 use crate::message::{Request, Response};
 use crate::world::World;
 
-const ROUTES: &[&[Route]] =
-    &[nodegroup::ROUTES, fargate::ROUTES, updates::ROUTES, tags::ROUTES, cluster::ROUTES];
+const ROUTES: &[&[Route]] = &[
+    nodegroup::ROUTES,
+    fargate::ROUTES,
+    updates::ROUTES,
+    tags::ROUTES,
+    cluster::ROUTES,
+    addon::ROUTES,
+    access::ROUTES,
+    pod_identity::ROUTES,
+];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Eks {
@@ -38,6 +49,7 @@ pub(crate) enum Due {
     Cluster { name: String },
     Nodegroup { cluster: String, name: String },
     Profile { cluster: String, name: String },
+    Addon { cluster: String, name: String },
     Token { key: String },
 }
 
@@ -76,6 +88,11 @@ impl Eks {
             Due::Profile { cluster, name } => {
                 if let Some(cluster) = self.clusters.get_mut(cluster) {
                     cluster.profiles.finish(name, at);
+                }
+            }
+            Due::Addon { cluster, name } => {
+                if let Some(cluster) = self.clusters.get_mut(cluster) {
+                    addon::finish(cluster, name, at);
                 }
             }
             Due::Token { key } => self.tokens.forget(key),

@@ -4,8 +4,11 @@ use std::ops::RangeInclusive;
 
 use super::shapes::check_enum;
 use crate::error::{Refusal, Result, require};
+use crate::world::World;
 
-const MINORS: RangeInclusive<u32> = 28..=34;
+pub(super) const MINORS: RangeInclusive<u32> = 28..=34;
+/// How many minor versions nodes may trail the control plane by.
+pub(super) const SKEW_MAX: u32 = 3;
 pub(super) const NEWEST_VERSION: &str = "1.34";
 pub(super) const CUSTOM: &str = "CUSTOM";
 
@@ -53,6 +56,17 @@ pub fn releases(ami_type: &str, version: &str) -> [String; 3] {
     }
 }
 
+/// The Amazon Linux release that a test can publish.
+pub(crate) fn fourth(version: &str) -> String {
+    format!("{version}.9-20250813")
+}
+
+/// The releases that exist by now, oldest first.
+pub(super) fn published(world: &World, ami_type: &str, version: &str) -> Vec<String> {
+    let has_fourth = ami_type.starts_with("AL2") && world.published.contains(version);
+    releases(ami_type, version).into_iter().chain(has_fourth.then(|| fourth(version))).collect()
+}
+
 pub(super) fn is_bottlerocket(ami_type: &str) -> bool {
     ami_type.starts_with("BOTTLEROCKET_")
 }
@@ -72,15 +86,19 @@ pub(super) fn default_ami_type(version: &str) -> Result<&'static str> {
 }
 
 /// The release that was asked for, if it exists, or else by default the newest.
-pub(super) fn choose(ami_type: &str, version: &str, asked: Option<&str>) -> Result<String> {
+pub(crate) fn choose(
+    world: &World,
+    ami_type: &str,
+    version: &str,
+    asked: Option<&str>,
+) -> Result<String> {
     check_enum("amiType", Some(ami_type), AMI_TYPES)?;
     require!(
         minor(version)? <= 32 || !ami_type.starts_with("AL2_"),
         "AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier"
     );
-    let known = releases(ami_type, version);
-    let [.., newest] = &known;
-    let release = asked.unwrap_or(newest);
+    let known = published(world, ami_type, version);
+    let release = asked.or(known.last().map(String::as_str)).unwrap_or_default();
     require!(
         known.iter().any(|known| known == release),
         "Requested release version {release} is not valid for kubernetes version {version}. The \

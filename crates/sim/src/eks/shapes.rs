@@ -89,6 +89,17 @@ pub(super) fn check_name(what: &str, name: &str, length_max: usize) -> Result<()
     Ok(())
 }
 
+/// The form of a Kubernetes namespace.
+pub(super) fn check_dns_label(what: &str, name: &str) -> Result<()> {
+    check_length(what, name, 1..=63)?;
+    require!(
+        name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
+            && name.trim_matches('-') == name,
+        "The {what} '{name}' is not a valid RFC 1123 DNS label."
+    );
+    Ok(())
+}
+
 pub(super) fn check_subnets(subnets: &[String]) -> Result<()> {
     require!(!subnets.is_empty(), "At least one subnet is required.");
     for subnet in subnets {

@@ -45,6 +45,19 @@ impl Eks {
                 let profile = cluster.profiles.get(name).ok()?;
                 Some((&profile.arn, &mut profile.tags))
             }
+            ["addon", _, name, _] => {
+                let addon = cluster.addons.get_mut(name).ok()?;
+                Some((&addon.arn, &mut addon.tags))
+            }
+            // The ARN leaves out the principal's path, so it doesn't give the entry's key.
+            ["access-entry", _, _, _, _, id] => {
+                let entry = cluster.entries.values_mut().find(|entry| entry.arn.ends_with(id))?;
+                Some((&entry.arn, &mut entry.tags))
+            }
+            ["podidentityassociation", _, id] => {
+                let association = cluster.associations.get(id).ok()?;
+                Some((&association.arn, &mut association.tags))
+            }
             _ => None,
         }
     }
@@ -56,8 +69,13 @@ pub(super) fn initial(tags: Option<Tags>) -> Result<Tags> {
     Ok(tags.unwrap_or_default())
 }
 
+/// Tags as a reply has them: the API model allows no empty map.
+pub(super) fn shown(tags: &Tags) -> Option<&Tags> {
+    (!tags.is_empty()).then_some(tags)
+}
+
 fn list(eks: &mut Eks, _: &mut World, call: &Call) -> Result<Value> {
-    Ok(json!({ "tags": eks.tags(call.label(0))? }))
+    Ok(json!({ "tags": shown(eks.tags(call.label(0))?) }))
 }
 
 fn tag(eks: &mut Eks, _: &mut World, call: &Call) -> Result<Value> {

@@ -111,11 +111,13 @@ fn list(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
 /// Without a query that names a resource, only the cluster's own updates are searched.
 fn owner<'a>(eks: &'a mut Eks, call: &Call) -> Result<&'a Updates> {
     let cluster = eks.cluster(call.label(0))?;
-    if let Some(name) = call.param("addonName").or(call.param("capabilityName")) {
-        return Err(Refusal::not_found(format!("No add-on or capability found for name: {name}.")));
+    if let Some(name) = call.param("capabilityName") {
+        return Err(Refusal::not_found(format!("No capability found for name: {name}.")));
     }
-    match call.param("nodegroupName") {
-        Some(name) => Ok(&cluster.nodegroup(name)?.updates),
-        None => Ok(&cluster.updates),
+    match (call.param("nodegroupName"), call.param("addonName")) {
+        (Some(_), Some(_)) => Err(Refusal::invalid("Give nodegroupName or addonName, not both.")),
+        (Some(name), None) => Ok(&cluster.nodegroup(name)?.updates),
+        (None, Some(name)) => Ok(&cluster.addons.get(name)?.updates),
+        (None, None) => Ok(&cluster.updates),
     }
 }

@@ -9,6 +9,7 @@ pub const ROLE: &str = "arn:aws:iam::123456789012:role/node";
 pub const GROUPS: &str = "/clusters/demo/node-groups";
 pub const GROUP: &str = "/clusters/demo/node-groups/g";
 pub const INVALID: &str = "InvalidParameterException";
+pub const INVALID_REQUEST: &str = "InvalidRequestException";
 pub const IN_USE: &str = "ResourceInUseException";
 pub const NOT_FOUND: &str = "ResourceNotFoundException";
 
@@ -30,6 +31,15 @@ impl Client {
         let mut client = Client::new();
         client.create(extra).unwrap();
         client.wait(2);
+        client
+    }
+
+    /// A client whose cluster `demo` was made through the API, with these extra members.
+    pub fn with_cluster(extra: Value) -> Client {
+        let mut client = Client::new();
+        client.cloud.remove_cluster("demo");
+        client.post("/clusters", cluster_input(extra)).unwrap();
+        client.wait(9);
         client
     }
 
@@ -58,6 +68,10 @@ impl Client {
 
     pub fn get(&mut self, path: &str) -> Answer {
         self.call("GET", path, Value::Null)
+    }
+
+    pub fn post(&mut self, path: &str, body: Value) -> Answer {
+        self.call("POST", path, body)
     }
 
     pub fn delete(&mut self, path: &str) -> Answer {
@@ -96,6 +110,12 @@ pub fn request(method: &str, path: &str, body: Value) -> Request {
         headers: vec![],
         body,
     }
+}
+
+pub fn cluster_input(extra: Value) -> Value {
+    let network = json!({ "subnetIds": ["subnet-0a", "subnet-0b"] });
+    let base = json!({ "name": "demo", "version": "1.31", "roleArn": ROLE, "resourcesVpcConfig": network });
+    merged(base, extra)
 }
 
 pub fn group_input(extra: Value) -> Value {

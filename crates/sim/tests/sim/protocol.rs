@@ -68,7 +68,7 @@ fn time_never_goes_back_and_never_overflows() {
 fn nonsense_is_refused() {
     let mut client = Client::with_group(json!({}));
     let paths = ["", "/", "//", "?", "/tags/%ff", "/tags/arn:a:eks:::", "/clusters/é/node-groups"];
-    for service in ["eks", "sts", "ec2", "s3"] {
+    for service in ["eks", "sts", "ec2", "ssm", "s3"] {
         for method in ["GET", "POST", "DELETE", ""] {
             for path in paths {
                 for body in [&b""[..], b"[]", b"{", b"\xff", br#"{"clientRequestToken":1}"#] {

@@ -90,8 +90,9 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
         phase: Phase::Active,
         degraded: None,
     };
-    let fails =
-        world.take_doom(Doom::NodegroupCreate) || kubernetes::stops_kubelet(&group.config.labels);
+    let fails = world.take_doom(Doom::NodegroupCreate)
+        || kubernetes::stops_kubelet(&group.config.labels)
+        || !cluster.has_cni();
     let durations = &world.settings.durations;
     let millis = if fails { durations.node_join_failure } else { durations.nodegroup_create };
     let failure = fails.then(|| issues::nodes_never_joined(&group));
@@ -163,7 +164,7 @@ impl Input {
             release: self.release_version.as_deref(),
             template,
         };
-        let image = wanted.settle(&cluster.version)?;
+        let image = wanted.settle(world, &cluster.version)?;
         require!(
             image.version == cluster.version,
             "Nodegroup Kubernetes version {} must be the cluster's version, {}.",

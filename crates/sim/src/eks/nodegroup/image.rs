@@ -83,7 +83,7 @@ impl Wanted<'_> {
     }
 
     /// Fills in what was left out, starting from this Kubernetes version.
-    pub fn settle(&self, default_version: &str) -> Result<Image> {
+    pub fn settle(&self, world: &World, default_version: &str) -> Result<Image> {
         let version = self.version.unwrap_or(default_version);
         let (ami_type, release) = if let Some(ami) = self.custom_ami() {
             require!(
@@ -106,7 +106,7 @@ impl Wanted<'_> {
                 ami_type != CUSTOM,
                 "AMI Type CUSTOM needs a launch template with an image id."
             );
-            (ami_type, releases::choose(ami_type, version, self.release)?)
+            (ami_type, releases::choose(world, ami_type, version, self.release)?)
         };
         let template = self.template.as_ref().map(|template| template.pinned.clone());
         Ok(Image { ami_type: ami_type.into(), version: version.into(), release, template })

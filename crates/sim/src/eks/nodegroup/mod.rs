@@ -17,7 +17,7 @@ use self::image::Image;
 use super::call::{Call, Route};
 use super::cluster::Cluster;
 use super::shapes::{Issue, timestamp, without_nulls};
-use super::tags::Tags;
+use super::tags::{self, Tags};
 use super::updates::Updates;
 use super::{Due, Eks, paging};
 use crate::error::{Refusal, Result};
@@ -121,8 +121,19 @@ impl Nodegroup {
             "warmPoolConfig": config.warm_pool,
             "resources": has_resources.then_some(resources),
             "health": { "issues": Vec::from_iter(issue) },
-            "tags": self.tags,
+            "tags": tags::shown(&self.tags),
         }))
+    }
+
+    pub fn version(&self) -> &str {
+        &self.image.version
+    }
+
+    /// Whether pods can run here.
+    pub fn has_nodes(&self) -> bool {
+        let is_up = matches!(self.phase, Phase::Active)
+            || matches!(self.work(), Some(Work::Reconfigure { .. } | Work::Roll { .. }));
+        is_up && self.config.scaling.desired > 0
     }
 
     pub fn autoscale(&mut self, desired: u32) {

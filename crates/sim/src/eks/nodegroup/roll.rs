@@ -7,7 +7,7 @@ use super::image::{Image, TemplateSpec, Wanted};
 use super::{Nodegroup, Work, issues, kubernetes};
 use crate::eks::Eks;
 use crate::eks::call::Call;
-use crate::eks::releases::{CUSTOM, minor, releases};
+use crate::eks::releases::{CUSTOM, minor, published};
 use crate::eks::shapes::Issue;
 use crate::eks::updates::Params;
 use crate::error::{Result, require};
@@ -70,17 +70,17 @@ fn target(world: &World, group: &Nodegroup, input: &Input, cluster_version: &str
         template,
     };
     if is_custom {
-        return wanted.settle(&old.version);
+        return wanted.settle(world, &old.version);
     }
     // The API model says both that an omitted version stays and that it becomes the cluster's. The
     // second is the one that hurts.
-    let mut new = wanted.settle(cluster_version)?;
+    let mut new = wanted.settle(world, cluster_version)?;
     new.template = new.template.or_else(|| old.template.clone());
-    check_upgrade(old, &new, cluster_version)?;
+    check_upgrade(world, old, &new, cluster_version)?;
     Ok(new)
 }
 
-fn check_upgrade(old: &Image, new: &Image, cluster_version: &str) -> Result<()> {
+fn check_upgrade(world: &World, old: &Image, new: &Image, cluster_version: &str) -> Result<()> {
     require!(
         minor(&new.version)? <= minor(cluster_version)?,
         "Nodegroup Kubernetes version {} can't be newer than the cluster's, {cluster_version}.",
@@ -92,7 +92,7 @@ fn check_upgrade(old: &Image, new: &Image, cluster_version: &str) -> Result<()> 
         old.version,
         new.version
     );
-    let known = releases(&new.ami_type, &new.version);
+    let known = published(world, &new.ami_type, &new.version);
     let age = |image: &Image| known.iter().position(|release| *release == image.release);
     require!(
         new.version != old.version || age(new) >= age(old),

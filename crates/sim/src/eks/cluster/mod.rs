@@ -1,27 +1,46 @@
-//! Clusters, as far as the resources inside them need.
+//! Clusters: what one holds, and how it moves between statuses.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod auto_mode;
+mod config;
+mod create;
+mod network;
+mod update;
+mod versions;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::config::{AuthenticationMode, Config};
+use self::network::Network;
+use self::update::Work;
+use super::access::Entry;
+use super::addon::Addons;
 use super::call::{Call, Route};
 use super::fargate::Profiles;
 use super::nodegroup::Nodegroup;
-use super::shapes::{check_name, check_security_groups, check_subnets, timestamp};
+use super::pod_identity::Associations;
+use super::shapes::{Issue, timestamp, without_nulls};
 use super::tags::{self, Tags};
 use super::updates::Updates;
-use super::{Due, Eks, paging, releases};
-use crate::error::{Refusal, Result, require};
+use super::{Due, Eks, paging};
+use crate::error::{Refusal, Result};
+use crate::ids;
 use crate::world::World;
-use crate::{iam, ids};
 
 pub(super) const ROUTES: &[Route] = &[
     Route::new("GET", "/clusters", list).query(&["maxResults", "nextToken", "include"]),
-    Route::new("POST", "/clusters", create).with_token(),
+    Route::new("POST", "/clusters", create::run).with_token(),
     Route::new("GET", "/clusters/*", describe),
     Route::new("DELETE", "/clusters/*", delete),
+    Route::new("POST", "/clusters/*/update-config", update::reconfigure).with_token(),
+    Route::new("POST", "/clusters/*/updates", update::upgrade).with_token(),
+    Route::new("POST", "/clusters/*/encryption-config/associate", update::encrypt).with_token(),
+    Route::new("GET", "/cluster-versions", versions::describe).query(versions::QUERY),
 ];
+
+const PLATFORM_VERSION: &str = "eks.1";
 
 /// Base64 of "simulated, not a certificate".
 const CERTIFICATE: &str = "c2ltdWxhdGVkLCBub3QgYSBjZXJ0aWZpY2F0ZQ==";
@@ -34,31 +53,38 @@ pub(crate) struct Cluster {
     pub tags: Tags,
     pub nodegroups: BTreeMap<String, Nodegroup>,
     pub profiles: Profiles,
-    /// When the cluster update that is running ends.
+    #[serde(default)]
+    pub addons: Addons,
+    /// By principal ARN.
+    #[serde(default)]
+    pub entries: BTreeMap<String, Entry>,
+    #[serde(default)]
+    pub associations: Associations,
+    /// When the update that a test pretends is running ends.
     pub updating_until: u64,
     pub(super) updates: Updates,
     seed: u64,
     created_at: u64,
     role: String,
     network: Network,
+    #[serde(default)]
+    config: Config,
     phase: Phase,
+    work: Option<Box<Work>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Phase {
-    Creating { until: u64 },
+    Creating {
+        until: u64,
+        #[serde(default)]
+        fails: bool,
+    },
     Active,
-    Deleting { until: u64 },
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-struct Network {
-    subnet_ids: Vec<String>,
-    security_group_ids: Vec<String>,
-    endpoint_public_access: Option<bool>,
-    endpoint_private_access: Option<bool>,
-    public_access_cidrs: Option<Vec<String>>,
+    Failed,
+    Deleting {
+        until: u64,
+    },
 }
 
 impl Cluster {
@@ -72,13 +98,18 @@ impl Cluster {
             tags: Tags::new(),
             nodegroups: BTreeMap::new(),
             profiles: Profiles::default(),
+            addons: Addons::default(),
+            entries: BTreeMap::new(),
+            associations: Associations::default(),
             updating_until: 0,
             updates: Updates::default(),
             seed: world.seed(),
             created_at: world.now,
             role: world.settings.iam_arn("role/cluster"),
             network: Network { subnet_ids, ..Network::default() },
+            config: Config::default(),
             phase: Phase::Active,
+            work: None,
         }
     }
 
@@ -86,12 +117,26 @@ impl Cluster {
         &self.network.subnet_ids
     }
 
+    pub fn has_access_api(&self) -> bool {
+        self.config.authentication != AuthenticationMode::ConfigMap
+    }
+
+    /// Whether there are EC2 nodes for pods to run on, or Auto Mode to start some.
+    pub(super) fn has_nodes(&self) -> bool {
+        self.config.is_auto() || self.nodegroups.values().any(Nodegroup::has_nodes)
+    }
+
+    /// Without a network plugin a node never becomes ready.
+    pub(super) fn has_cni(&self) -> bool {
+        self.config.is_auto() || self.addons.provides("vpc-cni")
+    }
+
     pub(super) fn nodegroup(&mut self, name: &str) -> Result<&mut Nodegroup> {
         let group = self.nodegroups.get_mut(name);
         group.ok_or_else(|| Refusal::not_found(format!("No node group found for name: {name}.")))
     }
 
-    /// Nothing can be created in a cluster that is being created or deleted.
+    /// Nothing can be created in a cluster that has failed, or is being created or deleted.
     pub(super) fn check_active(&self) -> Result<()> {
         if self.phase == Phase::Active {
             return Ok(());
@@ -101,7 +146,7 @@ impl Cluster {
 
     /// Refuses the action, a phrase such as "delete cluster", while a cluster update runs.
     pub(super) fn check_not_updating(&self, now: u64, action: &str) -> Result<()> {
-        if now >= self.updating_until {
+        if !self.is_updating(now) {
             return Ok(());
         }
         Err(Refusal::in_use(format!(
@@ -110,26 +155,35 @@ impl Cluster {
         )))
     }
 
-    fn response(&self, world: &World) -> Value {
+    fn is_updating(&self, now: u64) -> bool {
+        self.work.is_some() || now < self.updating_until
+    }
+
+    pub fn describe(&self, world: &World) -> Value {
         let status = match self.phase {
             Phase::Creating { .. } => "CREATING",
-            Phase::Active if world.now < self.updating_until => "UPDATING",
+            Phase::Active if self.is_updating(world.now) => "UPDATING",
             Phase::Active => "ACTIVE",
+            Phase::Failed => "FAILED",
             Phase::Deleting { .. } => "DELETING",
         };
         // `.invalid` never resolves, so no client can reach a real host by following these.
         let (id, region) = (ids::hex32(self.seed).to_uppercase(), &world.settings.region);
         let endpoint = format!("https://{id}.{region}.eks.invalid");
         let issuer = format!("https://oidc.{region}.eks.invalid/id/{id}");
-        let is_up = !matches!(self.phase, Phase::Creating { .. });
-        let network = &self.network;
-        let cidrs = network.public_access_cidrs.clone().unwrap_or(vec!["0.0.0.0/0".into()]);
-        json!({ "cluster": {
+        let is_up = matches!(self.phase, Phase::Active | Phase::Deleting { .. });
+        let issue = (self.phase == Phase::Failed).then(|| {
+            let message = "The control plane could not be created.";
+            Issue::new("InternalFailure", message, vec![self.arn.clone()])
+        });
+        let (network, config) = (&self.network, &self.config);
+        let (is_ipv6, auto) = (config.service_ipv4_cidr.is_none(), config.auto_mode.as_ref());
+        without_nulls(json!({
             "name": self.name,
             "arn": self.arn,
             "createdAt": timestamp(self.created_at),
             "version": self.version,
-            "platformVersion": "eks.1",
+            "platformVersion": PLATFORM_VERSION,
             "status": status,
             "roleArn": self.role,
             "endpoint": is_up.then_some(endpoint),
@@ -138,16 +192,28 @@ impl Cluster {
             "resourcesVpcConfig": {
                 "subnetIds": network.subnet_ids,
                 "securityGroupIds": network.security_group_ids,
-                "clusterSecurityGroupId": ids::ec2("sg", self.seed),
+                "clusterSecurityGroupId": is_up.then(|| ids::ec2("sg", self.seed)),
                 "vpcId": ids::ec2("vpc", 0),
-                "endpointPublicAccess": network.endpoint_public_access.unwrap_or(true),
-                "endpointPrivateAccess": network.endpoint_private_access.unwrap_or(false),
-                "publicAccessCidrs": cidrs,
+                "endpointPublicAccess": network.is_public(),
+                "endpointPrivateAccess": network.is_private(),
+                "publicAccessCidrs": network.public_cidrs(is_ipv6),
             },
-            "kubernetesNetworkConfig": { "serviceIpv4Cidr": "10.100.0.0/16", "ipFamily": "ipv4" },
-            "health": { "issues": [] },
-            "tags": self.tags,
-        }})
+            "kubernetesNetworkConfig": {
+                "ipFamily": if is_ipv6 { "ipv6" } else { "ipv4" },
+                "serviceIpv4Cidr": config.service_ipv4_cidr,
+                "serviceIpv6Cidr": is_ipv6.then_some("fd4b:91c2:7e05::/108"),
+                "elasticLoadBalancing": { "enabled": config.is_auto() },
+            },
+            "logging": config.logging(),
+            "encryptionConfig": config.encryption(),
+            "accessConfig": { "authenticationMode": config.authentication },
+            "upgradePolicy": { "supportType": config.support },
+            "computeConfig": auto,
+            "storageConfig": auto.map(|auto| json!({ "blockStorage": { "enabled": auto.enabled } })),
+            "deletionProtection": config.deletion_protection,
+            "health": { "issues": Vec::from_iter(issue) },
+            "tags": tags::shown(&self.tags),
+        }))
     }
 }
 
@@ -156,55 +222,16 @@ fn list(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
 }
 
 fn describe(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
-    Ok(eks.cluster(call.label(0))?.response(world))
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct CreateInput {
-    name: String,
-    version: Option<String>,
-    role_arn: String,
-    resources_vpc_config: Network,
-    tags: Option<Tags>,
-}
-
-fn create(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
-    let CreateInput { name, version, role_arn: role, resources_vpc_config: network, tags } =
-        call.input()?;
-    check_name("cluster name", &name, 100)?;
-    let tags = tags::initial(tags)?;
-    let version = version.as_deref().unwrap_or(releases::NEWEST_VERSION);
-    releases::minor(version)?;
-    check_subnets(&network.subnet_ids)?;
-    require!(
-        network.subnet_ids.iter().collect::<BTreeSet<_>>().len() >= 2,
-        "Subnets specified must be in at least two different AZs"
-    );
-    check_security_groups(&network.security_group_ids)?;
-    let too_new = format!(
-        "Role with arn: {role}, could not be assumed because it does not exist or the trusted \
-         entity is not correct"
-    );
-    iam::pass_role(world, &role, &too_new)?;
-    if eks.clusters.contains_key(&name) {
-        return Err(Refusal::in_use(format!("Cluster already exists with name: {name}")));
-    }
-    let quota = world.settings.quotas.clusters;
-    if eks.clusters.len() >= quota {
-        return Err(Refusal::over_quota(format!("The account has its limit of {quota} clusters.")));
-    }
-
-    let due = Due::Cluster { name: name.clone() };
-    let phase =
-        Phase::Creating { until: world.after(world.settings.durations.cluster_create, due) };
-    let cluster = Cluster { role, network, tags, phase, ..Cluster::new(world, &name, version) };
-    Ok(eks.clusters.entry(name).or_insert(cluster).response(world))
+    Ok(json!({ "cluster": eks.cluster(call.label(0))?.describe(world) }))
 }
 
 fn delete(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     let cluster = eks.cluster(call.label(0))?;
     cluster.check_not_updating(world.now, "delete cluster")?;
+    if cluster.config.deletion_protection {
+        let message = format!("Cluster {} has deletion protection enabled.", cluster.name);
+        return Err(Refusal::invalid_request(message));
+    }
     if !cluster.nodegroups.is_empty() {
         return Err(Refusal::in_use("Cluster has nodegroups attached"));
     }
@@ -214,20 +241,24 @@ fn delete(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     match cluster.phase {
         Phase::Creating { .. } => return Err(Refusal::in_use("Cluster is still being created")),
         Phase::Deleting { .. } => {}
-        Phase::Active => {
+        Phase::Active | Phase::Failed => {
             let due = Due::Cluster { name: cluster.name.clone() };
             let until = world.after(world.settings.durations.cluster_delete, due);
             cluster.phase = Phase::Deleting { until };
         }
     }
-    Ok(cluster.response(world))
+    Ok(json!({ "cluster": cluster.describe(world) }))
 }
 
 pub(super) fn finish(eks: &mut Eks, name: &str, at: u64) {
     let Some(cluster) = eks.clusters.get_mut(name) else { return };
     match cluster.phase {
-        Phase::Creating { until } if until <= at => cluster.phase = Phase::Active,
+        Phase::Creating { until, fails: false } if until <= at => cluster.phase = Phase::Active,
+        Phase::Creating { until, fails: true } if until <= at => {
+            // A failed cluster takes no update, so protection would keep it for ever.
+            (cluster.phase, cluster.config.deletion_protection) = (Phase::Failed, false);
+        }
         Phase::Deleting { until } if until <= at => drop(eks.clusters.remove(name)),
-        _ => {}
+        _ => update::finish(cluster, at),
     }
 }
