@@ -37,6 +37,7 @@ need_python() {
   cmp -s tests/requirements.txt "$tools/python/installed.txt" && return
   python3 -m venv "$tools/python"
   "$tools/python/bin/pip" install -q -r tests/requirements.txt
+  gzip -dc "$tools"/python/lib/*/site-packages/botocore/data/eks/*/service-2.json.gz >"$tools/python/eks-model.json"
   cp tests/requirements.txt "$tools/python/installed.txt"
 }
 
@@ -88,11 +89,11 @@ case $task in
     cargo test --locked --workspace --no-fail-fast "$@"
     ;;
   soak)
-    need_wasm
+    need_wasm; need_python
     EKSTEP_SEEDS=${1:-0..10000} cargo test --locked --workspace --config profile.dev.opt-level=2 --test scenarios -- "faults::seeded::${2:-}" "faults::garbage::${2:-none}" --nocapture
     ;;
-  mutants) need_wasm; tests/mutants.sh "$@" ;;
-  bless) need_wasm; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;
+  mutants) need_wasm; need_python; tests/mutants.sh "$@" ;;
+  bless) need_wasm; need_python; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;
   build) need_wasm; cargo build --locked --release --bins ;;
   lint)
     need_wasm

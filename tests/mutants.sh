@@ -8,14 +8,14 @@ set -euo pipefail
 if [ -n "${EKSTEP_MUTANT_TESTS:-}" ]; then
   export CARGO_TARGET_DIR=$EKSTEP_MUTANT_TARGET
   case " $* " in
-    " test "*" --no-run "*)
+    " test"*" --no-run "*)
       exec cargo build -q -p ekstep-component --target wasm32-unknown-unknown --profile component \
         --config profile.component.lto='"off"' --config profile.component.codegen-units=256 \
         --config profile.component.incremental=true ;;
     " test "*)
       export EKSTEP_TEST_MODULE=$CARGO_TARGET_DIR/wasm32-unknown-unknown/component/ekstep_component.wasm
       exec "$EKSTEP_MUTANT_TESTS" \
-        scenarios::{dependencies,no_change,ownership,replacement,scaling,statuses,templates,updates}:: ;;
+        scenarios::{dependencies,no_change,ownership,replacement,scaling,statuses,templates,updates,upgrades}:: ;;
     *) exec cargo "$@" ;;
   esac
 fi

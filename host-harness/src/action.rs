@@ -58,6 +58,7 @@ impl Request {
         let name = match self.service.as_str() {
             "eks" => self.eks_action()?.to_owned(),
             "ec2" => self.query_action()?,
+            "ssm" => self.json_action("AmazonSSM.")?,
             _ => return None,
         };
         Some(format!("{}:{name}", self.service))
@@ -76,6 +77,18 @@ impl Request {
             .iter()
             .find(|(method, route, _)| *method == self.method && fits(route))
             .map(|route| route.2)
+    }
+
+    fn json_action(&self, prefix: &str) -> Option<String> {
+        let header = |wanted: &str| {
+            self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|it| &it.1)
+        };
+        let name = header("x-amz-target")?.strip_prefix(prefix)?;
+        let is_plain = self.method == "POST"
+            && self.path == "/"
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        (is_plain && header("content-type")? == "application/x-amz-json-1.1")
+            .then(|| name.to_owned())
     }
 
     fn query_action(&self) -> Option<String> {

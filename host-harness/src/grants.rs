@@ -87,6 +87,8 @@ fn check_shape(request: &Request) -> Result<(), String> {
     }
     for (index, (name, value)) in request.headers.iter().enumerate() {
         let is_allowed = ["accept", "content-type"].iter().any(|it| name.eq_ignore_ascii_case(it));
+        let is_allowed =
+            is_allowed || (request.service == "ssm" && name.eq_ignore_ascii_case("x-amz-target"));
         let is_repeat =
             request.headers[..index].iter().any(|(other, _)| other.eq_ignore_ascii_case(name));
         if !is_allowed

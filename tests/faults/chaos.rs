@@ -97,15 +97,23 @@ impl Chaos {
 /// Someone else does something to one of our objects: a person, an autoscaler or a rival tool.
 pub fn meddle(rng: &mut Rng, cloud: &mut Cloud, now: u64) {
     let mut ours = objects(cloud, now);
-    ours.retain(|object| id(object).is_some());
+    ours.retain(|object| id(object).is_some() && object["clusterName"].is_string());
     let Some(object) = rng.choice(ours) else { return };
     let is_group = object["nodegroupName"].is_string();
+    let kinds = [
+        ("nodegroupArn", "node-groups"),
+        ("fargateProfileArn", "fargate-profiles"),
+        ("addonArn", "addons"),
+        ("accessEntryArn", "access-entries"),
+        ("associationArn", "pod-identity-associations"),
+    ];
+    let (arn, segment) =
+        kinds.iter().find_map(|(key, segment)| Some((object[key].as_str()?, segment))).unwrap();
+    let cluster = object["clusterName"].as_str().unwrap();
     let path = format!(
-        "/clusters/demo/{}/{}",
-        if is_group { "node-groups" } else { "fargate-profiles" },
-        name(&object)
+        "/clusters/{cluster}/{segment}/{}",
+        name(&object).replace(':', "%3A").replace('/', "%2F")
     );
-    let arn = object["nodegroupArn"].as_str().or(object["fargateProfileArn"].as_str()).unwrap();
     let send = |cloud: &mut Cloud, method: &str, path, body| {
         let request = ekstep_sim::Request {
             service: "eks".into(),
@@ -121,7 +129,7 @@ pub fn meddle(rng: &mut Rng, cloud: &mut Cloud, now: u64) {
     match rng.u8(..6) {
         0 => send(cloud, "DELETE", path, Vec::new()),
         1 if is_group => send(cloud, "POST", path + "/update-config", labels.to_string().into()),
-        2 | 3 if is_group => cloud.autoscale(now, "demo", name(&object), rng.u32(..6)),
+        2 | 3 if is_group => cloud.autoscale(now, cluster, name(&object), rng.u32(..6)),
         4 if is_group => cloud.degrade(
             now,
             "demo",

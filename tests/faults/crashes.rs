@@ -3,7 +3,7 @@
 //! The engine touches its state only between requests. So dying just before each request, and just
 //! after it took effect, leaves every combination of state and cloud that a kill can.
 
-use super::invariants::{assert_converges, assert_destroys};
+use super::invariants::{assert_converges, assert_destroys, assert_in_step};
 use super::lifecycles::{self, Lifecycle};
 use crate::support::*;
 
@@ -14,7 +14,10 @@ fn crash_at(lifecycle: &Lifecycle, step: usize, delivered: bool) -> Option<World
         if calls.next() == Some(step) { Twist::Crash { delivered } } else { Twist::Pass }
     });
     let crashed = world.attempt(&lifecycle.after, lifecycle.goal).is_none();
-    world.calm();
+    world.intercept(|call, cloud| {
+        assert_in_step(call, cloud);
+        Twist::Pass
+    });
     crashed.then_some(world)
 }
 

@@ -82,6 +82,7 @@ fn assert_no_trap(result: Result<Value, Error>, input: &Value) {
 fn valid_call(rng: &mut Rng) -> (World, ekstep_host::Subject, Value) {
     let lifecycle = pick(rng, &lifecycles::all());
     let mut world = lifecycle.start();
+    world.wire.modelled.store(false, std::sync::atomic::Ordering::Relaxed);
     let mut limits = Limits::default();
     limits.steps = 200;
     let (component, clock) =
@@ -91,12 +92,19 @@ fn valid_call(rng: &mut Rng) -> (World, ekstep_host::Subject, Value) {
         .with_seed(rng.u64(..));
     let (id, resource) = rng.choice(lifecycle.after["resources"].as_object().unwrap()).unwrap();
     let kind = resource["type"].as_str().unwrap();
-    let attributes = world.run(Verb::List, kind, json!({})).unwrap()[0].clone();
+    let attributes =
+        world.run(Verb::List, kind, json!({})).unwrap().as_array().unwrap().last().cloned();
+    let props: Value = resource["props"]
+        .to_string()
+        .replace("${C.name}", "main")
+        .replace("${C.version}", "1.31")
+        .parse()
+        .unwrap();
     let olds = lifecycle.before.as_ref().map(|before| &before["resources"][id]["props"]);
     let input = json!({
-        "props": resource["props"], "olds": olds, "attributes": attributes, "nonce": "n",
+        "props": props, "upstream": [{ "kind": "AWS.EKS.Cluster", "props": {}, "attributes": { "name": "next" } }], "olds": olds, "attributes": attributes, "nonce": "n",
         "replaces": { "props": olds, "attributes": attributes },
-        "options": { "adopt": true, "discover": true, "permits": true, "timeoutMs": 60_000, "tagPrefix": "ekstep", "ignoreTags": ["x"] },
+        "options": { "adopt": true, "discover": true, "permits": true, "export": rng.bool(), "interim": rng.bool(), "timeoutMs": 60_000, "tagPrefix": "ekstep", "ignoreTags": ["x"] },
     });
     (world, ekstep_host::Subject { id: id.clone(), ..subject(kind) }, input)
 }

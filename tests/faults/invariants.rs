@@ -6,7 +6,29 @@ use crate::support::wire::Call;
 use crate::support::*;
 
 pub fn objects(cloud: &mut Cloud, now: u64) -> Vec<Value> {
-    [cloud.nodegroups(now), cloud.fargate_profiles(now)].concat()
+    let mut associations = cloud.pod_identity_associations(now);
+    let mut addons = cloud.addons(now);
+    // An add-on's associations are part of it, as props would say them.
+    for addon in &mut addons {
+        let own = associations.extract_if(.., |it| it["ownerArn"] == addon["addonArn"]).collect();
+        addon["podIdentityAssociations"] = Value::Array(own);
+        addon["configurationValues"] =
+            addon["configurationValues"].as_str().map_or(Value::Null, |text| text.parse().unwrap());
+    }
+    // EKS gives a cluster's creator an entry of its own.
+    let entries = cloud
+        .access_entries(now)
+        .into_iter()
+        .filter(|it| !it["principalArn"].as_str().unwrap().ends_with("user/simulated"));
+    [
+        cloud.nodegroups(now),
+        cloud.fargate_profiles(now),
+        cloud.clusters(now),
+        addons,
+        entries.collect(),
+        associations,
+    ]
+    .concat()
 }
 
 /// The resource of our stack that an object belongs to.
@@ -15,7 +37,15 @@ pub fn id(object: &Value) -> Option<&str> {
 }
 
 pub fn name(object: &Value) -> &str {
-    object["nodegroupName"].as_str().or(object["fargateProfileName"].as_str()).unwrap()
+    let keys = [
+        "nodegroupName",
+        "fargateProfileName",
+        "addonName",
+        "principalArn",
+        "associationId",
+        "name",
+    ];
+    keys.iter().find_map(|key| object[key].as_str()).unwrap()
 }
 
 fn ours(world: &World) -> Vec<Value> {
@@ -25,7 +55,7 @@ fn ours(world: &World) -> Vec<Value> {
 }
 
 fn serves(object: &Value) -> bool {
-    ["ACTIVE", "UPDATING", "DEGRADED"].contains(&object["status"].as_str().unwrap())
+    ["ACTIVE", "UPDATING", "DEGRADED"].contains(&object["status"].as_str().unwrap_or("ACTIVE"))
 }
 
 /// The cloud holds each resource once, as declared, and nothing else of the stack's.
@@ -41,7 +71,7 @@ pub fn assert_matches(world: &World, stack: &Value) {
     );
     for object in &found {
         let props = &resources[id(object).unwrap()]["props"];
-        assert!(object["status"] == "ACTIVE" || object["status"] == "DEGRADED", "{object:#}");
+        assert!(serves(object) && object["status"] != "UPDATING", "{object:#}");
         let mut tags = object["tags"].clone();
         tags.as_object_mut().unwrap().retain(|key, _| !key.starts_with("ekstep::"));
         let named = |other: &str| json!(found.iter().find(|it| id(it) == Some(other)).map(name));
@@ -49,6 +79,15 @@ pub fn assert_matches(world: &World, stack: &Value) {
         for tag in declared["tags"].as_object_mut().into_iter().flat_map(|tags| tags.values_mut()) {
             if let Some(reference) = tag.as_str().unwrap().strip_prefix("${") {
                 *tag = named(reference.split('.').next().unwrap());
+            }
+        }
+        if let Some(cluster) = found.iter().find(|it| id(it) == Some("C")) {
+            let text = declared.to_string().replace("${C.name}", name(cluster));
+            declared =
+                text.replace("${C.version}", cluster["version"].as_str().unwrap()).parse().unwrap();
+            if declared["addonVersion"] == "default" {
+                declared["addonVersion"] =
+                    json!(default_version(name(object), minor(&cluster["version"])));
             }
         }
         let actual = with(object.clone(), json!({ "tags": tags }));
@@ -62,9 +101,10 @@ pub fn assert_matches(world: &World, stack: &Value) {
                 "{key} of {actual:#} against {declared:#}"
             );
         }
-        // The size is the autoscaler's, and the policy is never read back.
+        // The size is the autoscaler's, and these choices are never read back.
         declared["scalingConfig"].as_object_mut().map(|sizes| sizes.remove("desiredSize"));
         declared["desiredSizePolicy"].take();
+        declared["preserveOnDelete"].take();
         for (key, value) in declared.as_object().unwrap() {
             assert!(
                 covers(&actual[key], value),
@@ -116,6 +156,34 @@ pub fn assert_destroys(world: &World, stack: &Value) {
     assert_eq!(world.state.identity().unwrap(), None, "rows are left in the state");
 }
 
+/// 31 for both `1.31` and `v1.31.0-eksbuild.1`.
+fn minor(version: &Value) -> u32 {
+    version.as_str().unwrap().split('.').nth(1).unwrap().parse().unwrap()
+}
+
+fn default_version(addon: &str, kubernetes: u32) -> String {
+    format!("v1.{}.0-eksbuild.1", if addon == "vpc-cni" { kubernetes - 12 } else { kubernetes })
+}
+
+/// A control plane moves on only when the groups and add-ons that follow it have caught up.
+pub fn assert_in_step(call: &Call, cloud: &Cloud) {
+    if call.action != "UpdateClusterVersion" {
+        return;
+    }
+    let (all, next) = (objects(&mut cloud.clone(), call.at), minor(&call.body["version"]));
+    for member in
+        all.iter().filter(|it| id(it).is_some() && serves(it) && it["clusterName"].is_string())
+    {
+        let own = match member["addonName"].as_str() {
+            Some("vpc-cni") => minor(&member["addonVersion"]) + 12,
+            Some(_) => minor(&member["addonVersion"]),
+            None if member["nodegroupName"].is_string() => minor(&member["version"]),
+            None => continue,
+        };
+        assert!(own + 1 >= next, "{call} leaves {} at 1.{own}", name(member));
+    }
+}
+
 /// Judges a write by trying it on a copy of the cloud.
 pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vanish: bool) {
     let mut copy = cloud.clone();
@@ -133,13 +201,15 @@ pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vani
         .iter()
         .filter(|it| id(it).is_some() && (serves(it) || it["status"] == "CREATING"))
         .collect();
-    if ["CreateNodegroup", "CreateFargateProfile"].contains(&&*call.action) {
+    if call.action.starts_with("Create") {
         let shape = |it: &Value| {
             json!([
                 id(it),
                 it["diskSize"],
                 it["instanceTypes"],
-                it["subnets"], it["selectors"],
+                it["subnets"],
+                it["selectors"],
+                it["namespace"],
                 it["launchTemplate"]["id"]
             ])
         };
@@ -149,7 +219,11 @@ pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vani
             .any(|(index, it)| live[..index].iter().any(|other| shape(other) == shape(it)));
         assert!(!doubled, "{call} made a duplicate: {live:#?}");
     }
-    if call.action.starts_with("Delete") && answer.status == 200 && !successor_may_vanish {
+    if ["DeleteNodegroup", "DeleteFargateProfile", "DeletePodIdentityAssociation"]
+        .contains(&&*call.action)
+        && answer.status == 200
+        && !successor_may_vanish
+    {
         let victim = before.iter().find(|it| call.request.path.ends_with(name(it))).unwrap();
         let resource = &stack["resources"][id(victim).unwrap()];
         let stand_in =

@@ -32,6 +32,22 @@ fn pair(group_props: Value, profile_props: Value) -> Value {
     both
 }
 
+/// A cluster with one of each kind that needs no nodes, in one of two versions.
+fn furnished(n: usize) -> Value {
+    let role = format!("{ROLE}{n}");
+    let cni = json!({
+    "preserveOnDelete": false,
+        "configurationValues": { "env": { "WARM_IP_TARGET": n.to_string() } },
+        "podIdentityAssociations": [{ "serviceAccount": "aws-node", "roleArn": role }],
+    });
+    stack(json!({
+        "C": cluster(json!({ "upgradePolicy": { "supportType": (["STANDARD", "EXTENDED"][n - 1]) } })),
+        "A": inside(addon("vpc-cni", cni)),
+        "E": inside(entry(json!({ "kubernetesGroups": [n.to_string()], "accessPolicies": [policy(["View", "Edit"][n - 1], &[])] }))),
+        "I": inside(identity(json!({ "roleArn": role }))),
+    }))
+}
+
 pub fn all() -> Vec<Lifecycle> {
     let change = |name, before, after| Lifecycle {
         name,
@@ -73,6 +89,13 @@ pub fn all() -> Vec<Lifecycle> {
             immutable(1, json!("fixed")),
             immutable(2, json!("fixed")),
         ),
+        Lifecycle { before: None, ..change("create-cluster", Value::Null, furnished(1)) },
+        change("update-cluster", furnished(1), furnished(2)),
+        Lifecycle {
+            reversible: false,
+            ..change("upgrade-cluster", following("1.31"), following("1.33"))
+        },
+        Lifecycle { goal: Goal::Destroy, ..change("destroy-cluster", furnished(1), furnished(1)) },
         change("remove", plain.clone(), workers(json!({}))),
         Lifecycle { goal: Goal::Destroy, ..change("destroy", plain.clone(), plain) },
     ]

@@ -3,7 +3,8 @@
 mod chaos;
 mod crashes;
 mod draw;
+mod draw_cluster;
 mod garbage;
-mod invariants;
+pub mod invariants;
 pub mod lifecycles;
 mod seeded;

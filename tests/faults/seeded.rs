@@ -8,6 +8,7 @@ use fastrand::Rng;
 
 use super::chaos::{Chaos, Past, STALE, meddle};
 use super::draw::{Stacks, TIMEOUT, pick};
+use super::draw_cluster;
 use super::invariants::{assert_converges, assert_destroys, assert_matches, assert_safe, name};
 use crate::support::*;
 
@@ -53,6 +54,8 @@ fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Pa
             Doom::VersionUpdate,
             Doom::ProfileCreate,
             Doom::ProfileDelete,
+            Doom::ClusterUpdate,
+            Doom::AddonUpdate,
         ];
         world.cloud().doom(pick(rng, &dooms));
     }
@@ -73,7 +76,7 @@ fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Pa
         assert_matches(world, stack);
     }
     for (id, took) in world.durations.take() {
-        let turns = if id.as_str() < "P" { 1 } else { 10 };
+        let turns = if ["P", "Q"].contains(&&*id) { 10 } else { 1 };
         assert!(took <= TIMEOUT * (1 + turns), "{id} took {took} ms");
     }
     // After a crash the next run starts at once, into whatever reads are still stale.
@@ -82,27 +85,45 @@ fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Pa
     }
 }
 
+fn run(rng: &mut Rng, mut draw: impl FnMut(&mut Rng) -> Value) {
+    let (world, past) = (setting(rng), Arc::default());
+    let mut stack = draw(rng);
+    for _ in 0..rng.usize(2..5) {
+        if rng.u8(..5) > 0 {
+            stack = draw(rng);
+        }
+        if rng.u8(..4) == 0 {
+            meddle(rng, &mut world.cloud(), world.now());
+            world.wait(STALE + 1);
+        }
+        stormy_apply(rng, &world, &stack, &past);
+    }
+    world.cloud().clear_dooms();
+    for group in world.groups() {
+        world.cloud().degrade(
+            world.now(),
+            group["clusterName"].as_str().unwrap(),
+            name(&group),
+            None,
+        );
+    }
+    // Work that is already doomed may still fail the first try.
+    assert_converges(&world, &stack, 2);
+    assert_destroys(&world, &stack);
+}
+
 #[test]
 fn compute() {
     for_seeds("compute", 0..400, |rng| {
-        let (world, mut stacks, past) = (setting(rng), Stacks::new(rng), Arc::default());
-        let mut stack = stacks.next(rng);
-        for _ in 0..rng.usize(2..5) {
-            if rng.u8(..5) > 0 {
-                stack = stacks.next(rng);
-            }
-            if rng.u8(..4) == 0 {
-                meddle(rng, &mut world.cloud(), world.now());
-                world.wait(STALE + 1);
-            }
-            stormy_apply(rng, &world, &stack, &past);
-        }
-        world.cloud().clear_dooms();
-        for group in world.groups() {
-            world.cloud().degrade(world.now(), "demo", name(&group), None);
-        }
-        // Work that is already doomed may still fail the first try.
-        assert_converges(&world, &stack, 2);
-        assert_destroys(&world, &stack);
+        let mut stacks = Stacks::new(rng);
+        run(rng, |rng| stacks.next(rng));
+    });
+}
+
+#[test]
+fn cluster() {
+    for_seeds("cluster", 0..60, |rng| {
+        let mut stack = draw_cluster::first(rng);
+        run(rng, |rng| draw_cluster::next(rng, &mut stack));
     });
 }

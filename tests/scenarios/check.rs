@@ -150,6 +150,76 @@ fn what_aws_would_refuse_in_a_profile() {
 }
 
 #[test]
+fn what_aws_would_refuse_in_the_other_kinds() {
+    let vpc = |extra| {
+        cluster(
+            json!({ "resourcesVpcConfig": with(json!({ "subnetIds": ["subnet-1", "subnet-2"] }), extra) }),
+        )
+    };
+    let cases = [
+        (vpc(json!({ "subnetIds": ["subnet-1"] })), "/resourcesVpcConfig/subnetIds", "two zones"),
+        (
+            vpc(json!({ "endpointPublicAccess": false })),
+            "/resourcesVpcConfig/endpointPublicAccess",
+            "endpointPrivateAccess",
+        ),
+        (
+            vpc(json!({ "publicAccessCidrs": ["10.0.0.0/8"] })),
+            "/resourcesVpcConfig/publicAccessCidrs/0",
+            "public range",
+        ),
+        (
+            vpc(json!({ "publicAccessCidrs": [] })),
+            "/resourcesVpcConfig/publicAccessCidrs",
+            "everyone",
+        ),
+        (
+            cluster(json!({ "kubernetesNetworkConfig": { "serviceIpv4Cidr": "10.0.0.0/8" } })),
+            "/kubernetesNetworkConfig/serviceIpv4Cidr",
+            "/12 to /24",
+        ),
+        (
+            cluster(json!({ "storageConfig": { "blockStorage": { "enabled": true } } })),
+            "/storageConfig/blockStorage",
+            "as a whole",
+        ),
+        (
+            cluster(json!({ "logging": { "clusterLogging": [{ "types": ["audits"] }] } })),
+            "/logging/clusterLogging/0/types/0",
+            "`audit`",
+        ),
+        (addon("coredns", json!({ "addonVersion": "1.11" })), "/addonVersion", "`latest`"),
+        (
+            addon("coredns", json!({ "serviceAccountRoleArn": "" })),
+            "/serviceAccountRoleArn",
+            "role ARN",
+        ),
+        (
+            entry(json!({ "principalArn": "arn:aws:sts::123456789012:assumed-role/a/b" })),
+            "/principalArn",
+            "session",
+        ),
+        (
+            entry(json!({ "kubernetesGroups": ["system:masters"] })),
+            "/kubernetesGroups/0",
+            "reserved",
+        ),
+        (entry(json!({ "type": "EC2_LINUX", "username": "a" })), "/username", "itself"),
+        (
+            entry(
+                json!({ "accessPolicies": [with(policy("View", &[]), json!({ "accessScope": { "type": "namespace" } }))] }),
+            ),
+            "/accessPolicies/0/accessScope",
+            "namespaces",
+        ),
+        (identity(json!({ "serviceAccount": "a/b" })), "/serviceAccount", "lower-case"),
+    ];
+    for (resource, path, reason) in cases {
+        assert_refused(resource, path, reason);
+    }
+}
+
+#[test]
 fn what_is_merely_new_or_not_yet_known_passes() {
     let unknown = json!({ "$unknown": true });
     let long_key = format!("{}.example.com/gpu", "a".repeat(60));

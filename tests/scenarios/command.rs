@@ -187,7 +187,12 @@ fn failures_exit_with_1_and_are_json_when_asked() {
         (ran.code, &result["ok"], &result["errors"][0]["code"]),
         (1, &json!(false), &json!("not-found"))
     );
-    assert_contains(ran.err, &["error: It: there is no cluster missing", "request id: "]);
+    assert_contains(ran.err, &["error: It: there is no cluster missing", "next: "]);
+    user.write("s.yaml", workers(json!({})).to_string());
+    assert_contains(
+        user.fails("apply -f s.yaml --simulate --yes --quota nodegroups-per-cluster=0"),
+        &["request id: "],
+    );
 }
 
 #[test]

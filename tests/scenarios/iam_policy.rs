@@ -7,7 +7,8 @@ use crate::support::wire::Call;
 use crate::support::*;
 
 /// EKS uses these with the caller's rights, so no request of ours shows them.
-const INDIRECT: &[&str] = &["iam:", "ec2:CreateTags", "ec2:DescribeSubnets", "ec2:RunInstances"];
+const INDIRECT: &[&str] =
+    &["iam:", "ec2:CreateTags", "ec2:DescribeSubnets", "ec2:RunInstances", "kms:"];
 
 fn glob(pattern: &str, text: &str) -> bool {
     match pattern.split_once('*') {
@@ -46,35 +47,45 @@ fn resource(call: &Call) -> String {
         }
         ["clusters", cluster, "updates", _] => arn(format!("cluster/{cluster}")),
         ["clusters", cluster, kind, name, ..] if kind.ends_with('s') => {
-            let kind = kind
-                .replace("access-entries", "access-entrys")
-                .replace("node-", "node")
-                .replace("fargate-", "fargate")
-                .replace("pod-identity-", "podidentity");
-            arn(format!("{}/{cluster}/{name}/id", &kind[..kind.len() - 1]))
+            let kind = if kind == "access-entries" {
+                "access-entry".into()
+            } else {
+                kind.trim_end_matches('s').replace('-', "")
+            };
+            arn(format!("{kind}/{cluster}/{name}/id"))
         }
         ["clusters", cluster, ..] => arn(format!("cluster/{cluster}")),
+        [""] if call.request.service == "ssm" => {
+            format!("arn:aws:ssm:us-east-1::parameter{}", call.body["Name"].as_str().unwrap())
+        }
         _ => "*".into(),
     }
 }
 
-/// Every call is allowed, and every action of the policy is used.
 #[track_caller]
-pub fn assert_exact(policy: &Value, calls: &[Call]) {
-    let (pairs, mut used) = (pairs(policy), BTreeSet::new());
+fn assert_allowed(policy: &Value, calls: &[Call]) {
+    let pairs = pairs(policy);
     for call in calls {
         let (action, resource) = (call.request.action().unwrap(), resource(call));
         assert!(
             pairs.iter().any(|(it, on)| *it == action && glob(on, &resource)),
             "{action} on {resource}: {policy:#}"
         );
-        used.insert(action);
     }
-    let direct = pairs
+}
+
+/// Every call is allowed, and every action of the policy is used.
+#[track_caller]
+fn assert_exact(policy: &Value, calls: &[Call]) {
+    assert_allowed(policy, calls);
+    let direct = pairs(policy)
         .into_iter()
         .map(|(action, _)| action)
         .filter(|it| !INDIRECT.iter().any(|prefix| it.starts_with(prefix)));
-    assert_eq!(direct.collect::<BTreeSet<_>>(), used);
+    assert_eq!(
+        direct.collect::<BTreeSet<_>>(),
+        calls.iter().map(|call| call.request.action().unwrap()).collect()
+    );
 }
 
 #[test]
@@ -84,7 +95,7 @@ fn the_policy_allows_exactly_what_a_lifecycle_calls() {
         let template = json!({ "name": "base", "version": n.to_string() });
         let long = "L".repeat(70);
         stack(
-            json!({ "G": group(json!({ "labels": tags, "tags": tags, "launchTemplate": template })), long: profile(json!({ "tags": tags })) }),
+            json!({ "G": group(json!({ "labels": tags, "tags": tags, "launchTemplate": template, "releaseVersion": "latest" })), long: profile(json!({ "tags": tags })) }),
         )
     };
     let (world, user) = (World::new(), User::with(&version(1)));
@@ -113,4 +124,17 @@ fn the_policy_allows_exactly_what_a_lifecycle_calls() {
         "eks:DeleteNodegroup",
         "arn:aws:eks:us-east-1:123456789012:nodegroup/demo/other/id"
     ));
+}
+
+#[test]
+fn the_policy_allows_every_call_of_the_cluster_kinds() {
+    for lifecycle in
+        crate::faults::lifecycles::all().into_iter().filter(|it| it.name.ends_with("cluster"))
+    {
+        let (world, user) = (lifecycle.start(), User::with(&lifecycle.after));
+        world.plan(&lifecycle.after);
+        assert_allowed(&user.json("iam-policy -f s.yaml --read-only"), &world.calls());
+        world.attempt(&lifecycle.after, lifecycle.goal);
+        assert_allowed(&user.json("iam-policy -f s.yaml"), &world.calls());
+    }
 }

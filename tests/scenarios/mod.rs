@@ -1,14 +1,20 @@
 //! A test named `w07_…` covers fault 7 in `docs/behaviour.md`, and one named `case_12_…` covers
 //! reported situation 12 there.
 
+mod access;
+mod addons;
+mod api_model;
 mod check;
+mod clusters;
 mod command;
 mod component;
 mod dependencies;
+mod examples;
 mod fargate;
 mod iam_policy;
 mod journals;
 mod listing;
+mod ministack;
 mod moto;
 mod names;
 mod no_change;
@@ -24,3 +30,4 @@ mod stack_file;
 mod statuses;
 mod templates;
 mod updates;
+mod upgrades;

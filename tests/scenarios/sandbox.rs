@@ -21,6 +21,7 @@ fn load(rogue: &Rogue) -> Result<Component, Error> {
 /// Runs one operation, and says how many requests reached the cloud.
 fn run(component: Component, grants: Grants, verb: Verb) -> (Result<Value, Error>, usize) {
     let world = World::new();
+    world.wire.modelled.store(false, std::sync::atomic::Ordering::Relaxed);
     let host = Host::new(component, world.wire.clone(), Arc::new(world.wire.clock.clone()))
         .with_grants(grants);
     (world.drive(host.run(verb, &subject(KIND), json!({}), drop)).unwrap(), world.calls().len())

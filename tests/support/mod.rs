@@ -1,4 +1,5 @@
 pub mod binary;
+pub mod model;
 pub mod moto;
 pub mod rogue;
 pub mod server;

@@ -44,3 +44,52 @@ pub fn sizes(min: u32, desired: u32, max: u32) -> Value {
 pub fn delete_first(resource: Value) -> Value {
     with(resource, json!({ "deleteBeforeReplace": true }))
 }
+
+/// The cluster `main`.
+pub fn cluster(props: Value) -> Value {
+    let vpc = json!({ "subnetIds": ["subnet-0a", "subnet-0b"] });
+    let base =
+        json!({ "name": "main", "version": "1.31", "roleArn": ROLE, "resourcesVpcConfig": vpc });
+    json!({ "type": "AWS.EKS.Cluster", "props": with(base, props) })
+}
+
+pub fn addon(name: &str, props: Value) -> Value {
+    json!({ "type": "AWS.EKS.Addon", "props": with(json!({ "clusterName": "demo", "addonName": name }), props) })
+}
+
+pub fn entry(props: Value) -> Value {
+    let base =
+        json!({ "clusterName": "demo", "principalArn": "arn:aws:iam::123456789012:role/team/dev" });
+    json!({ "type": "AWS.EKS.AccessEntry", "props": with(base, props) })
+}
+
+pub fn policy(name: &str, namespaces: &[&str]) -> Value {
+    let scope = if namespaces.is_empty() {
+        json!({ "type": "cluster" })
+    } else {
+        json!({ "type": "namespace", "namespaces": namespaces })
+    };
+    json!({ "policyArn": format!("arn:aws:eks::aws:cluster-access-policy/AmazonEKS{name}Policy"), "accessScope": scope })
+}
+
+pub fn identity(props: Value) -> Value {
+    let base = json!({ "clusterName": "demo", "namespace": "shop", "serviceAccount": "web", "roleArn": ROLE });
+    json!({ "type": "AWS.EKS.PodIdentityAssociation", "props": with(base, props) })
+}
+
+/// A resource moved into the cluster that its stack calls `C`.
+pub fn inside(mut resource: Value) -> Value {
+    resource["props"]["clusterName"] = json!("${C.name}");
+    resource
+}
+
+/// A cluster with a group and two add-ons that follow its version.
+pub fn following(version: &str) -> Value {
+    let default = json!({ "addonVersion": "default" });
+    stack(json!({
+        "C": cluster(json!({ "version": version })),
+        "G": inside(group(json!({ "version": "${C.version}" }))),
+        "Cni": inside(addon("vpc-cni", default.clone())),
+        "Proxy": inside(addon("kube-proxy", default)),
+    }))
+}

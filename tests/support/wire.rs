@@ -1,6 +1,6 @@
 //! The simulator as a transport that logs every call and lets a test interfere.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use ekstep_host::{
@@ -77,6 +77,8 @@ pub struct Wire {
     pub log: Mutex<Vec<Call>>,
     pub hook: Mutex<Option<Hook>>,
     pub crashed: Notify,
+    /// Whether calls must follow the API model. Only tests that feed in garbage turn this off.
+    pub modelled: AtomicBool,
     /// How far the host's clock is from the cloud's.
     pub skew: Arc<AtomicI64>,
     /// Set by a crash, so that no other operation gets a request out before the host is dropped.
@@ -98,6 +100,11 @@ impl Wire {
             self.hook.lock().unwrap().as_mut().map_or(Twist::Pass, |hook| hook(&call, cloud));
         if !matches!(twist, Twist::Answer(_) | Twist::Crash { delivered: false }) {
             call.answer = Some(call.deliver(cloud));
+        }
+        if self.modelled.load(Ordering::Relaxed)
+            && let Err(fault) = super::model::check(&call)
+        {
+            panic!("{call} strays from the API model: {fault}");
         }
         let mut answer = call.answer.clone();
         self.log.lock().unwrap().push(call);

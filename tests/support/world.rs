@@ -43,7 +43,8 @@ impl World {
         let clock = VirtualClock::new(1_750_000_000_000);
         let cloud = Mutex::new(Cloud::new(Settings::default()));
         let (log, hook, crashed, dead, skew) = Default::default();
-        let wire = Arc::new(Wire { cloud, clock, log, hook, crashed, dead, skew });
+        let wire =
+            Arc::new(Wire { cloud, clock, log, hook, crashed, dead, skew, modelled: true.into() });
         let host = Host::new(COMPONENT.clone(), wire.clone(), wire.clone())
             .with_grants(Grants::as_requested())
             .with_seed(1);
@@ -76,6 +77,13 @@ impl World {
         [it.nodegroup_create, it.nodegroup_delete, it.profile_create, it.profile_delete] =
             [4000; 4];
         [it.config_update, it.roll_base, it.roll_per_node] = [2000, 2000, 500];
+        [
+            it.cluster_create,
+            it.cluster_delete,
+            it.cluster_config_update,
+            it.cluster_version_update,
+        ] = [3000; 4];
+        [it.addon_create, it.addon_update, it.addon_delete] = [2000, 2000, 4000];
         [it.node_join_failure, it.drain_timeout] = [8000; 2];
         drop(cloud);
         world

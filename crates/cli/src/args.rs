@@ -69,6 +69,9 @@ pub enum Command {
     List {
         /// Such as AWS.EKS.Nodegroup
         kind: String,
+        /// Default: the AWS environment's
+        #[arg(long)]
+        region: Option<String>,
     },
     /// Print the outputs of the last apply
     Output {
@@ -88,6 +91,27 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Write a stack file for a cluster and what is in it
+    Import {
+        #[command(flatten)]
+        cluster: Cluster,
+        /// Default: the stack that owns the resources, or else the cluster's name
+        #[arg(long, value_name = "NAME")]
+        stack: Option<String>,
+        /// A new file to write instead of standard output
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Print a kubeconfig for a cluster
+    Kubeconfig {
+        #[command(flatten)]
+        cluster: Cluster,
+        /// A new file to write instead of standard output
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Print the ExecCredential that such a kubeconfig asks for
+    Token(Cluster),
     /// Run a journal again offline, and show the first step that differs
     Replay {
         /// A file written by --record
@@ -124,6 +148,16 @@ pub enum Command {
 }
 
 #[derive(Args)]
+pub struct Cluster {
+    /// The cluster's name
+    #[arg(long, value_name = "NAME", value_parser = cluster_name)]
+    pub cluster: String,
+    /// Default: the AWS environment's
+    #[arg(long)]
+    pub region: Option<String>,
+}
+
+#[derive(Args)]
 pub struct File {
     /// The stack file, YAML or JSON
     #[arg(short, long, value_name = "FILE")]
@@ -153,6 +187,12 @@ fn quota(text: &str) -> Result<(String, usize), String> {
     let value = value.parse().map_err(|_| "expected a whole number after `=`")?;
     ekstep_sim::Quotas::default().set(name, value).map_err(|error| error.to_string())?;
     Ok((name.to_owned(), value))
+}
+
+fn cluster_name(text: &str) -> Result<String, &'static str> {
+    let is_name =
+        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_name.then(|| text.to_owned()).ok_or("a cluster's name takes letters, digits, `-` and `_`")
 }
 
 fn scale(text: &str) -> Result<f64, &'static str> {

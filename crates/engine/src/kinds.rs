@@ -18,6 +18,7 @@ pub(crate) struct Kind {
     pub props: Value,
     pub attributes: Value,
     pub stables: Vec<String>,
+    pub container: bool,
 }
 
 impl Kinds {

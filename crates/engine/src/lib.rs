@@ -3,6 +3,7 @@
 //! This crate serves the `ekstep` command and is not a stable interface; `ekstep-host` is.
 
 mod apply;
+mod import;
 mod kinds;
 mod plan;
 mod schedule;
@@ -13,8 +14,9 @@ use ekstep_host::{Error, Host, Note, Subject, Verb};
 use serde_json::{Value, json};
 
 pub use apply::{Outcome, Report};
+pub use import::import;
 pub use kinds::Kinds;
-pub use plan::{Action, Change, Decision, Goal, Plan, Refusal, Removal, When};
+pub use plan::{Action, Change, Decision, Goal, Plan, Refusal, Removal, Step, When};
 pub use stack::{Problem, Stack, field_name, is_unknown, stack_schema, suggest};
 pub use state::{Identity, State};
 
@@ -50,12 +52,22 @@ pub struct Engine<'a> {
 
 impl Engine<'_> {
     /// Runs an operation on one instance. `input` gains the stack's options.
-    async fn run(&self, verb: Verb, row: &state::Row, mut input: Value) -> Result<Value, Error> {
+    async fn run(&self, verb: Verb, row: &state::Row, input: Value) -> Result<Value, Error> {
+        self.run_noting(verb, row, input, |note| (self.observer)(Event::Note(&row.id, note))).await
+    }
+
+    async fn run_noting(
+        &self,
+        verb: Verb,
+        row: &state::Row,
+        mut input: Value,
+        on_note: impl FnMut(Note),
+    ) -> Result<Value, Error> {
         self.stack.add_options(&mut input);
         if let Some(timeout_ms) = row.settings.timeout_ms {
             input["options"]["timeoutMs"] = json!(timeout_ms);
         }
-        let on_note = |note| (self.observer)(Event::Note(&row.id, note));
+
         self.host.run(verb, &self.subject(row), input, on_note).await
     }
 

@@ -34,6 +34,7 @@ pub(crate) struct RawInput {
     pub olds: Value,
     pub attributes: Value,
     pub replaces: Option<RawPredecessor>,
+    pub upstream: Vec<Value>,
     pub nonce: String,
     pub options: Options,
 }
@@ -61,6 +62,16 @@ pub(crate) struct Options {
     pub permits: bool,
     /// `reconcile` may stop with `checkpoint`, to have its progress stored and be called again.
     pub checkpoints: bool,
+    /// This is a stage on the way to the props, as in an upgrade through several minors.
+    pub interim: bool,
+    /// The ids of the resources that depend on this one.
+    pub dependents: Vec<String>,
+    /// `list` looks in this cluster alone.
+    pub cluster: Option<String>,
+    /// `list` gives resources for a stack file instead of attributes.
+    pub export: bool,
+    /// No `reconcile` of this instance has succeeded yet, although it may exist.
+    pub creating: bool,
     pub timeout_ms: Option<u64>,
     pub queue_timeout_ms: Option<u64>,
 }

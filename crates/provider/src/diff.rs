@@ -52,6 +52,14 @@ pub(crate) struct Diff {
     pub leaving: bool,
     /// What is lost when this resource is deleted.
     pub removal: Option<String>,
+    /// Why the cloud would refuse to delete it.
+    pub undeletable: Option<String>,
+    /// The kind and address of the resource that it lives in.
+    pub parent: Option<Value>,
+    /// Props to pass through on the way, each with everything that depends on this resource.
+    pub stages: Vec<Value>,
+    /// The update includes a version that must keep step with such stages.
+    pub stepped: bool,
 }
 
 impl Diff {
@@ -68,6 +76,10 @@ impl Diff {
             broken: false,
             leaving: false,
             removal: None,
+            undeletable: None,
+            parent: None,
+            stages: Vec::new(),
+            stepped: false,
         }
     }
 
@@ -89,7 +101,14 @@ impl Diff {
     fn record_members(&mut self, path: &str, from: &Value, to: &Value) {
         let keys = [from, to].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
         for key in keys.collect::<std::collections::BTreeSet<_>>() {
-            self.record(&pointer(path, key), from[key].clone(), to[key].clone(), Action::Update);
+            match (&from[key], &to[key]) {
+                (from @ Value::Object(_), to @ Value::Object(_)) => {
+                    self.record_members(&pointer(path, key), from, to)
+                }
+                (from, to) => {
+                    self.record(&pointer(path, key), from.clone(), to.clone(), Action::Update)
+                }
+            }
         }
     }
 
@@ -127,6 +146,15 @@ impl Diff {
         self.changes.iter().any(|change| change.action == Action::Replace)
     }
 
+    /// The paths of the changes that take a new resource.
+    pub fn forcing(&self) -> Vec<String> {
+        self.changes
+            .iter()
+            .filter(|it| it.action == Action::Replace)
+            .map(|it| it.path.clone())
+            .collect()
+    }
+
     /// For `reconcile`, which must never pass over a difference that it cannot mend.
     pub fn require_in_place(self, what: &str) -> Result<()> {
         let forced = self.changes.iter().filter(|change| change.action == Action::Replace);
@@ -152,16 +180,20 @@ impl Diff {
         let attributes = self.predict(action, fields, props, observed);
         self.problems.finish()?;
         Ok(json!({
-            "action": action,
-            "changes": self.changes,
-            "sameName": self.same_name,
-            "broken": self.broken,
-            "leaving": self.leaving,
-            "address": self.address,
-            "attributes": attributes,
-            "disruption": self.disruption,
-            "removal": self.removal,
-            "warnings": self.warnings,
+                    "action": action,
+                    "changes": self.changes,
+                    "sameName": self.same_name,
+                    "broken": self.broken,
+                    "leaving": self.leaving,
+                    "address": self.address,
+                    "attributes": attributes,
+                    "disruption": self.disruption,
+                    "removal": self.removal,
+                    "warnings": self.warnings,
+        "undeletable": self.undeletable,
+        "parent": self.parent,
+        "stages": self.stages,
+        "stepped": self.stepped,
         }))
     }
 
@@ -186,7 +218,7 @@ impl Diff {
             known.clone_from(observed);
             known.retain(|name, _| {
                 let path = format!("/{name}");
-                !self.unsettled.contains(&name.as_str())
+                (action == Action::Noop || !self.unsettled.contains(&name.as_str()))
                     && !self.changes.iter().any(|change| overlaps(&change.path, &path))
             });
         }

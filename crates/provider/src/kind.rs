@@ -19,6 +19,8 @@ pub(crate) trait Kind: Sized + 'static {
     const NAME: &str;
     const FIELDS: Fields;
     const PATIENCE: Patience;
+    /// Whether other resources live inside it, and are lost with it.
+    const CONTAINER: bool = false;
     /// The IAM actions needed to plan.
     const READS: &[&str];
     /// The further IAM actions needed to apply.
@@ -38,6 +40,8 @@ pub(crate) trait Kind: Sized + 'static {
     async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value>;
     async fn delete(call: &Call, input: &Input<Self>) -> Result<()>;
     async fn list(call: &Call) -> Result<Vec<Value>>;
+    /// A listed resource as a stack file would declare it, unless it is not for users to manage.
+    async fn export(call: &Call, attributes: &Value) -> Result<Option<Value>>;
 }
 
 pub(crate) struct Input<K: Kind> {
@@ -53,8 +57,18 @@ pub(crate) struct Input<K: Kind> {
 /// The same input for code that serves several kinds.
 pub(crate) struct Untyped {
     pub props: Value,
+    pub olds: Value,
     pub attributes: Value,
     pub unknown: Holes,
+    upstream: Vec<Value>,
+}
+
+impl Untyped {
+    /// The resources of a kind that this one depends on and that the plan is about to change, each
+    /// with its `props` and the `attributes` that are already certain.
+    pub fn upstream<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.upstream.iter().filter(move |resource| resource["kind"] == kind)
+    }
 }
 
 /// The resource that this one takes over from.
@@ -115,7 +129,8 @@ fn describe<K: Kind>() -> Value {
     json!({
         "props": *props::props_schema::<K::Props>(),
         "attributes": props::attributes_schema::<K::Attributes>(),
-        "stables": K::FIELDS.stable,
+        "container": K::CONTAINER,
+    "stables": K::FIELDS.stable,
         "replaceOn": K::FIELDS.immutable,
         "timeoutMs": K::PATIENCE.timeout_ms,
         "actions": { "read": K::READS, "write": K::WRITES, "list": K::LISTS },
@@ -143,8 +158,14 @@ impl<K: Kind> Input<K> {
                 .map(|attributes| Predecessor { props: olds(old.props), attributes }),
             None => None,
         };
-        let (olds, attributes) = (olds(raw.olds), attributes(raw.attributes.clone())?);
-        let json = Untyped { props: raw.props, attributes: raw.attributes, unknown };
+        let (olds, attributes) = (olds(raw.olds.clone()), attributes(raw.attributes.clone())?);
+        let json = Untyped {
+            props: raw.props,
+            olds: raw.olds,
+            attributes: raw.attributes,
+            unknown,
+            upstream: raw.upstream,
+        };
         Ok(Input { props, olds, attributes, replaces, json })
     }
 
@@ -173,6 +194,19 @@ impl<K: Kind> Input<K> {
         Ok(())
     }
 
+    /// Puts values in place of the props' aliases.
+    pub fn pin(&mut self, resolved: serde_json::Map<String, Value>) -> Result<()> {
+        for (pointer, value) in resolved {
+            self.json
+                .props
+                .pointer_mut(&pointer)
+                .into_iter()
+                .for_each(|alias| alias.clone_from(&value));
+        }
+        self.props = serde_json::from_value(self.json.props.clone()).map_err(Error::input)?;
+        Ok(())
+    }
+
     pub fn compare(&self, owner: &Owner) -> Diff {
         let mut diff = Diff::new(&self.json.unknown);
         K::diff(self, owner, &mut diff);
@@ -195,6 +229,13 @@ fn diff<K: Kind>(subject: &Subject, mut raw: RawInput) -> Result<Value> {
 
 async fn run<K: Kind>(verb: Verb, call: &Call, raw: RawInput) -> Result<Value> {
     match verb {
+        Verb::List if call.options.export => {
+            let mut resources = Vec::new();
+            for attributes in K::list(call).await?.iter().filter(|it| it["status"] != "DELETING") {
+                resources.extend(K::export(call, attributes).await?);
+            }
+            Ok(Value::Array(resources))
+        }
         Verb::List => K::list(call).await.map(Value::Array),
         Verb::Read => Ok(to_json(&K::read(call, &Input::unchecked(raw)?).await?)),
         Verb::Delete => K::delete(call, &Input::unchecked(raw)?).await.map(|()| Value::Null),

@@ -24,7 +24,14 @@ use kind::{Entry, entry};
 pub use operation::{Operation, Verb};
 
 /// Every kind. A new one is a new folder and a line here.
-const KINDS: &[Entry] = &[entry::<eks::Nodegroup>(), entry::<eks::FargateProfile>()];
+const KINDS: &[Entry] = &[
+    entry::<eks::AccessEntry>(),
+    entry::<eks::Addon>(),
+    entry::<eks::Cluster>(),
+    entry::<eks::FargateProfile>(),
+    entry::<eks::Nodegroup>(),
+    entry::<eks::PodIdentityAssociation>(),
+];
 
 /// Every kind with its schemas, stable attributes and cloud actions, as JSON.
 pub fn manifest() -> String {

@@ -23,12 +23,6 @@ pub(crate) struct TagChanges {
     pub set: Tags,
 }
 
-impl TagChanges {
-    pub fn is_empty(&self) -> bool {
-        self.remove.is_empty() && self.set.is_empty()
-    }
-}
-
 impl<'a> Owner<'a> {
     pub fn new(subject: &'a Subject, options: &'a Options) -> Self {
         let prefix = options.tag_prefix.as_deref().unwrap_or("ekstep");
@@ -49,6 +43,20 @@ impl<'a> Owner<'a> {
     pub fn found_in(&self, observed: &Tags) -> Option<String> {
         let [stack, stage, id] = self.marks().map(|(key, _)| observed.get(&key));
         Some(format!("`{}` in stack `{}`, stage `{}`", id?, stack?, stage?))
+    }
+
+    /// The id of the resource of this stack and stage that has these tags.
+    pub fn sibling<'t>(&self, observed: &'t Tags) -> Option<&'t String> {
+        let [stack, stage, (id_key, _)] = self.marks();
+        observed
+            .get(&id_key)
+            .filter(|_| [stack, stage].iter().all(|(key, value)| observed.get(key) == Some(value)))
+    }
+
+    /// The values of the ownership tags, if all are there, and the tags that a user could declare.
+    pub fn split(&self, mut observed: Tags) -> (Option<Vec<String>>, Tags) {
+        observed.retain(|key, _| !is_reserved(key));
+        (self.marks().map(|(key, _)| observed.remove(&key)).into_iter().collect(), observed)
     }
 
     /// The user's tags with the ownership tags, which always win.

@@ -4,7 +4,7 @@ use aws_config::SdkConfig;
 use aws_types::service_config::ServiceConfigKey;
 
 /// The services that a request may name, with the id that their endpoint settings go by.
-const SERVICES: &[(&str, &str)] = &[("ec2", "EC2"), ("eks", "EKS"), ("sts", "STS")];
+const SERVICES: &[(&str, &str)] = &[("ec2", "EC2"), ("eks", "EKS"), ("ssm", "SSM"), ("sts", "STS")];
 
 /// A region's prefix, with its partition's domain and dual-stack domain.
 const PARTITIONS: &[(&str, &str, &str)] = &[

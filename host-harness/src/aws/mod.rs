@@ -6,6 +6,7 @@ mod http;
 mod identity;
 mod scrub;
 mod sign;
+mod token;
 
 use aws_config::meta::region::RegionProviderChain;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
@@ -68,8 +69,9 @@ impl Aws {
         let url = format!("{}{}", origin.map_err(TransportError::Refused)?, request.path);
         let credentials =
             self.credentials.get().await.map_err(|error| TransportError::NotSent(error.message))?;
-        let signed = sign::sign(request, &url, &self.region, credentials.clone())
-            .map_err(TransportError::Refused)?;
+        let signed =
+            sign::sign(request, &url, &self.region, credentials.clone(), Default::default())
+                .map_err(TransportError::Refused)?;
         let secrets = scrub::secrets(&credentials, &signed);
         let mut response = self.http.send(signed).await?;
         scrub::scrub(&mut response, &secrets);

@@ -13,6 +13,7 @@ pub(super) fn sign(
     url: &str,
     region: &str,
     credentials: Credentials,
+    settings: SigningSettings,
 ) -> Result<http::Request<Vec<u8>>, String> {
     let headers = || request.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     let attempt = || -> Result<_, Box<dyn std::error::Error>> {
@@ -25,7 +26,7 @@ pub(super) fn sign(
             .region(region)
             .name(&request.service)
             .time(SystemTime::now())
-            .settings(SigningSettings::default())
+            .settings(settings)
             .build()?;
         let signable = SignableRequest::new(
             &request.method,

@@ -11,9 +11,9 @@ use crate::args::{Cli, Shared};
 use crate::session::Session;
 use crate::view;
 
-pub async fn list(session: &Session<'_>, kind: &str) -> Done {
+pub async fn list(session: &Session<'_>, kind: &str, region: Option<&str>) -> Done {
     session.kinds.require(kind)?;
-    let connection = session.connect(None).await?;
+    let connection = session.connect(region).await?;
     connection.account().await?;
     let subject = Subject::of_kind(kind);
     let on_note = |note: ekstep_host::Note| view::err(view::safe(&note.text));
@@ -29,9 +29,11 @@ pub async fn list(session: &Session<'_>, kind: &str) -> Done {
         .into_iter()
         .flatten()
         .filter_map(Value::as_str);
-    // An ARN only repeats the names beside it, at great length.
-    let columns: Vec<_> =
-        stables.filter(|name| !name.to_lowercase().ends_with("arn")).chain(["status"]).collect();
+    // Its own ARN comes first, and only repeats the names beside it at great length.
+    let is_own_arn = |name: &str| {
+        manifest["kinds"][kind]["stables"][0] == name && name.to_lowercase().ends_with("arn")
+    };
+    let columns: Vec<_> = stables.filter(|name| !is_own_arn(name)).chain(["status"]).collect();
     match found.as_array().map(Vec::as_slice) {
         None | Some([]) => {
             view::err(format!("There is no {} in {}.", view::safe(kind), connection.region))

@@ -1,5 +1,6 @@
 //! What each command does.
 
+mod cluster;
 mod component;
 mod lookup;
 mod replay;
@@ -27,7 +28,16 @@ pub async fn run(Cli { command, shared }: Cli) -> Done {
         }
         Command::Apply(change) => stack::change(&session().await?, &change, Goal::Apply).await,
         Command::Destroy(change) => stack::change(&session().await?, &change, Goal::Destroy).await,
-        Command::List { kind } => lookup::list(&session().await?, &kind).await,
+        Command::List { kind, region } => {
+            lookup::list(&session().await?, &kind, region.as_deref()).await
+        }
+        Command::Import { cluster, stack, out } => {
+            cluster::import(&session().await?, &cluster, stack.as_deref(), out.as_deref()).await
+        }
+        Command::Kubeconfig { cluster, out } => {
+            cluster::kubeconfig(&session().await?, &cluster, out.as_deref()).await
+        }
+        Command::Token(cluster) => cluster::token(&shared, &cluster).await,
         Command::Output { name } => lookup::output(&shared, name.as_deref()),
         Command::Schema { kind } => lookup::schema(&session().await?, kind.as_deref()),
         Command::Completions { shell } => lookup::completions(shell),

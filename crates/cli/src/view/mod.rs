@@ -33,9 +33,13 @@ pub fn warn(text: &str) {
 }
 
 pub fn json(value: &impl Serialize) {
+    out(json_text(value));
+}
+
+pub fn json_text(value: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(value).unwrap_or_default();
     // JSON may leave some of these raw in strings, and `\u` escapes mean the same there.
-    out(escape(&text, |c| c != '\n' && is_unsafe(c)));
+    escape(&text, |c| c != '\n' && is_unsafe(c))
 }
 
 /// Control characters, and those that reverse the direction of text.

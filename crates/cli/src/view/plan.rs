@@ -1,7 +1,9 @@
 //! A plan and its report, in words and as JSON.
 
 use console::{Color, style};
-use ekstep_engine::{Action, Decision, Goal, Identity, Plan, Report, When, field_name, is_unknown};
+use ekstep_engine::{
+    Action, Decision, Goal, Identity, Plan, Report, Step, When, field_name, is_unknown,
+};
 use serde_json::{Map, Value, json};
 
 use super::safe;
@@ -30,6 +32,7 @@ pub fn words(action: Action) -> Words {
 pub fn json(plan: &Plan, identity: &Identity) -> Value {
     let mut result = json!(identity);
     (result["ok"], result["changed"]) = (json!(true), json!(plan.has_changes()));
+    result["stages"] = json!(plan.sequence);
     (result["resources"], result["outputs"]) = (json!(plan.decisions), json!(plan.outputs));
     result
 }
@@ -43,6 +46,23 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
         plan.decisions.iter().filter(|it| it.action != Action::Noop || !it.warnings.is_empty())
     {
         describe(decision, &mut lines);
+        lines.push(String::new());
+    }
+    if plan.sequence.len() > 1 {
+        lines.push("In stages, each finished before the next:".into());
+        for (number, steps) in (1..).zip(&plan.sequence) {
+            let margin = |index| if index == 0 { format!("{number:>3}.") } else { "    ".into() };
+            let line = |(index, it): (usize, &Step)| {
+                format!(
+                    "{} {} {} -> {}",
+                    margin(index),
+                    safe(&it.id),
+                    safe(&field_name(&it.path)),
+                    show(&it.to)
+                )
+            };
+            lines.extend(steps.iter().enumerate().map(line));
+        }
         lines.push(String::new());
     }
     let phrase = |action| match action {
@@ -140,7 +160,12 @@ pub fn assignment(name: &str, value: &Value) -> String {
 pub fn report(report: &Report) -> String {
     let (done, failed): (Vec<_>, Vec<_>) =
         report.outcomes.iter().partition(|it| it.error.is_none());
-    let mut parts = tally(done.iter().map(|it| it.action), |action| words(action).done.to_owned());
+    // A resource that was updated in several stages counts once.
+    let distinct: std::collections::BTreeSet<_> =
+        done.iter().map(|it| (it.action, &it.id)).collect();
+    let mut parts = tally(distinct.into_iter().map(|(action, _)| action), |action| {
+        words(action).done.to_owned()
+    });
     let skipped = failed
         .iter()
         .filter(|it| it.error.as_ref().is_some_and(|error| error.code == "skipped"))

@@ -23,7 +23,11 @@ pub(super) fn settle(decisions: &mut [Decision], stack: &Stack) -> Vec<Refusal> 
             refusals.push(Refusal { id: Some(decision.id.clone()), error });
         }
     }
+    let emptied: Vec<_> = decisions.iter().filter_map(Decision::emptied).collect();
     for decision in decisions {
+        for removal in decision.removals.iter_mut().filter(|it| it.when != When::Never) {
+            removal.evicted = emptied.contains(&removal.parent);
+        }
         let hint = match stack.resource(&decision.id) {
             Some(_) => "remove `protect` from the stack file",
             None => "declare it again without `protect` and apply, then remove it",

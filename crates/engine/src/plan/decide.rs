@@ -3,14 +3,14 @@
 //! A resource may have several instances after an interrupted replacement. Nothing here depends on
 //! how that came about: the newest instance that fits the props is kept, and the others go.
 
-use ekstep_host::{Error, Verb};
+use ekstep_host::{Error, Level, Note, Verb};
 use serde_json::{Value, json};
 
 use super::observe::{Found, Verdict};
-use super::{Action, Change, Decision, When};
-use crate::Engine;
+use super::{Action, Change, Context, Decision, When};
 use crate::stack::{Resource, has_unknown};
 use crate::state::{Phase, Row};
+use crate::{Engine, Event};
 
 /// What the cloud holds of a resource.
 struct Survey {
@@ -24,15 +24,19 @@ struct Survey {
 }
 
 impl Engine<'_> {
-    pub(crate) async fn decide(
+    pub(super) async fn decide(
         &self,
         resource: &Resource,
         given: Value,
         rows: Vec<Row>,
+        context: Context,
     ) -> Result<Decision, Error> {
-        let assumed = (!resource.settings.depends_on.is_empty()).then(|| given.clone());
         let Survey { props, mut found, gone, fresh } =
-            self.survey(resource, self.host.check(&resource.kind, &given)?, rows).await?;
+            self.survey(resource, self.host.check(&resource.kind, &given)?, rows, &context).await?;
+        let assumed = match context.container_changes() {
+            true => Some(Value::Null),
+            false => (!resource.settings.depends_on.is_empty()).then_some(given),
+        };
         found.iter().try_for_each(|found| self.require_owned(found))?;
         let mut decision = Decision {
             id: resource.id.clone(),
@@ -41,22 +45,40 @@ impl Engine<'_> {
             props,
             assumed,
             gone,
+            context,
             ..Decision::default()
         };
-        match found.iter().position(fits) {
+        let (keeper, is_saved) = match found.iter().position(fits) {
             Some(index) => self.keep(resource, found.remove(index), found, &mut decision)?,
-            None => self.create(resource, fresh, found, &mut decision)?,
-        }
+            None => (self.create(resource, fresh, found, &mut decision)?, false),
+        };
         decision.require_unprotected("replaced", "undo the change, or remove `protect`")?;
+        // An unchanged resource may still be unable to live with a change of its container.
+        if decision.action != Action::Noop || decision.context.container_changes() {
+            self.preflight(resource, &keeper, &mut decision).await?;
+        }
         if decision.action == Action::Noop {
             decision.props = Value::Null;
-        } else if let Some(keeper) = &decision.keeper {
-            let delete_first = decision.removals.iter().any(|removal| removal.when == When::Before);
-            let mut input = input_for(keeper, &decision.props);
-            input["options"] = json!({ "deleteFirst": delete_first });
-            self.run(Verb::Preflight, keeper, input).await?;
         }
+        decision.keeper = (decision.action != Action::Noop || !is_saved).then(|| Box::new(keeper));
         Ok(decision)
+    }
+
+    /// Its warnings become part of the plan.
+    async fn preflight(
+        &self,
+        resource: &Resource,
+        keeper: &Row,
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
+        let mut input = input_for(keeper, &decision.props);
+        input["options"] = json!({ "deleteFirst": decision.emptied().is_some(), "dependents": resource.dependents });
+        decision.context.add_to(&mut input);
+        let on_note = |note: Note| match note.level {
+            Level::Warning => decision.warnings.push(note.text),
+            Level::Progress => (self.observer)(Event::Note(&resource.id, note)),
+        };
+        self.run_noting(Verb::Preflight, keeper, input, on_note).await.map(drop)
     }
 
     async fn survey(
@@ -64,6 +86,7 @@ impl Engine<'_> {
         resource: &Resource,
         mut props: Value,
         rows: Vec<Row>,
+        context: &Context,
     ) -> Result<Survey, Error> {
         let (mut found, mut gone) = (Vec::new(), Vec::new());
         let (is_new, mut pinned) = (rows.is_empty(), false);
@@ -71,8 +94,10 @@ impl Engine<'_> {
             // Without attributes, only the props that it was created with say where it is.
             let current = row.kind == resource.kind && !row.attributes.is_null();
             let reading = match current {
-                true => self.read_stored(&row, &mut props).await?,
-                false => self.read_stored(&row, &mut row.props.clone()).await?,
+                true => self.read_stored(&row, &mut props, context).await?,
+                false => {
+                    self.read_stored(&row, &mut row.props.clone(), &Context::default()).await?
+                }
             };
             pinned |= current;
             match reading {
@@ -95,13 +120,13 @@ impl Engine<'_> {
             settings: resource.settings.clone(),
         };
         let mut occupant =
-            if pinned { None } else { self.probe(&fresh, &mut props, is_new).await? };
+            if pinned { None } else { self.probe(&fresh, &mut props, is_new, context).await? };
         for found in &mut found {
             found.verdict = self.judge(resource, &found.row, &props)?;
         }
         if !found.iter().any(fits) {
             if pinned {
-                occupant = self.probe(&fresh, &mut props, false).await?;
+                occupant = self.probe(&fresh, &mut props, false, context).await?;
             }
             let is_known = |it: &Found| {
                 found
@@ -111,6 +136,10 @@ impl Engine<'_> {
             if let Some(occupant) = occupant.filter(|it| !is_known(it)) {
                 found.push(Found { verdict: self.compare(&occupant.row, &props)?, ..occupant });
             }
+        }
+        // What lives in a container that is deleted first goes with it, and is made again.
+        for found in found.iter_mut().filter(|found| context.empties(&found.verdict.parent)) {
+            (found.verdict.action, found.verdict.same_name) = (Action::Replace, true);
         }
         Ok(Survey { props, found, gone, fresh })
     }
@@ -129,13 +158,14 @@ impl Engine<'_> {
         Ok(Verdict { action: Action::Replace, changes: vec![change], same_name: false, ..own })
     }
 
+    /// Returns the row to keep, and whether the state holds it as it is.
     fn keep(
         &self,
         resource: &Resource,
         keeper: Found,
         others: Vec<Found>,
         decision: &mut Decision,
-    ) -> Result<(), Error> {
+    ) -> Result<(Row, bool), Error> {
         let Found { mut row, verdict, saved, address, .. } = keeper;
         // An unfinished instance, or one that is about to stand alone, must first be seen healthy.
         let settled = matches!(row.phase, Phase::Ready | Phase::Updating) && others.is_empty();
@@ -145,6 +175,7 @@ impl Engine<'_> {
             && verdict.action != Action::Noop;
         (decision.address, decision.changes, decision.attributes) =
             (address, verdict.changes, verdict.attributes.into());
+        (decision.stages, decision.stepped) = (verdict.stages, verdict.stepped);
         (decision.disruption, decision.warnings) = (verdict.disruption, verdict.warnings);
         if verdict.action == Action::MayReplace
             && verdict.same_name
@@ -171,8 +202,7 @@ impl Engine<'_> {
             (row.props, row.phase) = (decision.props.clone(), Phase::Ready);
         }
         row.settings = resource.settings.clone();
-        decision.keeper = (decision.action != Action::Noop || !unchanged).then(|| Box::new(row));
-        Ok(())
+        Ok((row, unchanged))
     }
 
     fn create(
@@ -181,7 +211,7 @@ impl Engine<'_> {
         mut row: Row,
         found: Vec<Found>,
         decision: &mut Decision,
-    ) -> Result<(), Error> {
+    ) -> Result<Row, Error> {
         let verdict = self.compare(&row, &decision.props)?;
         (decision.address, decision.attributes, decision.warnings) =
             (verdict.address, verdict.attributes.into(), verdict.warnings);
@@ -206,7 +236,8 @@ impl Engine<'_> {
                 decision.changes = std::mem::take(&mut old.verdict.changes);
                 decision.warnings = std::mem::take(&mut old.verdict.warnings);
             }
-            if old.verdict.same_name && !old.verdict.leaving && !resource.delete_before_replace {
+            let is_doomed = old.verdict.leaving || decision.context.empties(&old.verdict.parent);
+            if old.verdict.same_name && !is_doomed && !resource.delete_before_replace {
                 return Err(name_is_taken(&old, decision));
             }
             // Failed attempts go first, or each new one would add to them.
@@ -221,8 +252,7 @@ impl Engine<'_> {
             )?;
         }
         row.props = if has_unknown(&decision.props) { Value::Null } else { decision.props.clone() };
-        decision.keeper = Some(Box::new(row));
-        Ok(())
+        Ok(row)
     }
 }
 

@@ -1,10 +1,13 @@
 //! What will happen to one resource. This is also the JSON form of a plan.
 
+use std::rc::Rc;
+
 use ekstep_host::Error;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::context::{Context, Upstream};
 use crate::state::Row;
 
 /// The gist of a decision, or of one changed field.
@@ -68,6 +71,12 @@ pub struct Removal {
     pub(crate) adopt: bool,
     #[serde(skip)]
     pub(crate) protected: bool,
+    /// The kind and address of its container.
+    #[serde(skip)]
+    pub(crate) parent: Value,
+    /// It must go before that container does.
+    #[serde(skip)]
+    pub(crate) evicted: bool,
 }
 
 /// What will happen to one resource.
@@ -101,7 +110,8 @@ pub struct Decision {
     /// The attributes that are already certain.
     #[serde(skip)]
     pub(crate) attributes: Value,
-    /// The props as the stack gave them, if they hold references whose values may yet change.
+    /// The props as the stack gave them, if their references may yet change. Null if the decision
+    /// must be made again whatever they turn out to be.
     #[serde(skip)]
     pub(crate) assumed: Option<Value>,
     /// The instance that will serve the resource. Left out where there is nothing to do or record.
@@ -110,11 +120,43 @@ pub struct Decision {
     /// Rows of instances that turned out not to exist.
     #[serde(skip)]
     pub(crate) gone: Vec<Row>,
+    #[serde(skip)]
+    pub(crate) context: Context,
+    /// How it appears to those that depend on it, if it changes.
+    #[serde(skip)]
+    pub(super) as_upstream: Option<Rc<Upstream>>,
+    /// Props to pass through on the way.
+    #[serde(skip)]
+    pub(super) stages: Vec<Value>,
+    /// Whether the update must keep step with the stages of its container.
+    #[serde(skip)]
+    pub(super) stepped: bool,
 }
 
 impl Decision {
     pub(crate) fn is_declared(&self) -> bool {
         !self.attributes.is_null()
+    }
+
+    /// Fails if this would delete something that `shown`, which the user agreed to, would not.
+    pub(crate) fn require_shown(&self, shown: Option<&Decision>) -> Result<(), Error> {
+        let was_shown = |removal: &Removal, shown: &Decision| {
+            let planned = shown
+                .removals
+                .iter()
+                .any(|it| it.address == removal.address && it.when != When::Never);
+            planned || (shown.action == Action::MayReplace && shown.address == removal.address)
+        };
+        let is_surprise = |it: &&Removal| {
+            it.when != When::Never && !shown.is_some_and(|shown| was_shown(it, shown))
+        };
+        let Some(surprise) = self.removals.iter().find(is_surprise) else { return Ok(()) };
+        let name = surprise.address.as_deref().unwrap_or("it");
+        Err(Error::new(
+            "plan-changed",
+            format!("{name} would be deleted, which the plan did not show"),
+        )
+        .with_hint("run again to see the new plan"))
     }
 
     pub(super) fn require_unprotected(&self, fate: &str, hint: &str) -> Result<(), Error> {

@@ -1,21 +1,27 @@
 //! Working out what to do. Planning reads the cloud and writes nothing.
 
 mod claims;
+mod context;
 pub(crate) mod decide;
 mod decision;
 mod observe;
 mod remove;
+mod stages;
 
 use std::cell::RefCell;
 
+use context::Context;
 pub use decision::{Action, Change, Decision, Removal, When};
 use ekstep_host::Error;
 use serde::Serialize;
 use serde_json::{Map, Value};
+use stages::Stage;
+pub use stages::Step;
 
 use crate::Engine;
 use crate::schedule::Schedule;
 use crate::stack::Resource;
+use crate::state::Row;
 
 /// What a plan aims for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +41,9 @@ pub struct Plan {
     pub decisions: Vec<Decision>,
     /// The outputs, as far as they are known.
     pub outputs: Map<String, Value>,
+    /// What moves in each stage, if the plan has stages.
+    pub sequence: Vec<Vec<Step>>,
+    pub(crate) stages: Vec<Stage>,
 }
 
 /// Why no plan could be made for a resource.
@@ -65,13 +74,24 @@ impl Engine<'_> {
     pub async fn plan(&self, goal: Goal) -> Result<Plan, Vec<Refusal>> {
         let host = self.host.sharing_reads();
         let engine = Engine { host: &host, ..*self };
+        let mut plan = engine.plan_stage(goal, None).await?;
+        engine.add_stages(&mut plan).await?;
+        Ok(plan)
+    }
+
+    /// Plans one interim stage, or with none the last.
+    pub(crate) async fn plan_stage(
+        &self,
+        goal: Goal,
+        stage: Option<&Stage>,
+    ) -> Result<Plan, Vec<Refusal>> {
         let mut rows = self.state.rows().map_err(|error| vec![error.into()])?;
         let declared = if goal == Goal::Apply { &self.stack.resources[..] } else { &[] };
         let mut work: Vec<_> = declared
             .iter()
             .map(|it| (it.id.clone(), rows.remove(&it.id).unwrap_or_default()))
             .collect();
-        work.extend(rows);
+        work.extend(rows.into_iter().filter(|_| stage.is_none()));
 
         let mut schedule = Schedule::new(work.len());
         for (index, resource) in declared.iter().enumerate() {
@@ -90,20 +110,41 @@ impl Engine<'_> {
                 .get(attribute)
                 .cloned()
         };
-        let plan_one = async |index: usize, _| {
-            let (id, rows) = std::mem::take(&mut work.borrow_mut()[index]);
+        let decide = async |resource: &Resource, rows: Vec<Row>| {
+            let context = {
+                let decisions = decisions.borrow();
+                let dependencies = resource
+                    .settings
+                    .depends_on
+                    .iter()
+                    .flat_map(|id| &decisions[self.stack.index[id]]);
+                Context::new(
+                    dependencies,
+                    stage.is_some(),
+                    stage.and_then(|stage| stage.get(&resource.id).cloned()),
+                )
+            };
+            if context.interim && context.stage.is_none() && !context.container_changes() {
+                return Ok(stages::held(resource, &rows, context));
+            }
             let decision =
-                match declared.get(index).map(|resource| (resource, self.props(resource, &lookup)))
-                {
-                    Some((resource, Ok(props))) => engine.decide(resource, props, rows).await,
-                    Some((_, Err(error))) => Err(error),
-                    None => engine.decide_removal(&id, rows).await,
-                };
+                self.decide_in(resource, self.props(resource, &lookup)?, rows, context).await?;
+            Ok(Decision { as_upstream: self.as_upstream(resource, &decision), ..decision })
+        };
+        let plan_one = async |index: usize, blocker: Option<usize>| {
+            let (id, rows) = std::mem::take(&mut work.borrow_mut()[index]);
+            let decision = match declared.get(index) {
+                // Judging it against a dependency that has no plan would only repeat that one's fault.
+                _ if blocker.is_some() => return true,
+                Some(resource) => decide(resource, rows).await,
+                None => self.decide_removal(&id, rows).await,
+            };
+            let failed = decision.is_err();
             match decision {
                 Ok(decision) => decisions.borrow_mut()[index] = Some(decision),
                 Err(error) => refusals.borrow_mut().push((index, Refusal { id: Some(id), error })),
             }
-            false
+            failed
         };
         schedule.run(self.parallel, plan_one).await;
 
@@ -111,7 +152,9 @@ impl Engine<'_> {
         refusals.sort_by_key(|(index, _)| *index);
         let mut refusals: Vec<_> = refusals.into_iter().map(|(_, refusal)| refusal).collect();
         let mut outputs = Map::new();
-        for (name, template) in self.stack.outputs.iter().filter(|_| goal == Goal::Apply) {
+        for (name, template) in
+            self.stack.outputs.iter().filter(|_| goal == Goal::Apply && stage.is_none())
+        {
             match template.resolve(&lookup) {
                 Ok(value) => drop(outputs.insert(name.clone(), value)),
                 Err(message) => refusals.push(bad_output(name, &message).into()),
@@ -119,7 +162,11 @@ impl Engine<'_> {
         }
         let mut decisions: Vec<_> = decisions.into_inner().into_iter().flatten().collect();
         refusals.extend(claims::settle(&mut decisions, self.stack));
-        if refusals.is_empty() { Ok(Plan { goal, decisions, outputs }) } else { Err(refusals) }
+        if refusals.is_empty() {
+            Ok(Plan { goal, decisions, outputs, sequence: Vec::new(), stages: Vec::new() })
+        } else {
+            Err(refusals)
+        }
     }
 
     /// A resource's props with their references filled in, as far as `lookup` knows them.

@@ -4,7 +4,7 @@ use ekstep_host::{Error, Verb};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Action, Change, Removal};
+use super::{Action, Change, Context, Removal};
 use crate::state::{Phase, Row};
 use crate::{Engine, decode};
 
@@ -34,6 +34,10 @@ pub(super) struct Verdict {
     pub disruption: Vec<String>,
     pub removal: Option<String>,
     pub warnings: Vec<String>,
+    pub undeletable: Option<String>,
+    pub parent: Value,
+    pub stages: Vec<Value>,
+    pub stepped: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,8 +58,10 @@ impl Engine<'_> {
         row: &Row,
         props: &mut Value,
         options: Value,
+        context: &Context,
     ) -> Result<Option<Found>, Error> {
-        let input = json!({ "props": props, "attributes": row.attributes, "options": options });
+        let mut input = json!({ "props": props, "attributes": row.attributes, "options": options });
+        context.add_to(&mut input);
         let reading: Reading = decode("reading", self.run(Verb::Read, row, input).await?)?;
         for (pointer, value) in reading.resolved {
             props.pointer_mut(&pointer).into_iter().for_each(|alias| alias.clone_from(&value));
@@ -75,10 +81,12 @@ impl Engine<'_> {
         &self,
         row: &Row,
         props: &mut Value,
+        context: &Context,
     ) -> Result<Option<Found>, Error> {
         let stables = &self.kinds.get(&row.kind)?.stables;
-        let found =
-            self.read(row, props, json!({ "interrupted": row.phase != Phase::Ready })).await?;
+        let found = self
+            .read(row, props, json!({ "interrupted": row.phase != Phase::Ready }), context)
+            .await?;
         let is_same = |now: &Value| stables.iter().all(|name| now[name] == row.attributes[name]);
         Ok(found.filter(|found| found.owned || is_same(&found.row.attributes)))
     }
@@ -90,8 +98,9 @@ impl Engine<'_> {
         fresh: &Row,
         props: &mut Value,
         discover: bool,
+        context: &Context,
     ) -> Result<Option<Found>, Error> {
-        let found = self.read(fresh, props, json!({ "discover": discover })).await?;
+        let found = self.read(fresh, props, json!({ "discover": discover }), context).await?;
         // It gets an instance id of its own, which leaves that of `fresh` for its successor.
         let keep = |row| Row { instance_id: self.host.unique(), phase: Phase::Ready, ..row };
         Ok(found.map(|found| Found { row: keep(found.row), ..found }))
@@ -106,7 +115,8 @@ impl Engine<'_> {
         let is_it =
             |removal: &&mut Removal| removal.row.attributes == successor.replaces["attributes"];
         if let Some(Removal { row, .. }) = removals.iter_mut().find(is_it)
-            && let Some(found) = self.read_stored(row, &mut row.props.clone()).await?
+            && let Some(found) =
+                self.read_stored(row, &mut row.props.clone(), &Context::default()).await?
         {
             successor.replaces["attributes"] = found.row.attributes.clone();
             row.attributes = found.row.attributes;

@@ -3,7 +3,7 @@
 use ekstep_host::Error;
 
 use super::observe::Found;
-use super::{Action, Decision, Removal, When};
+use super::{Action, Context, Decision, Removal, When};
 use crate::Engine;
 use crate::state::{Phase, Row, Settings};
 
@@ -15,7 +15,9 @@ impl Engine<'_> {
         let mut decision =
             Decision { id: id.into(), kind: newest.kind.clone(), ..Decision::default() };
         for row in rows {
-            let Some(mut found) = self.read_stored(&row, &mut row.props.clone()).await? else {
+            let Some(mut found) =
+                self.read_stored(&row, &mut row.props.clone(), &Context::default()).await?
+            else {
                 decision.gone.push(row);
                 continue;
             };
@@ -55,6 +57,11 @@ impl Engine<'_> {
                 Error::new("protected", message).with_hint("change the name, or remove `retain`")
             );
         }
+        if let Some(why) =
+            old.verdict.undeletable.as_ref().filter(|_| !retained && !old.verdict.leaving)
+        {
+            return Err(Error::new("protected", format!("{name} cannot be deleted: {why}")));
+        }
         let settings =
             Settings { depends_on: old.row.settings.depends_on.clone(), ..settings.clone() };
         decision.removals.push(Removal {
@@ -62,6 +69,8 @@ impl Engine<'_> {
             when: if retained { When::Never } else { when },
             loss: old.verdict.removal.filter(|_| !retained && !worthless),
             adopt: !old.owned,
+            parent: old.verdict.parent,
+            evicted: false,
             protected: settings.protect && !worthless,
             row: Row { settings, ..old.row },
         });

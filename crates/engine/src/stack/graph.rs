@@ -48,6 +48,25 @@ pub(super) fn link(stack: &mut Stack, kinds: &Kinds, problems: &mut Vec<Problem>
         resource.settings.depends_on =
             all.into_iter().filter(|id| stack.index.contains_key(id)).collect();
     }
+}
+
+/// Makes each resource depend on the container that it lives in, even if it names that by a
+/// literal. Then looks for cycles, and lists each resource's dependents.
+pub(super) fn complete(
+    stack: &mut Stack,
+    homes: Vec<(String, String)>,
+    problems: &mut Vec<Problem>,
+) {
+    for (id, container) in homes {
+        let depends_on = &mut stack.resources[stack.index[&id]].settings.depends_on;
+        depends_on.extend((!depends_on.contains(&container)).then_some(container));
+    }
+    for index in 0..stack.resources.len() {
+        let id = stack.resources[index].id.clone();
+        for dependency in stack.resources[index].settings.depends_on.clone() {
+            stack.resources[stack.index[&dependency]].dependents.push(id.clone());
+        }
+    }
     for cycle in walk(stack).1 {
         let names: Vec<_> =
             cycle.iter().chain(cycle.first()).map(|resource| resource.id.as_str()).collect();

@@ -36,7 +36,8 @@ pub(super) fn load(
     complaints.into_iter().for_each(|(place, message)| loader.add("", place, message));
     let mut problems = loader.problems;
     graph::link(&mut stack, kinds, &mut problems);
-    offline::check(&stack, host, kinds, &mut problems);
+    let homes = offline::check(&stack, host, kinds, &mut problems);
+    graph::complete(&mut stack, homes, &mut problems);
     problems.sort();
     if problems.is_empty() { Ok(stack) } else { Err(problems) }
 }
@@ -175,6 +176,7 @@ impl Loader<'_> {
             props: props.unwrap_or_default(),
             settings,
             delete_before_replace: self.flag(node, at, "deleteBeforeReplace"),
+            dependents: Vec::new(),
             source: (entry.place, node.clone()),
         }
     }

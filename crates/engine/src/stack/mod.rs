@@ -7,6 +7,7 @@ mod problem;
 mod schema;
 mod template;
 mod text;
+pub(crate) mod write;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -46,6 +47,8 @@ pub(crate) struct Resource {
     pub props: Template,
     pub settings: Settings,
     pub delete_before_replace: bool,
+    /// The ids of the resources that depend on it directly.
+    pub dependents: Vec<String>,
     /// Its entry in the file, for saying where a problem is.
     source: (yaml::Place, Rc<yaml::Node>),
 }

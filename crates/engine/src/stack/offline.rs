@@ -40,13 +40,21 @@ fn judge<'a>(
     }
 }
 
-pub(super) fn check(stack: &Stack, host: &Host, kinds: &Kinds, problems: &mut Vec<Problem>) {
-    let mut addresses = HashMap::new();
+/// Returns the ids of the resources that live in another of the stack, each with that one's.
+pub(super) fn check(
+    stack: &Stack,
+    host: &Host,
+    kinds: &Kinds,
+    problems: &mut Vec<Problem>,
+) -> Vec<(String, String)> {
+    let (mut addresses, mut parents) = (HashMap::new(), Vec::new());
     judge(stack, host, kinds, json!({}), |resource, verdict| match verdict {
         Ok(verdict) => {
+            let text = |key: &str| verdict["parent"][key].as_str().map(String::from);
+            parents.extend(text("kind").zip(text("address")).map(|parent| (&resource.id, parent)));
             if let Some(address) = verdict["address"].as_str()
                 && let Some(other) =
-                    addresses.insert((&resource.kind, address.to_owned()), &resource.id)
+                    addresses.insert((resource.kind.clone(), address.to_owned()), &resource.id)
             {
                 problems.push(resource.problem(
                     &stack.file,
@@ -62,6 +70,10 @@ pub(super) fn check(stack: &Stack, host: &Host, kinds: &Kinds, problems: &mut Ve
             located => problems.extend(located),
         },
     });
+    parents
+        .into_iter()
+        .filter_map(|(id, parent)| Some((id.clone(), (*addresses.get(&parent)?).clone())))
+        .collect()
 }
 
 #[derive(Deserialize)]

@@ -5,6 +5,7 @@ mod fault;
 pub(crate) mod launch_template;
 pub(crate) mod query;
 pub(crate) mod rest;
+pub(crate) mod ssm;
 
 use ekstep_machine::{Io, Pace, Request, Response, TransportError};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};

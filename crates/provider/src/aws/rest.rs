@@ -9,6 +9,7 @@ use crate::error::{Code, Error, Result};
 /// Far more than any quota allows, in case a server hands out tokens for ever.
 const MOST_PAGES: usize = 10_000;
 
+#[derive(Clone)]
 pub(crate) struct Rest {
     action: String,
     request: Request,
@@ -57,7 +58,7 @@ impl Rest {
         let first = self.query("maxResults", "100");
         let (mut items, mut token) = (Vec::new(), None::<String>);
         for _ in 0..MOST_PAGES {
-            let mut page = Rest { action: first.action.clone(), request: first.request.clone() };
+            let mut page = first.clone();
             if let Some(token) = &token {
                 page = page.query("nextToken", token);
             }
@@ -72,11 +73,45 @@ impl Rest {
         Err(Error::new(Code::Unavailable, format!("{} never reached its last page", first.action)))
     }
 
+    /// Like `pages`, for a look-up that only informs a check. An emulator may lack it, and then
+    /// the check is skipped with a warning.
+    pub async fn catalogue(self, io: &Io, key: &str) -> Result<Option<Vec<Value>>> {
+        let mut probe = self.request.clone();
+        probe.path += if probe.path.contains('?') { "&maxResults=100" } else { "?maxResults=100" };
+        match io.send(probe).await {
+            Ok(reply) if is_unknown_route(&reply) => {
+                io.warn(format!(
+                    "this endpoint has no {}, so versions are not checked",
+                    self.action
+                ));
+                return Ok(None);
+            }
+            Ok(reply) if reply.status == 200 => {
+                let mut page: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+                if page["nextToken"].is_null()
+                    && let Some(Value::Array(items)) = page.get_mut(key)
+                {
+                    return Ok(Some(std::mem::take(items)));
+                }
+            }
+            _ => {}
+        }
+        Ok(Some(super::optional(self.pages(io, key).await)?.unwrap_or_default()))
+    }
+
     /// The strings under `key` of every page.
     pub async fn names(self, io: &Io, key: &str) -> Result<Vec<String>> {
         let items = self.pages(io, key).await?;
         Ok(items.iter().filter_map(Value::as_str).map(String::from).collect())
     }
+}
+
+/// How emulators answer an operation that they lack. AWS would name its error, and never thus.
+fn is_unknown_route(reply: &Response) -> bool {
+    let says_so =
+        reply.status == 400 && String::from_utf8_lossy(&reply.body).contains("No route for");
+    says_so
+        || (matches!(reply.status, 404 | 405 | 501) && reply.header("x-amzn-errortype").is_none())
 }
 
 /// AWS means the same by a null member as by none, in requests and in replies.

@@ -1,27 +1,30 @@
-//! Finding, listing and comparing the objects of one EKS collection, such as node groups.
+//! How the EKS API spells one kind of object, and what follows from that without any I/O.
 
-use ekstep_machine::{Io, try_join_all};
-use serde_json::Value;
+use std::pin::Pin;
+
+use ekstep_machine::Io;
+use serde_json::{Value, json};
 
 use super::object::{self, Object};
-use super::target::{SECOND_LOOK_MS, Target};
-use crate::aws::rest::Rest;
-use crate::aws::{encode, optional};
-use crate::call::{Call, Subject};
+use crate::aws::encode;
+use crate::call::Subject;
 use crate::diff::Diff;
-use crate::error::{Code, Error, Result};
-use crate::kind::{Presence, Reading, Untyped};
+use crate::error::Result;
+use crate::kind::Untyped;
 use crate::naming::NameRule;
 use crate::permits::{Permits, or_any};
 use crate::tags::{Owner, Tags};
 
-/// How the EKS API spells one kind of object.
+/// Adds to an object's attributes what takes further requests. The text is the object's path.
+pub(super) type Complete =
+    for<'a> fn(&'a Io, &'a str, &'a mut Value) -> Pin<Box<dyn Future<Output = Result<()>> + 'a>>;
+
 pub(super) struct Collection {
     /// What messages call it: `node group`.
     pub noun: &'static str,
     /// What follows Create, Describe and Delete in an action's name: `Nodegroup`.
     pub action: &'static str,
-    /// Its part of the path: `node-groups`.
+    /// Its part of the path: `node-groups`. Empty for clusters, which are in nothing.
     pub segment: &'static str,
     /// The member that holds it in a Describe reply: `nodegroup`.
     pub item_key: &'static str,
@@ -29,14 +32,69 @@ pub(super) struct Collection {
     pub list_key: &'static str,
     pub name_key: &'static str,
     pub arn_key: &'static str,
-    pub names: NameRule,
+    /// What its ARNs call it: `nodegroup`.
+    pub arn_type: &'static str,
+    pub naming: Naming,
+    /// Whether an update can cure a failed create or update.
+    pub curable: bool,
     /// Turns a described object into attributes, or rejects it as incomplete.
     pub attributes: fn(Value) -> Option<Value>,
+    pub complete: Option<Complete>,
+}
+
+pub(super) enum Naming {
+    /// The props may give a name. Otherwise one is generated.
+    Free(NameRule),
+    /// The props always give it.
+    Given,
+    /// It is known by `namespace/name`, but its path holds an id that EKS chose, under this key.
+    Namespaced(&'static str),
 }
 
 impl Collection {
+    pub fn is_cluster(&self) -> bool {
+        self.segment.is_empty()
+    }
+
+    pub fn cluster_key(&self) -> &'static str {
+        if self.is_cluster() { self.name_key } else { "clusterName" }
+    }
+
+    /// The props that together say which object is meant, within its cluster.
+    pub fn name_keys(&self) -> Vec<&'static str> {
+        let namespace = matches!(self.naming, Naming::Namespaced(_)).then_some("namespace");
+        namespace.into_iter().chain([self.name_key]).collect()
+    }
+
+    /// From props or attributes that hold it.
+    pub fn name(&self, json: &Value) -> Option<String> {
+        let parts: Option<Vec<_>> = self.name_keys().iter().map(|key| json[key].as_str()).collect();
+        Some(parts?.join("/"))
+    }
+
+    /// `cluster/name`, or the name of a cluster.
+    pub fn address(&self, json: &Value) -> Option<String> {
+        let name = self.name(json)?;
+        if self.is_cluster() {
+            Some(name)
+        } else {
+            Some(format!("{}/{name}", json["clusterName"].as_str()?))
+        }
+    }
+
+    pub fn list_action(&self) -> String {
+        match self.action.strip_suffix('y') {
+            Some(stem) => format!("List{stem}ies"),
+            None => format!("List{}s", self.action),
+        }
+    }
+
     pub fn path(&self, cluster: &str) -> String {
-        format!("/clusters/{}/{}", encode(cluster), self.segment)
+        if self.is_cluster() {
+            "/clusters".into()
+        } else {
+            format!("/clusters/{}/{}", encode(cluster), self.segment)
+        }
     }
 
     pub fn decode(&self, mut reply: Value) -> Option<Object> {
@@ -44,104 +102,50 @@ impl Collection {
         let issues = object::issues(&body);
         let attributes = (self.attributes)(body)?;
         let text = |key| attributes[key].as_str().map(String::from);
-        let (arn, status) = (text(self.arn_key)?, text("status")?);
-        Some(Object { arn, status, tags: tags_of(&attributes), issues, attributes })
-    }
-
-    pub async fn describe(&self, io: &Io, cluster: &str, name: &str) -> Result<Option<Object>> {
-        let path = format!("{}/{}", self.path(cluster), encode(name));
-        let request = Rest::eks(format!("Describe{}", self.action), "GET", path);
-        optional(request.fetch(io, &|reply| self.decode(reply)).await)
-    }
-
-    /// The objects of one cluster whose names pass `wanted`. Any may vanish on the way.
-    async fn members(
-        &self,
-        io: &Io,
-        cluster: &str,
-        wanted: &dyn Fn(&str) -> bool,
-    ) -> Result<Vec<Object>> {
-        let request = Rest::eks(format!("List{}s", self.action), "GET", self.path(cluster));
-        let names = optional(request.names(io, self.list_key).await)?.unwrap_or_default();
-        let wanted = names.iter().filter(|name| wanted(name));
-        let objects = try_join_all(wanted.map(|name| self.describe(io, cluster, name))).await?;
-        Ok(objects.into_iter().flatten().collect())
-    }
-
-    pub async fn list(&self, io: &Io) -> Result<Vec<Value>> {
-        let request = Rest::eks("ListClusters", "GET", "/clusters".into());
-        let clusters = request.names(io, "clusters").await?;
-        let members = clusters.iter().map(|cluster| self.members(io, cluster, &|_| true));
-        Ok(try_join_all(members).await?.into_iter().flatten().map(|o| o.attributes).collect())
-    }
-
-    pub async fn read(&'static self, call: &Call, input: &Untyped) -> Result<Reading> {
-        let Some(target) = Target::locate(self, call, input)? else {
-            return Ok(Reading::default());
-        };
-        if call.options.interrupted {
-            // What was sent just before the interruption may not show yet.
-            call.io.sleep(SECOND_LOOK_MS).await;
-        }
-        let expected = !input.attributes.is_null();
-        let mut found = if expected { target.expect().await? } else { target.describe().await? };
-        let generated = input.attributes.is_null() && input.props[self.name_key].is_null();
-        if found.is_none() && generated && call.options.discover {
-            found = self.discover(call, &target.cluster).await?;
-        }
-        let Some(object) = found else { return Ok(Reading::default()) };
-        Ok(Reading {
-            state: if call.owner().owns(&object.tags) {
-                Presence::Owned
-            } else {
-                Presence::Unowned
-            },
-            owner: call.owner().found_in(&object.tags),
-            address: self.address(&object.attributes),
-            attributes: Some(object.attributes),
-            ..Reading::default()
-        })
-    }
-
-    /// Finds this subject's object when its instance id is lost, or was another tool's.
-    async fn discover(&self, call: &Call, cluster: &str) -> Result<Option<Object>> {
-        let wanted = |name: &str| self.names.could_generate(&call.subject, name);
-        let mut found = self.members(&call.io, cluster, &wanted).await?;
-        found.retain(|object| call.owner().owns(&object.tags) && object.status != "DELETING");
-        if found.len() <= 1 {
-            return Ok(found.pop());
-        }
-        let names: Vec<_> =
-            found.iter().filter_map(|o| o.attributes[self.name_key].as_str()).collect();
-        let message =
-            format!("several {}s have this resource's tags: {}", self.noun, names.join(", "));
-        let hint = format!("set `{}` to the one to keep, or delete the others", self.name_key);
-        Err(Error::new(Code::Ambiguous, message).hint(hint))
-    }
-
-    /// `cluster/name`, from props or attributes that hold both.
-    fn address(&self, json: &Value) -> Option<String> {
-        Some(format!("{}/{}", json["clusterName"].as_str()?, json[self.name_key].as_str()?))
+        let key = text(if let Naming::Namespaced(id_key) = self.naming {
+            id_key
+        } else {
+            self.name_key
+        })?;
+        let path = format!("{}/{}", self.path(&text(self.cluster_key())?), encode(&key));
+        // The kinds that change at once have no status.
+        let (arn, status) =
+            (text(self.arn_key)?, text("status").unwrap_or_else(|| "ACTIVE".into()));
+        Some(Object { arn, path, status, tags: tags_of(&attributes), issues, attributes })
     }
 
     /// Permits what every collection needs, and `own` actions on the object itself.
     pub fn permits(&self, input: &Untyped, subject: &Subject, own: &[&str], permits: &mut Permits) {
-        let (cluster, name) = (or_any(&input.props["clusterName"]), &input.props[self.name_key]);
-        let [create, describe, delete, list] =
-            [("Create", ""), ("Describe", ""), ("Delete", ""), ("List", "s")]
-                .map(|(verb, plural)| format!("eks:{verb}{}{plural}", self.action));
-        let parent = format!("arn:*:eks:${{Region}}:*:cluster/{cluster}");
-        // Tagging at creation is authorised against the cluster.
-        permits.add(&[&create, "eks:DescribeCluster", "eks:TagResource"], &parent);
-        if name.is_null() {
+        let [create, describe, delete] =
+            ["Create", "Describe", "Delete"].map(|verb| format!("eks:{verb}{}", self.action));
+        let (name, list) = (&input.props[self.name_key], format!("eks:{}", self.list_action()));
+        let (name, is_searched) = match &self.naming {
+            Naming::Free(rule) if name.is_null() => (rule.pattern(subject), true),
+            Naming::Namespaced(_) => ("*".to_owned(), true),
+            // An access entry's ARN holds a digest of its principal's, not the whole.
+            _ if or_any(name).contains(':') => ("*".to_owned(), false),
+            _ => (or_any(name).to_owned(), false),
+        };
+        let arn = |rest: String| format!("arn:*:eks:${{Region}}:*:{rest}");
+        let cluster = or_any(&input.props["clusterName"]);
+        let (parent, object) = match self.is_cluster() {
+            true => ("*".to_owned(), arn(format!("cluster/{name}"))),
+            false if name == "*" => {
+                (arn(format!("cluster/{cluster}")), arn(format!("{}/{cluster}/*", self.arn_type)))
+            }
+            false => (
+                arn(format!("cluster/{cluster}")),
+                arn(format!("{}/{cluster}/{name}/*", self.arn_type)),
+            ),
+        };
+        permits.add(&[&create], &parent);
+        if is_searched {
             permits.add(&[&list], &parent);
         }
-        let name =
-            if name.is_null() { self.names.pattern(subject) } else { or_any(name).to_owned() };
-        let object = format!(
-            "arn:*:eks:${{Region}}:*:{}/{cluster}/{name}/*",
-            self.action.to_ascii_lowercase()
-        );
+        if !self.is_cluster() {
+            // Tagging at creation is authorised against the cluster.
+            permits.add(&["eks:DescribeCluster", "eks:TagResource"], &parent);
+        }
         permits.add(&[&describe, &delete, "eks:TagResource", "eks:UntagResource"], &object);
         permits.add(own, &object);
     }
@@ -150,20 +154,27 @@ impl Collection {
     pub fn diff(&self, input: &Untyped, owner: &Owner, diff: &mut Diff) {
         let Untyped { props, attributes: observed, .. } = input;
         diff.address = self.address(props);
+        let cluster = if observed.is_null() { props } else { observed }["clusterName"].as_str();
+        diff.parent = cluster.map(|name| json!({ "kind": super::cluster::KIND, "address": name }));
         if observed.is_null() {
             return owner.diff(None, &tags_of(props), diff);
         }
-        diff.replace("/clusterName", &observed["clusterName"], &props["clusterName"]);
         // Dropping a fixed name leaves the object as it is, and frees its successors to differ.
-        if let Some(name) = props.get(self.name_key) {
-            diff.replace(&format!("/{}", self.name_key), &observed[self.name_key], name);
-            diff.same_name = *name == observed[self.name_key]
-                && props["clusterName"].as_str().is_none_or(|name| observed["clusterName"] == name);
+        diff.same_name = self.name(props).is_some();
+        for key in self.name_keys().into_iter().chain((!self.is_cluster()).then_some("clusterName"))
+        {
+            if let Some(value) = props.get(key) {
+                diff.replace(&format!("/{key}"), &observed[key], value);
+                diff.same_name &= !value.is_string() || *value == observed[key];
+            }
         }
-        match observed["status"].as_str().unwrap_or_default() {
+        match observed["status"].as_str().unwrap_or("ACTIVE") {
             "ACTIVE" => {}
             "DEGRADED" => {
                 diff.warn(format!("the {} is DEGRADED: see its health issues", self.noun))
+            }
+            status @ ("CREATE_FAILED" | "UPDATE_FAILED") if self.curable => {
+                diff.update("/status", status, "ACTIVE")
             }
             status if status == "DELETING" || status.ends_with("FAILED") => {
                 diff.leaving = status == "DELETING";

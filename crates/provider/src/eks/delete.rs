@@ -8,6 +8,11 @@ use crate::error::{Code, Result};
 
 impl Target<'_> {
     pub async fn delete(&self) -> Result<()> {
+        self.delete_with("").await
+    }
+
+    /// `query` goes on the Delete request.
+    pub async fn delete_with(&self, query: &str) -> Result<()> {
         let Some(object) = self.expect().await? else { return Ok(()) };
         if !self.is_stored(&object) {
             self.call
@@ -15,7 +20,7 @@ impl Target<'_> {
                 .warn(format!("{} is a namesake of the one to delete, and stays", self.title()));
             return Ok(());
         }
-        let Some(object) = self.start_deleting(object).await? else { return Ok(()) };
+        let Some(object) = self.start_deleting(object, query).await? else { return Ok(()) };
         self.progress("deleting");
         if object.status == "DELETE_FAILED" {
             // Otherwise a lagging read would pass the last attempt's failure off as this one's.
@@ -34,15 +39,18 @@ impl Target<'_> {
     }
 
     /// Sends the delete until EKS takes it. Gives nothing if the object went in the meantime.
-    async fn start_deleting(&self, mut object: Object) -> Result<Option<Object>> {
+    async fn start_deleting(&self, mut object: Object, query: &str) -> Result<Option<Object>> {
         let mut queue = self.call.queue();
         loop {
             self.claim(&object)?;
             if object.status == "DELETING" {
                 return Ok(Some(object));
             }
-            let request =
-                Rest::eks(format!("Delete{}", self.collection.action), "DELETE", self.path());
+            let request = Rest::eks(
+                format!("Delete{}", self.collection.action),
+                "DELETE",
+                object.path.clone() + query,
+            );
             match optional(request.send(&self.call.io).await) {
                 Ok(_) => return Ok(Some(object)),
                 Err(error) if error.code == Code::Busy => self.wait_turn(&mut queue, error).await?,

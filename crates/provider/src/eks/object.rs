@@ -10,6 +10,7 @@ use crate::tags::Tags;
 #[derive(Clone)]
 pub(super) struct Object {
     pub arn: String,
+    pub path: String,
     pub status: String,
     pub tags: Tags,
     /// `health.issues`, as EKS sent them.
@@ -74,6 +75,10 @@ pub(super) fn cure(issues: &Value) -> Option<&'static str> {
             "Ec2SecurityGroupDeletionFailure" => {
                 "delete the network interfaces and rules that still use that security group"
             }
+            "ConfigurationConflict" => {
+                "set resolveConflictsOnCreate or resolveConflictsOnUpdate to OVERWRITE to reset those fields, or the second to PRESERVE to keep them"
+            }
+            "InsufficientNumberOfReplicas" => "give it nodes or a Fargate profile to run on, or set `acceptDegraded: true`",
             _ => return None,
         })
     })

@@ -15,6 +15,11 @@ impl Minor {
         (minor.to_string() == text).then_some(minor)
     }
 
+    /// The oldest nodes that a control plane of this version supports.
+    pub fn oldest_nodes(self) -> Self {
+        Minor(self.0 - if self.0 >= 28 { 3 } else { 2 })
+    }
+
     /// The version in an AMI release such as `1.31.3-20250103`. Bottlerocket's look alike, as in
     /// `1.29.0-c55d099c`, but count its own releases.
     pub fn of_release(release: &str) -> Option<Self> {
@@ -45,6 +50,14 @@ pub(super) fn check_name(name: &str, longest: usize, path: &str, problems: &mut 
             format!("1 to {longest} letters, digits, `-` and `_`, the first a letter or digit");
         problems.add(path, format!("a name takes {rule}"));
     }
+}
+
+pub(super) fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
+    problems.require(
+        is_dns_label(name),
+        path,
+        "a namespace takes 1 to 63 lower-case letters, digits and inner `-`",
+    );
 }
 
 pub(super) const WORD_RULE: &str =

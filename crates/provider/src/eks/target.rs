@@ -1,12 +1,14 @@
 //! The one object that a call is about: where it is, whose it is, and waiting on it.
 
+use std::cell::Cell;
+
 use ekstep_machine::Pace;
 use serde_json::Value;
 
 use super::MINUTE_MS;
-use super::collection::Collection;
+use super::collection::{Collection, Naming};
 use super::object::Object;
-use crate::aws::encode;
+
 use crate::call::{Call, duration};
 use crate::error::{Code, Error, Result};
 use crate::kind::Untyped;
@@ -22,6 +24,8 @@ pub(super) struct Target<'a> {
     pub cluster: String,
     pub name: String,
     pub stored_arn: Option<String>,
+    /// Whether this call has created it.
+    pub created: Cell<bool>,
 }
 
 /// How a wait ended.
@@ -40,19 +44,21 @@ impl<'a> Target<'a> {
         input: &Untyped,
     ) -> Result<Option<Self>> {
         let source = if input.attributes.is_null() { &input.props } else { &input.attributes };
-        let name = match &source[collection.name_key] {
-            Value::Null => collection.names.generate(&call.subject)?,
-            Value::String(name) => name.clone(),
-            _ => return Ok(None),
+        let name = match (&source[collection.name_key], &collection.naming) {
+            (Value::Null, Naming::Free(rule)) => Some(rule.generate(&call.subject)?),
+            _ => collection.name(source),
         };
-        let Some(cluster) = source["clusterName"].as_str().map(String::from) else {
-            return Ok(None);
+        let cluster = if collection.is_cluster() {
+            name.clone()
+        } else {
+            source["clusterName"].as_str().map(String::from)
         };
+        let (Some(cluster), Some(name)) = (cluster, name) else { return Ok(None) };
         if [&cluster, &name].iter().any(|part| matches!(part.as_str(), "" | "." | "..")) {
             return Err(Error::input("a name is empty, or is not one path segment"));
         }
         let stored_arn = input.attributes[collection.arn_key].as_str().map(String::from);
-        Ok(Some(Target { call, collection, cluster, name, stored_arn }))
+        Ok(Some(Target { call, collection, cluster, name, stored_arn, created: Cell::new(false) }))
     }
 
     pub fn require(
@@ -66,17 +72,13 @@ impl<'a> Target<'a> {
 
     /// Fails if the props name another place than the stored one, where nothing may be created.
     pub fn require_place(&self, input: &Untyped) -> Result<()> {
-        let differs =
-            |key: &str, ours: &str| input.props[key].as_str().is_some_and(|it| it != ours);
-        if differs("clusterName", &self.cluster) || differs(self.collection.name_key, &self.name) {
+        let moved =
+            input.props["clusterName"].as_str().is_some_and(|cluster| cluster != self.cluster);
+        if moved || self.collection.name(&input.props).is_some_and(|name| name != self.name) {
             let message = format!("{} cannot be renamed or moved to another cluster", self.title());
             return Err(Error::new(Code::NeedsReplacement, message));
         }
         Ok(())
-    }
-
-    pub fn path(&self) -> String {
-        format!("{}/{}", self.collection.path(&self.cluster), encode(&self.name))
     }
 
     /// `node group workers`.

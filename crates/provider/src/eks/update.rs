@@ -3,26 +3,29 @@
 use ekstep_machine::Pace;
 use serde_json::{Value, json};
 
+use super::create::is_propagation;
 use super::object::{Object, cure, reasons};
 use super::target::{LAG_MS, Seen, Target};
-use crate::aws::encode;
 use crate::aws::rest::Rest;
+use crate::aws::{encode, optional};
 use crate::call::duration;
 use crate::error::{Code, Error, Result};
 use crate::tags::Tags;
 
 /// How many accepted writes may pass before we conclude that something keeps undoing them.
 const ROUNDS: usize = 4;
+/// A cluster takes one kind of change per call, so differing requests have a bound of their own.
+const MOST_UPDATES: usize = 16;
 /// UntagResource carries its keys in the URL, which servers cap at a few thousand bytes.
 const KEYS_PER_CALL: usize = 10;
 
 /// One of the calls that start an update.
-pub(super) struct UpdateCall {
+pub(super) struct UpdateCall<'a> {
     pub action: &'static str,
     /// What follows the object's path.
     pub segment: &'static str,
     /// Words that go before the object's title in progress notes.
-    pub doing: &'static str,
+    pub doing: &'a str,
 }
 
 /// The request body that the object still needs, if any. The flag says whether an update of this
@@ -34,37 +37,42 @@ impl Target<'_> {
     pub async fn converge(
         &self,
         mut object: Object,
-        how: &UpdateCall,
+        how: &UpdateCall<'_>,
         needed: Needed<'_>,
     ) -> Result<Object> {
-        let mut queue = self.call.queue();
-        let mut rounds = 0;
-        while let Some(body) = needed(&object, rounds > 0)? {
-            if rounds == ROUNDS {
+        let (mut queue, mut propagation) = (self.call.queue(), self.propagation());
+        let mut sent = Vec::new();
+        while let Some(body) = needed(&object, !sent.is_empty())? {
+            if sent.len() == MOST_UPDATES || sent.iter().filter(|it| **it == body).count() == ROUNDS
+            {
                 return Err(self.not_converged(&body.to_string()));
             }
-            match self.start_update(how, body.clone()).await {
+            match self.start_update(&object.path, how, body.clone()).await {
                 Ok(update) => {
                     self.progress(how.doing);
                     let outcome = self.follow_update(update).await;
                     let moved = |now: &Object| {
                         outcome.is_err()
-                            || !needed(now, rounds > 0).is_ok_and(|n| n.as_ref() == Some(&body))
+                            || !needed(now, !sent.is_empty())
+                                .is_ok_and(|n| n.as_ref() == Some(&body))
                     };
                     // Even after a failure, so that the host records what the object really is.
                     let looked = self.catch_up(object, &moved).await;
                     outcome?;
                     object = self.rest(looked?).await?;
-                    rounds += 1;
+                    sent.push(body);
                 }
                 Err(error) if error.code == Code::Busy => {
                     self.wait_turn(&mut queue, error).await?;
                     object = self.refresh(object).await?;
                 }
+                Err(error) if is_propagation(&error) => {
+                    self.wait_for_iam(&mut propagation, error).await?
+                }
                 // The body may have gone stale on its way, as when an autoscaler moves the size.
                 Err(error) if error.code == Code::Rejected => {
                     object = self.refresh(object).await?;
-                    if needed(&object, rounds > 0)? == Some(body) || !queue.pause().await {
+                    if needed(&object, !sent.is_empty())? == Some(body) || !queue.pause().await {
                         return Err(error);
                     }
                 }
@@ -74,9 +82,14 @@ impl Target<'_> {
         Ok(object)
     }
 
-    async fn start_update(&self, how: &UpdateCall, mut body: Value) -> Result<Value> {
+    async fn start_update(
+        &self,
+        path: &str,
+        how: &UpdateCall<'_>,
+        mut body: Value,
+    ) -> Result<Value> {
         body["clientRequestToken"] = self.call.token().into();
-        let request = Rest::eks(how.action, "POST", format!("{}/{}", self.path(), how.segment));
+        let request = Rest::eks(how.action, "POST", format!("{path}/{}", how.segment));
         request.body(&body).fetch(&self.call.io, &decode_update).await
     }
 
@@ -112,12 +125,11 @@ impl Target<'_> {
                 }
                 _ => {}
             }
-            let request = Rest::eks("DescribeUpdate", "GET", path.clone());
-            match request
-                .query(self.collection.name_key, &self.name)
-                .fetch(io, &decode_update)
-                .await
-            {
+            let mut request = Rest::eks("DescribeUpdate", "GET", path.clone());
+            if !self.collection.is_cluster() {
+                request = request.query(self.collection.name_key, &self.name);
+            }
+            match request.fetch(io, &decode_update).await {
                 Ok(latest) => update = latest,
                 Err(error)
                     if error.code == Code::NotFound && io.elapsed_ms() - started_ms < LAG_MS => {}
@@ -157,33 +169,51 @@ impl Target<'_> {
         Ok(object)
     }
 
-    pub async fn converge_tags(&self, mut object: Object, declared: &Tags) -> Result<Object> {
-        let (io, owner) = (&self.call.io, self.call.owner());
+    /// For calls that take effect at once: sends what the object needs, until that is nothing.
+    pub async fn converge_at_once(
+        &self,
+        mut object: Object,
+        doing: &str,
+        needed: &dyn Fn(&Object) -> Result<Vec<Rest>>,
+    ) -> Result<Object> {
+        let mut propagation = self.propagation();
         for _ in 0..ROUNDS {
-            let changes = owner.changes(&object.tags, declared);
-            if changes.is_empty() {
+            let requests = needed(&object)?;
+            if requests.is_empty() {
                 return Ok(object);
             }
-            self.progress("tagging");
-            let path = format!("/tags/{}", encode(&object.arn));
-            // Removing first keeps the count under the limit of 50 throughout.
-            for keys in changes.remove.chunks(KEYS_PER_CALL) {
-                let request = Rest::eks("UntagResource", "DELETE", path.clone());
-                keys.iter()
-                    .fold(request, |request, key| request.query("tagKeys", key))
-                    .send(io)
-                    .await?;
-            }
-            if !changes.set.is_empty() {
-                Rest::eks("TagResource", "POST", path)
-                    .body(&json!({ "tags": changes.set }))
-                    .send(io)
-                    .await?;
+            self.progress(doing);
+            for request in requests {
+                // A removal whose reply was lost finds nothing the second time. The next look
+                // tells that from the object itself being gone.
+                while let Err(error) = optional(request.clone().send(&self.call.io).await) {
+                    if !is_propagation(&error) {
+                        return Err(error);
+                    }
+                    self.wait_for_iam(&mut propagation, error).await?;
+                }
             }
             object =
-                self.catch_up(object, &|now| owner.changes(&now.tags, declared).is_empty()).await?;
+                self.catch_up(object, &|now| needed(now).is_ok_and(|it| it.is_empty())).await?;
         }
-        Err(self.not_converged("its tags"))
+        Err(self.not_converged(doing))
+    }
+
+    pub async fn converge_tags(&self, object: Object, declared: &Tags) -> Result<Object> {
+        let needed = |object: &Object| {
+            let changes = self.call.owner().changes(&object.tags, declared);
+            let path = format!("/tags/{}", encode(&object.arn));
+            // Removing first keeps the count under the limit of 50 throughout.
+            let removals = changes.remove.chunks(KEYS_PER_CALL).map(|keys| {
+                let request = Rest::eks("UntagResource", "DELETE", path.clone());
+                keys.iter().fold(request, |request, key| request.query("tagKeys", key))
+            });
+            let setting = || {
+                Rest::eks("TagResource", "POST", path.clone()).body(&json!({ "tags": changes.set }))
+            };
+            Ok(removals.chain((!changes.set.is_empty()).then(setting)).collect())
+        };
+        self.converge_at_once(object, "tagging", &needed).await
     }
 
     fn not_converged(&self, what: &str) -> Error {

@@ -14,6 +14,10 @@ fn is_unknown(value: &Value) -> bool {
     value.get("$unknown") == Some(&Value::Bool(true))
 }
 
+pub(crate) fn unknown() -> Value {
+    serde_json::json!({ "$unknown": true })
+}
+
 pub(crate) fn has_unknown(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_unknown),

@@ -7,12 +7,13 @@ mod model;
 use serde_json::{Value, json};
 
 use super::MINUTE_MS;
-use super::collection::Collection;
+use super::cluster::CLUSTERS;
+use super::collection::{Collection, Naming};
 use super::object::keep;
 use super::parent::Parent;
 use super::target::Target;
 use crate::call::{Call, Patience, Subject};
-use crate::diff::{Diff, Fields};
+use crate::diff::{Diff, Fields, same_set};
 use crate::error::Result;
 use crate::kind::{Input, Kind, Reading};
 use crate::naming::NameRule;
@@ -20,7 +21,7 @@ use crate::permits::Permits;
 use crate::props::Problems;
 use crate::tags::Owner;
 
-const PROFILES: Collection = Collection {
+pub(super) const PROFILES: Collection = Collection {
     noun: "Fargate profile",
     action: "FargateProfile",
     segment: "fargate-profiles",
@@ -28,7 +29,10 @@ const PROFILES: Collection = Collection {
     list_key: "fargateProfileNames",
     name_key: "fargateProfileName",
     arn_key: "fargateProfileArn",
-    names: NameRule { max_length: 63, reserved_prefix: Some("eks-") },
+    arn_type: "fargateprofile",
+    naming: Naming::Free(NameRule { max_length: 63, reserved_prefix: Some("eks-") }),
+    curable: false,
+    complete: None,
     attributes: keep::<model::Attributes>,
 };
 
@@ -82,13 +86,11 @@ impl Kind for FargateProfile {
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
         let mut problems = Problems::ignoring(input.json.unknown.clone());
-        if let Some(cluster) = Parent::find(call, &input.json).await? {
-            cluster.check_role(
-                &input.props.pod_execution_role_arn,
-                "/podExecutionRoleArn",
-                &mut problems,
-            );
-        }
+        Parent::find(call, &input.json).await?.check_role(
+            &input.props.pod_execution_role_arn,
+            "/podExecutionRoleArn",
+            &mut problems,
+        );
         // A quota may have been raised, but deleting the only profile is no way to find out.
         let proven = |old: &model::Attributes| check::over_quota(&old.selectors).is_some();
         if call.options.delete_first
@@ -110,10 +112,7 @@ impl Kind for FargateProfile {
         });
         let profile = target.ensure(&body, &input.props.tags).await?;
         target.require_alive(&profile)?;
-        input.observe(&profile.attributes)?;
-        input.compare(&call.owner()).require_in_place(&target.title())?;
-        let profile = target.converge_tags(profile, &input.props.tags).await?;
-        Ok(target.rest(profile).await?.attributes)
+        Ok(target.take_over(profile, &mut input).await?.attributes)
     }
 
     async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
@@ -121,6 +120,29 @@ impl Kind for FargateProfile {
     }
 
     async fn list(call: &Call) -> Result<Vec<Value>> {
-        PROFILES.list(&call.io).await
+        PROFILES.list(call).await
+    }
+
+    async fn export(call: &Call, profile: &Value) -> Result<Option<Value>> {
+        let cluster = profile["clusterName"].as_str().unwrap_or_default();
+        let cluster = CLUSTERS
+            .describe(&call.io, cluster, cluster)
+            .await?
+            .map(|it| it.attributes)
+            .unwrap_or_default();
+        let inherited = cluster["resourcesVpcConfig"]["subnetIds"].as_array();
+        let is_inherited =
+            |subnets: &&Vec<Value>| inherited.is_some_and(|it| same_set(it, subnets));
+        let props = json!({
+            "podExecutionRoleArn": profile["podExecutionRoleArn"],
+            "selectors": profile["selectors"],
+            "subnets": profile["subnets"].as_array().filter(|subnets| !is_inherited(subnets)),
+        });
+        Ok(Some(PROFILES.export(
+            call,
+            profile,
+            profile["fargateProfileName"].as_str().unwrap_or_default(),
+            props,
+        )))
     }
 }

@@ -1,5 +1,6 @@
 //! What EKS would refuse in a node group, or would accept and fail twenty minutes later.
 
+use super::aliases;
 use super::model::{AMI_TYPES, Props};
 use super::settings::LaunchTemplate;
 use crate::aws::arn;
@@ -174,6 +175,16 @@ fn check_image(props: &Props, problems: &mut Problems) {
     if ami.starts_with("AL2_") && version > Some(LAST_AL2) {
         problems
             .add("/amiType", format!("Amazon Linux 2 ends with Kubernetes {LAST_AL2}; use AL2023"));
+    }
+    let follows_latest = props.release_version.as_deref() == Some(aliases::LATEST);
+    if follows_latest
+        && ami != "CUSTOM"
+        && aliases::parameter(props.ami_type.as_deref(), LAST_AL2).is_none()
+    {
+        problems.add(
+            "/releaseVersion",
+            "AWS does not publish the latest release of this AMI type; give one",
+        );
     }
     if ami == "CUSTOM" {
         let has_template =

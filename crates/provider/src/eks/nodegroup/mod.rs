@@ -1,8 +1,10 @@
 //! `AWS.EKS.Nodegroup`: a managed group of EC2 nodes.
 
+mod aliases;
 mod check;
 mod config;
 mod diff;
+mod export;
 mod model;
 mod preflight;
 mod reconcile;
@@ -13,19 +15,19 @@ mod version;
 use serde_json::Value;
 
 use super::MINUTE_MS;
-use super::collection::Collection;
+use super::collection::{Collection, Naming};
 use super::object::keep;
 use super::target::Target;
 use crate::call::{Call, Patience, Subject};
 use crate::diff::{Diff, Fields};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kind::{Input, Kind, Reading};
 use crate::naming::NameRule;
 use crate::permits::Permits;
 use crate::props::Problems;
 use crate::tags::Owner;
 
-const NODEGROUPS: Collection = Collection {
+pub(super) const NODEGROUPS: Collection = Collection {
     noun: "node group",
     action: "Nodegroup",
     segment: "node-groups",
@@ -33,7 +35,10 @@ const NODEGROUPS: Collection = Collection {
     list_key: "nodegroups",
     name_key: "nodegroupName",
     arn_key: "nodegroupArn",
-    names: NameRule { max_length: 63, reserved_prefix: None },
+    arn_type: "nodegroup",
+    naming: Naming::Free(NameRule { max_length: 63, reserved_prefix: None }),
+    curable: false,
+    complete: None,
     attributes: |mut body| {
         let groups = body.pointer("/resources/autoScalingGroups").and_then(Value::as_array);
         let names =
@@ -81,6 +86,7 @@ impl Kind for Nodegroup {
         "eks:DescribeCluster",
         "eks:DescribeNodegroup",
         "eks:ListNodegroups",
+        "ssm:GetParameter",
     ];
     const WRITES: &[&str] = &[
         "eks:CreateNodegroup",
@@ -115,6 +121,14 @@ impl Kind for Nodegroup {
         );
         permits.link_service("eks-nodegroup");
         permits.add(&["ec2:DescribeSubnets"], "*");
+        if input.props.release_version.as_deref() == Some(aliases::LATEST) {
+            for family in ["eks/optimized-ami", "bottlerocket"] {
+                permits.add(
+                    &["ssm:GetParameter"],
+                    &format!("arn:*:ssm:${{Region}}::parameter/aws/service/{family}/*"),
+                );
+            }
+        }
         if input.json.props.get("launchTemplate").is_some() {
             permits.add(
                 &["ec2:CreateTags", "ec2:DescribeLaunchTemplateVersions", "ec2:RunInstances"],
@@ -125,9 +139,9 @@ impl Kind for Nodegroup {
 
     async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
         let mut reading = NODEGROUPS.read(call, &input.json).await?;
-        if let Some(number) = version::resolve_template(call, input).await? {
-            reading.resolved.insert("/launchTemplate/version".into(), number.into());
-        }
+        reading.resolved =
+            aliases::resolve(call, input, reading.attributes.as_ref().unwrap_or(&Value::Null))
+                .await?;
         Ok(reading)
     }
 
@@ -144,6 +158,16 @@ impl Kind for Nodegroup {
     }
 
     async fn list(call: &Call) -> Result<Vec<Value>> {
-        NODEGROUPS.list(&call.io).await
+        NODEGROUPS.list(call).await
+    }
+
+    async fn export(call: &Call, group: &Value) -> Result<Option<Value>> {
+        let props = export::props(&serde_json::from_value(group.clone()).map_err(Error::input)?);
+        Ok(Some(NODEGROUPS.export(
+            call,
+            group,
+            group["nodegroupName"].as_str().unwrap_or_default(),
+            props,
+        )))
     }
 }

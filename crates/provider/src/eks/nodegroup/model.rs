@@ -82,7 +82,7 @@ pub(crate) struct Props {
     pub remote_access: Option<RemoteAccess>,
     /// The Kubernetes version, such as 1.31. Default: the cluster's at creation, then unchanged.
     pub version: Option<String>,
-    /// The AMI release. Default: the newest at creation and at each upgrade.
+    /// The AMI release, or `latest` to roll the nodes whenever there is a newer one. Default: the newest at creation and at each upgrade.
     #[schemars(length(min = 1))]
     pub release_version: Option<String>,
     /// An EC2 launch template, which may name a custom AMI.

@@ -7,6 +7,7 @@ use super::{Nodegroup, check, diff, version};
 use crate::aws::launch_template;
 use crate::call::Call;
 use crate::eks::parent::Parent;
+use crate::eks::rules::Minor;
 use crate::error::Result;
 use crate::kind::Input;
 use crate::props::Problems;
@@ -14,10 +15,10 @@ use crate::props::Problems;
 pub(super) async fn preflight(call: &Call, input: &Input<Nodegroup>) -> Result<()> {
     let (props, existing) = (&input.props, input.attributes.as_ref());
     let mut problems = Problems::ignoring(input.json.unknown.clone());
-    if let Some(cluster) = Parent::find(call, &input.json).await? {
-        cluster.check_role(&props.node_role, "/nodeRole", &mut problems);
-        check_versions(props, existing, &cluster, &mut problems);
-    }
+    let cluster = Parent::find(call, &input.json).await?;
+    cluster.check_role(&props.node_role, "/nodeRole", &mut problems);
+    check_versions(props, existing, &cluster, &mut problems);
+    check_skew(input, &cluster, &mut problems);
     if let Some(template) = &props.launch_template
         && let Some(selector) = template.selector()
         && let Some(version) =
@@ -73,6 +74,25 @@ fn check_versions(
             "/amiType",
             format!("Amazon Linux 2 ends with Kubernetes {}; use AL2023", check::LAST_AL2),
         );
+    }
+}
+
+/// A group that stays behind, or that is replaced only after the upgrade, must be able to.
+fn check_skew(input: &Input<Nodegroup>, cluster: &Parent, problems: &mut Problems) {
+    let minor = |group: &Attributes| Minor::parse(group.version.as_deref()?);
+    let staying = input.attributes.as_ref().and_then(|group| {
+        version::declared(&input.props, group.ami_type.as_deref()).or(minor(group))
+    });
+    let leaving = input.replaces.as_ref().and_then(|old| minor(&old.attributes));
+    if let (Some(own), Some(newest)) = (staying.or(leaving), cluster.version())
+        && own < newest.oldest_nodes()
+        && cluster.is_upgrading()
+    {
+        let (oldest, advice) = (
+            newest.oldest_nodes(),
+            "upgrade the group with its cluster, as in `version: ${Cluster.version}`",
+        );
+        problems.add("/version", format!("nodes at {own} are too old for a cluster at {newest}, which needs {oldest} to {newest}; {advice}"));
     }
 }
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::config::{ConfigDelta, plain_pool, plain_update};
-use super::version::{self, VersionDelta};
-use super::{NODEGROUPS, Nodegroup, scaling};
+use super::version::VersionDelta;
+use super::{NODEGROUPS, Nodegroup, aliases, scaling};
 use crate::call::Call;
 use crate::eks::object::Object;
 use crate::eks::target::Target;
@@ -23,11 +23,12 @@ const VERSION: UpdateCall = UpdateCall {
 pub(super) async fn reconcile(call: &Call, mut input: Input<Nodegroup>) -> Result<Value> {
     let target = Target::require(&NODEGROUPS, call, &input.json)?;
     target.require_place(&input.json)?;
-    if let Some(number) = version::resolve_template(call, &input).await?
-        && let Some(template) = &mut input.props.launch_template
-    {
-        template.version = Some(number);
-    }
+    let follows_latest = input.props.release_version.as_deref() == Some(aliases::LATEST);
+    let current = if follows_latest { target.describe().await? } else { None };
+    input.pin(
+        aliases::resolve(call, &input, &current.map(|it| it.attributes).unwrap_or_default())
+            .await?,
+    )?;
 
     let group = target.ensure(&create_request(&input), &input.props.tags).await?;
     target.require_alive(&group)?;
@@ -35,13 +36,8 @@ pub(super) async fn reconcile(call: &Call, mut input: Input<Nodegroup>) -> Resul
     // least of all one whose predecessor is about to be deleted.
     let established = target.stored_arn.as_ref() == Some(&group.arn) && input.replaces.is_none();
     let was_degraded = established && group.status == "DEGRADED";
-    input.observe(&group.attributes)?;
-    input.compare(&call.owner()).require_in_place(&target.title())?;
-
-    // Tags first, so that an adopted group is ours even if its roll is cut short.
+    let group = target.take_over(group, &mut input).await?;
     let (props, olds) = (&input.props, input.olds.as_ref());
-    let group = target.converge_tags(group, &props.tags).await?;
-    let group = target.rest(group).await?;
 
     // Config before version, so that a new `maxUnavailable` governs the roll.
     let config = |group: &Object, sent: bool| {

@@ -4,28 +4,12 @@
 use serde_json::{Value, json};
 
 use super::model::{Attributes, Props};
-use super::{Nodegroup, check};
-use crate::aws::launch_template;
+use super::{aliases, check};
+
 use crate::aws::rest::compact;
-use crate::call::Call;
+
 use crate::diff::Diff;
 use crate::eks::rules::Minor;
-use crate::error::Result;
-use crate::kind::Input;
-
-/// The number that `$Latest` or `$Default` stands for now, if the props use either.
-pub(super) async fn resolve_template(
-    call: &Call,
-    input: &Input<Nodegroup>,
-) -> Result<Option<String>> {
-    let Some(template) = &input.props.launch_template else { return Ok(None) };
-    match (template.selector(), template.version.as_deref()) {
-        (Some(selector), Some(alias)) if alias.starts_with('$') => {
-            Ok(Some(launch_template::describe(&call.io, selector, alias).await?.number))
-        }
-        _ => Ok(None),
-    }
-}
 
 /// The version that the props ask for, outright or through their AMI release.
 pub(super) fn declared(props: &Props, ami_type: Option<&str>) -> Option<Minor> {
@@ -55,10 +39,9 @@ impl<'a> VersionDelta<'a> {
             props,
             observed,
             version: version.filter(|version| observed.version.as_ref() != Some(version)),
-            release: props
-                .release_version
-                .as_ref()
-                .filter(|it| observed.release_version.as_ref() != Some(it)),
+            release: props.release_version.as_ref().filter(|it| {
+                *it != aliases::LATEST && observed.release_version.as_ref() != Some(it)
+            }),
             template: template.filter(|number| current_template != Some(number)),
         }
     }
@@ -71,6 +54,7 @@ impl<'a> VersionDelta<'a> {
         let observed = self.observed;
         if self.version.is_some() {
             diff.update("/version", &observed.version, &self.version);
+            diff.stepped = true;
         }
         if self.release.is_some() {
             diff.update("/releaseVersion", &observed.release_version.as_ref(), &self.release);

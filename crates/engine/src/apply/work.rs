@@ -1,145 +1,30 @@
-//! Carrying out a plan. The state records each intent before the call that acts on it.
+//! The work on one resource. The state records each intent before the call that acts on it.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 use ekstep_host::{Error, Verb};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::plan::bad_output;
+use super::Outcome;
 use crate::plan::decide::input_for;
-use crate::schedule::Schedule;
-use crate::stack::has_unknown;
 use crate::state::{Phase, Row};
-use crate::{Action, Decision, Engine, Event, Goal, Plan, Removal, When};
+use crate::{Action, Decision, Engine, Event, Removal, When};
 
 const MOST_CHECKPOINTS: usize = 16;
 
-/// How one piece of work on a resource ended.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Outcome {
-    /// The resource.
-    pub id: String,
-    /// What was done or tried. A replacement ends with a `delete` of its own.
-    pub action: Action,
-    /// How long it took on the host's clock.
-    pub elapsed_ms: u64,
-    /// Why it failed. The code `skipped` means that something it waited for did.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Error>,
-}
-
-/// What an apply did.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Report {
-    /// In the order that they ended.
-    pub outcomes: Vec<Outcome>,
-    /// The stack's outputs. One whose resource failed keeps its earlier value.
-    pub outputs: Map<String, Value>,
-}
-
-impl Report {
-    /// Whether nothing failed.
-    pub fn succeeded(&self) -> bool {
-        self.outcomes.iter().all(|outcome| outcome.error.is_none())
-    }
-}
-
-/// Each resource has two tasks: `put` makes what it needs, and `clean` deletes what it gave up.
-struct Applying<'a> {
-    engine: &'a Engine<'a>,
-    decisions: RefCell<Vec<Decision>>,
-    outcomes: RefCell<Vec<Outcome>>,
+/// Each resource has three tasks: `evict` deletes what must leave a container that is deleted
+/// first, `put` makes what the resource needs, and `clean` deletes what it gave up.
+pub(super) struct Applying<'a> {
+    pub engine: &'a Engine<'a>,
+    pub decisions: RefCell<Vec<Decision>>,
+    pub outcomes: RefCell<Vec<Outcome>>,
     /// By kind, a new resource that did not come about.
-    unborn: RefCell<HashMap<String, String>>,
-}
-
-impl Engine<'_> {
-    /// Does what `plan` shows. A failure stops only the resources that depend on it.
-    pub async fn apply(&self, plan: Plan) -> Result<Report, Error> {
-        // First of all, so that no failure can leave a new guard unrecorded.
-        for resource in &self.stack.resources {
-            let guards =
-                [("protect", resource.settings.protect), ("retain", resource.settings.retain)];
-            guards
-                .iter()
-                .filter(|(_, on)| *on)
-                .try_for_each(|(name, _)| self.state.guard(&resource.id, name))?;
-        }
-        let count = plan.decisions.len();
-        let ids: Vec<_> = plan.decisions.iter().map(|decision| decision.id.clone()).collect();
-        let schedule = self.order(&plan.decisions);
-        let applying = Applying {
-            engine: self,
-            decisions: RefCell::new(plan.decisions),
-            outcomes: RefCell::default(),
-            unborn: RefCell::default(),
-        };
-        let task = async |task: usize, blocker: Option<usize>| {
-            let blocker = blocker.map(|blocker| ids[blocker % count].as_str());
-            match task {
-                _ if task < count => applying.put(task, blocker).await,
-                _ if task < 2 * count => applying.clean(task - count, blocker).await,
-                _ => false,
-            }
-        };
-        schedule.run(self.parallel, task).await;
-
-        let (earlier, mut outputs) = (self.state.outputs()?, Map::new());
-        for (name, template) in self.stack.outputs.iter().filter(|_| plan.goal == Goal::Apply) {
-            let value = match template.resolve(&|at| applying.lookup(at)) {
-                Ok(value) if has_unknown(&value) => earlier.get(name).cloned(),
-                Ok(value) => Some(value),
-                Err(message) => {
-                    let error = Some(bad_output(name, &message));
-                    applying.outcomes.borrow_mut().push(Outcome {
-                        id: "outputs".into(),
-                        action: Action::Update,
-                        elapsed_ms: 0,
-                        error,
-                    });
-                    None
-                }
-            };
-            outputs.extend(value.map(|value| (name.clone(), value)));
-        }
-        self.state.set_outputs(&outputs)?;
-        Ok(Report { outcomes: applying.outcomes.into_inner(), outputs })
-    }
-
-    /// Task `n` is the put of resource `n`, task `count + n` its clean, and the last does nothing.
-    fn order(&self, decisions: &[Decision]) -> Schedule {
-        let count = decisions.len();
-        let (clean, all_put) = (|index| count + index, 2 * count);
-        let index: HashMap<_, _> =
-            decisions.iter().enumerate().map(|(index, it)| (&it.id, index)).collect();
-        let mut schedule = Schedule::new(2 * count + 1);
-        for (this, decision) in decisions.iter().enumerate() {
-            schedule.order(this, clean(this));
-            schedule.order(this, all_put);
-            let declared =
-                self.stack.resource(&decision.id).map_or(&[][..], |it| &it.settings.depends_on);
-            if decision.is_declared() {
-                declared.iter().for_each(|id| schedule.order(index[id], this));
-            } else {
-                // A resource that was renamed in the file gets its successor first.
-                schedule.order(all_put, clean(this));
-            }
-            // An old instance goes only when nothing that depended on it is left.
-            let stored =
-                decision.removals.iter().flat_map(|removal| &removal.row.settings.depends_on);
-            for &other in declared.iter().chain(stored).filter_map(|id| index.get(id)) {
-                schedule.order(clean(this), clean(other));
-            }
-        }
-        schedule
-    }
+    pub unborn: RefCell<HashMap<String, String>>,
 }
 
 impl Applying<'_> {
-    fn lookup(&self, (id, attribute): (&str, &str)) -> Option<Value> {
+    pub fn lookup(&self, (id, attribute): (&str, &str)) -> Option<Value> {
         self.decisions
             .borrow()
             .get(*self.engine.stack.index.get(id)?)?
@@ -181,7 +66,30 @@ impl Applying<'_> {
         failed
     }
 
-    async fn put(&self, index: usize, blocker: Option<&str>) -> bool {
+    /// The rows stay, marked as deleted, so that the successors inherit from them.
+    pub async fn evict(&self, index: usize, blocker: Option<&str>) -> bool {
+        let (id, evicted) = {
+            let decision = &mut self.decisions.borrow_mut()[index];
+            let evicted: Vec<_> =
+                decision.removals.extract_if(.., |removal| removal.evicted).collect();
+            decision.gone.extend(evicted.iter().map(|removal| removal.row.clone()));
+            (decision.id.clone(), evicted)
+        };
+        let work = async {
+            (self.engine.observer)(Event::Started(&id, "deleting"));
+            for removal in &evicted {
+                self.delete(removal).await?;
+            }
+            Ok(Action::Delete)
+        };
+        if evicted.is_empty() {
+            blocker.is_some()
+        } else {
+            self.attempt(&id, Action::Delete, blocker, work).await
+        }
+    }
+
+    pub async fn put(&self, index: usize, blocker: Option<&str>) -> bool {
         let mut decision = std::mem::take(&mut self.decisions.borrow_mut()[index]);
         let (id, action) = (decision.id.clone(), decision.action);
         let failed = decision.is_declared()
@@ -228,8 +136,7 @@ impl Applying<'_> {
         // In one step, so that the predecessor's size is never lost between the two.
         state.exchange(&row, gone.iter().chain(first.iter().map(|removal| &removal.row)))?;
 
-        let adopt = decision.adopt && !row.attributes.is_null();
-        let attributes = self.reconcile(&mut row, &decision.props, adopt).await?;
+        let attributes = self.reconcile(&mut row, decision).await?;
         decision.attributes = attributes.clone();
         let props = decision.props.take();
         state.save(&Row {
@@ -244,11 +151,13 @@ impl Applying<'_> {
 
     /// Records what a failure leaves behind. A `checkpoint` is no failure: it asks for just that,
     /// and then to be called again.
-    async fn reconcile(&self, row: &mut Row, props: &Value, adopt: bool) -> Result<Value, Error> {
+    async fn reconcile(&self, row: &mut Row, decision: &Decision) -> Result<Value, Error> {
+        let adopt = decision.adopt && !row.attributes.is_null();
         let mut checkpoints = 0..MOST_CHECKPOINTS;
         loop {
-            let mut input = input_for(row, props);
-            input["options"] = json!({ "adopt": adopt, "checkpoints": true });
+            let mut input = input_for(row, &decision.props);
+            input["options"] = json!({ "adopt": adopt, "checkpoints": true, "creating": row.phase == Phase::Creating });
+            decision.context.settled().add_to(&mut input);
             let error = match self.engine.run(Verb::Reconcile, row, input).await {
                 Ok(attributes) => return Ok(attributes),
                 Err(error) => error,
@@ -275,34 +184,19 @@ impl Applying<'_> {
         if props == *assumed {
             return Ok(());
         }
+        let rows = self.engine.state.rows_of(&decision.id)?;
         let revised =
-            self.engine.decide(resource, props, self.engine.state.rows_of(&decision.id)?).await?;
-        let shown = |removal: &Removal| {
-            let planned = decision
-                .removals
-                .iter()
-                .any(|it| it.address == removal.address && it.when != When::Never);
-            planned
-                || (decision.action == Action::MayReplace && decision.address == removal.address)
-        };
-        if let Some(surprise) =
-            revised.removals.iter().find(|it| it.when != When::Never && !shown(it))
-        {
-            let name = surprise.address.as_deref().unwrap_or("it");
-            return Err(Error::new(
-                "plan-changed",
-                format!("{name} would be deleted, which the plan did not show"),
-            )
-            .with_hint("run again to see the new plan"));
-        }
+            self.engine.decide_in(resource, props, rows, decision.context.settled()).await?;
+        revised.require_shown(Some(decision))?;
         *decision = revised;
         Ok(())
     }
 
-    async fn clean(&self, index: usize, blocker: Option<&str>) -> bool {
+    pub async fn clean(&self, index: usize, blocker: Option<&str>) -> bool {
         let (id, action, removals, gone) = {
             let decision = &mut self.decisions.borrow_mut()[index];
-            let action = if decision.is_declared() { Action::Noop } else { decision.action };
+            let action =
+                if decision.action == Action::Forget { Action::Forget } else { Action::Noop };
             (
                 decision.id.clone(),
                 action,

@@ -1,0 +1,192 @@
+//! `AWS.EKS.Cluster`: the control plane.
+
+mod check;
+mod diff;
+mod model;
+mod reconcile;
+mod settings;
+mod upgrade;
+
+use serde_json::{Value, json};
+
+use super::collection::{Collection, Naming};
+use super::object::keep;
+use super::target::Target;
+use super::{MINUTE_MS, fargate, nodegroup};
+use crate::call::{Call, Patience, Subject};
+use crate::diff::{Diff, Fields};
+use crate::error::{Code, Error, Result};
+use crate::kind::{Input, Kind, Reading};
+use crate::naming::NameRule;
+use crate::permits::{Permits, or_any};
+use crate::props::Problems;
+use crate::tags::Owner;
+
+pub(super) const KIND: &str = "AWS.EKS.Cluster";
+
+pub(super) const CLUSTERS: Collection = Collection {
+    noun: "cluster",
+    action: "Cluster",
+    segment: "",
+    item_key: "cluster",
+    list_key: "clusters",
+    name_key: "name",
+    arn_key: "arn",
+    arn_type: "cluster",
+    naming: Naming::Free(NameRule { max_length: 100, reserved_prefix: None }),
+    curable: false,
+    attributes: |mut body| {
+        let lifted = [
+            ("certificateAuthorityData", "/certificateAuthority/data"),
+            ("oidcIssuer", "/identity/oidc/issuer"),
+            ("vpcId", "/resourcesVpcConfig/vpcId"),
+            ("clusterSecurityGroupId", "/resourcesVpcConfig/clusterSecurityGroupId"),
+        ];
+        for (name, pointer) in lifted {
+            let value = body.pointer(pointer).cloned().unwrap_or_default();
+            body.as_object_mut()?.insert(name.into(), value);
+        }
+        keep::<model::Attributes>(body)
+    },
+    complete: None,
+};
+
+pub(crate) struct Cluster;
+
+impl Kind for Cluster {
+    const NAME: &str = KIND;
+    const FIELDS: Fields = Fields {
+        immutable: &[
+            "/encryptionConfig",
+            "/kubernetesNetworkConfig/ipFamily",
+            "/kubernetesNetworkConfig/serviceIpv4Cidr",
+            "/name",
+            "/roleArn",
+        ],
+        stable: &["arn", "name", "endpoint", "oidcIssuer"],
+        echoed: &["name", "roleArn", "version"],
+    };
+    const PATIENCE: Patience = Patience { timeout_ms: 60 * MINUTE_MS, queue_length: 1 };
+    const CONTAINER: bool = true;
+    const READS: &[&str] = &[
+        "eks:DescribeCluster",
+        "eks:DescribeClusterVersions",
+        "eks:DescribeNodegroup",
+        "eks:ListClusters",
+        "eks:ListNodegroups",
+    ];
+    const WRITES: &[&str] = &[
+        "eks:AssociateEncryptionConfig",
+        "eks:CreateCluster",
+        "eks:DeleteCluster",
+        "eks:DescribeFargateProfile",
+        "eks:DescribeUpdate",
+        "eks:ListFargateProfiles",
+        "eks:TagResource",
+        "eks:UntagResource",
+        "eks:UpdateClusterConfig",
+        "eks:UpdateClusterVersion",
+    ];
+
+    type Props = model::Props;
+    type Attributes = model::Attributes;
+
+    fn check(props: &Self::Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
+
+    fn diff(input: &Input<Self>, owner: &Owner, diff: &mut Diff) {
+        CLUSTERS.diff(&input.json, owner, diff);
+        diff::diff(input, diff);
+    }
+
+    fn permits(input: &Input<Self>, subject: &Subject, permits: &mut Permits) {
+        let props = &input.json.props;
+        let own = [
+            "eks:DescribeUpdate",
+            "eks:ListFargateProfiles",
+            "eks:ListNodegroups",
+            "eks:UpdateClusterConfig",
+            "eks:UpdateClusterVersion",
+        ];
+        let encrypts = props.get("encryptionConfig").map(|_| "eks:AssociateEncryptionConfig");
+        CLUSTERS.permits(&input.json, subject, &[&own[..], encrypts.as_slice()].concat(), permits);
+        for (action, kind) in [
+            ("eks:DescribeNodegroup", "nodegroup"),
+            ("eks:DescribeFargateProfile", "fargateprofile"),
+        ] {
+            permits.add(
+                &[action],
+                &format!("arn:*:eks:${{Region}}:*:{kind}/{}/*", or_any(&props["name"])),
+            );
+        }
+        permits.add(&["eks:DescribeClusterVersions"], "*");
+        permits.pass_role(&props["roleArn"], &["iam:GetRole"]);
+        permits.pass_role(&props["computeConfig"]["nodeRoleArn"], &["iam:GetRole"]);
+        permits.link_service("eks");
+        if encrypts.is_some() {
+            permits.add(
+                &["kms:CreateGrant", "kms:DescribeKey"],
+                or_any(&props["encryptionConfig"][0]["provider"]["keyArn"]),
+            );
+        }
+    }
+
+    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
+        CLUSTERS.read(call, &input.json).await
+    }
+
+    async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
+        upgrade::preflight(call, input).await
+    }
+
+    async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value> {
+        reconcile::reconcile(call, input).await
+    }
+
+    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
+        let target = Target::require(&CLUSTERS, call, &input.json)?;
+        // EKS would answer "in use", which reads like a turn that will come.
+        for collection in [&nodegroup::NODEGROUPS, &fargate::PROFILES] {
+            // This only improves a message, so the delete goes ahead if the look fails.
+            let members = collection.members(&call.io, &target.name).await.unwrap_or_default();
+            let staying = members.iter().filter(|member| member.status != "DELETING");
+            let names: Vec<_> =
+                staying.filter_map(|member| collection.name(&member.attributes)).collect();
+            if !names.is_empty() {
+                let message = format!(
+                    "{} still holds the {}s {}",
+                    target.title(),
+                    collection.noun,
+                    names.join(", ")
+                );
+                return Err(Error::new(Code::Rejected, message)
+                    .hint("delete those first; this stack does not manage them"));
+            }
+        }
+        target.delete().await
+    }
+
+    async fn list(call: &Call) -> Result<Vec<Value>> {
+        CLUSTERS.list(call).await
+    }
+
+    async fn export(call: &Call, attributes: &Value) -> Result<Option<Value>> {
+        let mut props = settings::unusual(attributes);
+        for key in ["roleArn", "version", "encryptionConfig"] {
+            props[key] = attributes[key].clone();
+        }
+        // The creator's entry is exported like any other, so a cluster built from this must not add it.
+        if attributes["accessConfig"]["authenticationMode"] != "CONFIG_MAP" {
+            props["accessConfig"]["bootstrapClusterCreatorAdminPermissions"] = json!(false);
+        }
+        // EKS picks one of these two ranges by itself.
+        let network = &attributes["kubernetesNetworkConfig"];
+        let chosen = |range: &&Value| *range != "10.100.0.0/16" && *range != "172.20.0.0/16";
+        props["kubernetesNetworkConfig"] = json!({
+            "ipFamily": network.get("ipFamily").filter(|family| *family != "ipv4"),
+            "serviceIpv4Cidr": network.get("serviceIpv4Cidr").filter(chosen),
+        });
+        Ok(Some(CLUSTERS.export(call, attributes, "Cluster", props)))
+    }
+}

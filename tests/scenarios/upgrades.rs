@@ -1,0 +1,146 @@
+//! Upgrading a cluster, and everything in it, by changing one line.
+
+use crate::faults::invariants::assert_in_step;
+use crate::support::*;
+
+fn guarded(stack: &Value) -> World {
+    let world = World::with(stack);
+    world.intercept(|call, cloud| {
+        assert_in_step(call, cloud);
+        Twist::Pass
+    });
+    world
+}
+
+fn edited(version: &str, id: &str, props: Value) -> Value {
+    let mut stack = following(version);
+    stack["resources"][id]["props"] = with(stack["resources"][id]["props"].take(), props);
+    stack
+}
+
+#[test]
+fn six_minors_go_one_at_a_time_as_the_plan_shows() {
+    let at = |version| edited(version, "G", json!({ "amiType": "AL2023_x86_64_STANDARD" }));
+    let world = guarded(&at("1.28"));
+    let sequence = world.plan(&at("1.34")).sequence;
+    let firsts: Vec<_> =
+        sequence.iter().map(|steps| json!([steps[0].id, steps[0].to, steps.len()])).collect();
+    assert_eq!(
+        firsts,
+        (29..=34).map(|minor| json!(["C", format!("1.{minor}"), 4])).collect::<Vec<_>>()
+    );
+    world.apply(&at("1.34"));
+    assert_eq!(world.sent("UpdateNodegroupVersion").len(), 6);
+}
+
+#[test]
+fn pinned_versions_go_along() {
+    let pinned = |version, proxy| {
+        let mut stack = edited(version, "G", json!({ "version": version }));
+        stack["resources"]["Proxy"]["props"]["addonVersion"] = json!(proxy);
+        stack
+    };
+    let world = guarded(&pinned("1.31", "v1.31.0-eksbuild.1"));
+    world.apply(&pinned("1.33", "v1.33.3-eksbuild.9"));
+    assert_eq!(
+        world.sent("UpdateNodegroupVersion"),
+        [json!({ "version": "1.32" }), json!({ "version": "1.33" })]
+    );
+}
+
+#[test]
+fn new_groups_and_other_changes_wait_for_the_last_stage() {
+    let world = guarded(&following("1.31"));
+    let mut next = following("1.33");
+    next["resources"]["New"] = inside(group(json!({ "version": "${C.version}" })));
+    world.apply(&next);
+    assert_eq!(world.sent("CreateNodegroup")[0]["version"], "1.33");
+}
+
+#[test]
+fn a_failed_stage_halts_the_upgrade_but_not_the_rest_and_the_next_run_catches_up_first() {
+    let world = guarded(&following("1.31"));
+    let mut next = following("1.34");
+    next["resources"]["Free"] = profile(json!({}));
+    world.cloud().doom(Doom::VersionUpdate);
+    assert_eq!(world.failure(&next, Goal::Apply).code, "update-failed");
+    assert_eq!((world.sent("UpdateClusterVersion").len(), world.profiles().len()), (1, 1));
+    let first = world.plan(&next).sequence.remove(0);
+    assert_eq!(json!(first), json!([{ "id": "G", "path": "/version", "to": "1.32" }]));
+    world.apply(&next);
+}
+
+#[test]
+fn an_impossible_upgrade_is_refused_before_any_write_with_the_choices() {
+    let left_behind = |version| edited(version, "G", json!({ "version": null }));
+    let world = World::with(&left_behind("1.30"));
+    let cases = [
+        (left_behind("1.99"), "choose from 1.30, 1.31, 1.32, 1.33, 1.34"),
+        (left_behind("1.29"), "cannot go back from 1.30"),
+        (
+            left_behind("1.34"),
+            "nodes at 1.30 are too old for a cluster at 1.34, which needs 1.31 to 1.34",
+        ),
+        (edited("1.31", "G", json!({ "version": "1.32" })), "cannot lead"),
+        (
+            edited("1.34", "Proxy", json!({ "addonVersion": null })),
+            "is not offered for Kubernetes 1.34; choose from default",
+        ),
+    ];
+    for (stack, reason) in cases {
+        assert_contains(world.refusal(&stack, Goal::Apply), &[reason]);
+    }
+    assert_contains(
+        World::with(&following("1.29")).refusal(&following("1.33"), Goal::Apply),
+        &["Amazon Linux 2 ends"],
+    );
+    world.outside(
+        "POST",
+        "/clusters/main/node-groups",
+        json!({ "nodegroupName": "theirs", "nodeRole": ROLE, "subnets": ["subnet-0a"] }),
+    );
+    assert_contains(
+        world.refusal(&following("1.34"), Goal::Apply),
+        &["node group theirs is at 1.30"],
+    );
+}
+
+#[test]
+fn a_host_without_stages_still_goes_minor_by_minor_and_stops_at_the_skew() {
+    let world = World::new();
+    world.reconcile(&cluster(json!({ "version": "1.30" })), json!({})).unwrap();
+    world.outside(
+        "POST",
+        "/clusters/main/node-groups",
+        json!({ "nodegroupName": "old", "nodeRole": ROLE, "subnets": ["subnet-0a"] }),
+    );
+    assert_contains(
+        world.reconcile(&cluster(json!({ "version": "1.34" })), json!({})).unwrap_err(),
+        &["node group old"],
+    );
+    assert_eq!(world.sent("UpdateClusterVersion").len(), 3);
+}
+
+#[test]
+fn release_latest_picks_up_a_new_ami() {
+    let latest = json!({ "releaseVersion": "latest" });
+    let world = World::with(&workers(latest.clone()));
+    let release = world.cloud().publish_release("1.31");
+    assert_eq!(world.decision(&workers(latest.clone())).changes[0].to, release);
+    world.reconcile(&group(latest.clone()), json!({ "attributes": world.group() })).unwrap();
+    assert_eq!(world.group()["releaseVersion"], release);
+    for (ami, instance) in [
+        ("BOTTLEROCKET_ARM_64_FIPS", "m7g.large"),
+        ("AL2_x86_64_GPU", "g5.xlarge"),
+        ("AL2023_ARM_64_NVIDIA", "g5g.xlarge"),
+    ] {
+        let world = World::with(&workers(with(
+            latest.clone(),
+            json!({ "amiType": ami, "instanceTypes": [instance] }),
+        )));
+        assert_eq!(
+            world.sent("CreateNodegroup")[0]["releaseVersion"],
+            ekstep_sim::releases(ami, "1.31")[2]
+        );
+    }
+}
