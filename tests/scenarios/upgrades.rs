@@ -71,6 +71,15 @@ fn a_failed_stage_halts_the_upgrade_but_not_the_rest_and_the_next_run_catches_up
 }
 
 #[test]
+fn a_failed_group_is_replaced_before_it_can_hold_up_an_upgrade() {
+    let world = World::new();
+    world.cloud().doom(Doom::NodegroupCreate);
+    world.failure(&following("1.30"), Goal::Apply);
+    world.apply(&following("1.34"));
+    assert_eq!(world.writes()[..3], ["CreateNodegroup", "DeleteNodegroup", "UpdateClusterVersion"]);
+}
+
+#[test]
 fn an_impossible_upgrade_is_refused_before_any_write_with_the_choices() {
     let left_behind = |version| edited(version, "G", json!({ "version": null }));
     let world = World::with(&left_behind("1.30"));

@@ -110,24 +110,23 @@ impl Engine<'_> {
         if plan.stages.is_empty() {
             return Ok(None);
         }
+        let shown: HashMap<_, _> = plan.decisions.iter().map(|it| (&it.id, it)).collect();
         let replan = async |stage| {
-            Engine { host: &self.host.sharing_reads(), ..*self }.plan_stage(plan.goal, stage).await
+            let engine = Engine { host: &self.host.sharing_reads(), ..*self };
+            let revised = engine.plan_stage(plan.goal, stage).await?.decisions;
+            for decision in &revised {
+                let refusal = |error| vec![Refusal { id: Some(decision.id.clone()), error }];
+                decision.require_shown(shown.get(&decision.id).copied()).map_err(refusal)?;
+            }
+            Ok::<_, Vec<Refusal>>(revised)
         };
         for stage in &plan.stages {
-            outcomes.extend(
-                self.carry_out(replan(Some(stage)).await?.decisions, &[]).await.outcomes.take(),
-            );
+            outcomes.extend(self.carry_out(replan(Some(stage)).await?, &[]).await.outcomes.take());
             if outcomes.iter().any(|outcome| outcome.error.is_some()) {
                 return Err(Vec::new());
             }
         }
-        let (revised, shown): (_, HashMap<_, _>) =
-            (replan(None).await?.decisions, plan.decisions.iter().map(|it| (&it.id, it)).collect());
-        for decision in &revised {
-            let refusal = |error| vec![Refusal { id: Some(decision.id.clone()), error }];
-            decision.require_shown(shown.get(&decision.id).copied()).map_err(refusal)?;
-        }
-        Ok(Some(revised))
+        replan(None).await.map(Some)
     }
 
     /// The `halted` resources count as having failed already.

@@ -71,6 +71,9 @@ pub struct Removal {
     pub(crate) adopt: bool,
     #[serde(skip)]
     pub(crate) protected: bool,
+    /// It has failed for good, or is going already.
+    #[serde(skip)]
+    pub(crate) broken: bool,
     /// The kind and address of its container.
     #[serde(skip)]
     pub(crate) parent: Value,

@@ -69,6 +69,7 @@ impl Engine<'_> {
             when: if retained { When::Never } else { when },
             loss: old.verdict.removal.filter(|_| !retained && !worthless),
             adopt: !old.owned,
+            broken: old.verdict.broken || old.verdict.leaving,
             parent: old.verdict.parent,
             evicted: false,
             protected: settings.protect && !worthless,

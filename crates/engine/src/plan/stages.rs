@@ -92,17 +92,21 @@ impl Engine<'_> {
         let held =
             Decision { assumed: Some(Value::Null), ..held(resource, &rows, context.clone()) };
         match self.decide(resource, props, rows, context).await {
-            Ok(decision)
-                if decision.stepped
-                    && decision.action == Action::Update
-                    && decision.removals.is_empty() =>
-            {
-                Ok(decision)
-            }
+            Ok(decision) if cannot_wait(&decision) => Ok(decision),
             // Props meant for the last stage need not fit this one.
             Err(error) if error.code != "invalid-props" => Err(error),
             _ => Ok(held),
         }
+    }
+}
+
+/// Besides a version that must keep step, the leftovers of a failure cannot wait either: they
+/// would fall behind, and hold up a later stage.
+fn cannot_wait(decision: &Decision) -> bool {
+    match decision.action {
+        Action::Update => decision.stepped || !decision.removals.is_empty(),
+        Action::Replace => decision.removals.iter().all(|removal| removal.broken),
+        _ => false,
     }
 }
 
