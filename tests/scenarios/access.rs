@@ -94,3 +94,15 @@ fn an_add_ons_association_cannot_be_adopted() {
         &["belongs to the add-on"],
     );
 }
+
+#[test]
+fn a_misspelt_policy_takes_no_access_away() {
+    let granted = |name| only(entry(json!({ "accessPolicies": [policy(name, &[])] })));
+    let world = World::with(&granted("Admin"));
+    assert_contains(
+        &world.decision(&granted("Admn")).disruption[0],
+        &["loses AmazonEKSAdminPolicy"],
+    );
+    assert_contains(world.failure(&granted("Admn"), Goal::Apply), &["AssociateAccessPolicy"]);
+    assert_eq!(world.writes(), [""; 0]);
+}

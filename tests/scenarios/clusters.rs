@@ -137,7 +137,7 @@ fn a_cluster_that_is_deleted_first_is_emptied_and_filled_again() {
 }
 
 #[test]
-fn a_cluster_that_holds_a_strangers_group_is_not_waited_on() {
+fn a_cluster_that_holds_a_strangers_group_is_refused_before_anything_goes() {
     let world = World::with(&only(cluster(json!({}))));
     world.outside(
         "POST",
@@ -145,9 +145,12 @@ fn a_cluster_that_holds_a_strangers_group_is_not_waited_on() {
         json!({ "nodegroupName": "theirs", "nodeRole": ROLE, "subnets": ["subnet-0a"] }),
     );
     assert_contains(
-        world.failure(&only(cluster(json!({}))), Goal::Destroy),
-        &["still holds the node groups theirs"],
+        world.refusal(&only(cluster(json!({}))), Goal::Destroy),
+        &["it holds main/theirs"],
     );
+    let error =
+        world.run(Verb::Delete, "AWS.EKS.Cluster", json!({ "props": cluster(json!({}))["props"] }));
+    assert_contains(error.unwrap_err(), &["still holds main/theirs"]);
 }
 
 #[test]
@@ -157,4 +160,48 @@ fn a_failed_cluster_is_reported_and_replaced_without_consent() {
     assert_contains(world.failure(&unnamed, Goal::Apply), &["is FAILED"]);
     world.apply(&unnamed);
     assert_eq!(world.cloud().clusters(world.now()).len(), 2);
+}
+
+#[test]
+fn a_cluster_is_not_deleted_past_a_guard_or_under_another_id() {
+    let plain = populated(cluster(json!({})));
+    let world = World::with(&plain);
+    let mut retained = plain.clone();
+    retained["resources"]["Cni"]["retain"] = json!(true);
+    assert_contains(
+        world.refusal(&retained, Goal::Destroy),
+        &["`Cni` is retained, but would be lost"],
+    );
+    let unapplied = populated(cluster(json!({ "deletionProtection": true })));
+    assert_contains(world.refusal(&unapplied, Goal::Destroy), &["deletion protection"]);
+    let renamed = populated(cluster(json!({ "name": "next" })))
+        .to_string()
+        .replace("\"C\"", "\"D\"")
+        .replace("${C.", "${D.");
+    assert_contains(
+        world.refusal(&renamed.parse().unwrap(), Goal::Apply),
+        &["made again elsewhere"],
+    );
+}
+
+#[test]
+fn opening_the_endpoint_earns_a_warning_however_it_is_written() {
+    let vpc = |extra| {
+        only(cluster(
+            json!({ "resourcesVpcConfig": with(json!({ "subnetIds": ["subnet-0a", "subnet-0b"] }), extra) }),
+        ))
+    };
+    let cases = [
+        (
+            json!({ "publicAccessCidrs": ["203.0.113.0/24"] }),
+            json!({ "publicAccessCidrs": ["203.0.113.0/24", "0.0.0.0/0"] }),
+        ),
+        (json!({ "endpointPublicAccess": false, "endpointPrivateAccess": true }), json!({})),
+    ];
+    for (before, after) in cases {
+        assert_contains(
+            &World::with(&vpc(before)).decision(&vpc(after)).warnings[0],
+            &["open to the internet"],
+        );
+    }
 }

@@ -58,7 +58,7 @@ fn importing_what_another_tool_made_adds_only_ownership_tags() {
         format!("create_fargate_profile(clusterName='demo', fargateProfileName='web-1', podExecutionRoleArn='{ROLE}', selectors=[{{'namespace': 'a*'}}])"),
         "create_addon(clusterName='demo', addonName='vpc-cni', addonVersion='v1.19.2-eksbuild.9', configurationValues='env:\\n  WARM_IP_TARGET: \"1\"')".into(),
         format!("create_access_entry(clusterName='demo', principalArn='{ROLE}', type='EC2_LINUX')"),
-        "create_access_entry(clusterName='demo', principalArn='arn:aws:iam::123456789012:user/ci')".into(),
+        "create_access_entry(clusterName='demo', principalArn='arn:aws:iam::123456789012:user/ci', username='ci/{{SessionName}}')".into(),
     ];
     moto::boto(
         &user,
@@ -70,22 +70,16 @@ fn importing_what_another_tool_made_adds_only_ownership_tags() {
         &text,
         &[
             "  Web1:\n",
+            "ci/{{SessionName}}",
             "  Web12:\n",
             "version: ${Cluster.version}",
             "addonVersion: v1.19.2-eksbuild.9",
             "nodeRole: *podExecutionRoleArn",
         ],
     );
-    for default in [
-        "diskSize",
-        "t3.medium",
-        "ON_DEMAND",
-        "releaseVersion",
-        "username",
-        "EC2_LINUX",
-        "0.0.0.0",
-        "\u{1b}",
-    ] {
+    for default in
+        ["diskSize", "t3.medium", "ON_DEMAND", "releaseVersion", "EC2_LINUX", "0.0.0.0", "\u{1b}"]
+    {
         assert!(!text.contains(default), "{default} is in:\n{text}");
     }
     user.write("s.yaml", text);

@@ -197,3 +197,31 @@ fn changing_the_kind_replaces() {
     world.apply(&only(profile(json!({}))));
     assert_eq!(world.writes(), ["CreateFargateProfile", "DeleteNodegroup"]);
 }
+
+#[test]
+fn another_key_or_other_source_groups_replace() {
+    let access = |key, group| {
+        workers(json!({ "remoteAccess": { "ec2SshKey": key, "sourceSecurityGroups": [group] } }))
+    };
+    let world = World::with(&access("a", "sg-1"));
+    for stack in [access("b", "sg-1"), access("a", "sg-2")] {
+        assert_eq!(world.decision(&stack).action, Action::Replace);
+    }
+}
+
+#[test]
+fn a_new_group_warns_of_open_ssh_and_of_the_node_quota() {
+    let cases = [
+        (json!({ "remoteAccess": { "ec2SshKey": "k" } }), 1),
+        (json!({ "remoteAccess": { "ec2SshKey": "k", "sourceSecurityGroups": ["sg-1"] } }), 0),
+        (json!({ "scalingConfig": sizes(1, 1, 450) }), 0),
+        (json!({ "scalingConfig": sizes(1, 1, 451) }), 1),
+    ];
+    for (props, warnings) in cases {
+        assert_eq!(
+            World::new().decision(&workers(props.clone())).warnings.len(),
+            warnings,
+            "{props}"
+        );
+    }
+}

@@ -109,3 +109,10 @@ fn a_template_that_eks_would_refuse_is_refused_at_plan_time() {
         assert_contains(world_with(&[data]).refusal(&on("1", props), Goal::Apply), &[reason]);
     }
 }
+
+#[test]
+fn dropping_the_default_instance_type_beside_a_template_changes_nothing() {
+    let world = world_with(&[TemplateData::default()]);
+    world.apply(&on("1", json!({ "instanceTypes": ["t3.medium"] })));
+    assert!(!world.plan(&on("1", json!({}))).has_changes());
+}

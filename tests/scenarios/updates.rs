@@ -212,3 +212,29 @@ fn an_update_waits_for_a_competing_one() {
     world.apply(&labelled("b"));
     assert_eq!(world.group()["labels"], json!({ "colour": "b" }));
 }
+
+#[test]
+fn adding_or_removing_a_taint_alone_is_a_change() {
+    let (plain, tainted) = (
+        workers(json!({})),
+        workers(json!({ "taints": [{ "key": "a", "effect": "NO_SCHEDULE" }] })),
+    );
+    let world = World::with(&plain);
+    for stack in [tainted, plain] {
+        assert_eq!(world.decision(&stack).changes[0].path, "/taints");
+        world.apply(&stack);
+    }
+}
+
+#[test]
+fn a_warm_pools_limit_is_lifted_only_where_there_is_one_to_lift() {
+    let pool = |config| workers(json!({ "warmPoolConfig": config }));
+    let world = World::with(&pool(json!({ "maxGroupPreparedCapacity": 5 })));
+    for config in [json!({ "enabled": false }), json!({ "minSize": 1 })] {
+        world.apply(&pool(config));
+        assert!(
+            world.sent("UpdateNodegroupConfig")[0]["warmPoolConfig"]["maxGroupPreparedCapacity"]
+                .is_null()
+        );
+    }
+}

@@ -153,3 +153,25 @@ fn release_latest_picks_up_a_new_ami() {
         );
     }
 }
+
+#[test]
+fn aws_auth_keeps_working_until_the_last_stage() {
+    let world = guarded(&following("1.31"));
+    world.apply(&edited("1.33", "C", json!({ "accessConfig": { "authenticationMode": "API" } })));
+    let own: Vec<_> =
+        world.writes().into_iter().filter(|action| action.contains("Cluster")).collect();
+    assert_eq!(own, ["UpdateClusterVersion", "UpdateClusterConfig", "UpdateClusterVersion"]);
+}
+
+#[test]
+fn release_latest_stays_on_the_groups_own_version() {
+    let world = World::with(&workers(json!({})));
+    world.cloud().add_cluster("demo", "1.32");
+    world
+        .reconcile(
+            &group(json!({ "releaseVersion": "latest" })),
+            json!({ "attributes": world.group() }),
+        )
+        .unwrap();
+    assert_eq!(world.writes(), [""; 0]);
+}

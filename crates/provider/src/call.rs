@@ -72,6 +72,8 @@ pub(crate) struct Options {
     pub export: bool,
     /// No `reconcile` of this instance has succeeded yet, although it may exist.
     pub creating: bool,
+    /// `read` of a container also lists what would keep it from being deleted.
+    pub holds: bool,
     pub timeout_ms: Option<u64>,
     pub queue_timeout_ms: Option<u64>,
 }

@@ -88,6 +88,9 @@ pub(crate) struct Reading {
     /// Whom its ownership tags name, if it has all three.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// The addresses of what would keep it from being deleted, if that was asked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<String>,
     /// Values for aliases such as `$Latest`, by JSON Pointer into the props.
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
     pub resolved: serde_json::Map<String, Value>,

@@ -1,6 +1,7 @@
 //! Working out what to do. Planning reads the cloud and writes nothing.
 
 mod claims;
+mod containers;
 mod context;
 pub(crate) mod decide;
 mod decision;
@@ -162,6 +163,9 @@ impl Engine<'_> {
         }
         let mut decisions: Vec<_> = decisions.into_inner().into_iter().flatten().collect();
         refusals.extend(claims::settle(&mut decisions, self.stack));
+        if refusals.is_empty() {
+            refusals = self.check_containers(&decisions).await;
+        }
         if refusals.is_empty() {
             Ok(Plan { goal, decisions, outputs, sequence: Vec::new(), stages: Vec::new() })
         } else {

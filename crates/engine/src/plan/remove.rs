@@ -14,7 +14,19 @@ impl Engine<'_> {
         let settings = self.stack.resource(id).map_or(&newest.settings, |it| &it.settings).clone();
         let mut decision =
             Decision { id: id.into(), kind: newest.kind.clone(), ..Decision::default() };
-        for row in rows {
+        // Like `protect` and `retain`, a switch in the file counts without having been applied.
+        let declared = self
+            .stack
+            .resource(id)
+            .and_then(|it| Some((&it.kind, self.props(it, &|_| None).ok()?)));
+        for mut row in rows {
+            if let Some((_, props)) =
+                declared.as_ref().filter(|(kind, _)| **kind == row.kind && row.props.is_object())
+            {
+                let switches =
+                    props.as_object().into_iter().flatten().filter(|(_, value)| value.is_boolean());
+                switches.for_each(|(name, value)| row.props[name] = value.clone());
+            }
             let Some(mut found) =
                 self.read_stored(&row, &mut row.props.clone(), &Context::default()).await?
             else {

@@ -48,9 +48,13 @@ impl Rest {
         exchange(io, &self.action, self.request, &decode).await
     }
 
-    /// Sends it for its effect alone.
+    /// Sends it for its effect alone. For a removal, finding nothing is that effect.
     pub async fn send(self, io: &Io) -> Result<()> {
-        self.fetch(io, &Some).await.map(drop)
+        let removes = self.request.method == "DELETE";
+        match self.fetch(io, &Some).await {
+            Err(error) if removes && error.code == Code::NotFound => Ok(()),
+            other => other.map(drop),
+        }
     }
 
     /// The items under `key` of every page.

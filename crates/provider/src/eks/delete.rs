@@ -2,7 +2,7 @@
 
 use super::object::{Object, cure};
 use super::target::{SECOND_LOOK_MS, Seen, Target};
-use crate::aws::optional;
+
 use crate::aws::rest::Rest;
 use crate::error::{Code, Result};
 
@@ -51,8 +51,8 @@ impl Target<'_> {
                 "DELETE",
                 object.path.clone() + query,
             );
-            match optional(request.send(&self.call.io).await) {
-                Ok(_) => return Ok(Some(object)),
+            match request.send(&self.call.io).await {
+                Ok(()) => return Ok(Some(object)),
                 Err(error) if error.code == Code::Busy => self.wait_turn(&mut queue, error).await?,
                 Err(error) => return Err(error),
             }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::create::is_propagation;
 use super::object::{Object, cure, reasons};
 use super::target::{LAG_MS, Seen, Target};
+use crate::aws::encode;
 use crate::aws::rest::Rest;
-use crate::aws::{encode, optional};
 use crate::call::duration;
 use crate::error::{Code, Error, Result};
 use crate::tags::Tags;
@@ -184,9 +184,7 @@ impl Target<'_> {
             }
             self.progress(doing);
             for request in requests {
-                // A removal whose reply was lost finds nothing the second time. The next look
-                // tells that from the object itself being gone.
-                while let Err(error) = optional(request.clone().send(&self.call.io).await) {
+                while let Err(error) = request.clone().send(&self.call.io).await {
                     if !is_propagation(&error) {
                         return Err(error);
                     }

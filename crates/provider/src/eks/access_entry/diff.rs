@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::model::{Attributes, Props};
+use super::model::{Attributes, Policy, Props};
 use crate::aws::encode;
 use crate::aws::rest::{Rest, drop_nulls};
 use crate::diff::{Diff, same_set};
@@ -23,6 +23,14 @@ pub(super) fn diff(props: &Props, observed: &Attributes, diff: &mut Diff) {
     }
     if !same_set(&observed.access_policies, &props.access_policies) {
         diff.update("/accessPolicies", &observed.access_policies, &props.access_policies);
+    }
+    let is_kept =
+        |old: &&Policy| props.access_policies.iter().any(|it| it.policy_arn == old.policy_arn);
+    for policy in observed.access_policies.iter().filter(|old| !is_kept(old)) {
+        diff.disrupt(format!(
+            "the principal loses {}",
+            policy.policy_arn.rsplit('/').next().unwrap_or_default()
+        ));
     }
     diff.removal = Some("the principal loses its access to the cluster".into());
 }

@@ -151,8 +151,12 @@ impl Kind for AccessEntry {
                 || cluster
                     .is_some_and(|it| it.attributes["computeConfig"]["nodeRoleArn"] == principal);
         }
-        let is_generated =
-            text("username") == principal || text("username").ends_with("/{{SessionName}}");
+        let session = format!(
+            ":assumed-role/{}/{{{{SessionName}}}}",
+            principal.rsplit('/').next().unwrap_or_default()
+        );
+        let is_generated = text("username") == principal
+            || (text("username").starts_with("arn:") && text("username").ends_with(&session));
         let props = json!({
             "type": entry.get("type").filter(|_| !is_standard),
             "kubernetesGroups": entry.get("kubernetesGroups").filter(|_| is_standard),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Cluster;
-use super::settings::SettingsDelta;
+use super::settings::{MODE, SettingsDelta};
 use crate::diff::Diff;
 use crate::eks::rules::Minor;
 use crate::kind::{Input, Untyped};
@@ -35,8 +35,16 @@ pub(super) fn diff(input: &Input<Cluster>, diff: &mut Diff) {
     SettingsDelta::new(props, olds, observed).describe(diff);
     compare_versions(cluster.version.as_deref(), input.props.version.as_deref(), diff);
 
+    // Access entries are made in the last stage, so aws-auth must keep working until then.
+    if at(props, MODE) == "API" && at(observed, MODE) != "API" {
+        diff.stages
+            .iter_mut()
+            .for_each(|stage| stage["accessConfig"] = observed["accessConfig"].clone());
+    }
     diff.removal = Some("everything in the cluster is lost".into());
-    if cluster.deletion_protection == Some(true) {
+    if cluster.deletion_protection == Some(true)
+        || (props["deletionProtection"] == true && !diff.broken)
+    {
         diff.undeletable =
             Some("it has deletion protection; apply `deletionProtection: false` first".into());
     }

@@ -51,6 +51,18 @@ pub(super) const CLUSTERS: Collection = Collection {
     complete: None,
 };
 
+/// The node groups and profiles that EKS would not delete the cluster with. This only brings a
+/// refusal forward, so a look that fails finds none.
+async fn occupants(call: &Call, cluster: &str) -> Vec<String> {
+    let mut addresses = Vec::new();
+    for collection in [&nodegroup::NODEGROUPS, &fargate::PROFILES] {
+        let members = collection.members(&call.io, cluster).await.unwrap_or_default();
+        let staying = members.iter().filter(|member| member.status != "DELETING");
+        addresses.extend(staying.filter_map(|member| collection.address(&member.attributes)));
+    }
+    addresses
+}
+
 pub(crate) struct Cluster;
 
 impl Kind for Cluster {
@@ -71,17 +83,17 @@ impl Kind for Cluster {
     const READS: &[&str] = &[
         "eks:DescribeCluster",
         "eks:DescribeClusterVersions",
+        "eks:DescribeFargateProfile",
         "eks:DescribeNodegroup",
         "eks:ListClusters",
+        "eks:ListFargateProfiles",
         "eks:ListNodegroups",
     ];
     const WRITES: &[&str] = &[
         "eks:AssociateEncryptionConfig",
         "eks:CreateCluster",
         "eks:DeleteCluster",
-        "eks:DescribeFargateProfile",
         "eks:DescribeUpdate",
-        "eks:ListFargateProfiles",
         "eks:TagResource",
         "eks:UntagResource",
         "eks:UpdateClusterConfig",
@@ -133,7 +145,11 @@ impl Kind for Cluster {
     }
 
     async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        CLUSTERS.read(call, &input.json).await
+        let mut reading = CLUSTERS.read(call, &input.json).await?;
+        if let Some(name) = reading.address.as_ref().filter(|_| call.options.holds) {
+            reading.holds = occupants(call, name).await;
+        }
+        Ok(reading)
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
@@ -147,22 +163,10 @@ impl Kind for Cluster {
     async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
         let target = Target::require(&CLUSTERS, call, &input.json)?;
         // EKS would answer "in use", which reads like a turn that will come.
-        for collection in [&nodegroup::NODEGROUPS, &fargate::PROFILES] {
-            // This only improves a message, so the delete goes ahead if the look fails.
-            let members = collection.members(&call.io, &target.name).await.unwrap_or_default();
-            let staying = members.iter().filter(|member| member.status != "DELETING");
-            let names: Vec<_> =
-                staying.filter_map(|member| collection.name(&member.attributes)).collect();
-            if !names.is_empty() {
-                let message = format!(
-                    "{} still holds the {}s {}",
-                    target.title(),
-                    collection.noun,
-                    names.join(", ")
-                );
-                return Err(Error::new(Code::Rejected, message)
-                    .hint("delete those first; this stack does not manage them"));
-            }
+        let left = occupants(call, &target.name).await;
+        if !left.is_empty() {
+            let message = format!("{} still holds {}", target.title(), left.join(", "));
+            return Err(Error::new(Code::Rejected, message).hint("delete those first"));
         }
         target.delete().await
     }

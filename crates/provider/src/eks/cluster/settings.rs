@@ -6,7 +6,7 @@ use super::model::{ACCESS_MODES, LOG_TYPES};
 use crate::aws::rest::compact;
 use crate::diff::{Diff, same_set};
 
-const MODE: &str = "/accessConfig/authenticationMode";
+pub(super) const MODE: &str = "/accessConfig/authenticationMode";
 const LOGGING: &str = "/logging";
 const PUBLIC: &str = "/resourcesVpcConfig/endpointPublicAccess";
 const RANGES: &str = "/resourcesVpcConfig/publicAccessCidrs";
@@ -92,6 +92,14 @@ impl SettingsDelta {
     }
 
     pub fn describe(&self, diff: &mut Diff) {
+        let ranges = self
+            .0
+            .iter()
+            .flatten()
+            .filter(|it| it.path == RANGES)
+            .filter_map(|it| it.to.as_array());
+        let is_open =
+            ranges.flatten().any(|range| range.as_str().is_some_and(|it| it.ends_with("/0")));
         for Setting { path, from, to } in
             self.0.iter().flatten().filter(|it| !same(&it.from, &it.to))
         {
@@ -102,7 +110,7 @@ impl SettingsDelta {
                         .add(path, format!("a cluster cannot go back from {from} to {to}"));
                 }
                 MODE if to == "API" => {
-                    diff.disrupt("whoever has access only through aws-auth loses it, for good")
+                    diff.disrupt("whoever has access only through aws-auth loses it, for good; create access entries in an earlier apply")
                 }
                 PUBLIC if to == false => {
                     diff.disrupt("the API server will be reachable only from its VPC")

@@ -39,7 +39,7 @@ pub(super) fn diff(input: &Input<PodIdentityAssociation>, diff: &mut Diff) {
     if let Some(owner) = &observed.owner_arn {
         diff.problems.add(
             "/serviceAccount",
-            format!("its association belongs to the add-on {owner}; declare it there"),
+            format!("its association belongs to the add-on {owner}; declare it there, or drop it there in an earlier apply"),
         );
     }
     diff.removal = Some("the service account's pods lose their role".into());
