@@ -59,6 +59,7 @@ impl Request {
             "eks" => self.eks_action()?.to_owned(),
             "ec2" => self.query_action()?,
             "ssm" => self.json_action("AmazonSSM.")?,
+            "kubernetes" => self.route()?.verb.to_owned(),
             _ => return None,
         };
         Some(format!("{}:{name}", self.service))

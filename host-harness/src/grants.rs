@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::kubernetes::route::Route;
 use crate::{Request, Verb};
 
 /// What the user allows. The default is nothing.
@@ -12,12 +13,14 @@ use crate::{Request, Verb};
 pub struct Grants {
     actions: Vec<String>,
     clusters: Vec<String>,
+    namespaces: Vec<String>,
+    kinds: Vec<String>,
 }
 
 impl Grants {
     /// Whatever the manifest asks for, in any cluster: for a component that you trust.
     pub fn as_requested() -> Self {
-        Grants::default().allow("*").allow_cluster("*")
+        Grants::default().allow("*").allow_cluster("*").allow_namespace("*").allow_kind("*")
     }
 
     /// Allows a service (`eks`), an action (`eks:DescribeCluster`) or a prefix (`eks:Describe*`).
@@ -32,6 +35,21 @@ impl Grants {
     #[must_use]
     pub fn allow_cluster(mut self, pattern: &str) -> Self {
         self.clusters.push(pattern.into());
+        self
+    }
+
+    /// Allows Kubernetes objects in a namespace, by its name or a prefix that ends in `*`. Those in
+    /// no namespace need `*` itself.
+    #[must_use]
+    pub fn allow_namespace(mut self, pattern: &str) -> Self {
+        self.namespaces.push(pattern.into());
+        self
+    }
+
+    /// Allows Kubernetes objects of a kind, by its plural as in RBAC: `secrets`.
+    #[must_use]
+    pub fn allow_kind(mut self, pattern: &str) -> Self {
+        self.kinds.push(pattern.into());
         self
     }
 
@@ -55,6 +73,17 @@ impl Grants {
         }
         if !matches(&self.actions, &action) {
             return Err(format!("{action} is not granted"));
+        }
+        // Every operation asks for the one namespace whose UID says which cluster this is.
+        if let Some(Route { resource: Some(kind), namespace, .. }) = request.route()
+            && !(is_read && request.path == "/api/v1/namespaces/kube-system")
+        {
+            if !matches(&self.kinds, kind) {
+                return Err(format!("the kind `{kind}` is not granted"));
+            }
+            if !matches(&self.namespaces, namespace.unwrap_or_default()) {
+                return Err(format!("the namespace `{}` is not granted", namespace.unwrap_or("*")));
+            }
         }
         match cluster(request) {
             Some(name) if !matches(&self.clusters, &name) => {
@@ -82,13 +111,16 @@ fn check_shape(request: &Request) -> Result<(), String> {
     if !is_path || climbs || request.path.len() > 16 << 10 {
         return Err("its path is not a plain, percent-encoded path and query".into());
     }
-    if request.scope.is_some() {
-        return Err(format!("the service `{}` takes no scope", request.service));
+    let is_kubernetes = request.service == "kubernetes";
+    if request.scope.is_some() != is_kubernetes {
+        return Err("only the service `kubernetes` takes a scope, and it needs one".into());
     }
     for (index, (name, value)) in request.headers.iter().enumerate() {
         let is_allowed = ["accept", "content-type"].iter().any(|it| name.eq_ignore_ascii_case(it));
         let is_allowed =
             is_allowed || (request.service == "ssm" && name.eq_ignore_ascii_case("x-amz-target"));
+        // Another form of reply could carry a Secret's values past the vault.
+        let is_allowed = is_allowed && !(is_kubernetes && name.eq_ignore_ascii_case("accept"));
         let is_repeat =
             request.headers[..index].iter().any(|(other, _)| other.eq_ignore_ascii_case(name));
         if !is_allowed
@@ -109,6 +141,9 @@ fn cluster(request: &Request) -> Option<String> {
     #[derive(Deserialize)]
     struct NewCluster {
         name: String,
+    }
+    if let Some(scope) = &request.scope {
+        return Some(scope.split_once(':').map_or("", |(_, name)| name).to_owned());
     }
     let segments: Vec<_> = request.path.split('?').next()?.split('/').skip(1).map(decode).collect();
     let name = match segments.iter().map(String::as_str).collect::<Vec<_>>()[..] {

@@ -13,6 +13,7 @@ use crate::instance::{Instance, Outcome, breach, parse, wit};
 use crate::journal::{self, Journal};
 use crate::limiter::Limiters;
 use crate::shared_reads::{Asked, SharedReads};
+use crate::vault::{SEALED, Vault};
 use crate::{
     Clock, Component, Error, Grants, Note, Reply, Request, Subject, Transport, TransportError,
 };
@@ -46,6 +47,7 @@ pub struct Host {
     entropy: Arc<([u8; 16], AtomicU64)>,
     shared_reads: Option<Arc<SharedReads>>,
     grants: Arc<Grants>,
+    vault: Arc<Vault>,
     journal: Option<Arc<Journal>>,
 }
 
@@ -58,6 +60,7 @@ impl Host {
         let mut seed = [0; 16];
         getrandom::fill(&mut seed).expect("the system gives random bytes");
         let (limiters, pure, grants, journal) = Default::default();
+        let vault = Arc::new(Vault::new(&seed));
         let entropy = Arc::new((seed, AtomicU64::new(0)));
         Host {
             component,
@@ -69,6 +72,7 @@ impl Host {
             shared_reads: None,
             grants,
             journal,
+            vault,
         }
     }
 
@@ -82,6 +86,29 @@ impl Host {
     #[must_use]
     pub fn with_journal(self, journal: Arc<Journal>) -> Self {
         Host { journal: Some(journal), ..self }
+    }
+
+    /// Sets the salt of [`Host::seal`], and forgets what was sealed. Placeholders of two runs
+    /// compare equal only under one salt, so keep it with the state. Default: a random one.
+    #[must_use]
+    pub fn with_salt(self, salt: &str) -> Self {
+        Host { vault: Arc::new(Vault::new(salt.as_bytes())), ..self }
+    }
+
+    /// Gives a placeholder to put in props in place of a secret value. The host swaps the value
+    /// back in when a Secret is written, and out when one is read.
+    pub fn seal(&self, value: &[u8]) -> String {
+        self.vault.seal(value)
+    }
+
+    /// `text` with the value in place of each placeholder, unless one was not sealed here.
+    pub fn unseal(&self, text: &str) -> Option<Vec<u8>> {
+        self.vault.open(text)
+    }
+
+    /// Whether `text` starts with a placeholder.
+    pub fn is_sealed(text: &str) -> bool {
+        text.starts_with(SEALED)
     }
 
     /// Makes [`Host::unique`] repeatable, for tests. Two runs against one cloud need two seeds.
@@ -207,7 +234,15 @@ impl Host {
 
     async fn send(&self, verb: Verb, request: &Request, actions: &Value, asked: &Asked) -> Reply {
         self.grants.admit(request, verb, actions).map_err(TransportError::Refused)?;
-        let send = self.limiters.send(request, &*self.transport, &*self.clock);
+        let send = async {
+            if !request.is_about_secrets() {
+                return self.limiters.send(request, &*self.transport, &*self.clock).await;
+            }
+            let filled = self.vault.fill(request).map_err(TransportError::Refused)?;
+            let mut response = self.limiters.send(&filled, &*self.transport, &*self.clock).await?;
+            self.vault.mask(&mut response);
+            Ok(response)
+        };
         match &self.shared_reads {
             Some(shared) if !verb.writes() => shared.get(request, asked, send).await,
             _ => send.await,

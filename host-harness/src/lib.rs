@@ -12,9 +12,11 @@ mod grants;
 mod host;
 mod instance;
 mod journal;
+mod kubernetes;
 mod limiter;
 mod shared_reads;
 mod transport;
+mod vault;
 
 pub use aws::Aws;
 pub use clock::{Clock, RealClock, VirtualClock};
@@ -25,4 +27,5 @@ pub use grants::Grants;
 pub use host::{Host, Verb};
 pub use instance::wit::{Level, Note, Request, Response, Subject, TransportError};
 pub use journal::{Difference, Divergence, Journal, Replay, Span};
+pub use kubernetes::Kubernetes;
 pub use transport::{Reply, Transport};

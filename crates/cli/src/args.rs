@@ -47,6 +47,12 @@ pub struct Shared {
     /// Let the component work on a cluster, by name or as in 'dev-*'
     #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
     pub allow_cluster: Vec<String>,
+    /// Let the component work on Kubernetes objects in a namespace
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    pub allow_namespace: Vec<String>,
+    /// Let the component work on Kubernetes objects of a kind, as in secrets
+    #[arg(long, global = true, value_name = "PLURAL", value_delimiter = ',')]
+    pub allow_kind: Vec<String>,
 }
 
 #[derive(Subcommand)]

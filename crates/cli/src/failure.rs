@@ -68,7 +68,7 @@ pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)
         let grant = error
             .message
             .ends_with("is not granted")
-            .then_some("see `ekstep inspect`, then pass --allow and --allow-cluster");
+            .then_some("see `ekstep inspect`, then pass the --allow flags that it needs");
         for (label, text) in
             [("request id", error.details["requestId"].as_str()), ("next", grant.or(error.hint()))]
         {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use ekstep_engine::{Kinds, Stack};
 use ekstep_host::{
-    Aws, BoxFuture, Clock, Component, Error, Grants, Host, Journal, RealClock, Reply, Request,
-    Transport, TransportError,
+    Aws, BoxFuture, Clock, Component, Error, Grants, Host, Journal, Kubernetes, RealClock, Reply,
+    Request, Transport, TransportError,
 };
 
 use crate::args::Shared;
@@ -35,6 +35,8 @@ pub struct Connection {
 enum Cloud {
     Real(Arc<Aws>),
     Simulated(Arc<Simulated>),
+    /// Only the clusters of the kubeconfig.
+    None,
 }
 
 impl Shared {
@@ -70,6 +72,10 @@ fn grants(shared: &Shared, is_built_in: bool) -> Grants {
     };
     let grants =
         or_all(&shared.allow).iter().fold(Grants::default(), |grants, it| grants.allow(it));
+    let grants = or_all(&shared.allow_namespace)
+        .iter()
+        .fold(grants, |grants, it| grants.allow_namespace(it));
+    let grants = or_all(&shared.allow_kind).iter().fold(grants, |grants, it| grants.allow_kind(it));
     or_all(&shared.allow_cluster).iter().fold(grants, |grants, it| grants.allow_cluster(it))
 }
 
@@ -95,6 +101,13 @@ impl<'a> Session<'a> {
         Ok(Stack::load(file, &self.offline, &self.kinds)?)
     }
 
+    /// For a stack that needs nothing of AWS, not even credentials.
+    pub fn connect_without_aws(&self) -> Result<Connection, Error> {
+        let host =
+            self.host(Arc::new(Kubernetes::from_env(None)), Arc::new(self.shared.real_clock()))?;
+        Ok(Connection { host, region: String::new(), cloud: Cloud::None })
+    }
+
     /// Sends nothing yet.
     pub async fn connect(&self, region: Option<&str>) -> Result<Connection, Error> {
         if self.shared.simulate {
@@ -112,7 +125,10 @@ impl<'a> Session<'a> {
                 .with_hint("add --simulate, or leave it out"));
         }
         let aws = Arc::new(Aws::from_env(region).await?);
-        let host = self.host(aws.clone(), Arc::new(self.shared.real_clock()))?;
+        let host = self.host(
+            Arc::new(Kubernetes::from_env(Some(aws.clone()))),
+            Arc::new(self.shared.real_clock()),
+        )?;
         Ok(Connection { host, region: aws.region().to_owned(), cloud: Cloud::Real(aws) })
     }
 }
@@ -123,6 +139,7 @@ impl Connection {
         match &self.cloud {
             Cloud::Real(aws) => aws.account().await,
             Cloud::Simulated(cloud) => Ok(cloud.settings.account.clone()),
+            Cloud::None => Ok(String::new()),
         }
     }
 

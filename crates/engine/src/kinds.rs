@@ -19,6 +19,7 @@ pub(crate) struct Kind {
     pub attributes: Value,
     pub stables: Vec<String>,
     pub container: bool,
+    pub actions: BTreeMap<String, Vec<String>>,
 }
 
 impl Kinds {
@@ -30,6 +31,13 @@ impl Kinds {
     /// Fails, with a suggestion, unless `name` is a kind.
     pub fn require(&self, name: &str) -> Result<(), Error> {
         self.get(name).map(drop)
+    }
+
+    /// Whether a kind works through the Kubernetes API, as opposed to AWS's.
+    pub fn is_kubernetes(&self, name: &str) -> bool {
+        self.get(name).is_ok_and(|kind| {
+            kind.actions.values().flatten().any(|it| it.starts_with("kubernetes:"))
+        })
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<&Kind, Error> {

@@ -17,7 +17,7 @@ pub use apply::{Outcome, Report};
 pub use import::import;
 pub use kinds::Kinds;
 pub use plan::{Action, Change, Decision, Goal, Plan, Refusal, Removal, Step, When};
-pub use stack::{Problem, Stack, field_name, is_unknown, stack_schema, suggest};
+pub use stack::{Problem, Stack, field_name, is_secret, is_unknown, stack_schema, suggest};
 pub use state::{Identity, State};
 
 /// What happens while a plan is made or carried out.

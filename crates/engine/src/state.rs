@@ -36,7 +36,7 @@ pub struct Identity {
     pub stack: String,
     /// The stack's stage.
     pub stage: String,
-    /// The AWS account's id.
+    /// The AWS account's id, or empty for a stack that has never used AWS.
     pub account: String,
     /// The AWS region.
     pub region: String,
@@ -208,7 +208,7 @@ impl State {
         wanted: &str,
         pick: fn(Identity) -> String,
     ) -> Result<(), Error> {
-        match self.identity()?.map(pick).filter(|stored| stored != wanted) {
+        match self.identity()?.map(pick).filter(|stored| stored != wanted && !stored.is_empty()) {
             None => Ok(()),
             Some(stored) => {
                 let message =
@@ -222,6 +222,16 @@ impl State {
     /// Records whose state this is, before the first write.
     pub fn bind(&self, identity: &Identity) -> Result<(), Error> {
         self.set_meta("identity", json!(identity))
+    }
+
+    /// The salt of this state's secret placeholders, once it has one.
+    pub fn salt(&self) -> Result<Option<String>, Error> {
+        self.meta("salt")
+    }
+
+    /// Keeps the salt for later runs.
+    pub fn set_salt(&self, salt: &str) -> Result<(), Error> {
+        self.set_meta("salt", json!(salt))
     }
 
     /// The outputs of the last apply.

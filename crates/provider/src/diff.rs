@@ -60,6 +60,10 @@ pub(crate) struct Diff {
     pub stages: Vec<Value>,
     /// The update includes a version that must keep step with such stages.
     pub stepped: bool,
+    /// The kind lists its changes itself.
+    pub itemised: bool,
+    /// The update may change any attribute but the stable ones.
+    unsettled_all: bool,
 }
 
 impl Diff {
@@ -80,6 +84,8 @@ impl Diff {
             parent: None,
             stages: Vec::new(),
             stepped: false,
+            itemised: false,
+            unsettled_all: false,
         }
     }
 
@@ -123,7 +129,10 @@ impl Diff {
 
     fn record(&mut self, path: &str, from: Value, to: Value, action: Action) {
         // What stands in for an unknown value says nothing; `finish` reports those.
-        if from != to && !self.unknown.touches(path) {
+        if from != to
+            && !self.unknown.touches(path)
+            && !self.changes.iter().any(|it| it.path == path)
+        {
             self.changes.push(Change { path: path.to_owned(), from, to, action });
         }
     }
@@ -140,6 +149,15 @@ impl Diff {
     /// Says that the update changes an attribute as a side effect.
     pub fn unsettle(&mut self, attribute: &'static str) {
         self.unsettled.push(attribute);
+    }
+
+    pub fn unsettle_all(&mut self) {
+        self.unsettled_all = true;
+    }
+
+    /// Whether the kind has said what changes, so that the fields behind that need no mention.
+    pub fn is_itemised(&self) -> bool {
+        self.itemised && !self.changes.is_empty()
     }
 
     pub fn replaces(&self) -> bool {
@@ -216,6 +234,11 @@ impl Diff {
         let mut known = Map::new();
         if let (Action::Noop | Action::Update, Some(observed)) = (action, observed.as_object()) {
             known.clone_from(observed);
+            known.retain(|name, _| {
+                !self.unsettled_all
+                    || fields.stable.contains(&name.as_str())
+                    || fields.echoed.contains(&name.as_str())
+            });
             known.retain(|name, _| {
                 let path = format!("/{name}");
                 (action == Action::Noop || !self.unsettled.contains(&name.as_str()))

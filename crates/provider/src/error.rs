@@ -44,6 +44,8 @@ pub(crate) enum Code {
     Degraded,
     NotConverged,
     Checkpoint,
+    Conflict,
+    WrongCluster,
 }
 
 #[derive(Debug, Clone, PartialEq)]

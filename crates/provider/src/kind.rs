@@ -55,15 +55,21 @@ pub(crate) struct Input<K: Kind> {
 }
 
 /// The same input for code that serves several kinds.
+#[derive(Clone)]
 pub(crate) struct Untyped {
     pub props: Value,
     pub olds: Value,
     pub attributes: Value,
     pub unknown: Holes,
-    upstream: Vec<Value>,
+    pub upstream: Vec<Value>,
 }
 
 impl Untyped {
+    /// Whether the plan changes anything that this resource depends on.
+    pub fn waits_for_others(&self) -> bool {
+        !self.upstream.is_empty()
+    }
+
     /// The resources of a kind that this one depends on and that the plan is about to change, each
     /// with its `props` and the `attributes` that are already certain.
     pub fn upstream<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {

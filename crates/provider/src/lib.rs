@@ -6,9 +6,11 @@
 mod aws;
 mod call;
 mod diff;
+mod document;
 mod eks;
 mod error;
 mod kind;
+mod kubernetes;
 mod naming;
 mod operation;
 mod permits;
@@ -31,6 +33,12 @@ const KINDS: &[Entry] = &[
     entry::<eks::FargateProfile>(),
     entry::<eks::Nodegroup>(),
     entry::<eks::PodIdentityAssociation>(),
+    entry::<kubernetes::AwsAuth>(),
+    entry::<kubernetes::KubeProxy>(),
+    entry::<kubernetes::Object>(),
+    entry::<kubernetes::Secret>(),
+    entry::<kubernetes::Service>(),
+    entry::<kubernetes::VpcCni>(),
 ];
 
 /// Every kind with its schemas, stable attributes and cloud actions, as JSON.

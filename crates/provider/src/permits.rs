@@ -32,6 +32,11 @@ impl Permits {
         }
     }
 
+    /// For a call that the host makes for a plan, which is therefore not in the manifest.
+    pub fn add_reading(&mut self, action: &str, resource: &str) {
+        self.all.push(Permit { action: action.into(), resource: resource.into(), read: true });
+    }
+
     /// For a prop that names a role for the service to use, if it is set.
     pub fn pass_role(&mut self, role: &Value, inspections: &[&str]) {
         if !role.is_null() {

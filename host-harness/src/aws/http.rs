@@ -27,21 +27,7 @@ impl Http {
         let secure = request.uri().scheme_str() == Some("https");
         let client = self.0[usize::from(secure)].get_or_init(|| build(secure));
         let client = client.as_ref().map_err(|why| TransportError::Refused(why.clone()))?;
-        let request =
-            reqwest::Request::try_from(request).map_err(|e| TransportError::Refused(chain(&e)))?;
-        let mut response = client.execute(request).await.map_err(failure)?;
-        let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
-            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-        };
-        let headers = response.headers().iter().map(header).collect();
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failure)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > LARGEST_REPLY {
-                return Err(TransportError::NoReply("the reply is larger than 16 MiB".into()));
-            }
-        }
-        Ok(Response { status: response.status().as_u16(), headers, body })
+        execute(client, request).await
     }
 
     pub fn for_sdk(&self) -> SharedHttpClient {
@@ -54,13 +40,36 @@ impl Http {
     }
 }
 
-fn build(secure: bool) -> Result<Client, String> {
-    let mut builder = Client::builder()
+pub(crate) async fn execute(client: &Client, request: http::Request<Vec<u8>>) -> Reply {
+    let request =
+        reqwest::Request::try_from(request).map_err(|e| TransportError::Refused(chain(&e)))?;
+    let mut response = client.execute(request).await.map_err(failure)?;
+    let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
+    let headers = response.headers().iter().map(header).collect();
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(failure)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > LARGEST_REPLY {
+            return Err(TransportError::NoReply("the reply is larger than 16 MiB".into()));
+        }
+    }
+    Ok(Response { status: response.status().as_u16(), headers, body })
+}
+
+/// A client that follows no redirect, retries nothing and gives up in time.
+pub(crate) fn builder() -> reqwest::ClientBuilder {
+    Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(REQUEST_TIMEOUT)
-        .user_agent(concat!("ekstep/", env!("CARGO_PKG_VERSION")));
+        .user_agent(concat!("ekstep/", env!("CARGO_PKG_VERSION")))
+}
+
+fn build(secure: bool) -> Result<Client, String> {
+    let mut builder = builder();
     if !secure {
         builder = builder.tls_certs_only([]);
     } else if let Some(path) = std::env::var_os("AWS_CA_BUNDLE").filter(|path| !path.is_empty()) {

@@ -2,9 +2,9 @@
 
 mod credentials;
 mod endpoint;
-mod http;
+pub(crate) mod http;
 mod identity;
-mod scrub;
+pub(crate) mod scrub;
 mod sign;
 mod token;
 
@@ -14,6 +14,10 @@ use aws_config::{BehaviorVersion, Region, SdkConfig};
 use self::credentials::CredentialCache;
 use self::http::Http;
 use crate::{BoxFuture, Error, Reply, Request, Transport, TransportError};
+
+/// What makes any text one path segment.
+pub(crate) const ESCAPED: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 /// Sends signed requests to one AWS region.
 ///

@@ -19,7 +19,7 @@ pub(super) fn secrets(credentials: &Credentials, signed: &http::Request<Vec<u8>>
         .collect()
 }
 
-pub(super) fn scrub(response: &mut Response, secrets: &[String]) {
+pub(crate) fn scrub(response: &mut Response, secrets: &[String]) {
     response.headers.retain(|(name, value)| {
         name != "set-cookie" && !secrets.iter().any(|it| value.contains(it))
     });

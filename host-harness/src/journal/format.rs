@@ -60,7 +60,7 @@ pub(crate) fn step(
     (entry["op"], entry["now"]) = (number.into(), now_ms.into());
     if !replies.is_empty() {
         entry["replies"] =
-            replies.iter().zip(asked).map(|(it, asked)| reply(it, asked.sensitive)).collect();
+            replies.iter().zip(asked).map(|(it, asked)| reply(it, is_withheld(asked))).collect();
     }
     entry
 }
@@ -84,8 +84,13 @@ pub(super) fn outcome(step: &Result<Step, Error>) -> Value {
     entry
 }
 
+/// The vault has taken the values out of what is about Secrets, so that can be kept and replayed.
+fn is_withheld(request: &Request) -> bool {
+    request.sensitive && !request.is_about_secrets()
+}
+
 fn request(request: &Request) -> Value {
-    let mut entry = message(&request.headers, &request.body, request.sensitive);
+    let mut entry = message(&request.headers, &request.body, is_withheld(request));
     (entry["service"], entry["method"], entry["path"]) =
         (json!(request.service), json!(request.method), json!(request.path));
     if let Some(scope) = &request.scope {

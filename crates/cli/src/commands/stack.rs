@@ -57,6 +57,14 @@ impl<'a> Workspace<'a> {
         writing: bool,
     ) -> Result<Self, Failure> {
         let stack = session.load(&target.file.file)?;
+        let inside = |(kind, _): &(&str, bool)| session.kinds.is_kubernetes(kind);
+        if let Some((kind, _)) = stack.uses().find(inside).filter(|_| session.shared.simulate) {
+            let message =
+                format!("the simulator does not model {kind}, or anything else inside a cluster");
+            return Err(Error::new("usage", message)
+                .with_hint("use a real API server, such as a local one")
+                .into());
+        }
         let folder = session.shared.state_folder();
         let state = if writing { State::lock(&folder) } else { State::read(&folder) }?;
         if session.shared.simulate {
@@ -64,7 +72,16 @@ impl<'a> Workspace<'a> {
         }
         state.expect("stack", &stack.name, |it| it.stack)?;
         state.expect("stage", &stack.stage, |it| it.stage)?;
-        let connection = session.connect(stack.region.as_deref()).await?;
+        let has_used_aws = state.identity()?.is_some_and(|it| !it.account.is_empty());
+        let mut connection = match has_used_aws || stack.uses().any(|it| !inside(&it) || it.1) {
+            true => session.connect(stack.region.as_deref()).await?,
+            false => session.connect_without_aws()?,
+        };
+        let salt = state.salt()?.unwrap_or_else(|| connection.host.unique());
+        if writing {
+            state.set_salt(&salt)?;
+        }
+        connection.host = connection.host.with_salt(&salt);
         state.expect("region", &connection.region, |it| it.region)?;
         let account = connection.account().await?;
         state.expect("account", &account, |it| it.account)?;

@@ -2,7 +2,7 @@
 
 use console::{Color, style};
 use ekstep_engine::{
-    Action, Decision, Goal, Identity, Plan, Report, Step, When, field_name, is_unknown,
+    Action, Decision, Goal, Identity, Plan, Report, Step, When, field_name, is_secret, is_unknown,
 };
 use serde_json::{Map, Value, json};
 
@@ -39,8 +39,11 @@ pub fn json(plan: &Plan, identity: &Identity) -> Value {
 
 pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
     let Identity { stack, stage, account, region } = identity;
-    let place =
-        if simulated { "the simulator".to_owned() } else { format!("account {account}, {region}") };
+    let place = match (simulated, account.is_empty()) {
+        (true, _) => "the simulator".to_owned(),
+        (false, true) => "the clusters of the kubeconfig".to_owned(),
+        (false, false) => format!("account {account}, {region}"),
+    };
     let mut lines = vec![safe(&format!("Stack {stack}, stage {stage}, in {place}")), String::new()];
     for decision in
         plan.decisions.iter().filter(|it| it.action != Action::Noop || !it.warnings.is_empty())
@@ -137,6 +140,7 @@ fn show(value: &Value) -> String {
     let join = |parts: Vec<String>| parts.join(", ");
     match value {
         _ if is_unknown(value) => "(known after apply)".into(),
+        _ if is_secret(value) => "(secret)".into(),
         Value::Null => "(none)".into(),
         Value::String(text) if !text.is_empty() && !text.contains([' ', ',', '"', '(']) => {
             safe(text)

@@ -21,7 +21,7 @@ pub use stages::Step;
 
 use crate::Engine;
 use crate::schedule::Schedule;
-use crate::stack::Resource;
+use crate::stack::{Resource, secrets};
 use crate::state::Row;
 
 /// What a plan aims for.
@@ -173,13 +173,18 @@ impl Engine<'_> {
         }
     }
 
-    /// A resource's props with their references filled in, as far as `lookup` knows them.
+    /// A resource's props with their references filled in, as far as `lookup` knows them, and their secrets sealed.
     pub(crate) fn props(
         &self,
         resource: &Resource,
         lookup: &dyn Fn((&str, &str)) -> Option<Value>,
     ) -> Result<Value, Error> {
-        resource.props.resolve(lookup).map_err(|message| Error::new("invalid-props", message))
+        let mut props = resource
+            .props
+            .resolve(lookup)
+            .map_err(|message| Error::new("invalid-props", message))?;
+        secrets::seal(&mut props, &self.kinds.get(&resource.kind)?.props, self.host)?;
+        Ok(props)
     }
 }
 

@@ -101,6 +101,9 @@ fn check_reference(
             None => format!("`{name}` has no member `{key}`"),
         })?;
         name = format!("{name}.{key}");
+        if schema.get("x-secret").is_some() && !slot.takes_secrets {
+            return Err(format!("`{name}` is secret, so only a Secret's values can refer to it"));
+        }
     }
     let shape = |json_type: &str| match json_type {
         "array" => "a list",

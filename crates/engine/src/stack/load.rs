@@ -13,7 +13,7 @@ use crate::state::Settings;
 const MOST_RESOURCES: usize = 100_000;
 const LONGEST_TIMEOUT_MS: u64 = 48 * 3_600_000;
 const STACK_KEYS: &[&str] =
-    &["stack", "stage", "region", "resources", "outputs", "ignoreTags", "tagPrefix"];
+    &["stack", "stage", "region", "resources", "outputs", "ignoreTags", "tagPrefix", "clusters"];
 const RESOURCE_KEYS: &[&str] =
     &["type", "props", "dependsOn", "timeout", "deleteBeforeReplace", "retain", "protect"];
 
@@ -24,7 +24,7 @@ pub(super) fn load(
     kinds: &Kinds,
     env: Environment,
 ) -> Result<Stack, Vec<Problem>> {
-    let mut loader = Loader { file, kinds, reader: Reader::new(env), problems: Vec::new() };
+    let mut loader = Loader { file, kinds, reader: Reader::new(env, file), problems: Vec::new() };
     let mut complaints = Vec::new();
     let mut stack = Stack::default();
     match yaml::parse(text, &mut complaints) {
@@ -90,6 +90,8 @@ impl Loader<'_> {
         for (at, _, message) in rules.into_iter().filter(|(_, holds, _)| !holds) {
             self.add(at, root.find(at).unwrap_or(root.place), message);
         }
+        let clusters = root.get("clusters").filter(|it| self.mapping(&it.value, "/clusters", None));
+        self.reader.connections = clusters.map(|it| it.value.clone());
         self.resources(root, &mut stack);
         if let Some(outputs) =
             root.get("outputs").filter(|it| self.mapping(&it.value, "/outputs", None))

@@ -5,6 +5,7 @@ mod load;
 mod offline;
 mod problem;
 mod schema;
+pub(crate) mod secrets;
 mod template;
 mod text;
 pub(crate) mod write;
@@ -17,6 +18,7 @@ use std::rc::Rc;
 use ekstep_host::{Error, Host, Subject};
 pub use problem::{Problem, field_name, suggest};
 pub use schema::stack_schema;
+pub use secrets::is_secret;
 use serde_json::{Value, json};
 pub use template::is_unknown;
 pub(crate) use template::{Template, has_unknown};
@@ -74,6 +76,11 @@ impl Stack {
         env: Environment,
     ) -> Result<Self, Vec<Problem>> {
         load::load(file, text, host, kinds, env)
+    }
+
+    /// The kind of each resource, and whether its props reach a cluster through EKS.
+    pub fn uses(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.resources.iter().map(|it| (&*it.kind, it.props.mentions("/cluster/eks")))
     }
 
     /// How many resources it declares.

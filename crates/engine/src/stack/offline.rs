@@ -26,7 +26,8 @@ fn judge<'a>(
         let props =
             resource.props.resolve(&|(id, attribute)| known.get(id)?.get(attribute).cloned());
         let verdict =
-            props.map_err(|message| Error::new("invalid-props", message)).and_then(|props| {
+            props.map_err(|message| Error::new("invalid-props", message)).and_then(|mut props| {
+                super::secrets::seal(&mut props, &kinds.get(&resource.kind)?.props, host)?;
                 let mut input = json!({ "props": props, "options": options });
                 stack.add_options(&mut input);
                 host.diff(&stack.subject(&resource.kind, &resource.id, &"0".repeat(32)), &input)

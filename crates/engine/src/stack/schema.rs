@@ -45,7 +45,8 @@ pub fn stack_schema(kinds: &Kinds) -> Value {
             "tagPrefix": text("The prefix of the ownership tags. Default: ekstep."),
             "ignoreTags": names("Prefixes of tags that other tools manage."),
             "resources": { "type": "object", "minProperties": 1, "additionalProperties": resource },
-            "outputs": { "type": "object", "description": "Values to keep for `ekstep output`." },
+            "clusters": { "type": "object", "description": "Kubernetes clusters by name, each with `eks` or `context`." },
+    "outputs": { "type": "object", "description": "Values to keep for `ekstep output`." },
         },
         "patternProperties": { "^x-": true },
         "additionalProperties": false,
@@ -61,7 +62,9 @@ fn lenient(mut schema: Value) -> Value {
         Some("string") => json!(["string", "number", "boolean", "null"]),
         Some(other) => {
             let types = json!([other, "string", "null"]);
-            keywords.insert("pattern".into(), json!(r"\$\{"));
+            if !keywords.contains_key("x-connection") {
+                keywords.insert("pattern".into(), json!(r"\$\{"));
+            }
             types
         }
     };

@@ -55,7 +55,7 @@ pub(super) fn classify(action: &str, response: &Response) -> Error {
 }
 
 pub(super) fn unreadable(action: &str, response: &Response) -> Error {
-    let message = format!("{action} got HTTP {} with a body that is not AWS's", response.status);
+    let message = format!("{action} got HTTP {} with a body that makes no sense", response.status);
     failure(Code::Unavailable, message, response)
         .hint("check the endpoint and any proxy in between, then run again")
 }

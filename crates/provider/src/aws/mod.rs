@@ -35,6 +35,17 @@ async fn exchange<T>(
     request: Request,
     decode: &dyn Fn(&Response) -> Option<T>,
 ) -> Result<T> {
+    exchange_with(io, action, request, decode, fault::classify).await
+}
+
+/// The same for a service whose errors `classify` can read.
+pub(crate) async fn exchange_with<T>(
+    io: &Io,
+    action: &str,
+    request: Request,
+    decode: &dyn Fn(&Response) -> Option<T>,
+    classify: fn(&str, &Response) -> Error,
+) -> Result<T> {
     let [mut faults, mut throttles, mut credentials] =
         [RETRIES, THROTTLED_RETRIES, CREDENTIAL_RETRIES].map(|retries| Pace::backoff(io, retries));
     loop {
@@ -43,7 +54,7 @@ async fn exchange<T>(
                 Some(decoded) => return Ok(decoded),
                 None => fault::unreadable(action, &response),
             },
-            Ok(response) => fault::classify(action, &response),
+            Ok(response) => classify(action, &response),
             Err(TransportError::Refused(why)) => {
                 Error::new(Code::Refused, format!("the host refused {action}: {why}"))
             }

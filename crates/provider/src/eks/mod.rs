@@ -12,13 +12,13 @@ mod nodegroup;
 mod object;
 mod parent;
 mod pod_identity;
-mod rules;
+pub(crate) mod rules;
 mod target;
 mod update;
 
 pub(crate) use access_entry::AccessEntry;
 pub(crate) use addon::Addon;
-pub(crate) use cluster::Cluster;
+pub(crate) use cluster::{Cluster, KIND as CLUSTER_KIND};
 pub(crate) use fargate::FargateProfile;
 pub(crate) use nodegroup::Nodegroup;
 pub(crate) use pod_identity::PodIdentityAssociation;

@@ -41,7 +41,7 @@ pub(super) fn check_version(text: &str, path: &str, problems: &mut Problems) {
     }
 }
 
-pub(super) fn check_name(name: &str, longest: usize, path: &str, problems: &mut Problems) {
+pub(crate) fn check_name(name: &str, longest: usize, path: &str, problems: &mut Problems) {
     let legal = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.len() <= longest
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
@@ -52,7 +52,7 @@ pub(super) fn check_name(name: &str, longest: usize, path: &str, problems: &mut 
     }
 }
 
-pub(super) fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
+pub(crate) fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
     problems.require(
         is_dns_label(name),
         path,
@@ -60,16 +60,16 @@ pub(super) fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
     );
 }
 
-pub(super) const WORD_RULE: &str =
+pub(crate) const WORD_RULE: &str =
     "at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
 
 /// A label value, or a label key without its prefix.
-pub(super) fn is_word(text: &str) -> bool {
+pub(crate) fn is_word(text: &str) -> bool {
     is_bounded(text, 63, |c| c.is_ascii_alphanumeric(), "-_.")
 }
 
 /// A label or taint key: a word, perhaps after a DNS name and a slash.
-pub(super) fn is_key(text: &str) -> bool {
+pub(crate) fn is_key(text: &str) -> bool {
     match text.split_once('/') {
         Some((domain, word)) => {
             domain.len() <= 253 && domain.split('.').all(is_dns_label) && is_word(word)
@@ -78,7 +78,7 @@ pub(super) fn is_key(text: &str) -> bool {
     }
 }
 
-pub(super) fn is_dns_label(text: &str) -> bool {
+pub(crate) fn is_dns_label(text: &str) -> bool {
     is_bounded(text, 63, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
 }
 

@@ -28,10 +28,7 @@ fn walk(value: &mut Value, schema: &Value, path: &str, problems: &mut Problems) 
         return None;
     }
     let Some(expected) = schema["type"].as_str() else {
-        if super::has_unknown(value) {
-            problems.unknown(path);
-            return None;
-        }
+        note_unknown(value, path, problems);
         return Some(value.clone());
     };
     let filled = match (expected, &mut *value) {
@@ -47,6 +44,20 @@ fn walk(value: &mut Value, schema: &Value, path: &str, problems: &mut Problems) 
     };
     let within_limits = filled.and_then(|filled| limits(&filled, schema).map(|()| filled));
     within_limits.map_err(|message| problems.malformed(path, message)).ok()
+}
+
+/// For a value that may hold anything.
+fn note_unknown(value: &Value, path: &str, problems: &mut Problems) {
+    match value {
+        _ if is_unknown(value) => problems.unknown(path),
+        Value::Array(items) => (0..)
+            .zip(items)
+            .for_each(|(index, it)| note_unknown(it, &format!("{path}/{index}"), problems)),
+        Value::Object(members) => {
+            members.iter().for_each(|(key, it)| note_unknown(it, &pointer(path, key), problems))
+        }
+        _ => {}
+    }
 }
 
 fn object(

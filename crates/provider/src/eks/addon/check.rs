@@ -1,8 +1,9 @@
 //! What EKS would refuse in an add-on, as far as that shows offline.
 
 use super::model::Props;
-use super::{configuration, versions};
+use super::versions;
 use crate::aws::arn;
+use crate::document;
 use crate::eks::rules::{check_name, check_namespace};
 use crate::props::Problems;
 use crate::tags;
@@ -16,7 +17,7 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     };
     let message = "expected `default`, `latest` or a version such as v1.19.0-eksbuild.1";
     problems.require(props.addon_version.as_ref().is_none_or(is_version), "/addonVersion", message);
-    if let Some(Err(message)) = props.configuration_values.as_ref().map(configuration::parse) {
+    if let Some(Err(message)) = props.configuration_values.as_ref().map(document::parse) {
         problems.add("/configurationValues", message);
     }
     props

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::model::{Association, Attributes, Props};
-use super::{Addon, configuration, versions};
+use super::{Addon, versions};
 use crate::aws::rest::drop_nulls;
 use crate::diff::{Diff, same_set};
+use crate::document;
 use crate::kind::Input;
 
 pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
@@ -59,7 +60,7 @@ pub(super) struct AddonDelta<'a> {
 impl<'a> AddonDelta<'a> {
     pub fn new(props: &'a Props, olds: Option<&Props>, observed: &'a Attributes) -> Self {
         let managed = |declared: fn(&Props) -> bool| declared(props) || olds.is_some_and(declared);
-        let data = |value: Value| configuration::parse(&value).unwrap_or(value);
+        let data = |value: Value| document::parse(&value).unwrap_or(value);
         let configuration =
             (data(json!(observed.configuration_values)), data(json!(props.configuration_values)));
         let associations = props.pod_identity_associations.as_deref().unwrap_or_default();

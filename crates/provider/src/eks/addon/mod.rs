@@ -1,7 +1,6 @@
 //! `AWS.EKS.Addon`: cluster software that EKS manages.
 
 mod check;
-mod configuration;
 mod diff;
 mod model;
 mod preflight;
@@ -19,6 +18,7 @@ use super::pod_identity::ASSOCIATIONS;
 use super::target::Target;
 use crate::call::{Call, Patience, Subject};
 use crate::diff::{Diff, Fields};
+use crate::document;
 use crate::error::Result;
 use crate::kind::{Input, Kind, Reading};
 use crate::permits::{Permits, or_any};
@@ -167,7 +167,7 @@ impl Kind for Addon {
         .await?;
         let props = json!({
             "addonVersion": if is_default { "default" } else { text("addonVersion") },
-            "configurationValues": configuration::parse(&addon["configurationValues"]).ok(),
+            "configurationValues": document::parse(&addon["configurationValues"]).ok(),
             "serviceAccountRoleArn": addon["serviceAccountRoleArn"],
             "podIdentityAssociations": addon["podIdentityAssociations"],
             "namespaceConfig": addon.get("namespaceConfig").filter(|it| it["namespace"] != "kube-system"),

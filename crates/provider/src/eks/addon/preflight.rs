@@ -4,10 +4,11 @@
 use serde_json::Value;
 
 use super::versions::{Offer, is_alias, numbers};
-use super::{Addon, configuration, schema};
+use super::{Addon, schema};
 use crate::aws::optional;
 use crate::aws::rest::Rest;
 use crate::call::Call;
+use crate::document;
 use crate::eks::fargate::PROFILES;
 use crate::eks::nodegroup::NODEGROUPS;
 use crate::eks::parent::Parent;
@@ -25,7 +26,7 @@ pub(super) async fn preflight(call: &Call, input: &Input<Addon>) -> Result<()> {
         .iter()
         .for_each(|role| cluster.check_role(role, "/serviceAccountRoleArn", &mut problems));
     let values =
-        props.configuration_values.as_ref().and_then(|values| configuration::parse(values).ok());
+        props.configuration_values.as_ref().and_then(|values| document::parse(values).ok());
     if let Some(minor) = cluster
         .version()
         .filter(|_| problems.can_judge("/addonName") && problems.can_judge("/addonVersion"))
@@ -60,7 +61,7 @@ pub(super) async fn preflight(call: &Call, input: &Input<Addon>) -> Result<()> {
         }
     }
     if props.addon_name == "coredns" && problems.can_judge("/configurationValues") {
-        let current = configuration::parse(&input.json.attributes["configurationValues"]).ok();
+        let current = document::parse(&input.json.attributes["configurationValues"]).ok();
         let on_fargate = values.or(current).is_some_and(|it| {
             it["computeType"].as_str().is_some_and(|it| it.eq_ignore_ascii_case("fargate"))
         });

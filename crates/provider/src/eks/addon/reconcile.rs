@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::diff::AddonDelta;
 use super::versions::{self, Offer, numbers};
-use super::{ADDONS, Addon, configuration};
+use super::{ADDONS, Addon};
 use crate::call::Call;
+use crate::document;
 use crate::eks::MINUTE_MS;
 use crate::eks::object::Object;
 use crate::eks::parent::Parent;
@@ -79,7 +80,7 @@ pub(super) async fn reconcile(call: &Call, mut input: Input<Addon>) -> Result<Va
 fn create_request(input: &Input<Addon>) -> Value {
     let props = &input.props;
     let values =
-        props.configuration_values.as_ref().and_then(|values| configuration::parse(values).ok());
+        props.configuration_values.as_ref().and_then(|values| document::parse(values).ok());
     json!({
         "addonVersion": props.addon_version,
         "configurationValues": values.map(|values| values.to_string()),

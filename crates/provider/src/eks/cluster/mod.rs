@@ -22,7 +22,7 @@ use crate::permits::{Permits, or_any};
 use crate::props::Problems;
 use crate::tags::Owner;
 
-pub(super) const KIND: &str = "AWS.EKS.Cluster";
+pub(crate) const KIND: &str = "AWS.EKS.Cluster";
 
 pub(super) const CLUSTERS: Collection = Collection {
     noun: "cluster",

@@ -1,4 +1,4 @@
-//! An add-on's configuration as data, whether it was written as a mapping, as JSON or as YAML.
+//! Documents inside values, such as an add-on's configuration: a mapping, JSON text or YAML text.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ const DEEPEST: usize = 48;
 const MOST_VALUES: usize = 50_000;
 
 /// Always a mapping: no configuration is an empty one.
-pub(super) fn parse(value: &Value) -> Result<Value, String> {
+pub(crate) fn parse(value: &Value) -> Result<Value, String> {
     let parsed = match value {
         Value::String(text) => serde_json::from_str(text).or_else(|_| yaml(text))?,
         other => other.clone(),
@@ -25,7 +25,7 @@ pub(super) fn parse(value: &Value) -> Result<Value, String> {
 /// A list or mapping being read: its anchor, and its children so far.
 struct Open(usize, Vec<Value>);
 
-fn yaml(text: &str) -> Result<Value, String> {
+pub(crate) fn yaml(text: &str) -> Result<Value, String> {
     let (mut open, mut root) = (Vec::<Open>::new(), Value::Null);
     let (mut anchors, mut budget) = (BTreeMap::<usize, Value>::new(), MOST_VALUES);
     let too_big = || "the configuration is too large or too deeply nested".to_owned();

@@ -1,0 +1,64 @@
+//! Keeping secret props from everything but the host: each value becomes a placeholder before it
+//! goes to the component, into a plan or into the state.
+
+use data_encoding::BASE64;
+use ekstep_host::{Error, Host};
+use serde_json::{Value, json};
+
+use super::problem::pointer;
+use super::template::is_unknown;
+
+/// Whether this is the placeholder of a secret value.
+pub fn is_secret(value: &Value) -> bool {
+    value.as_str().is_some_and(Host::is_sealed)
+}
+
+/// Seals the props whose schema says `x-secret`. No error quotes a value.
+pub(crate) fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error> {
+    let mut problems = Vec::new();
+    for (name, member) in props.as_object_mut().into_iter().flatten() {
+        let (Some(encoding), path) =
+            (schema["properties"][name]["x-secret"].as_str(), pointer("", name))
+        else {
+            continue;
+        };
+        match member {
+            _ if member.is_null() || is_unknown(member) => {}
+            Value::Object(values) => {
+                for (key, value) in values.iter_mut().filter(|(_, value)| !is_unknown(value)) {
+                    match bytes(value, encoding, host) {
+                        Ok(bytes) => *value = host.seal(&bytes).into(),
+                        Err(message) => problems
+                            .push(json!({ "path": pointer(&path, key), "message": message })),
+                    }
+                }
+            }
+            _ => problems.push(json!({ "path": path, "message": "expected a mapping" })),
+        }
+    }
+    if problems.is_empty() {
+        return Ok(());
+    }
+    let mut error = Error::new("invalid-props", "a secret value is not valid");
+    error.details["problems"] = problems.into();
+    Err(error)
+}
+
+fn bytes(value: &Value, encoding: &str, host: &Host) -> Result<Vec<u8>, &'static str> {
+    let text = match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Number(_) | Value::Bool(_) => value.to_string(),
+        _ => return Err("expected text"),
+    };
+    // A placeholder stands for the value itself, however the prop encodes others.
+    if encoding == "text" || Host::is_sealed(&text) {
+        return host
+            .unseal(&text)
+            .ok_or("this refers to a secret value that was not read in this run");
+    }
+    let compact: String = text.split_whitespace().collect();
+    BASE64
+        .decode(compact.as_bytes())
+        .map_err(|_| "this is not base64; plain text goes in stringData")
+}
