@@ -86,6 +86,7 @@ case $task in
   demo) need_wasm; demo ;;
   test)
     need_wasm; need_python; need_registry; need_conda oras oras=1.2.3
+    need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client etcd
     cargo test --locked --workspace --no-fail-fast "$@"
     ;;
   soak)

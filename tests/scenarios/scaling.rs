@@ -112,6 +112,7 @@ fn resuming_a_roll_does_not_send_the_size_again() {
 #[test]
 fn an_undeclared_maximum_makes_room_for_a_wide_roll() {
     let wide = |count| workers(json!({ "updateConfig": { "maxUnavailable": count } }));
+    assert!(World::with(&wide(2)).sent("CreateNodegroup")[0]["scalingConfig"].is_null());
     let world = World::with(&wide(5));
     world.apply(&wide(7));
     assert_eq!(world.group()["scalingConfig"], sizes(1, 2, 7));

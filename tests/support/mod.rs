@@ -1,3 +1,4 @@
+pub mod apiserver;
 pub mod binary;
 pub mod model;
 pub mod moto;

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 
 pub struct Server {
     pub address: String,
-    /// The head of each request, but for those to STS.
+    /// Each request, but for those to STS.
     heads: Arc<Mutex<Vec<String>>>,
 }
 
 impl Server {
-    /// `answer` turns a request's head into a status with any headers, and a body. STS always answers.
+    /// `answer` turns a request into a status with any headers, and a body. STS always answers.
     pub fn start(answer: impl Fn(&str) -> (String, String) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
@@ -21,10 +21,10 @@ impl Server {
             for mut stream in listener.incoming().flatten() {
                 let (mut reader, mut head) = (BufReader::new(&stream), String::new());
                 while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
-                let length = head
-                    .lines()
-                    .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                let _ = reader.read_exact(&mut vec![0; length.unwrap_or(0)]);
+                let length = head.lines().find_map(|line| {
+                    line.to_ascii_lowercase().strip_prefix("content-length: ")?.parse().ok()
+                });
+                let _ = reader.take(length.unwrap_or(0)).read_to_string(&mut head);
                 let (status, body) = if head.contains("/sts/aws4_request") {
                     ("200 OK".into(), "<Result><Account>123456789012</Account></Result>".into())
                 } else {

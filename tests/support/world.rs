@@ -48,8 +48,10 @@ impl World {
         let host = Host::new(COMPONENT.clone(), wire.clone(), wire.clone())
             .with_grants(Grants::as_requested())
             .with_seed(1);
-        let (state, runtime) =
-            (State::in_memory().unwrap(), Builder::new_current_thread().build().unwrap());
+        let (state, runtime) = (
+            State::in_memory().unwrap(),
+            Builder::new_current_thread().enable_all().build().unwrap(),
+        );
         World {
             wire,
             host,

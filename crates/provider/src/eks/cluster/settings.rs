@@ -115,7 +115,7 @@ impl SettingsDelta {
                 PUBLIC if to == false => {
                     diff.disrupt("the API server will be reachable only from its VPC")
                 }
-                RANGES if to[0] == "0.0.0.0/0" => {
+                PUBLIC | RANGES if is_open => {
                     diff.warn("the endpoint will be open to the internet")
                 }
                 RANGES => {

@@ -1,0 +1,114 @@
+use std::sync::Mutex;
+
+use super::*;
+use crate::support::binary::Ran;
+use crate::support::server::Server;
+
+fn one_secret() -> Value {
+    json!({ "It": resource("Secret", json!({})) })
+}
+
+pub fn every_way_to_log_in(server: &ApiServer) {
+    server.apply(one_secret());
+    server.user.write("client.ext", "extendedKeyUsage=clientAuth");
+    for line in [
+        "req -new -key sa.key -subj /O=system:masters/CN=me -out me.csr",
+        "x509 -req -in me.csr -CA ca.crt -CAkey sa.key -extfile client.ext -out me.crt",
+    ] {
+        assert_eq!(Ran::of(server.user.program("/usr/bin/openssl").args(line.split(' '))).code, 0);
+    }
+    server.user.write("token", "admin-token\n");
+    let credential = json!({ "status": { "token": "admin-token" } }).to_string();
+    let users = [
+        (json!({ "client-certificate": "me.crt", "client-key": "sa.key" }), None),
+        (json!({ "tokenFile": "token" }), None),
+        (json!({ "exec": { "command": "/bin/echo", "args": [credential] } }), None),
+        (json!({ "exec": { "command": "/bin/false" } }), Some("gave no credential")),
+        (json!({ "token": "wrong" }), Some("HTTP 401")),
+    ];
+    for (user, failure) in users {
+        server.log_in(user);
+        let ran = server.user.run("plan -f s.yaml --detailed-exitcode --time-scale 100");
+        assert!(failure.map_or(ran.code == 0, |reason| ran.err.contains(reason)), "{ran:?}");
+    }
+    server.log_in(json!({ "token": "admin-token" }));
+    server.destroy();
+}
+
+pub fn grants_cover_namespaces_and_kinds(server: &ApiServer) {
+    server.user.write("s.yaml", in_cluster(one_secret()).to_string());
+    for flags in
+        ["--allow-namespace other", "--allow-kind services", "--allow-cluster prod", "--allow eks"]
+    {
+        assert_contains(server.user.fails(&format!("plan -f s.yaml {flags}")), &["is not granted"]);
+    }
+    server.user.ok("plan -f s.yaml --allow kubernetes:Get --allow-cluster test --allow-namespace default --allow-kind secrets");
+}
+
+/// The simulator plays EKS and hands out the real API server's address, whose webhook plays IAM.
+#[test]
+fn a_cluster_made_in_the_same_apply_is_reached_with_an_eks_token_and_another_is_refused() {
+    let iam = Server::start(|request| {
+        let user = json!({ "username": "me", "groups": ["system:masters"] });
+        let status = json!({ "authenticated": request.contains("\"k8s-aws-v1."), "user": user });
+        ("200 OK\r\ncontent-type: application/json".into(), json!({ "apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "status": status }).to_string())
+    });
+    let Some(mut server) = ApiServer::start(Some(&iam.url())) else { return };
+    let authority = Ran::of(server.user.program("/usr/bin/openssl").args([
+        "base64",
+        "-A",
+        "-in",
+        "certs/apiserver.crt",
+    ]))
+    .out;
+    let (url, cloud) =
+        (server.url.clone(), Mutex::new((ekstep_sim::Cloud::new(Default::default()), 0)));
+    let eks = Server::start(move |request| {
+        let (words, body): (Vec<_>, _) =
+            (request.splitn(3, ' ').collect(), request.split_once("\r\n\r\n").unwrap().1);
+        let request = ekstep_sim::Request {
+            service: "eks".into(),
+            method: words[0].into(),
+            path: words[1].into(),
+            headers: vec![],
+            body: body.into(),
+        };
+        let (cloud, now) = &mut *cloud.lock().unwrap();
+        *now += 5 * MINUTE;
+        let reply = cloud.handle(*now, &request);
+        let mut body: Value = serde_json::from_slice(&reply.body).unwrap();
+        if body["cluster"]["endpoint"].is_string() {
+            (body["cluster"]["endpoint"], body["cluster"]["certificateAuthority"]["data"]) =
+                (json!(url), json!(authority.trim()));
+        }
+        (
+            reply.headers.iter().fold(format!("{} X", reply.status), |head, (name, value)| {
+                format!("{head}\r\n{name}: {value}")
+            }),
+            body.to_string(),
+        )
+    });
+    server.user.set("AWS_ENDPOINT_URL", &eks.url());
+    let both = stack(with(one_secret(), json!({ "C": cluster(json!({ "name": null })) })));
+    server.user.write(
+        "s.yaml",
+        with(both, json!({ "clusters": { "main": { "eks": "${C.name}" } } })).to_string(),
+    );
+    server.user.ok("apply -f s.yaml --yes --time-scale 100");
+    assert!(
+        server.get("/api/v1/namespaces/default/secrets/it").is_object() && !iam.heads().is_empty()
+    );
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+    server.destroy();
+
+    server.apply(one_secret());
+    let other = ApiServer::start(None).unwrap();
+    server.user.set("KUBECONFIG", other.user.path("kubeconfig").to_str().unwrap());
+    for command in ["apply", "destroy"] {
+        assert_contains(
+            server.user.fails(&format!("{command} -f s.yaml --yes")),
+            &["context:test leads to another cluster"],
+        );
+    }
+    assert!(other.get("/api/v1/namespaces/default/secrets/it").is_null());
+}

@@ -1,0 +1,141 @@
+use std::sync::{Arc, Mutex};
+
+use ekstep_host::{BoxFuture, Grants, Host, Kubernetes, Reply, Request, Transport};
+
+use super::reconcilers::{AWS_AUTH, roles};
+use super::*;
+use crate::support::wire::Wire;
+
+/// The real transport, with room for a crash or a rival.
+struct Tapped {
+    cluster: Kubernetes,
+    wire: Arc<Wire>,
+    /// How many half steps are left: each request can crash before it is sent, and after.
+    crash_in: Mutex<Option<usize>>,
+    /// Sent once, just before the next write.
+    rival: Mutex<Option<Request>>,
+}
+
+impl Tapped {
+    async fn half_step(&self) {
+        let left = self
+            .crash_in
+            .lock()
+            .unwrap()
+            .as_mut()
+            .map(|left| std::mem::replace(left, left.saturating_sub(1)));
+        if left == Some(0) {
+            self.wire.crashed.notify_one();
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+impl Transport for Tapped {
+    fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            self.half_step().await;
+            let rival = self.rival.lock().unwrap().take_if(|_| request.method != "GET");
+            if let Some(rival) = rival {
+                assert_eq!(self.cluster.send(&rival).await.unwrap().status, 200);
+            }
+            let reply = self.cluster.send(request).await;
+            self.half_step().await;
+            reply
+        })
+    }
+}
+
+fn tapped(server: &ApiServer) -> (World, Arc<Tapped>) {
+    let mut world = World::new();
+    let cluster = Kubernetes::with_kubeconfig(None, vec![server.user.path("kubeconfig")]);
+    let tap = Arc::new(Tapped {
+        cluster,
+        wire: world.wire.clone(),
+        crash_in: Mutex::default(),
+        rival: Mutex::default(),
+    });
+    world.host = Host::new(world::COMPONENT.clone(), tap.clone(), world.wire.clone())
+        .with_grants(Grants::as_requested());
+    (world, tap)
+}
+
+pub fn a_crash_at_every_step(server: &ApiServer) {
+    let version = |name: &str| {
+        let resources = json!({
+            "Own": resource("Secret", json!({ "name": name, "stringData": { name: "x" } })),
+            "Theirs": resource("Secret", json!({ "mode": "patch", "stringData": { name: "x" } })),
+            "Web": resource("Service", json!({ "port": { "port": 80, "name": name } })),
+        });
+        in_cluster(with(resources, roles(&[name])))
+    };
+    let (world, tap) = tapped(server);
+    let everything = || {
+        let read = |path: &str| {
+            let request = Request {
+                service: "kubernetes".into(),
+                scope: Some("context:test".into()),
+                method: "GET".into(),
+                path: path.into(),
+                headers: vec![],
+                body: vec![],
+                sensitive: false,
+            };
+            String::from_utf8(world.drive(tap.cluster.send(&request)).unwrap().unwrap().body)
+                .unwrap()
+        };
+        ["/api/v1/namespaces/default/secrets", "/api/v1/namespaces/default/services", AWS_AUTH]
+            .map(read)
+            .concat()
+    };
+    let steps = [
+        (version("first"), Goal::Apply),
+        (version("second"), Goal::Apply),
+        (version("second"), Goal::Destroy),
+    ];
+    for step in 0.. {
+        let mut crashed = false;
+        for ((stack, goal), expected) in
+            steps.iter().zip([[true, false], [false, true], [false, false]])
+        {
+            *tap.crash_in.lock().unwrap() = Some(step);
+            crashed |= world.attempt(stack, *goal).is_none();
+            *tap.crash_in.lock().unwrap() = None;
+            // Several operations may have signalled the one crash.
+            world.drive(async {});
+            if *goal == Goal::Apply {
+                drop(world.apply(stack))
+            } else {
+                world.destroy(stack)
+            }
+            let found = everything();
+            assert_eq!(
+                [found.contains("first"), found.contains("second")],
+                expected,
+                "after a crash at {step}: {found}"
+            );
+            assert!(found.contains("role/node") && found.contains("\"kept\""));
+        }
+        if !crashed {
+            return assert!(step > 30);
+        }
+    }
+}
+
+pub fn aws_auth_survives_a_concurrent_writer(server: &ApiServer) {
+    let (world, tap) = tapped(server);
+    *tap.rival.lock().unwrap() = Some(Request {
+        service: "kubernetes".into(),
+        scope: Some("context:test".into()),
+        method: "PATCH".into(),
+        path: AWS_AUTH.into(),
+        headers: vec![("content-type".into(), "application/merge-patch+json".into())],
+        body:
+            json!({ "data": { "mapRoles": "- rolearn: arn:aws:iam::123456789012:role/rival\n" } })
+                .to_string()
+                .into(),
+        sensitive: false,
+    });
+    world.apply(&in_cluster(roles(&["ours"])));
+    assert_contains(&server.get(AWS_AUTH)["data"]["mapRoles"], &["role/rival", "role/ours"]);
+}

@@ -1,0 +1,81 @@
+//! The Kubernetes kinds against a real API server, which takes a few seconds to start. So each test
+//! runs several scenarios against one.
+
+mod connections;
+mod crashes;
+mod reconcilers;
+mod secrets;
+mod services;
+
+use crate::support::apiserver::ApiServer;
+use crate::support::*;
+
+fn resource(kind: &str, props: Value) -> Value {
+    json!({ "type": format!("Kubernetes.{kind}"), "props": with(json!({ "cluster": "main" }), props) })
+}
+
+fn in_cluster(resources: Value) -> Value {
+    let main = json!({ "context": "test", "nodeAddresses": ["192.168.0.9"] });
+    with(stack(resources), json!({ "clusters": { "main": main } }))
+}
+
+impl ApiServer {
+    /// Applies with the binary, and checks that a second plan is clean.
+    #[track_caller]
+    fn apply(&self, resources: Value) -> Value {
+        self.user.write("s.yaml", in_cluster(resources).to_string());
+        let result = self.user.json("apply -f s.yaml --yes --time-scale 100");
+        self.user.ok("plan -f s.yaml --detailed-exitcode");
+        result
+    }
+
+    #[track_caller]
+    fn fails(&self, resources: Value) -> String {
+        self.user.write("s.yaml", in_cluster(resources).to_string());
+        self.user.fails("apply -f s.yaml --yes --time-scale 100")
+    }
+
+    #[track_caller]
+    fn destroy(&self) {
+        self.user.ok("destroy -f s.yaml --yes --time-scale 100");
+    }
+}
+
+#[test]
+fn scenarios() {
+    let Some(mut server) = ApiServer::start(None) else { return };
+    the_example_works_and_a_second_apply_moves_no_resource_version(&mut server);
+    secrets::no_value_is_written_anywhere(&mut server);
+    secrets::a_patch_owns_only_its_fields(&server);
+    secrets::an_immutable_one_is_replaced(&server);
+    services::endpoints_cover_every_port_and_shape(&server);
+    services::a_load_balancer_is_waited_for(&server);
+    reconcilers::an_object_is_found_through_discovery(&server);
+    reconcilers::the_cni_and_kube_proxy(&server);
+    reconcilers::aws_auth_keeps_the_entries_of_others(&server);
+    connections::every_way_to_log_in(&server);
+    connections::grants_cover_namespaces_and_kinds(&server);
+    crashes::a_crash_at_every_step(&server);
+    crashes::aws_auth_survives_a_concurrent_writer(&server);
+}
+
+fn the_example_works_and_a_second_apply_moves_no_resource_version(server: &mut ApiServer) {
+    server.user.set("DB_PASSWORD", "dummy-password");
+    server.user.write("s.yaml", std::fs::read(root().join("examples/kubernetes.yaml")).unwrap());
+    server.user.set("KUBE_CONTEXT", "test");
+    assert_contains(
+        server.user.fails("apply -f s.yaml --yes --simulate"),
+        &["does not model Kubernetes."],
+    );
+    server.user.ok("apply -f s.yaml --yes");
+    let versions = || {
+        server.kubectl(
+            "get secrets,services,configmaps,deployments -A -o jsonpath={..resourceVersion}",
+        )
+    };
+    let before = versions();
+    assert_contains(server.user.ok("apply -f s.yaml --yes"), &["No changes: 4 unchanged"]);
+    assert_eq!(versions(), before);
+    server.destroy();
+    assert!(server.get("/api/v1/namespaces/default/secrets/db").is_null());
+}

@@ -1,0 +1,122 @@
+use super::*;
+
+const PATH: &str = "/api/v1/namespaces/default/secrets";
+/// `MARKER-value-1`, whose base64 is `TUFSS0VSLXZhbHVlLTE=`.
+const MARKER: &str = "MARKER-value-1";
+
+pub fn no_value_is_written_anywhere(server: &mut ApiServer) {
+    server.user.set("VALUE", MARKER);
+    server.user.write("value.txt", MARKER);
+    let resources = json!({
+        "Db": resource("Secret", json!({ "stringData": { "a": "${env:VALUE}", "b": "${file:value.txt}" } })),
+        "Copy": resource("Secret", json!({ "data": { "a": "${Db.data.a}" }, "stringData": { "url": "x://${Db.data.b}" } })),
+    });
+    let stack =
+        with(in_cluster(resources.clone()), json!({ "outputs": { "hash": "${Db.contentHash}" } }));
+    server.user.write("s.yaml", stack.to_string());
+    let mut written = String::new();
+    let mut run = |line: &str, code| {
+        let ran = server.user.run(&format!("{line} -f s.yaml --record j.jsonl"));
+        assert_eq!(ran.code, code, "{ran:?}");
+        server.user.ok("replay j.jsonl");
+        let state = std::fs::read(server.user.path(".ekstep/state.db")).unwrap_or_default();
+        written += &[
+            ran.out.clone(),
+            ran.err,
+            server.user.read("j.jsonl"),
+            String::from_utf8_lossy(&state).into(),
+        ]
+        .concat();
+        ran.out
+    };
+    assert_contains(run("plan", 0), &["a: (secret)"]);
+    run("apply --yes --json", 0);
+    assert_eq!(
+        server.get(&format!("{PATH}/copy"))["data"],
+        json!({ "a": "TUFSS0VSLXZhbHVlLTE=", "url": "eDovL01BUktFUi12YWx1ZS0x" })
+    );
+    let hash = server.user.ok("output hash");
+    run("plan --detailed-exitcode", 0);
+
+    // kubectl's own kind of apply also copies the value into an annotation.
+    server.user.write("drift.json", json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "db" }, "stringData": { "a": "MARKER-drift" } }).to_string());
+    server.kubectl("apply --validate=false -f drift.json");
+    assert_contains(run("plan", 0), &["data.a: (secret) -> (secret)", "drifted"]);
+    run("apply --yes", 1);
+    server.user.write(
+        "s.yaml",
+        stack.to_string().replacen(
+            "\"stringData\":{\"a\"",
+            "\"force\":true,\"stringData\":{\"a\"",
+            1,
+        ),
+    );
+    run("apply --yes --time-scale 100", 0);
+    assert_eq!(server.user.ok("output hash"), hash);
+    run("destroy --yes", 0);
+    assert_contains(&written, &["kubectl-client-side-apply", ".data.a", "force: true"]);
+    // The last is how the value's SHA-256 begins.
+    for leak in ["MARKER", "TUFSS0VS", "BUktFUi", "5d9d02753b1e"] {
+        assert!(!written.contains(leak), "{leak} was written");
+    }
+    let leaking = with(
+        resources,
+        json!({ "Open": resource("Service", json!({ "port": { "port": 1 }, "annotations": { "a": "${Db.data.a}" } })) }),
+    );
+    assert_contains(server.fails(leaking), &["`Db.data` is secret"]);
+    let error = server
+        .fails(json!({ "Bad": resource("Secret", json!({ "data": { "a": "${env:VALUE}" } })) }));
+    assert!(error.contains("not base64") && !error.contains("MARKER"));
+}
+
+pub fn a_patch_owns_only_its_fields(server: &ApiServer) {
+    let patch = |values| json!({ "Theirs": resource("Secret", json!({ "mode": "patch", "stringData": values })) });
+    assert_contains(
+        server.fails(patch(json!({ "ours": "1" }))),
+        &["there is no Secret/default/theirs to patch"],
+    );
+    assert_contains(
+        server.fails(json!({ "Theirs": resource("Secret", json!({ "mode": "read" })) })),
+        &["to read"],
+    );
+    server.put(json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "theirs" }, "data": { "kept": "eA==" } }));
+    assert_contains(server.fails(json!({ "Theirs": resource("Secret", json!({})) })), &["--adopt"]);
+    server.apply(patch(json!({ "ours": "1", "more": "1" })));
+    server.apply(patch(json!({ "ours": "1" })));
+    assert_eq!(
+        server.get(&format!("{PATH}/theirs"))["data"],
+        json!({ "kept": "eA==", "ours": "MQ==" })
+    );
+    server.destroy();
+    let left = server.get(&format!("{PATH}/theirs"));
+    assert!(
+        left["data"] == json!({ "kept": "eA==" }) && left["metadata"]["annotations"].is_null(),
+        "{left}"
+    );
+
+    server.apply(json!({
+        "Theirs": resource("Secret", json!({ "mode": "read" })),
+        "Mine": resource("Secret", json!({ "data": "${Theirs.data}" })),
+    }));
+    assert_eq!(server.get(&format!("{PATH}/mine"))["data"], left["data"]);
+    server.destroy();
+    assert_eq!(server.get(&format!("{PATH}/theirs")), left);
+}
+
+pub fn an_immutable_one_is_replaced(server: &ApiServer) {
+    let tls = |key| {
+        resource(
+            "Secret",
+            json!({ "type": "kubernetes.io/tls", "immutable": true, "stringData": { "tls.crt": "c", "tls.key": key } }),
+        )
+    };
+    server.apply(json!({ "Tls": tls("1") }));
+    assert_contains(server.fails(json!({ "Tls": tls("2") })), &["deleteBeforeReplace"]);
+    server.apply(json!({ "Tls": delete_first(tls("2")) }));
+    let found = server.get(&format!("{PATH}/tls"));
+    assert_eq!(
+        json!([found["type"], found["immutable"], found["data"]["tls.key"]]),
+        json!(["kubernetes.io/tls", true, "Mg=="])
+    );
+    server.destroy();
+}

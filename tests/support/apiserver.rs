@@ -1,0 +1,129 @@
+//! A real kube-apiserver and etcd on loopback, with kubectl as an independent client.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use super::binary::{Ran, Running, User};
+
+pub struct ApiServer {
+    /// Its `KUBECONFIG` has the context `test`, and `kubeconfig` is that file.
+    pub user: User,
+    pub url: String,
+    bin: PathBuf,
+    _processes: [Running; 2],
+}
+
+impl ApiServer {
+    /// `webhook` is asked about tokens other than the administrator's.
+    pub fn start(webhook: Option<&str>) -> Option<Self> {
+        let (bin, mut user) =
+            (super::tool("kubernetes/bin/kube-apiserver")?.parent()?.to_owned(), User::new());
+        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [client, peer, secure] = listeners.map(|listener| listener.local_addr().unwrap());
+        for line in
+            ["genrsa -out sa.key 2048", "req -x509 -new -key sa.key -subj /CN=ca -out ca.crt"]
+        {
+            assert_eq!(Ran::of(user.program("/usr/bin/openssl").args(line.split(' '))).code, 0);
+        }
+        user.write("tokens.csv", "admin-token,admin,1,system:masters\n");
+        let start = |name: &str, line: String| {
+            let mut command = user.program(bin.join(name));
+            Running(
+                command
+                    .args(line.split_whitespace())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .spawn()
+                    .unwrap(),
+            )
+        };
+        let etcd = start(
+            "etcd",
+            format!(
+                "--data-dir etcd --unsafe-no-fsync --listen-client-urls http://{client} --advertise-client-urls http://{client} \
+             --listen-peer-urls http://{peer} --initial-advertise-peer-urls http://{peer} --initial-cluster default=http://{peer}"
+            ),
+        );
+        let hook = webhook.map_or(String::new(), |url| {
+            user.write("webhook.json", kubeconfig(json!({ "server": url }), json!({})));
+            "--authentication-token-webhook-config-file=webhook.json --authentication-token-webhook-version=v1".into()
+        });
+        let server = start(
+            "kube-apiserver",
+            format!(
+                "--etcd-servers=http://{client} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} \
+             --endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv --client-ca-file=ca.crt \
+             --authorization-mode=RBAC --service-account-issuer=https://{secure} --service-account-key-file=sa.key \
+             --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16,fd00:96::/112 {hook}",
+                secure.port()
+            ),
+        );
+        user.set("KUBECONFIG", "kubeconfig");
+        let mut started =
+            ApiServer { user, url: format!("https://{secure}"), bin, _processes: [etcd, server] };
+        started.log_in(json!({ "token": "admin-token" }));
+        let is_ready = |it: &ApiServer| {
+            ["/readyz", "/api/v1/namespaces/default/services/kubernetes"]
+                .iter()
+                .all(|path| it.try_kubectl(&format!("get --raw {path}"), "").code == 0)
+        };
+        while !is_ready(&started) {
+            assert!(
+                started._processes.iter_mut().all(|it| it.0.try_wait().unwrap().is_none()),
+                "the API server did not start"
+            );
+            std::thread::sleep(std::time::Duration::from_millis(300));
+        }
+        Some(started)
+    }
+
+    pub fn log_in(&self, user: Value) {
+        self.user.write(
+            "kubeconfig",
+            kubeconfig(
+                json!({ "server": self.url, "certificate-authority": "certs/apiserver.crt" }),
+                user,
+            ),
+        );
+    }
+
+    fn try_kubectl(&self, line: &str, input: &str) -> Ran {
+        self.user.write("input.json", input);
+        Ran::of(self.user.program(self.bin.join("kubectl")).args(line.split(' ')))
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, line: &str) -> String {
+        let ran = self.try_kubectl(line, "");
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        ran.out
+    }
+
+    /// Applies a manifest as the manager `other`.
+    #[track_caller]
+    pub fn put(&self, manifest: Value) {
+        let ran = self.try_kubectl("apply --server-side --force-conflicts --validate=false --field-manager other -f input.json", &manifest.to_string());
+        assert_eq!(ran.code, 0, "{}", ran.err);
+    }
+
+    /// The object at an API path, or null.
+    pub fn get(&self, path: &str) -> Value {
+        serde_json::from_str(&self.try_kubectl(&format!("get --raw {path}"), "").out)
+            .unwrap_or_default()
+    }
+}
+
+fn kubeconfig(cluster: Value, user: Value) -> String {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "test",
+        "clusters": [{ "name": "c", "cluster": cluster }],
+        "users": [{ "name": "u", "user": user }],
+        "contexts": [{ "name": "test", "context": { "cluster": "c", "user": "u" } }],
+    })
+    .to_string()
+}
