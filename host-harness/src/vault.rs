@@ -106,9 +106,9 @@ impl Vault {
         let annotations =
             secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
         let is_copy = |value: &Value| {
-            value
-                .as_str()
-                .is_some_and(|it| it.contains("\"data\"") || it.contains("\"stringData\""))
+            let copy: Value =
+                value.as_str().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+            copy["kind"] == "Secret" || copy["data"].is_object() || copy["stringData"].is_object()
         };
         annotations.into_iter().for_each(|all| all.retain(|_, value| !is_copy(value)));
     }

@@ -15,7 +15,7 @@ pub fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
 pub fn pairs(rng: &mut Rng) -> Value {
     ["a", "b", "c"]
         .into_iter()
-        .filter_map(|key| rng.bool().then(|| (key, pick(rng, &["1", "2"]))))
+        .filter_map(|key| if rng.bool() { Some((key, pick(rng, &["1", "2"]))) } else { None })
         .collect()
 }
 

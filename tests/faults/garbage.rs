@@ -169,3 +169,55 @@ fn replies() {
         }
     });
 }
+
+/// The cluster here is only a source of plausible objects to damage.
+#[test]
+fn kubernetes() {
+    for_seeds("kubernetes", 0..400, |rng| {
+        let manifest = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "it", "annotations": { "a": "b" } } });
+        let kinds = [
+            (
+                "Secret",
+                json!({ "stringData": { "a": "b" }, "labels": { "a": "b" }, "immutable": true }),
+            ),
+            ("Service", json!({ "port": { "port": 80 }, "external": true, "mode": "patch" })),
+            ("Object", json!({ "manifest": manifest })),
+            ("VpcCni", json!({ "env": { "A": "b" }, "eniConfigs": { "a": { "subnet": "s" } } })),
+            ("AwsAuth", json!({ "roles": { ROLE: { "groups": ["a"] } } })),
+        ];
+        let (kind, props) = pick(rng, &kinds);
+        let (subject, props) = (
+            subject(&format!("Kubernetes.{kind}")),
+            with(props, json!({ "cluster": { "context": "c" } })),
+        );
+        let marks = json!({ "ekstep/stack": "shop", "ekstep/stage": "dev", "ekstep/id": "It", "ekstep/mode": "own" });
+        let (kind, name, namespace) = if kind == "AwsAuth" {
+            ("ConfigMap", "aws-auth", "kube-system")
+        } else {
+            (kind, "it", "default")
+        };
+        let live = json!({
+            "apiVersion": "v1", "kind": kind, "metadata": { "name": name, "namespace": namespace, "uid": "u", "annotations": marks },
+            "data": { "mapRoles": "- rolearn: a" }, "spec": { "type": "LoadBalancer", "ports": [{ "port": 80 }], "clusterIPs": ["::1"] },
+            "resources": [{ "kind": "Pod", "name": "pods", "namespaced": true }], "items": [{ "metadata": { "annotations": marks } }],
+        });
+        let attributes = json!({ "clusterId": "u", "connection": "context:c", "apiVersion": "v1", "kind": kind, "name": name, "objects": [live] });
+        let mut input = json!({ "props": props, "olds": props, "attributes": attributes, "options": { "timeoutMs": 5000 } });
+        (0..rng.usize(..3)).for_each(|_| damage(rng, &mut input));
+        let (world, mut noise) = (World::new(), rng.fork());
+        world.intercept(move |_, _| {
+            let mut body = live.clone();
+            (0..noise.usize(..2)).for_each(|_| damage(&mut noise, &mut body));
+            Twist::Answer(Ok(Response {
+                status: 200,
+                headers: vec![],
+                body: body.to_string().into(),
+            }))
+        });
+        assert_no_trap(world.host.diff(&subject, &input), &input);
+        assert_no_trap(
+            world.drive(world.host.run(pick(rng, &VERBS), &subject, input.clone(), drop)).unwrap(),
+            &input,
+        );
+    });
+}

@@ -89,9 +89,9 @@ pub fn a_crash_at_every_step(server: &ApiServer) {
             .concat()
     };
     let steps = [
-        (version("first"), Goal::Apply),
-        (version("second"), Goal::Apply),
-        (version("second"), Goal::Destroy),
+        (version("earlier"), Goal::Apply),
+        (version("later"), Goal::Apply),
+        (version("later"), Goal::Destroy),
     ];
     for step in 0.. {
         let mut crashed = false;
@@ -110,7 +110,7 @@ pub fn a_crash_at_every_step(server: &ApiServer) {
             }
             let found = everything();
             assert_eq!(
-                [found.contains("first"), found.contains("second")],
+                [found.contains("earlier"), found.contains("later")],
                 expected,
                 "after a crash at {step}: {found}"
             );

@@ -50,6 +50,8 @@ fn scenarios() {
     secrets::an_immutable_one_is_replaced(&server);
     services::endpoints_cover_every_port_and_shape(&server);
     services::a_load_balancer_is_waited_for(&server);
+    services::one_object_can_change_its_kind(&server);
+    secrets::another_stacks_secret_is_never_patched(&server);
     reconcilers::an_object_is_found_through_discovery(&server);
     reconcilers::the_cni_and_kube_proxy(&server);
     reconcilers::aws_auth_keeps_the_entries_of_others(&server);

@@ -89,11 +89,20 @@ pub fn aws_auth_keeps_the_entries_of_others(server: &ApiServer) {
         |name: &str| server.get(AWS_AUTH)["data"]["mapRoles"].as_str().unwrap().contains(name);
     assert_contains(server.fails(roles(&["node"])), &["another tool has an entry"]);
     server.apply(roles(&["alice", "bob"]));
-    server.apply(roles(&["bob"]));
+    let labelled =
+        json!({ "Bob": { "arn": "arn:aws:iam::123456789012:role/bob", "groups": ["devs"] } });
+    server.apply(json!({ "Auth": resource("AwsAuth", json!({ "roles": labelled })) }));
     assert_eq!(
         ["system:node:{{EC2PrivateDNSName}}", "alice", "bob"].map(mapped),
         [true, false, true]
     );
+    let write = |text: &Value| {
+        server.put(json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "aws-auth", "namespace": "kube-system" }, "data": { "mapRoles": text } }))
+    };
+    let whole = server.get(AWS_AUTH)["data"]["mapRoles"].take();
+    write(&json!("- [broken"));
+    assert_contains(server.user.fails("destroy -f s.yaml --yes"), &["not a YAML list"]);
+    write(&whole);
     server.destroy();
     assert_eq!(["role/node", "bob"].map(mapped), [true, false]);
 }

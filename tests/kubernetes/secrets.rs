@@ -120,3 +120,16 @@ pub fn an_immutable_one_is_replaced(server: &ApiServer) {
     );
     server.destroy();
 }
+
+pub fn another_stacks_secret_is_never_patched(server: &ApiServer) {
+    server.apply(json!({ "Db": resource("Secret", json!({ "stringData": { "a": "1" }, "annotations": { "a": "{\"data\":1}" } })) }));
+    let patch = in_cluster(
+        json!({ "Db": resource("Secret", json!({ "mode": "patch", "stringData": { "b": "1" } })) }),
+    );
+    server.user.write("other.yaml", with(patch, json!({ "stack": "other" })).to_string());
+    assert_contains(
+        server.user.fails("apply -f other.yaml --state other --yes --adopt"),
+        &["would wipe its fields"],
+    );
+    server.destroy();
+}

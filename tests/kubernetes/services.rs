@@ -78,3 +78,16 @@ pub fn a_load_balancer_is_waited_for(server: &ApiServer) {
     );
     server.destroy();
 }
+
+pub fn one_object_can_change_its_kind(server: &ApiServer) {
+    let spec = json!({ "ports": [{ "port": 80 }], "ipFamilies": ["IPv4"], "ipFamilyPolicy": "PreferDualStack" });
+    let manifest = json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": "it" }, "spec": spec });
+    let uid = || server.get("/api/v1/namespaces/default/services/it")["metadata"]["uid"].take();
+    server.apply(json!({ "It": resource("Object", json!({ "manifest": manifest })) }));
+    let before = uid();
+    server.apply(
+        json!({ "It": resource("Service", with(spec, json!({ "ipFamilies": ["IPv4", "IPv6"] }))) }),
+    );
+    assert!(before.is_string() && uid() == before);
+    server.destroy();
+}

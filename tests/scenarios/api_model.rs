@@ -8,7 +8,8 @@ fn a_request_or_reply_that_strays_from_the_model_is_caught() {
     let world = World::with(&workers(json!({})));
     let create = world.calls().into_iter().find(Call::is_write).unwrap();
     assert_eq!(model::check(&create), Ok(()));
-    let strays: [(fn(&mut Call), &str); 6] = [
+    type Stray = fn(&mut Call);
+    let strays: [(Stray, &str); 6] = [
         (|call| call.body["subnet"] = json!([]), "has no member subnet"),
         (|call| drop(call.body.as_object_mut().unwrap().remove("nodeRole")), "lacks \"nodeRole\""),
         (|call| call.body["capacityType"] = json!("spot"), "capacityType"),

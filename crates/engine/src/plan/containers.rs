@@ -36,8 +36,7 @@ impl Engine<'_> {
         let (row, name) = (&container.row, container.address.as_deref().unwrap_or("it"));
         let refuse =
             |message: String, hint: &str| Err(Error::new("protected", message).with_hint(hint));
-        let (parent, mut deleted) =
-            (json!({ "kind": row.kind, "address": container.address }), HashSet::new());
+        let parent = json!({ "kind": row.kind, "address": container.address });
         for decision in decisions {
             for removal in decision.removals.iter().filter(|removal| removal.parent == parent) {
                 if removal.when == When::Never {
@@ -57,9 +56,11 @@ impl Engine<'_> {
                         hint,
                     );
                 }
-                deleted.extend(removal.address.as_deref());
             }
         }
+        let removals =
+            decisions.iter().flat_map(|it| &it.removals).filter(|it| it.when != When::Never);
+        let deleted: HashSet<_> = removals.filter_map(|it| it.address.as_deref()).collect();
         let input = json!({ "props": row.props, "attributes": row.attributes, "options": { "holds": true } });
         let reading = self.run(Verb::Read, row, input).await?;
         let held = reading["holds"].as_array().into_iter().flatten().filter_map(|it| it.as_str());

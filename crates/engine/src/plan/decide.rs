@@ -163,10 +163,20 @@ impl Engine<'_> {
         &self,
         resource: &Resource,
         keeper: Found,
-        others: Vec<Found>,
+        mut others: Vec<Found>,
         decision: &mut Decision,
     ) -> Result<(Row, bool), Error> {
         let Found { mut row, verdict, saved, address, .. } = keeper;
+        // Two kinds may describe one object, which then only changes hands.
+        let stables = &self.kinds.get(&row.kind)?.stables;
+        let is_same = |other: &mut Found| {
+            let agrees = |name: &String| {
+                !row.attributes[name].is_null()
+                    && row.attributes[name] == other.row.attributes[name]
+            };
+            other.row.kind != row.kind && !stables.is_empty() && stables.iter().all(agrees)
+        };
+        decision.gone.extend(others.extract_if(.., is_same).map(|other| other.row));
         // An unfinished instance, or one that is about to stand alone, must first be seen healthy.
         let settled = matches!(row.phase, Phase::Ready | Phase::Updating) && others.is_empty();
         decision.action = if settled { verdict.action } else { verdict.action.max(Action::Update) };

@@ -1,6 +1,7 @@
 //! Deciding about instances that are no longer wanted.
 
 use ekstep_host::Error;
+use serde_json::Value;
 
 use super::observe::Found;
 use super::{Action, Context, Decision, Removal, When};
@@ -33,8 +34,12 @@ impl Engine<'_> {
                 decision.gone.push(row);
                 continue;
             };
-            // Only for the words of the plan: props that today's rules refuse must not block this.
-            found.verdict = self.compare(&found.row, &row.props).unwrap_or_default();
+            // Props that no longer fit, such as an older version, must not block this. Judged as
+            // if new, they still say which container it is in.
+            let as_new =
+                || self.compare(&Row { attributes: Value::Null, ..row.clone() }, &row.props);
+            found.verdict =
+                self.compare(&found.row, &row.props).or_else(|_| as_new()).unwrap_or_default();
             if let Some(owner) = found.owner.as_ref().filter(|_| !found.owned) {
                 decision.warnings.push(format!("it now belongs to {owner}, and is left alone"));
                 decision.gone.push(row);

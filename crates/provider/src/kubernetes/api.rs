@@ -124,7 +124,11 @@ impl<'a> Api<'a> {
                     live["metadata"]["resourceVersion"].clone();
                 ("", "merge-patch+json")
             }
-            (Mode::Merge, None) => ("", "apply-patch+yaml"),
+            // There is no version to pin yet, so this only makes it, empty, for the next write.
+            (Mode::Merge, None) => {
+                manifest = bare(&manifest);
+                ("", "apply-patch+yaml")
+            }
             _ => {
                 live.inspect(|live| manifest["metadata"]["uid"] = live["metadata"]["uid"].clone());
                 (if force { "&force=true" } else { "" }, "apply-patch+yaml")

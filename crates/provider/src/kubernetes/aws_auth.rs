@@ -37,6 +37,8 @@ pub(crate) struct Props {
 
 #[derive(JsonSchema)]
 struct Mapping {
+    /// Its ARN, where that comes from a reference. The key is then only a label.
+    arn: Option<String>,
     /// Its name in Kubernetes.
     username: Option<String>,
     /// Its Kubernetes groups.
@@ -55,10 +57,11 @@ impl Shape for AwsAuth {
 
 fn check(props: &Value, problems: &mut Problems) {
     for (prop, kind) in [("roles", "role/"), ("users", "user/")] {
-        for (key, _) in members(&props[prop]) {
+        for (key, mapping) in members(&props[prop]) {
             let (path, name) = (
                 pointer(&pointer("", prop), key),
-                arn::parse(key).and_then(|arn| arn.resource.strip_prefix(kind)),
+                arn::parse(mapping["arn"].as_str().unwrap_or(key))
+                    .and_then(|arn| arn.resource.strip_prefix(kind)),
             );
             problems.require(
                 name.is_some(),
@@ -73,6 +76,15 @@ fn check(props: &Value, problems: &mut Problems) {
             );
         }
     }
+}
+
+/// The mappings of `roles` or `users` by ARN, as far as that is known.
+fn declared(props: &Value, prop: &str) -> Value {
+    let by_arn = |(key, mapping): (&String, &Value)| {
+        let mut mapping = mapping.as_object()?.clone();
+        Some((mapping.remove("arn").unwrap_or(json!(key)).as_str()?.to_owned(), mapping))
+    };
+    members(&props[prop]).filter_map(by_arn).collect()
 }
 
 fn me(owner: &Owner) -> Value {
@@ -105,11 +117,12 @@ fn wants(props: &Value, live: &[Value], owner: &Owner) -> Vec<Want> {
         .collect();
     for [prop, key, arn_key] in LISTS {
         let Some(old) = entries(live, key) else { continue };
+        let declared = declared(props, prop);
         let is_replaced = |entry: &Value| {
-            before[text(&entry[arn_key])] == me || props[prop].get(text(&entry[arn_key])).is_some()
+            before[text(&entry[arn_key])] == me || declared.get(text(&entry[arn_key])).is_some()
         };
         let mut new: Vec<_> = old.iter().filter(|entry| !is_replaced(entry)).cloned().collect();
-        for (arn, mapping) in members(&props[prop]).filter(|(_, mapping)| mapping.is_object()) {
+        for (arn, mapping) in members(&declared) {
             new.push(
                 mapping
                     .as_object()
@@ -148,7 +161,7 @@ fn diff(input: &Untyped, owner: &Owner, diff: &mut Diff) {
             );
             continue;
         };
-        let declared = &input.props[prop];
+        let declared = &declared(&input.props, prop);
         let held = items(&json!(entries))
             .map(|entry| text(&entry[arn_key]).to_owned())
             .filter(|arn| holders[arn] == me)
@@ -170,7 +183,7 @@ fn diff(input: &Untyped, owner: &Owner, diff: &mut Diff) {
                 "EKS or another tool has an entry for this ARN; `force: true` takes it over",
             );
             diff.update(&path, &current, &declared[arn]);
-            if declared[arn].is_null() {
+            if declared[arn].is_null() && input.unknown.is_empty() {
                 diff.disrupt(format!("{arn} loses its access"));
             }
         }

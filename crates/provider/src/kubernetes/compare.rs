@@ -55,6 +55,13 @@ pub(super) fn diff(rules: &Rules, input: &Untyped, owner: &Owner, diff: &mut Dif
             diff.update(&format!("{prefix}{path}"), &from, &to);
             diff.unsettle_all();
         }
+        let is_theirs = |live: &Value| is_owned(live) && !is_ours(live, owner);
+        if want.mode == Mode::Patch && want.find(&live).is_some_and(is_theirs) {
+            diff.problems.add(
+                "/mode",
+                "another ekstep resource owns this object, and a patch would wipe its fields",
+            );
+        }
         if want.mode == Mode::Absent && want.find(&live).is_some() {
             diff.disrupt(format!("{} will be deleted", want.title().unwrap_or_default()));
         }
@@ -152,6 +159,8 @@ fn walk(path: &str, wanted: &Value, old: &Value, live: &Value, exact: bool, foun
     if has_unknown(wanted) && (!wanted.is_object() || wanted.get("$unknown").is_some()) {
         return;
     }
+    // For a second address family, the server adds to these lists itself.
+    let exact = exact && !matches!(path, "/spec/ipFamilies" | "/spec/clusterIPs");
     if !wanted.is_object() {
         return found.extend(
             (!covers(live, wanted, exact)).then(|| (path.into(), live.clone(), wanted.clone())),

@@ -199,6 +199,13 @@ impl<'a> Survey<'a> {
         for _ in 0..ROUNDS {
             self.claim()?;
             self.require_targets()?;
+            // In every round, as what others wrote since the last may forbid our write.
+            let (mut diff, seen) = (
+                Diff::new(&input.unknown),
+                Untyped { attributes: self.attributes(&input.props), ..input.clone() },
+            );
+            compare::diff(self.rules, &seen, &self.api.call.owner(), &mut diff);
+            diff.require_in_place("the object")?;
             match self.write(input.props["force"] == true).await {
                 Ok(false) => return Ok(()),
                 Err(error) if error.code != Code::Busy || !overtaken.pause().await => {
@@ -253,13 +260,8 @@ pub(super) async fn preflight(rules: &Rules, call: &Call, input: &Untyped) -> Re
     survey.require_targets()
 }
 
-pub(super) async fn reconcile(rules: &Rules, call: &Call, mut input: Untyped) -> Result<Value> {
+pub(super) async fn reconcile(rules: &Rules, call: &Call, input: Untyped) -> Result<Value> {
     let mut survey = Survey::take(rules, call, &input).await?.ok_or_else(|| no_cluster(&input))?;
-    survey.claim()?;
-    input.attributes = survey.attributes(&input.props);
-    let mut diff = Diff::new(&input.unknown);
-    compare::diff(rules, &input, &call.owner(), &mut diff);
-    diff.require_in_place("the object")?;
     survey.converge(&input).await?;
 
     let mut pace = call.wait();
