@@ -1,7 +1,8 @@
 //! Builds `crates/component` for WebAssembly and wraps the module as a component.
 //!
 //! `EKSTEP_WASM_TOOLCHAIN` may name a folder whose `bin` holds another `cargo` and `rustc`, for
-//! machines where the main toolchain cannot get the WebAssembly target.
+//! machines where the main toolchain cannot get the WebAssembly target. `EKSTEP_QUICK=1` skips the
+//! optimised build, which takes minutes.
 
 use std::env;
 use std::error::Error;
@@ -9,8 +10,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const SOURCES: &[&str] =
-    &["Cargo.lock", "Cargo.toml", "wit", "crates/component", "crates/machine", "crates/provider"];
+const SOURCES: &[&str] = &[
+    "Cargo.lock",
+    "Cargo.toml",
+    "wit",
+    "crates/component",
+    "crates/machine",
+    "crates/protocol",
+    "crates/provider",
+];
 
 fn main() {
     if let Err(error) = build() {
@@ -27,6 +35,7 @@ fn build() -> Result<(), Box<dyn Error>> {
     }
     let root = own.join("../..").canonicalize()?;
     println!("cargo::rerun-if-env-changed=EKSTEP_WASM_TOOLCHAIN");
+    println!("cargo::rerun-if-env-changed=EKSTEP_QUICK");
     for source in SOURCES {
         println!("cargo::rerun-if-changed=../../{source}");
     }
@@ -46,13 +55,9 @@ fn build() -> Result<(), Box<dyn Error>> {
     // Beside the outer build's profiles, which then share one build of the component.
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("component");
     let mut cargo = Command::new(tool("cargo")?);
-    cargo.current_dir(&root).args([
-        "build",
-        "--package",
-        "ekstep-component",
-        "--profile",
-        "component",
-    ]);
+    let profile =
+        if env::var_os("EKSTEP_QUICK").is_some() { "component-quick" } else { "component" };
+    cargo.current_dir(&root).args(["build", "--package", "ekstep-component", "--profile", profile]);
     cargo.args(["--locked", "--target", TARGET, "--target-dir"]).arg(&target_dir);
     cargo.env("RUSTC", tool("rustc")?).env("CARGO_ENCODED_RUSTFLAGS", remapped_paths(&root));
     // Under `cargo clippy` this names the linter, which would then run on the inner build.
@@ -61,7 +66,8 @@ fn build() -> Result<(), Box<dyn Error>> {
         return Err("the component did not compile".into());
     }
 
-    let module = std::fs::read(target_dir.join(TARGET).join("component/ekstep_component.wasm"))?;
+    let module =
+        std::fs::read(target_dir.join(TARGET).join(profile).join("ekstep_component.wasm"))?;
     let component =
         wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
     Ok(std::fs::write(out.join("ekstep.wasm"), component)?)

@@ -1,5 +1,6 @@
 //! One error type for what the component reports and what the host itself runs into.
 
+use ekstep_protocol::Code;
 use serde_json::Value;
 
 /// Why a call failed.
@@ -19,6 +20,22 @@ impl Error {
     /// An error without details.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Error { code: code.into(), message: message.into(), details: serde_json::json!({}) }
+    }
+
+    /// An error with one of the documented codes, and without details.
+    pub fn of(code: Code, message: impl Into<String>) -> Self {
+        Error::new(code.as_str(), message)
+    }
+
+    /// Whether it has this code.
+    pub fn is(&self, code: Code) -> bool {
+        self.code == code.as_str()
+    }
+
+    /// Whether running again can help although nobody has changed anything. A code that this
+    /// library does not know counts as one that it cannot.
+    pub fn is_transient(&self) -> bool {
+        Code::parse(&self.code).is_some_and(Code::is_transient)
     }
 
     /// Adds what the user should do next.

@@ -16,11 +16,14 @@ mod kubernetes;
 mod limiter;
 mod shared_reads;
 mod transport;
+#[doc(hidden)]
+pub mod typed;
 mod vault;
 
 pub use aws::Aws;
 pub use clock::{Clock, RealClock, VirtualClock};
 pub use component::{Component, Limits};
+pub use ekstep_protocol::Code;
 pub use error::Error;
 pub use futures_util::future::BoxFuture;
 pub use grants::Grants;

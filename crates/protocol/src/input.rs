@@ -1,0 +1,117 @@
+//! What a host tells the component in `diff` and in every operation.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::value::{is_default, null_as_default};
+
+/// The input of `diff` and of every operation. A call ignores the members that it does not need.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Input {
+    /// What is wanted. `{"$unknown": true}` may stand for any value, except in `reconcile`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub props: Value,
+    /// The props last applied. They tell a removed prop from one that was never declared.
+    #[serde(rename = "olds", skip_serializing_if = "Option::is_none")]
+    pub previous_props: Option<Value>,
+    /// The attributes last seen, which decide where the resource is. For `diff`, pass those just
+    /// read, or none for a new resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attributes: Option<Value>,
+    /// The resource that this one succeeds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Predecessor>,
+    /// The changing resources that this one depends on. `read` and `preflight` then judge by the
+    /// cluster as it will be.
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub upstream: Vec<Upstream>,
+    /// Text that is new for each operation, from which request tokens are made. `reconcile`
+    /// requires it, and `ekstep-host` adds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nonce: Option<String>,
+    /// How the call behaves.
+    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
+    pub options: Options,
+}
+
+/// The resource that a replacement takes over from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Predecessor {
+    /// The props last applied to it.
+    pub props: Option<Value>,
+    /// Its attributes. Without them there is nothing to take over.
+    pub attributes: Option<Value>,
+}
+
+/// A resource that the plan is about to change, and that this one depends on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Upstream {
+    /// Its kind.
+    pub kind: String,
+    /// The props that it will get.
+    pub props: Value,
+    /// Those of its attributes that are already certain.
+    pub attributes: Value,
+}
+
+/// How a call behaves. Every option is off unless it is set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Options {
+    /// What the three ownership tags start with. Default: `ekstep`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag_prefix: Option<String>,
+    /// Tags whose keys start with one of these are never removed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore_tags: Vec<String>,
+    /// `reconcile` and `delete` may act on a resource that lacks the subject's ownership tags.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adopt: bool,
+    /// How long each wait for the cloud may take. Default: the kind's `timeoutMs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    /// How long the call may wait for its turn behind other work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_timeout_ms: Option<u64>,
+    /// `read` also searches by ownership tags, for when the instance id is lost.
+    #[serde(skip_serializing_if = "is_default")]
+    pub discover: bool,
+    /// An earlier call did not finish, so `read` first pauses until that call's writes show.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupted: bool,
+    /// `reconcile` may stop with the code `checkpoint`. Store `applied` as `olds` and call it again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checkpoints: bool,
+    /// No `reconcile` of this instance has succeeded yet. With `discover`, `read` then picks the
+    /// best predecessor among several.
+    #[serde(skip_serializing_if = "is_default")]
+    pub creating: bool,
+    /// The props are those of one of a diff's `stages`, and not yet the final ones.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interim: bool,
+    /// The ids of the resources that depend on this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dependents: Vec<String>,
+    /// `list` looks in this cluster alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    /// `list` gives resources for a stack file in place of attributes, and `read` adds `export`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub export: bool,
+    /// `read` of a container adds `holds`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holds: bool,
+    /// `diff` adds `permits`.
+    #[serde(rename = "permits", skip_serializing_if = "is_default")]
+    pub permissions: bool,
+    /// `diff` assumes that values which are not yet known force no replacement.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hopeful: bool,
+    /// The old resource will be deleted before this one is created, so `preflight` is stricter.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delete_first: bool,
+}

@@ -1,0 +1,117 @@
+//! What a component says about itself.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Code, Details, Diff, Export, Input, Members, Reading};
+
+/// The result of `manifest`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    /// The component's name.
+    #[serde(default)]
+    pub name: String,
+    /// Its version.
+    #[serde(default)]
+    pub version: String,
+    /// What it can do beyond the protocol of 0.1.0.
+    #[serde(default)]
+    pub features: Vec<Feature>,
+    /// Its kinds, by name.
+    pub kinds: BTreeMap<String, Kind>,
+    /// The failure codes, by their spelling.
+    #[serde(default)]
+    pub failures: BTreeMap<String, FailureInfo>,
+    /// The JSON Schemas of the inputs and results, by type name. They refer to each other as
+    /// `#/protocol/NAME`.
+    #[serde(default)]
+    pub protocol: Members,
+}
+
+impl Manifest {
+    /// The manifest of a component that speaks all of this protocol.
+    pub fn new(name: &str, version: &str, kinds: BTreeMap<String, Kind>) -> Self {
+        let describe =
+            |code: &Code| (code.to_string(), FailureInfo { transient: code.is_transient() });
+        Manifest {
+            name: name.into(),
+            version: version.into(),
+            features: vec![Feature::Facts],
+            kinds,
+            failures: Code::ALL.iter().map(describe).collect(),
+            protocol: schemas(),
+        }
+    }
+}
+
+/// Something that not every component can do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Feature {
+    /// `read` gives `facts`, and `diff` gives `objects`, `containers` and `deletes`.
+    Facts,
+    /// A feature of a later component, which this host does not use.
+    #[serde(other)]
+    #[schemars(skip)]
+    Unknown,
+}
+
+/// One kind of resource.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Kind {
+    /// The JSON Schema of its props. It has no references and no unions.
+    pub props: Value,
+    /// The JSON Schema of its attributes.
+    pub attributes: Value,
+    /// The props that make up its address, in order.
+    pub keys: Vec<String>,
+    /// Whether resources of other kinds name one of this kind as their `parent`.
+    pub container: bool,
+    /// The attributes that survive every update.
+    pub stables: Vec<String>,
+    /// JSON Pointers to the props that only a replacement can change.
+    pub replace_on: Vec<String>,
+    /// How long each of its waits may take by default.
+    pub timeout_ms: u64,
+    /// The requests that it may make.
+    pub actions: Actions,
+}
+
+/// The cloud actions that a kind needs, such as `eks:DescribeNodegroup`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Actions {
+    /// Those of every operation.
+    pub read: Vec<String>,
+    /// The further ones of `reconcile` and `delete`.
+    pub write: Vec<String>,
+    /// The further ones of `list`.
+    pub list: Vec<String>,
+}
+
+/// What an engine needs to know about a failure code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FailureInfo {
+    /// Whether running again can help although nobody has changed anything.
+    pub transient: bool,
+}
+
+/// The JSON Schema of each type in this crate, by name.
+pub fn schemas() -> Members {
+    let mut settings = SchemaSettings::draft2020_12();
+    settings.definitions_path = "/protocol".into();
+    let mut generator = settings.into_generator();
+    generator.subschema_for::<Manifest>();
+    generator.subschema_for::<Input>();
+    generator.subschema_for::<Diff>();
+    generator.subschema_for::<Reading>();
+    generator.subschema_for::<Export>();
+    generator.subschema_for::<Code>();
+    generator.subschema_for::<Details>();
+    generator.take_definitions(true)
+}

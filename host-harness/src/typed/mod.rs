@@ -1,0 +1,194 @@
+//! The calls of a [`Host`] with the types of `ekstep-protocol` in place of JSON.
+//!
+//! This serves ekstep's own engines, and is not a stable interface. It fails closed: a result that
+//! does not fit its type is the error `bad-component`.
+
+mod legacy;
+
+use std::sync::Arc;
+
+use ekstep_protocol::{
+    Code, Details, Diff, Export, Facts, Feature, Input, Kind, Manifest, Members, Presence, Problem,
+    Reading,
+};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::{Error, Host, Note, Subject, Verb};
+
+/// A host, with the manifest of its component. Clones share everything.
+#[derive(Clone)]
+pub struct Client {
+    host: Host,
+    manifest: Arc<Manifest>,
+}
+
+/// What `read` saw.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Observation {
+    /// The resource, unless it is absent.
+    pub existing: Option<Existing>,
+    /// Values for the aliases in the props, by JSON Pointer.
+    pub resolved: Members,
+}
+
+/// A resource that exists.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Existing {
+    /// Its attributes.
+    pub attributes: Value,
+    /// Where it is.
+    pub address: Option<String>,
+    /// What an engine must know before it changes or deletes it.
+    pub facts: Facts,
+    /// With `options.holds`: the addresses of what would keep it from being deleted.
+    pub holds: Vec<String>,
+    /// With `options.export`: the resource as a stack file would declare it.
+    pub export: Option<Export>,
+}
+
+impl Client {
+    /// Reads the manifest of the host's component.
+    pub fn new(host: Host) -> Result<Self, Error> {
+        let manifest = Manifest::deserialize(host.component().manifest()?)
+            .map_err(|cause| not_valid("manifest", cause))?;
+        Ok(Client { host, manifest: Arc::new(manifest) })
+    }
+
+    /// The same for another host of the same component, without reading the manifest again.
+    #[must_use]
+    pub fn on(&self, host: Host) -> Self {
+        debug_assert_eq!(host.component().digest(), self.host.component().digest());
+        Client { host, manifest: self.manifest.clone() }
+    }
+
+    /// See [`Host::sharing_reads`].
+    #[must_use]
+    pub fn sharing_reads(&self) -> Self {
+        self.on(self.host.sharing_reads())
+    }
+
+    /// The host that carries out the calls.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// What the component says about itself.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// What the manifest says about one kind.
+    pub fn kind(&self, name: &str) -> Result<&Kind, Error> {
+        let unknown = || Error::of(Code::UnknownKind, format!("there is no kind `{name}`"));
+        self.manifest.kinds.get(name).ok_or_else(unknown)
+    }
+
+    fn gives_facts(&self) -> bool {
+        self.manifest.features.contains(&Feature::Facts)
+    }
+
+    /// Compares props with attributes, offline.
+    pub fn diff(&self, subject: &Subject, input: &Input) -> Result<Diff, Error> {
+        let mut diff = decode("diff", self.host.diff(subject, &json!(input))?)?;
+        if !self.gives_facts() {
+            legacy::add_objects(&subject.kind, &mut diff);
+        }
+        Ok(diff)
+    }
+
+    /// Looks at one resource.
+    pub async fn read(
+        &self,
+        subject: &Subject,
+        input: &Input,
+        on_note: impl FnMut(Note),
+    ) -> Result<Observation, Error> {
+        let mut reading: Reading =
+            decode("reading", self.host.run(Verb::Read, subject, json!(input), on_note).await?)?;
+        let resolved = std::mem::take(&mut reading.resolved);
+        if reading.state == Presence::Absent {
+            return Ok(Observation { existing: None, resolved });
+        }
+        let facts = match reading.facts.take() {
+            Some(facts) => facts,
+            None if self.gives_facts() => return Err(not_valid("reading", "it lacks `facts`")),
+            None => legacy::facts(self, subject, input, &reading)?,
+        };
+        let Reading { attributes, address, holds, export, .. } = reading;
+        let attributes = attributes.ok_or_else(|| not_valid("reading", "it lacks `attributes`"))?;
+        let existing = Existing { attributes, address, facts, holds, export };
+        Ok(Observation { existing: Some(existing), resolved })
+    }
+
+    /// Finds what would make [`Client::reconcile`] fail.
+    pub async fn preflight(
+        &self,
+        subject: &Subject,
+        input: &Input,
+        on_note: impl FnMut(Note),
+    ) -> Result<(), Error> {
+        self.host.run(Verb::Preflight, subject, json!(input), on_note).await.map(drop)
+    }
+
+    /// Creates or updates a resource, and returns its attributes.
+    pub async fn reconcile(
+        &self,
+        subject: &Subject,
+        input: &Input,
+        on_note: impl FnMut(Note),
+    ) -> Result<Value, Error> {
+        let attributes = self.host.run(Verb::Reconcile, subject, json!(input), on_note).await?;
+        decode("attributes", attributes).map(Value::Object)
+    }
+
+    /// Deletes a resource, and waits until it is gone.
+    pub async fn delete(
+        &self,
+        subject: &Subject,
+        input: &Input,
+        on_note: impl FnMut(Note),
+    ) -> Result<(), Error> {
+        self.host.run(Verb::Delete, subject, json!(input), on_note).await.map(drop)
+    }
+
+    /// Every resource of a kind: its attributes, or with `options.export` an [`Export`].
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        kind: &str,
+        input: &Input,
+        on_note: impl FnMut(Note),
+    ) -> Result<Vec<T>, Error> {
+        let subject = Subject::of_kind(kind);
+        decode("list", self.host.run(Verb::List, &subject, json!(input), on_note).await?)
+    }
+}
+
+/// The details of an error.
+pub fn details(error: &Error) -> Result<Details, Error> {
+    Details::deserialize(&error.details).map_err(|cause| not_valid("failure", cause))
+}
+
+/// An error about props, for rules that an engine checks before the component sees them.
+pub fn invalid_props(message: &str, problems: Vec<Problem>) -> Error {
+    let details = json!(Details { problems, ..Details::default() });
+    Error { details, ..Error::of(Code::InvalidProps, message) }
+}
+
+/// Puts what the aliases in `props` stand for in their place.
+pub fn pin(props: &mut Value, resolved: &Members) {
+    for (pointer, value) in resolved {
+        if let Some(alias) = props.pointer_mut(pointer) {
+            alias.clone_from(value);
+        }
+    }
+}
+
+fn decode<T: DeserializeOwned>(what: &str, result: Value) -> Result<T, Error> {
+    serde_json::from_value(result).map_err(|cause| not_valid(what, cause))
+}
+
+fn not_valid(what: &str, cause: impl std::fmt::Display) -> Error {
+    Error::of(Code::BadComponent, format!("the component's {what} is not valid: {cause}"))
+}
