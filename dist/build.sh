@@ -40,7 +40,7 @@ packages() (
   sed -i.bak '/^\[dev-dependencies\]/,$d' crates/cli/Cargo.toml
   find . -name '*.bak' -delete
   cp "$scratch/$name/ekstep.wasm" crates/embedded
-  cargo package --quiet --no-verify --workspace --exclude=ekstep-{bench,component,machine,provider} --target-dir target
+  cargo package --quiet --no-verify --workspace --exclude=ekstep-{bench,component,kinds-{aws,eks,kubernetes},machine,resource} --target-dir target
   cp target/package/*.crate "$out"
 )
 

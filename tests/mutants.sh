@@ -29,4 +29,4 @@ cp "$built" target/mutants/scenarios
 cp "$0" target/mutants/cargo
 export EKSTEP_MUTANT_TESTS=$PWD/target/mutants/scenarios EKSTEP_MUTANT_TARGET=$PWD/target/mutants
 CARGO=$PWD/target/mutants/cargo cargo-mutants mutants --gitignore=true --timeout 120 --output target/mutants \
-  --file 'crates/provider/src/eks/nodegroup/{config,diff,reconcile,scaling,version}.rs' "$@"
+  --file 'crates/kinds-eks/src/nodegroup/{config,diff,reconcile,scaling,version}.rs' "$@"

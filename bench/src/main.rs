@@ -1,5 +1,7 @@
 //! What `race.py` cannot do from Python: a fast relay, the floor, and measures taken in process.
 
+#[path = "../../crates/component/src/kinds.rs"]
+mod kinds;
 mod network;
 mod simulated;
 mod step;

@@ -11,12 +11,16 @@ use ekstep_host::{
     BoxFuture, Clock, Component, Grants, Host, Reply, Request, Response, Subject, Transport, Verb,
 };
 use ekstep_machine::Next;
-use ekstep_provider::Provider;
+use ekstep_resource::Provider;
+use ekstep_resource::kind::Entry;
+use ekstep_resource::provider::{count, entries, generate};
 use serde_json::{Value, json};
 
 use crate::Outcome;
+use crate::kinds::FAMILIES;
 use crate::simulated::{World, props};
 
+const KINDS: [Entry; count(FAMILIES)] = entries(FAMILIES);
 const HOURS: u64 = 24;
 
 /// A transport and a clock that do no work, once the group is being created.
@@ -59,8 +63,8 @@ pub async fn measure() -> Outcome<Value> {
     let [kind, stack, stage, id] = ["AWS.EKS.Nodegroup", "bench", "dev", "G"].map(String::from);
     let subject = Subject { kind, stack, stage, id, instance_id: host.unique() };
     let input = json!({ "props": props(None), "nonce": "bench", "options": { "timeoutMs": HOURS * 3_600_000 } });
-    let (manifest, schemas) = ekstep_provider::generate();
-    let provider = Provider { manifest: manifest.leak(), schemas: schemas.leak() };
+    let (manifest, schemas) = generate(FAMILIES);
+    let provider = Provider { kinds: &KINDS, manifest: manifest.leak(), schemas: schemas.leak() };
     let mut runs = Vec::new();
     for _ in 0..7 {
         let started = Instant::now();
@@ -82,11 +86,11 @@ fn natively(
     reply: &Response,
 ) -> Outcome<f64> {
     let Subject { kind, stack, stage, id, instance_id } = subject.clone();
-    let subject = ekstep_provider::Subject { kind, stack, stage, id, instance_id };
+    let subject = ekstep_resource::Subject { kind, stack, stage, id, instance_id };
     let Response { status, headers, body } = reply.clone();
     let (reply, started) = (ekstep_machine::Response { status, headers, body }, Instant::now());
     let mut operation =
-        provider.start(ekstep_provider::Verb::Reconcile, subject, &input.to_string());
+        provider.start(ekstep_resource::Verb::Reconcile, subject, &input.to_string());
     let (mut now_ms, mut replies, mut steps) = (0, Vec::new(), 0.0);
     loop {
         steps += 1.0;

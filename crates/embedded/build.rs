@@ -15,9 +15,12 @@ const SOURCES: &[&str] = &[
     "Cargo.toml",
     "wit",
     "crates/component",
+    "crates/kinds-aws",
+    "crates/kinds-eks",
+    "crates/kinds-kubernetes",
     "crates/machine",
     "crates/protocol",
-    "crates/provider",
+    "crates/resource",
 ];
 
 fn main() {

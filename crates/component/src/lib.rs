@@ -1,10 +1,15 @@
-//! The WIT world over `ekstep-provider`. Empty on any target but WebAssembly.
+//! The WIT world over the kinds. Empty on any target but WebAssembly.
 #![cfg(target_arch = "wasm32")]
+
+mod kinds;
 
 use std::cell::RefCell;
 
 use ekstep_machine as machine;
-use ekstep_provider::{self as provider, Provider, Verb};
+use ekstep_resource::kind::Entry;
+use ekstep_resource::provider::{count, entries};
+use ekstep_resource::{self as provider, Provider, Verb};
+use kinds::FAMILIES;
 
 #[allow(unsafe_code, missing_docs, reason = "generated")]
 mod bindings {
@@ -19,6 +24,7 @@ use bindings::exports::ekstep::provider::machine as wit;
 #[global_allocator]
 static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
+const KINDS: [Entry; count(FAMILIES)] = entries(FAMILIES);
 const PROVIDER: Provider = include!(concat!(env!("OUT_DIR"), "/provider.rs"));
 
 struct Component;

@@ -1,0 +1,76 @@
+//! The user data that fetches the content at boot.
+//!
+//! It is a boothook, which puts the content where cloud-init's later steps look. An include of a
+//! file that is not there yet would make a stock cloud-init stop.
+
+use ekstep_machine::Io;
+use ekstep_resource::call::SECOND_LOOK_MS;
+use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::json::{items, text};
+use serde_json::Value;
+
+use super::store::{Service, Store};
+
+const TEMPLATE: &str = include_str!("stub.txt");
+
+/// Marks the user data that works for only one machine.
+pub(crate) const SINGLE_USE: &str = "# ekstep: this works once.";
+/// Marks the user data that holds a presigned URL.
+pub(crate) const EXPIRING: &str = "# ekstep: this expires.";
+
+pub(crate) fn is_stub(user_data: &str) -> bool {
+    user_data.contains("\n# ekstep: ")
+}
+
+/// Fails for user data that a machine has used up, with which another would boot unconfigured.
+pub(crate) async fn require_unused(io: &Io, user_data: &str) -> Result<()> {
+    let location = user_data.lines().find_map(|line| line.strip_prefix("location='"));
+    let Some(location) = location.filter(|_| user_data.contains(SINGLE_USE)) else { return Ok(()) };
+    let service = if location.starts_with('/') { Service::Parameters } else { Service::Secrets };
+    let store = Store { service, location: location.trim_end_matches('\'').into() };
+    for pause_ms in [0, SECOND_LOOK_MS] {
+        io.sleep(pause_ms).await;
+        if store.tags(io, 0).await?.is_object() {
+            return Ok(());
+        }
+    }
+    let message = format!("the bootstrap data {} works only once, and is used up", store.location);
+    Err(Error::new(Code::NotFound, message).hint("change its content, which writes it again"))
+}
+
+/// Every value that goes into the script has been checked to hold no quote.
+pub(super) fn user_data(store: &Store, seen: &Value) -> String {
+    if let Some(url) = seen["url"].as_str() {
+        return format!("#include\n{EXPIRING}\n{url}\n");
+    }
+    let (get, delete) = match store.service {
+        Service::Secrets => (
+            r#"aws secretsmanager get-secret-value --secret-id "$location$1" --query SecretBinary --output text | base64 -d"#,
+            r#"aws secretsmanager delete-secret --secret-id "$location$1" --force-delete-without-recovery"#,
+        ),
+        Service::Parameters => (
+            r#"aws ssm get-parameter --name "$location$1" --with-decryption --query Parameter.Value --output text | base64 -d"#,
+            r#"aws ssm delete-parameter --name "$location$1""#,
+        ),
+        Service::Objects => (r#"aws s3 cp "$location" -"#, ":"),
+    };
+    let last = items(&seen["chunks"]).len().saturating_sub(1).to_string();
+    // Under a fixed name, only this tells machines that the content is another.
+    let version: String =
+        text(&seen["fingerprint"]).matches(|c: char| c.is_ascii_hexdigit()).take(8).collect();
+    let values = [
+        (
+            "@USE@",
+            if seen["usedUp"] == true { SINGLE_USE } else { "# ekstep: this can be reused." },
+        ),
+        ("@VERSION@", &version),
+        ("@GET@", get),
+        ("@DELETE@", if seen["usedUp"] == true { delete } else { ":" }),
+        ("@LAST@", &last),
+        ("@REGION@", text(&seen["region"])),
+        ("@LOCATION@", &store.location),
+    ];
+    values.iter().fold(TEMPLATE.into(), |script, (mark, value)| {
+        script.replace(mark, &value.replace('\'', ""))
+    })
+}

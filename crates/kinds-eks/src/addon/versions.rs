@@ -1,0 +1,140 @@
+//! The versions that EKS offers of an add-on, and which of them `default` and `latest` mean.
+
+use ekstep_protocol::unknown;
+use ekstep_resource::aws::rest::Rest;
+use ekstep_resource::call::Call;
+use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::kind::Input;
+use ekstep_resource::props::{Problems, suggest};
+use ekstep_resource::syntax::Minor;
+use serde_json::Value;
+
+use super::Addon;
+use crate::cluster::CLUSTERS;
+use crate::parent::Parent;
+
+pub(super) fn is_alias(version: &str) -> bool {
+    matches!(version, "default" | "latest")
+}
+
+/// For ordering: `eksbuild.10` comes after `eksbuild.9`.
+pub(super) fn numbers(version: &str) -> Vec<u64> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
+}
+
+/// The versions of one add-on for one Kubernetes version.
+pub(super) struct Offer {
+    /// Oldest first, and never empty.
+    pub versions: Vec<String>,
+    default: Option<String>,
+}
+
+impl Offer {
+    /// Gives nothing if the endpoint, being an emulator, has no catalogue.
+    pub async fn fetch(call: &Call, name: &str, cluster: Minor) -> Result<Option<Self>> {
+        let cluster = cluster.to_string();
+        let request = || {
+            Rest::eks("DescribeAddonVersions", "GET", "/addons/supported-versions".into())
+                .query("kubernetesVersion", &cluster)
+        };
+        let Some(addons) = request().query("addonName", name).catalogue(&call.io, "addons").await?
+        else {
+            return Ok(None);
+        };
+        let (mut sorted, mut default) = (std::collections::BTreeMap::new(), None);
+        for entry in addons.iter().filter_map(|addon| addon["addonVersions"].as_array()).flatten() {
+            let Some(version) = entry["addonVersion"].as_str() else { continue };
+            for fit in entry["compatibilities"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|it| it["clusterVersion"] == *cluster)
+            {
+                sorted.insert(numbers(version), version.to_owned());
+                default = (fit["defaultVersion"] == true).then(|| version.to_owned()).or(default);
+            }
+        }
+        if sorted.is_empty() {
+            let all = request().catalogue(&call.io, "addons").await?.unwrap_or_default();
+            let advice = suggest(name, all.iter().filter_map(|addon| addon["addonName"].as_str()));
+            let mut problems = Problems::default();
+            problems.add(
+                "/addonName",
+                format!("EKS offers no add-on `{name}` for Kubernetes {cluster}; {advice}"),
+            );
+            problems.finish()?;
+        }
+        Ok(Some(Offer { versions: sorted.into_values().collect(), default }))
+    }
+
+    pub fn has(&self, version: &str) -> bool {
+        self.versions.iter().any(|it| it == version)
+    }
+
+    pub fn default(&self) -> Option<&str> {
+        self.default.as_ref().or(self.versions.last()).map(String::as_str)
+    }
+
+    /// The newest few from `oldest` on, for a message.
+    pub fn choices(&self, oldest: Option<&str>) -> String {
+        let allowed = self
+            .versions
+            .iter()
+            .rev()
+            .filter(|it| oldest.is_none_or(|oldest| numbers(it) >= numbers(oldest)));
+        ["default", "latest"]
+            .into_iter()
+            .chain(allowed.take(12).map(String::as_str))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+/// The version to use in place of the declared one, if that is an alias.
+pub(super) async fn resolve(
+    call: &Call,
+    input: &Input<Addon>,
+    installed: Option<&str>,
+) -> Result<Option<Value>> {
+    let Some(declared) =
+        input.props.addon_version.as_deref().filter(|it| is_alias(it) || call.options.interim)
+    else {
+        return Ok(None);
+    };
+    let cluster = Parent::find(call, &input.json).await?.version();
+    let Some(cluster) = cluster.filter(|_| !input.json.unknown.touches("/addonName")) else {
+        return Ok(Some(unknown()));
+    };
+    let offer = Offer::fetch(call, &input.props.addon_name, cluster).await?.ok_or_else(|| {
+        Error::new(Code::Rejected, format!("this endpoint cannot say what `{declared}` is"))
+            .hint("pin addonVersion, or leave it out")
+    })?;
+    let chosen = match declared {
+        "latest" => offer.versions.last().map(String::as_str),
+        // On the way through several minors, a version pinned for the last does not fit the others.
+        _ if offer.has(declared) => Some(declared),
+        _ => offer.default(),
+    };
+    // An alias never goes back, as when a newer version than the default was installed by hand.
+    let newer = installed.filter(|it| {
+        (is_alias(declared) || !offer.has(declared)) && Some(numbers(it)) > chosen.map(numbers)
+    });
+    Ok(newer.or(chosen).map(Value::from))
+}
+
+pub(super) async fn is_default(
+    call: &Call,
+    cluster: &str,
+    name: &str,
+    version: &str,
+) -> Result<bool> {
+    let cluster = CLUSTERS.describe(&call.io, cluster, cluster).await?;
+    let Some(minor) = cluster.and_then(|it| Minor::parse(it.attributes["version"].as_str()?))
+    else {
+        return Ok(false);
+    };
+    match Offer::fetch(call, name, minor).await {
+        Err(error) if error.code == Code::InvalidProps => Ok(false),
+        offer => Ok(offer?.is_some_and(|offer| offer.default() == Some(version))),
+    }
+}

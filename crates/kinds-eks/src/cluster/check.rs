@@ -1,0 +1,137 @@
+//! What EKS would refuse in a cluster.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use ekstep_resource::aws::arn;
+use ekstep_resource::props::Problems;
+use ekstep_resource::syntax::{check_name, check_version};
+use ekstep_resource::tags;
+
+use super::model::Props;
+
+pub(super) fn check(props: &Props, problems: &mut Problems) {
+    props.name.iter().for_each(|name| check_name(name, 100, "/name", problems));
+    props.version.iter().for_each(|version| check_version(version, "/version", problems));
+    arn::check_role(&props.role_arn, "/roleArn", problems);
+    tags::check(&props.tags, problems);
+    for encryption in &props.encryption_config {
+        let is_key =
+            arn::parse(&encryption.provider.key_arn).is_some_and(|arn| arn.service == "kms");
+        problems.require(
+            is_key,
+            "/encryptionConfig/0/provider/keyArn",
+            "expected the ARN of a KMS key",
+        );
+    }
+    check_network(props, problems);
+    check_auto_mode(props, problems);
+}
+
+fn check_network(props: &Props, problems: &mut Problems) {
+    let (vpc, at) =
+        (&props.resources_vpc_config, |name: &str| format!("/resourcesVpcConfig/{name}"));
+    arn::check_ids(&vpc.subnet_ids, "subnet-", &at("subnetIds"), problems);
+    problems.require(
+        vpc.subnet_ids.len() >= 2,
+        &at("subnetIds"),
+        "a cluster needs subnets in at least two zones",
+    );
+    arn::check_ids(
+        vpc.security_group_ids.as_deref().unwrap_or_default(),
+        "sg-",
+        &at("securityGroupIds"),
+        problems,
+    );
+    let reachable = vpc.endpoint_public_access != Some(false)
+        || vpc.endpoint_private_access == Some(true)
+        || !problems.can_judge(&at("endpointPrivateAccess"));
+    problems.require(
+        reachable,
+        &at("endpointPublicAccess"),
+        "without this, endpointPrivateAccess must be true",
+    );
+    let none = vpc.public_access_cidrs.as_ref().is_some_and(Vec::is_empty)
+        && vpc.endpoint_public_access != Some(false);
+    problems.require(
+        !none,
+        &at("publicAccessCidrs"),
+        "EKS would read no range as everyone; set endpointPublicAccess to false",
+    );
+    for (index, range) in vpc.public_access_cidrs.iter().flatten().enumerate() {
+        let is_private = |address| matches!(address, IpAddr::V4(address) if address.is_private());
+        let is_public = cidr(range).is_some_and(|(address, _)| !is_private(address));
+        problems.require(
+            is_public,
+            &at(&format!("publicAccessCidrs/{index}")),
+            "expected a public range such as 203.0.113.0/24",
+        );
+    }
+    if let Some(network) = &props.kubernetes_network_config
+        && let Some(range) = &network.service_ipv4_cidr
+    {
+        let path = "/kubernetesNetworkConfig/serviceIpv4Cidr";
+        let allowed = |address: Ipv4Addr| address.is_private() || address.octets()[0] == 100;
+        let fits = matches!(cidr(range), Some((IpAddr::V4(address), 12..=24)) if allowed(address));
+        problems.require(
+            fits,
+            path,
+            "expected a private range from /12 to /24, such as 10.100.0.0/16",
+        );
+        problems.require(
+            network.ip_family.as_deref() != Some("ipv6"),
+            path,
+            "an IPv6 cluster has no IPv4 range",
+        );
+    }
+}
+
+fn cidr(text: &str) -> Option<(IpAddr, u8)> {
+    let (address, length) = text.split_once('/')?;
+    let (address, length): (IpAddr, u8) = (address.parse().ok()?, length.parse().ok()?);
+    (length <= if address.is_ipv4() { 32 } else { 128 }).then_some((address, length))
+}
+
+fn check_auto_mode(props: &Props, problems: &mut Problems) {
+    if !problems.can_judge("/computeConfig") {
+        return;
+    }
+    let compute = props.compute_config.as_ref();
+    let enabled = compute.is_some_and(|compute| compute.enabled == Some(true));
+    let storage = props.storage_config.as_ref().and_then(|it| it.block_storage.as_ref());
+    let balancing =
+        props.kubernetes_network_config.as_ref().and_then(|it| it.elastic_load_balancing.as_ref());
+    for (switch, path) in [
+        (storage, "/storageConfig/blockStorage"),
+        (balancing, "/kubernetesNetworkConfig/elasticLoadBalancing"),
+    ] {
+        let agrees = switch.and_then(|it| it.enabled).is_none_or(|on| on == enabled);
+        problems.require(
+            agrees,
+            path,
+            "this must agree with computeConfig.enabled: Auto Mode is switched as a whole",
+        );
+    }
+    let Some(compute) = compute else { return };
+    let has_pools = compute.node_pools.as_ref().is_some_and(|pools| !pools.is_empty());
+    problems.require(
+        enabled || !has_pools,
+        "/computeConfig/nodePools",
+        "node pools need `enabled: true`",
+    );
+    match &compute.node_role_arn {
+        Some(role) => arn::check_role(role, "/computeConfig/nodeRoleArn", problems),
+        None => problems.require(!has_pools, "/computeConfig/nodeRoleArn", "node pools need this"),
+    }
+    let mode = props.access_config.as_ref().and_then(|it| it.authentication_mode.as_deref());
+    problems.require(
+        !enabled || mode != Some("CONFIG_MAP"),
+        "/accessConfig/authenticationMode",
+        "Auto Mode needs access entries",
+    );
+    let bootstraps = props.bootstrap_self_managed_addons == Some(true);
+    problems.require(
+        !enabled || !bootstraps,
+        "/bootstrapSelfManagedAddons",
+        "Auto Mode brings its own",
+    );
+}

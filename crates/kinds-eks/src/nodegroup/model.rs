@@ -1,0 +1,150 @@
+//! Props and attributes. The doc comments are the user's reference.
+
+use std::collections::BTreeMap;
+
+use ekstep_resource::aws::ami::AMI_TYPES;
+use ekstep_resource::sizing::Scaling;
+use ekstep_resource::tags::Tags;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::settings::{
+    LaunchTemplate, NodeRepairConfig, RemoteAccess, Taint, UpdateConfig, WarmPoolConfig,
+};
+
+/// A managed node group: EC2 nodes that EKS launches, upgrades and drains.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Props {
+    /// The cluster that the nodes join.
+    pub cluster_name: String,
+    /// A fixed name. Leave it out for a generated one, which lets a replacement start before the
+    /// old group goes.
+    pub nodegroup_name: Option<String>,
+    /// The ARN of the nodes' IAM role.
+    pub node_role: String,
+    /// The subnets of the nodes, in any order.
+    #[schemars(length(min = 1, max = 1000))]
+    pub subnets: Vec<String>,
+    /// For ON_DEMAND the order is the launch priority. Default: t3.medium.
+    #[serde(default)]
+    #[schemars(length(max = 20))]
+    pub instance_types: Vec<String>,
+    /// How many nodes there are. Members that are left out are not managed.
+    pub scaling_config: Option<Scaling>,
+    /// When `desiredSize` is sent: on create and when its declared value changes (`onChange`, the
+    /// default), whenever the group differs (`enforce`), or on create alone (`initial`).
+    #[schemars(extend("enum" = ["onChange", "enforce", "initial"]))]
+    pub desired_size_policy: Option<String>,
+    /// The nodes' operating system and architecture. Default: Amazon Linux on x86.
+    #[schemars(extend("examples" = AMI_TYPES))]
+    pub ami_type: Option<String>,
+    /// How the instances are bought. Default: ON_DEMAND.
+    #[schemars(extend("enum" = ["ON_DEMAND", "SPOT", "CAPACITY_BLOCK"]))]
+    pub capacity_type: Option<String>,
+    /// The root disk in GiB. Default: 20, or 50 for Windows.
+    #[schemars(range(min = 1, max = 65536))]
+    pub disk_size: Option<i64>,
+    /// Kubernetes labels of the nodes.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// Kubernetes taints of the nodes, in any order.
+    #[serde(default)]
+    #[schemars(length(max = 50))]
+    pub taints: Vec<Taint>,
+    /// How many nodes an upgrade takes out at a time. Default: one.
+    pub update_config: Option<UpdateConfig>,
+    /// SSH or RDP access to the nodes.
+    pub remote_access: Option<RemoteAccess>,
+    /// The Kubernetes version, such as 1.31. Default: the cluster's at creation, then unchanged.
+    pub version: Option<String>,
+    /// The AMI release, or `latest` to roll the nodes whenever there is a newer one. Default: the newest at creation and at each upgrade.
+    #[schemars(length(min = 1))]
+    pub release_version: Option<String>,
+    /// An EC2 launch template, which may name a custom AMI.
+    pub launch_template: Option<LaunchTemplate>,
+    /// Automatic repair of unhealthy nodes.
+    pub node_repair_config: Option<NodeRepairConfig>,
+    /// A pool of prepared instances that speeds up scaling out.
+    pub warm_pool_config: Option<WarmPoolConfig>,
+    /// Lets an upgrade end pods whose disruption budget blocks it. Default: false.
+    pub force_update: Option<bool>,
+    /// Also puts `tags` on the Auto Scaling groups behind it, and so on new nodes. Default: false.
+    #[expect(dead_code, reason = "it is read from the JSON")]
+    pub propagate_tags: Option<bool>,
+    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    #[serde(default)]
+    pub tags: Tags,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Attributes {
+    /// The group's name.
+    pub nodegroup_name: String,
+    /// The group's ARN.
+    pub nodegroup_arn: String,
+    /// The cluster that it belongs to.
+    pub cluster_name: String,
+    /// Its status, such as ACTIVE or DEGRADED.
+    pub status: String,
+    /// How its instances are bought.
+    pub capacity_type: Option<String>,
+    /// Its bounds and current size.
+    pub scaling_config: Option<Scaling>,
+    /// Its instance types; empty if the launch template names one.
+    #[serde(default)]
+    pub instance_types: Vec<String>,
+    /// The subnets of its nodes.
+    pub subnets: Vec<String>,
+    /// Its AMI type; CUSTOM if the launch template names an AMI.
+    pub ami_type: Option<String>,
+    /// The ARN of its nodes' role.
+    pub node_role: String,
+    /// The labels set through EKS.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// The taints set through EKS.
+    #[serde(default)]
+    pub taints: Vec<Taint>,
+    /// The root disk in GiB; null with a launch template.
+    pub disk_size: Option<i64>,
+    /// Its Kubernetes version.
+    pub version: Option<String>,
+    /// Its AMI release, or the id of its custom AMI.
+    pub release_version: Option<String>,
+    /// How many nodes an upgrade takes out at a time.
+    pub update_config: Option<UpdateConfig>,
+    /// Its SSH or RDP access.
+    pub remote_access: Option<RemoteAccess>,
+    /// Its launch template, with id, name and version number.
+    pub launch_template: Option<LaunchTemplate>,
+    /// Its repair settings.
+    pub node_repair_config: Option<NodeRepairConfig>,
+    /// Its warm pool.
+    pub warm_pool_config: Option<WarmPoolConfig>,
+    /// The Auto Scaling groups behind it.
+    #[serde(default)]
+    pub auto_scaling_group_names: Vec<String>,
+    /// With `propagateTags`, the tags that all those groups pass on to new nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub propagated_tags: Option<Tags>,
+    /// All its tags, ownership tags included.
+    #[serde(default)]
+    pub tags: Tags,
+}
+
+impl Attributes {
+    pub fn has_custom_ami(&self) -> bool {
+        self.ami_type.as_deref() == Some("CUSTOM")
+    }
+
+    /// `1 node` or `3 nodes`.
+    pub fn nodes(&self) -> String {
+        nodes(self.scaling_config.and_then(|scaling| scaling.desired_size).unwrap_or_default())
+    }
+}
+
+pub(super) fn nodes(count: i64) -> String {
+    format!("{count} node{}", if count == 1 { "" } else { "s" })
+}

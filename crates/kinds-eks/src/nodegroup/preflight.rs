@@ -1,0 +1,137 @@
+//! What only the cloud can tell about a node group's props: its cluster and its launch template.
+
+use ekstep_resource::aws::launch_template;
+use ekstep_resource::call::Call;
+use ekstep_resource::error::Result;
+use ekstep_resource::kind::Input;
+use ekstep_resource::props::Problems;
+use ekstep_resource::syntax::Minor;
+use serde_json::Value;
+
+use super::model::{Attributes, Props};
+use super::{Nodegroup, check, diff, version};
+use crate::parent::Parent;
+
+pub(super) async fn preflight(call: &Call, input: &Input<Nodegroup>) -> Result<()> {
+    let (props, existing) = (&input.props, input.attributes.as_ref());
+    let mut problems = Problems::ignoring(input.json.unknown.clone());
+    let cluster = Parent::find(call, &input.json).await?;
+    cluster.check_role(&props.node_role, "/nodeRole", &mut problems);
+    check_versions(props, existing, &cluster, &mut problems);
+    check_skew(input, &cluster, &mut problems);
+    if let Some(template) = &props.launch_template
+        && let Some(selector) = template.selector()
+        && let Some(version) =
+            template.version.as_deref().or(existing.is_none().then_some("$Default"))
+        && problems.can_judge("/launchTemplate")
+    {
+        let found = launch_template::describe(&call.io, selector, version).await?;
+        check_template(props, existing, &found.data, &mut problems);
+    }
+    // A quota may have been raised, but deleting the only group is no way to find out.
+    let old_max = input.replaces.as_ref().and_then(|old| old.attributes.scaling_config?.max_size);
+    let new_max = props.scaling_config.and_then(|scaling| scaling.max_size);
+    if call.options.delete_first
+        && new_max > old_max
+        && let Some(excess) = diff::over_quota(new_max)
+    {
+        problems
+            .add("/scalingConfig/maxSize", format!("{excess}; raise it in an apply of its own"));
+    }
+    problems.finish().map(drop)
+}
+
+fn check_versions(
+    props: &Props,
+    existing: Option<&Attributes>,
+    cluster: &Parent,
+    problems: &mut Problems,
+) {
+    let Some(newest) = cluster.version() else { return };
+    let ami = props.ami_type.as_deref().or(existing.and_then(|group| group.ami_type.as_deref()));
+    let declared = version::declared(props, ami);
+    let path = if props.version.is_some() { "/version" } else { "/releaseVersion" };
+    match declared {
+        Some(version) if version > newest => {
+            problems.add(
+                path,
+                format!("nodes at {version} cannot lead their cluster, which is at {newest}"),
+            );
+        }
+        Some(version) if version < newest && existing.is_none() => {
+            problems.add(
+                path,
+                format!(
+                    "a new node group must start at its cluster's version, {newest}, not {version}"
+                ),
+            );
+        }
+        _ => {}
+    }
+    let version = declared.or(existing.is_none().then_some(newest));
+    if ami.is_some_and(|ami| ami.starts_with("AL2_")) && version > Some(check::LAST_AL2) {
+        problems.add(
+            "/amiType",
+            format!("Amazon Linux 2 ends with Kubernetes {}; use AL2023", check::LAST_AL2),
+        );
+    }
+}
+
+/// A group that stays behind, or that is replaced only after the upgrade, must be able to.
+fn check_skew(input: &Input<Nodegroup>, cluster: &Parent, problems: &mut Problems) {
+    let minor = |group: &Attributes| Minor::parse(group.version.as_deref()?);
+    let staying = input.attributes.as_ref().and_then(|group| {
+        version::declared(&input.props, group.ami_type.as_deref()).or(minor(group))
+    });
+    let leaving = input.replaces.as_ref().and_then(|old| minor(&old.attributes));
+    if let (Some(own), Some(newest)) = (staying.or(leaving), cluster.version())
+        && own < newest.oldest_nodes()
+        && cluster.is_upgrading()
+    {
+        let (oldest, advice) = (
+            newest.oldest_nodes(),
+            "upgrade the group with its cluster, as in `version: ${Cluster.version}`",
+        );
+        problems.add("/version", format!("nodes at {own} are too old for a cluster at {newest}, which needs {oldest} to {newest}; {advice}"));
+    }
+}
+
+fn check_template(
+    props: &Props,
+    existing: Option<&Attributes>,
+    data: &Value,
+    problems: &mut Problems,
+) {
+    let has = |member: &str| data.get(member).is_some_and(|value| value != "");
+    if has("imageId") {
+        check::check_custom_ami(props, problems);
+    } else if props.ami_type.as_deref() == Some("CUSTOM") {
+        problems.add("/amiType", "the launch template names no AMI");
+    }
+    if existing.is_some_and(|group| group.has_custom_ami() != has("imageId")) {
+        problems.add(
+            "/launchTemplate/version",
+            "a group cannot switch between EKS's AMIs and a custom one in place",
+        );
+    }
+    if has("instanceType") && !props.instance_types.is_empty() {
+        problems
+            .add("/instanceTypes", "leave this out: the launch template names an instance type");
+    }
+    let spot =
+        data.pointer("/instanceMarketOptions/marketType").is_some_and(|market| market == "spot");
+    let subnet = data["networkInterfaces"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|it| it.get("subnetId").is_some());
+    let forbidden = [
+        (has("iamInstanceProfile"), "an instance profile"),
+        (spot, "a spot request"),
+        (subnet, "a subnet"),
+        (has("instanceInitiatedShutdownBehavior"), "a shutdown behaviour"),
+    ];
+    for (_, what) in forbidden.iter().filter(|(present, _)| *present) {
+        problems.add("/launchTemplate", format!("EKS refuses a launch template that sets {what}"));
+    }
+}

@@ -1,0 +1,55 @@
+//! Props and attributes. The doc comments are the user's reference.
+
+use ekstep_resource::tags::Tags;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A pod identity association: the IAM role of a service account's pods. It needs the add-on
+/// eks-pod-identity-agent, or Auto Mode.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Props {
+    /// The cluster of the service account.
+    pub cluster_name: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub service_account: String,
+    /// The role that its pods get. It must trust pods.eks.amazonaws.com.
+    pub role_arn: String,
+    /// A second role, perhaps in another account, that the first is used to assume.
+    pub target_role_arn: Option<String>,
+    /// Leaves out the session tags that EKS adds. Default: false.
+    pub disable_session_tags: Option<bool>,
+    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    #[serde(default)]
+    pub tags: Tags,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Attributes {
+    /// The association's ARN.
+    pub association_arn: String,
+    /// The association's id.
+    pub association_id: String,
+    /// The cluster of the service account.
+    pub cluster_name: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub service_account: String,
+    /// The role that its pods get.
+    pub role_arn: String,
+    /// The second role.
+    pub target_role_arn: Option<String>,
+    /// What the second role's trust policy can demand as sts:ExternalId.
+    pub external_id: Option<String>,
+    /// Whether the session tags are left out.
+    pub disable_session_tags: Option<bool>,
+    /// The add-on that made it, if one did.
+    pub owner_arn: Option<String>,
+    /// All its tags, ownership tags included.
+    #[serde(default)]
+    pub tags: Tags,
+}

@@ -1,0 +1,136 @@
+//! A call to any service but EKS: an action and its parameters, as JSON whatever the protocol.
+
+use ekstep_machine::{Io, Request, Response};
+use serde_json::Value;
+
+use super::rest::drop_nulls;
+use super::{Retry, all_pages, exchange_with, fault, optional, query, s3};
+use crate::error::Result;
+use crate::json::items;
+
+pub struct Service {
+    name: &'static str,
+    protocol: Protocol,
+    /// What holds the next page's token, in a reply and in a request.
+    paging: (&'static str, &'static str),
+}
+
+enum Protocol {
+    /// With the API's version, and what comes between a list's name and its indexes.
+    Query(&'static str, &'static str),
+    /// With the prefix of its targets.
+    Json(&'static str),
+    S3,
+}
+
+const fn service(name: &'static str, protocol: Protocol, token: &'static str) -> Service {
+    Service { name, protocol, paging: (token, "NextToken") }
+}
+
+const fn balancing(version: &'static str) -> Service {
+    let protocol = Protocol::Query(version, ".member");
+    Service { name: "elasticloadbalancing", protocol, paging: ("NextMarker", "Marker") }
+}
+
+pub const EC2: &Service = &service("ec2", Protocol::Query("2016-11-15", ""), "nextToken");
+pub const AUTO_SCALING: &Service =
+    &service("autoscaling", Protocol::Query("2011-01-01", ".member"), "NextToken");
+pub const CLASSIC_ELB: &Service = &balancing("2012-06-01");
+pub const ELB: &Service = &balancing("2015-12-01");
+pub const SSM: &Service = &service("ssm", Protocol::Json("AmazonSSM"), "NextToken");
+pub const SECRETS: &Service =
+    &service("secretsmanager", Protocol::Json("secretsmanager"), "NextToken");
+pub const S3: &Service = &service("s3", Protocol::S3, "ContinuationToken");
+/// The host's own service, which answers with a URL and sends nothing.
+pub const PRESIGN: &Service = &service("s3-presign", Protocol::S3, "");
+
+#[derive(Clone)]
+pub struct ApiRequest {
+    service: &'static Service,
+    pub action: &'static str,
+    /// Null members are left out.
+    pub parameters: Value,
+    sensitive: bool,
+}
+
+impl Service {
+    pub fn request(&'static self, action: &'static str, parameters: Value) -> ApiRequest {
+        ApiRequest { service: self, action, parameters, sensitive: false }
+    }
+}
+
+impl ApiRequest {
+    /// Says that it holds a secret.
+    pub fn sensitive(self) -> Self {
+        ApiRequest { sensitive: true, ..self }
+    }
+
+    /// For reads, and for writes that are safe to send twice.
+    pub async fn fetch(&self, io: &Io) -> Result<Value> {
+        self.send(io, Retry::Always).await
+    }
+
+    /// Gives null for "not found".
+    pub async fn find(&self, io: &Io) -> Result<Value> {
+        optional(self.fetch(io).await).map(Option::unwrap_or_default)
+    }
+
+    /// The items under `key` of every page. "Not found" gives none.
+    pub async fn pages(&self, io: &Io, key: &str) -> Result<Value> {
+        let (theirs, ours) = self.service.paging;
+        let page = async |token: Option<String>| {
+            let mut request = self.clone();
+            request.parameters[ours] = token.into();
+            let reply = request.find(io).await?;
+            Ok((items(&reply[key]).cloned().collect(), reply[theirs].as_str().map(String::from)))
+        };
+        all_pages(self.action, page).await.map(Value::Array)
+    }
+
+    pub async fn send(&self, io: &Io, retry: Retry) -> Result<Value> {
+        let decode = |response: &Response| match self.service.protocol {
+            Protocol::Query(..) => query::reply(self.action, &response.body),
+            Protocol::Json(_) => {
+                serde_json::from_slice(&response.body).ok().filter(Value::is_object)
+            }
+            Protocol::S3 => s3::reply(self.action, &response.body),
+        };
+        exchange_with(io, self.action, self.encode(), &decode, fault::classify, retry).await
+    }
+
+    fn encode(&self) -> Request {
+        let mut parameters = self.parameters.clone();
+        drop_nulls(&mut parameters);
+        let post = |media: &str, body: String| Request {
+            method: "POST".into(),
+            path: "/".into(),
+            headers: vec![("content-type".into(), media.into())],
+            body: body.into_bytes(),
+            ..Request::default()
+        };
+        let request = match self.service.protocol {
+            Protocol::Query(version, joint) => {
+                let mut form = format!("Action={}&Version={version}", self.action);
+                query::flatten("", &parameters, joint, &mut form);
+                post("application/x-www-form-urlencoded", form)
+            }
+            Protocol::Json(prefix) => {
+                let mut request = post("application/x-amz-json-1.1", parameters.to_string());
+                request.headers.push(("x-amz-target".into(), format!("{prefix}.{}", self.action)));
+                request
+            }
+            Protocol::S3 => s3::request(self.action, &parameters),
+        };
+        Request { service: self.service.name.into(), sensitive: self.sensitive, ..request }
+    }
+}
+
+/// The value of a parameter in Systems Manager.
+pub async fn parameter(io: &Io, name: &str) -> Result<String> {
+    let request = SSM.request("GetParameter", serde_json::json!({ "Name": name }));
+    let decode = |response: &Response| {
+        let reply: Value = serde_json::from_slice(&response.body).ok()?;
+        reply["Parameter"]["Value"].as_str().map(String::from)
+    };
+    super::exchange(io, &format!("GetParameter {name}"), request.encode(), &decode).await
+}

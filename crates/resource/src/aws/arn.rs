@@ -1,0 +1,58 @@
+//! Checks on the names that AWS gives things.
+
+use crate::props::Problems;
+
+pub struct Arn<'a> {
+    pub service: &'a str,
+    pub account: &'a str,
+    pub resource: &'a str,
+}
+
+pub fn parse(text: &str) -> Option<Arn<'_>> {
+    match text.splitn(6, ':').collect::<Vec<_>>()[..] {
+        ["arn", partition, service, _, account, resource] if partition.starts_with("aws") => {
+            Some(Arn { service, account, resource })
+        }
+        _ => None,
+    }
+}
+
+pub fn partition(region: &str) -> &'static str {
+    let partitions = [
+        ("cn-", "aws-cn"),
+        ("eu-isoe-", "aws-iso-e"),
+        ("eusc-", "aws-eusc"),
+        ("us-gov-", "aws-us-gov"),
+        ("us-iso-", "aws-iso"),
+        ("us-isob-", "aws-iso-b"),
+        ("us-isof-", "aws-iso-f"),
+    ];
+    partitions.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, name)| name)
+}
+
+pub fn check_role(text: &str, path: &str, problems: &mut Problems) {
+    let is_account = |id: &str| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit());
+    let arn = parse(text).filter(|arn| arn.service == "iam" && is_account(arn.account));
+    let resource = arn.filter(|_| text.bytes().all(|byte| byte.is_ascii_graphic()));
+    match resource.and_then(|arn| arn.resource.split_once('/')) {
+        Some(("role", name)) if !name.is_empty() => {}
+        Some(("instance-profile", _)) => {
+            problems.add(path, "this is an instance profile; give the ARN of its role");
+        }
+        _ => problems.add(path, "expected a role ARN such as arn:aws:iam::123456789012:role/NAME"),
+    }
+}
+
+/// Checks a list of EC2 ids such as `subnet-0a1b`.
+pub fn check_ids(ids: &[String], prefix: &str, path: &str, problems: &mut Problems) {
+    for (index, id) in ids.iter().enumerate() {
+        let rest = id.strip_prefix(prefix).unwrap_or_default();
+        if rest.is_empty() || !rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        {
+            problems
+                .add(&format!("{path}/{index}"), format!("expected an id such as {prefix}0a1b2c"));
+        } else if ids[..index].contains(id) {
+            problems.add(&format!("{path}/{index}"), format!("`{id}` is listed twice"));
+        }
+    }
+}

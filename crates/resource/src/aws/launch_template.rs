@@ -1,0 +1,28 @@
+//! Looking up one version of an EC2 launch template.
+
+use ekstep_machine::Io;
+use serde_json::{Value, json};
+
+use super::api::EC2;
+use crate::error::{Code, Error, Result};
+use crate::json::text;
+
+pub struct TemplateVersion {
+    pub number: String,
+    /// `launchTemplateData`, as EC2 spells it.
+    pub data: Value,
+}
+
+/// `selector` is `LaunchTemplateId` or `LaunchTemplateName` with its value.
+pub async fn describe(io: &Io, selector: (&str, &str), version: &str) -> Result<TemplateVersion> {
+    let parameters = json!({ selector.0: selector.1, "LaunchTemplateVersion": [version] });
+    let reply = EC2.request("DescribeLaunchTemplateVersions", parameters).fetch(io).await?;
+    let found = &reply["launchTemplateVersionSet"][0];
+    let number = text(&found["versionNumber"]).parse::<u64>().map_err(|_| {
+        Error::new(
+            Code::NotFound,
+            format!("launch template {} has no version {version}", selector.1),
+        )
+    })?;
+    Ok(TemplateVersion { number: number.to_string(), data: found["launchTemplateData"].clone() })
+}

@@ -1,0 +1,123 @@
+//! Talking to AWS: wire codecs, what an error means, and when to try again.
+
+pub mod ami;
+pub mod api;
+pub mod arn;
+pub mod eks;
+mod fault;
+pub mod launch_template;
+mod query;
+pub mod rest;
+mod s3;
+pub mod tag_list;
+
+use ekstep_machine::{Io, Pace, Request, Response, TransportError};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::error::{Code, Error, Result};
+
+/// About a minute of pauses.
+const RETRIES: u32 = 8;
+/// About five minutes of pauses: a throttled account recovers if its callers hold back.
+const THROTTLED_RETRIES: u32 = 24;
+/// Enough for the host to fetch fresh credentials.
+const CREDENTIAL_RETRIES: u32 = 3;
+
+/// Far more than any quota allows, in case a server hands out tokens for ever.
+const MOST_PAGES: usize = 10_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    Always,
+    /// Not once the request may have taken effect. The caller then looks at what happened.
+    UnlessInDoubt,
+}
+
+/// Makes any text one path segment or one query value.
+pub fn encode(text: &str) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// Sends `request` until `decode` accepts a reply, the cloud refuses it, or the retries run out.
+///
+/// The request must be safe to resend: it reads, sets an end state, or holds a token.
+async fn exchange<T>(
+    io: &Io,
+    action: &str,
+    request: Request,
+    decode: &dyn Fn(&Response) -> Option<T>,
+) -> Result<T> {
+    exchange_with(io, action, request, decode, fault::classify, Retry::Always).await
+}
+
+/// The same for a service whose errors `classify` can read.
+pub async fn exchange_with<T>(
+    io: &Io,
+    action: &str,
+    request: Request,
+    decode: &dyn Fn(&Response) -> Option<T>,
+    classify: fn(&str, &Response) -> Error,
+    retry: Retry,
+) -> Result<T> {
+    let [mut faults, mut throttles, mut credentials] =
+        [RETRIES, THROTTLED_RETRIES, CREDENTIAL_RETRIES].map(|retries| Pace::backoff(io, retries));
+    loop {
+        let reply = io.send(request.clone()).await;
+        let may_resend = retry == Retry::Always || matches!(reply, Err(TransportError::NotSent(_)));
+        let error = match reply {
+            Ok(response) if (200..300).contains(&response.status) => match decode(&response) {
+                Some(decoded) => return Ok(decoded),
+                None => fault::unreadable(action, &response),
+            },
+            Ok(response) => classify(action, &response),
+            Err(TransportError::Refused(why)) => {
+                Error::new(Code::Refused, format!("the host refused {action}: {why}"))
+            }
+            Err(TransportError::NotSent(why) | TransportError::NoReply(why)) => {
+                Error::new(Code::Unavailable, format!("{action} got no reply: {why}"))
+                    .hint("check the network and the endpoint, then run again")
+            }
+        };
+        let pace = match error.code {
+            Code::Unavailable if may_resend => {
+                io.progress(format!("retrying: {}", error.message));
+                &mut faults
+            }
+            Code::Throttled => &mut throttles,
+            Code::Credentials => &mut credentials,
+            _ => return Err(error),
+        };
+        if !pace.pause().await {
+            return Err(error);
+        }
+    }
+}
+
+/// Calls `page` with each token that it gives, and joins the items.
+async fn all_pages(
+    action: &str,
+    page: impl AsyncFn(Option<String>) -> Result<(Vec<Value>, Option<String>)>,
+) -> Result<Vec<Value>> {
+    let (mut items, mut token) = (Vec::new(), None);
+    for _ in 0..MOST_PAGES {
+        let (more, next) = page(token.clone()).await?;
+        items.extend(more);
+        match next.filter(|next| !next.is_empty()) {
+            None => return Ok(items),
+            next if next == token => break,
+            next => token = next,
+        }
+    }
+    Err(Error::new(Code::Unavailable, format!("{action} never reached its last page")))
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.code == Code::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,135 @@
+//! The REST-JSON protocol, which EKS speaks.
+
+use ekstep_machine::{Io, Request, Response};
+use serde_json::Value;
+
+use super::{all_pages, encode, exchange};
+use crate::error::{Code, Result};
+
+#[derive(Clone)]
+pub struct Rest {
+    action: String,
+    request: Request,
+}
+
+impl Rest {
+    /// `action` names the call in errors. `path` must already be encoded.
+    pub fn eks(action: impl Into<String>, method: &str, path: String) -> Self {
+        let request =
+            Request { service: "eks".into(), method: method.into(), path, ..Request::default() };
+        Rest { action: action.into(), request }
+    }
+
+    pub fn query(mut self, key: &str, value: &str) -> Self {
+        let joint = if self.request.path.contains('?') { '&' } else { '?' };
+        self.request.path += &format!("{joint}{key}={}", encode(value));
+        self
+    }
+
+    pub fn body(mut self, body: &Value) -> Self {
+        self.request.headers = vec![("content-type".into(), "application/json".into())];
+        self.request.body = body.to_string().into_bytes();
+        self
+    }
+
+    /// Sends it. A body that `decode` cannot use is a passing fault, like a cut connection.
+    pub async fn fetch<T>(self, io: &Io, decode: &dyn Fn(Value) -> Option<T>) -> Result<T> {
+        let decode = |response: &Response| {
+            let mut body = match response.body.as_slice() {
+                [] => Value::Null,
+                bytes => serde_json::from_slice(bytes).ok()?,
+            };
+            drop_nulls(&mut body);
+            decode(body)
+        };
+        exchange(io, &self.action, self.request, &decode).await
+    }
+
+    /// Sends it for its effect alone. For a removal, finding nothing is that effect.
+    pub async fn send(self, io: &Io) -> Result<()> {
+        let removes = self.request.method == "DELETE";
+        match self.fetch(io, &Some).await {
+            Err(error) if removes && error.code == Code::NotFound => Ok(()),
+            other => other.map(drop),
+        }
+    }
+
+    /// The items under `key` of every page.
+    pub async fn pages(self, io: &Io, key: &str) -> Result<Vec<Value>> {
+        let first = self.query("maxResults", "100");
+        let page = async |token: Option<String>| {
+            let request =
+                token.iter().fold(first.clone(), |it, token| it.query("nextToken", token));
+            let mut page = request.fetch(io, &|body| body[key].is_array().then_some(body)).await?;
+            let items = page[key].as_array_mut().map(std::mem::take).unwrap_or_default();
+            Ok((items, page["nextToken"].as_str().map(String::from)))
+        };
+        all_pages(&first.action, page).await
+    }
+
+    /// Like `pages`, for a look-up that only informs a check. An emulator may lack it, and then
+    /// the check is skipped with a warning.
+    pub async fn catalogue(self, io: &Io, key: &str) -> Result<Option<Vec<Value>>> {
+        let mut probe = self.request.clone();
+        probe.path += if probe.path.contains('?') { "&maxResults=100" } else { "?maxResults=100" };
+        match io.send(probe).await {
+            Ok(reply) if is_unknown_route(&reply) => {
+                io.warn(format!(
+                    "this endpoint has no {}, so versions are not checked",
+                    self.action
+                ));
+                return Ok(None);
+            }
+            Ok(reply) if reply.status == 200 => {
+                let mut page: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+                if page["nextToken"].is_null()
+                    && let Some(Value::Array(items)) = page.get_mut(key)
+                {
+                    return Ok(Some(std::mem::take(items)));
+                }
+            }
+            _ => {}
+        }
+        Ok(Some(super::optional(self.pages(io, key).await)?.unwrap_or_default()))
+    }
+
+    /// The strings under `key` of every page.
+    pub async fn names(self, io: &Io, key: &str) -> Result<Vec<String>> {
+        let items = self.pages(io, key).await?;
+        Ok(items.iter().filter_map(Value::as_str).map(String::from).collect())
+    }
+}
+
+/// How emulators answer an operation that they lack. AWS would name its error, and never thus.
+fn is_unknown_route(reply: &Response) -> bool {
+    let says_so =
+        reply.status == 400 && String::from_utf8_lossy(&reply.body).contains("No route for");
+    says_so
+        || (matches!(reply.status, 404 | 405 | 501) && reply.header("x-amzn-errortype").is_none())
+}
+
+/// AWS means the same by a null member as by none, in requests and in replies.
+pub fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
+}
+
+/// Makes a request body, leaving out null members and empty top-level lists and maps, some of
+/// which AWS refuses.
+pub fn compact(mut body: Value) -> Value {
+    drop_nulls(&mut body);
+    if let Value::Object(members) = &mut body {
+        members.retain(|_, member| !is_empty(member));
+    }
+    body
+}
+
+pub fn is_empty(value: &Value) -> bool {
+    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|m| m.is_empty())
+}

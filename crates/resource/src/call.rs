@@ -1,0 +1,131 @@
+//! What one call knows: whom it is about, the host's options, and its way out.
+
+use std::cell::{Cell, RefCell};
+
+use data_encoding::HEXLOWER;
+use ekstep_machine::{Io, Pace};
+use ekstep_protocol::Options;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use crate::error::{Error, Result};
+use crate::tags::Ownership;
+
+/// The pause before a surprising read is tried again.
+pub const SECOND_LOOK_MS: u64 = 5_000;
+
+/// Which resource a call is about.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Subject {
+    /// A kind from the manifest.
+    pub kind: String,
+    /// The stack's name.
+    pub stack: String,
+    /// The stack's stage.
+    pub stage: String,
+    /// The resource's name within the stack.
+    pub id: String,
+    /// 32 hex digits, new for each replacement.
+    pub instance_id: String,
+}
+
+/// The JSON input of `diff` and of every operation. Unknown members are for later versions.
+#[derive(Default)]
+pub struct RawInput {
+    pub props: Value,
+    pub previous_props: Value,
+    pub attributes: Value,
+    pub replaces: RawPredecessor,
+    pub upstream: Vec<Value>,
+    pub nonce: String,
+    pub options: Options,
+}
+
+#[derive(Clone, Default)]
+pub struct RawPredecessor {
+    pub props: Value,
+    pub attributes: Value,
+}
+
+impl RawInput {
+    pub fn parse(text: &str) -> Result<Self> {
+        // The large members are moved out of one parsed value. Deriving this would build each again.
+        let mut input: Map<_, _> = serde_json::from_str(text).map_err(Error::input)?;
+        let mut take = |key: &str| input.remove(key).unwrap_or_default();
+        let (mut old, options) = (take("replaces"), take("options"));
+        let mut of_old = |key| old.get_mut(key).map(Value::take).unwrap_or_default();
+        Ok(RawInput {
+            props: take("props"),
+            previous_props: take("olds"),
+            attributes: take("attributes"),
+            replaces: RawPredecessor { props: of_old("props"), attributes: of_old("attributes") },
+            upstream: take("upstream").as_array_mut().map(std::mem::take).unwrap_or_default(),
+            nonce: take("nonce").as_str().unwrap_or_default().into(),
+            options: Option::deserialize(&options).map_err(Error::input)?.unwrap_or_default(),
+        })
+    }
+}
+
+/// How long a kind's waits may take unless the host says otherwise.
+#[derive(Clone, Copy)]
+pub struct Timeouts {
+    pub timeout_ms: u64,
+    /// How many whole timeouts it may spend waiting for its turn.
+    pub queue_length: u64,
+}
+
+pub struct Call {
+    pub io: Io,
+    pub subject: Subject,
+    pub options: Options,
+    pub timeout_ms: u64,
+    pub queue_timeout_ms: u64,
+    /// The attributes last seen of a resource that is ours, reported if the call fails.
+    pub left_behind: RefCell<Value>,
+    nonce: String,
+    attempts: Cell<u32>,
+}
+
+impl Call {
+    pub fn new(
+        io: Io,
+        subject: Subject,
+        options: Options,
+        nonce: String,
+        timeouts: Timeouts,
+    ) -> Self {
+        let timeout_ms = options.timeout_ms.unwrap_or(timeouts.timeout_ms);
+        let queue_timeout_ms =
+            options.queue_timeout_ms.unwrap_or(timeout_ms.saturating_mul(timeouts.queue_length));
+        let (left_behind, attempts) = Default::default();
+        Call { io, subject, options, timeout_ms, queue_timeout_ms, left_behind, nonce, attempts }
+    }
+
+    pub fn owner(&self) -> Ownership<'_> {
+        Ownership::new(&self.subject, &self.options)
+    }
+
+    /// A request token for a new attempt. AWS may answer a reused token with the old result
+    /// whatever the body says, and wants 33 to 126 characters.
+    pub fn token(&self) -> String {
+        let attempt = self.attempts.replace(self.attempts.get().wrapping_add(1));
+        let Subject { id, instance_id, .. } = &self.subject;
+        HEXLOWER.encode(&Sha256::digest(format!("{}/{instance_id}/{attempt}/{id}", self.nonce)))
+    }
+
+    /// The pace of waiting for the cloud to finish something.
+    pub fn wait(&self) -> Pace {
+        Pace::polling(&self.io, self.timeout_ms)
+    }
+
+    /// The pace of waiting for a turn, which does not use up the budget of the work itself.
+    pub fn queue(&self) -> Pace {
+        Pace::polling(&self.io, self.queue_timeout_ms)
+    }
+}
+
+/// `90m` or `45s`, as a stack file would say it.
+pub fn duration(ms: u64) -> String {
+    if ms.is_multiple_of(60_000) { format!("{}m", ms / 60_000) } else { format!("{}s", ms / 1000) }
+}

@@ -1,0 +1,304 @@
+//! Collects the differences that a kind finds, and turns them into a verdict.
+
+use ekstep_protocol::{has_unknown, pointer, pointer::overlaps};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::error::{Code, Error, Result, to_json};
+use crate::props::{Problems, UnknownPaths};
+
+/// What a kind declares about its props and attributes.
+#[derive(Clone, Copy)]
+pub struct Fields {
+    /// The props that say which resource is meant, in the order of its address.
+    pub keys: &'static [&'static str],
+    /// Pointers to the props that can only change by replacement.
+    pub immutable: &'static [&'static str],
+    /// Attributes that survive every update.
+    pub stable: &'static [&'static str],
+    /// Attributes that end up equal to the prop of the same name, so a plan knows them early.
+    pub echoed: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Action {
+    Noop,
+    Update,
+    MayReplace,
+    Replace,
+    Create,
+}
+
+#[derive(Serialize)]
+struct Change {
+    path: String,
+    from: Value,
+    to: Value,
+    action: Action,
+}
+
+pub struct Diff {
+    unknown: UnknownPaths,
+    changes: Vec<Change>,
+    disruption: Vec<String>,
+    warnings: Vec<String>,
+    unsettled: Vec<&'static str>,
+    foreseen: Map<String, Value>,
+    /// Values that are not yet known are taken to force no replacement.
+    pub is_hopeful: bool,
+    /// Reasons why the props cannot be applied to this resource at all.
+    pub problems: Problems,
+    /// Where the resource lives, if the props alone decide that.
+    pub address: Option<String>,
+    /// A replacement would need the name that the old resource holds.
+    pub same_name: bool,
+    /// The resource has failed for good and serves nothing.
+    pub broken: bool,
+    /// The resource is being deleted already.
+    pub leaving: bool,
+    /// What is lost when this resource is deleted.
+    pub removal: Option<String>,
+    /// Why the cloud would refuse to delete it.
+    pub undeletable: Option<String>,
+    /// The kind and address of the resource that it lives in.
+    pub parent: Option<Value>,
+    /// Props to pass through on the way, each with everything that depends on this resource.
+    pub stages: Vec<Value>,
+    /// The update includes a version that must keep step with such stages.
+    pub stepped: bool,
+    /// The kind lists its changes itself.
+    pub itemised: bool,
+    /// The update may change any attribute but the stable ones.
+    unsettled_all: bool,
+}
+
+impl Diff {
+    pub fn new(unknown: &UnknownPaths) -> Self {
+        Diff {
+            unknown: unknown.clone(),
+            changes: Vec::new(),
+            disruption: Vec::new(),
+            warnings: Vec::new(),
+            unsettled: Vec::new(),
+            foreseen: Map::new(),
+            is_hopeful: false,
+            problems: Problems::ignoring(unknown.clone()),
+            address: None,
+            same_name: false,
+            broken: false,
+            leaving: false,
+            removal: None,
+            undeletable: None,
+            parent: None,
+            stages: Vec::new(),
+            stepped: false,
+            itemised: false,
+            unsettled_all: false,
+        }
+    }
+
+    /// Without what only an existing resource can have.
+    pub fn of_a_new_resource(self) -> Self {
+        Diff { changes: Vec::new(), disruption: Vec::new(), ..self }
+    }
+
+    /// Records a change made in place, unless the two are equal.
+    pub fn update<T: Serialize + ?Sized>(&mut self, path: &str, from: &T, to: &T) {
+        self.record(path, to_json(from), to_json(to), Action::Update);
+    }
+
+    /// Records a change that takes a new resource, unless the two are equal.
+    pub fn replace<T: Serialize + ?Sized>(&mut self, path: &str, from: &T, to: &T) {
+        self.record(path, to_json(from), to_json(to), Action::Replace);
+    }
+
+    /// Like `update`, with a change for each member that differs.
+    pub fn update_members<T: Serialize>(&mut self, path: &str, from: &T, to: &T) {
+        self.record_members(path, &to_json(from), &to_json(to));
+    }
+
+    fn record_members(&mut self, path: &str, from: &Value, to: &Value) {
+        let keys = [from, to].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        for key in keys.collect::<std::collections::BTreeSet<_>>() {
+            match (&from[key], &to[key]) {
+                (from @ Value::Object(_), to @ Value::Object(_)) => {
+                    self.record_members(&pointer::child(path, key), from, to)
+                }
+                (from, to) => self.record(
+                    &pointer::child(path, key),
+                    from.clone(),
+                    to.clone(),
+                    Action::Update,
+                ),
+            }
+        }
+    }
+
+    /// Takes over the further changes in `other` as ones that come along but force nothing.
+    pub fn absorb(&mut self, other: Diff) {
+        for change in other.changes {
+            if !self.changes.iter().any(|known| known.path == change.path) {
+                self.changes.push(Change { action: Action::Update, ..change });
+            }
+        }
+    }
+
+    fn record(&mut self, path: &str, from: Value, to: Value, action: Action) {
+        // What stands in for an unknown value says nothing; `finish` reports those.
+        if from != to
+            && !self.unknown.touches(path)
+            && !self.changes.iter().any(|it| it.path == path)
+        {
+            self.changes.push(Change { path: path.to_owned(), from, to, action });
+        }
+    }
+
+    /// Says how the update will affect running workloads.
+    pub fn disrupt(&mut self, text: impl Into<String>) {
+        self.disruption.push(text.into());
+    }
+
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.warnings.push(text.into());
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Says that the update changes an attribute as a side effect.
+    pub fn unsettle(&mut self, attribute: &'static str) {
+        self.unsettled.push(attribute);
+    }
+
+    /// Says what an attribute will be after an update, with unknown values for the rest of it.
+    pub fn foresee(&mut self, attribute: &str, value: Value) {
+        self.foreseen.insert(attribute.into(), value);
+    }
+
+    pub fn unsettle_all(&mut self) {
+        self.unsettled_all = true;
+    }
+
+    /// Whether the kind has said what changes, so that the fields behind that need no mention.
+    pub fn is_itemised(&self) -> bool {
+        self.itemised && !self.changes.is_empty()
+    }
+
+    pub fn replaces(&self) -> bool {
+        self.changes.iter().any(|change| change.action == Action::Replace)
+    }
+
+    /// The paths of the changes that take a new resource.
+    pub fn forcing(&self) -> Vec<String> {
+        self.changes
+            .iter()
+            .filter(|it| it.action == Action::Replace)
+            .map(|it| it.path.clone())
+            .collect()
+    }
+
+    /// For `reconcile`, which must never pass over a difference that it cannot mend.
+    pub fn require_in_place(self, what: &str) -> Result<()> {
+        let forced = self.changes.iter().filter(|change| change.action == Action::Replace);
+        let lines: Vec<_> =
+            forced.map(|c| format!("{} is {}, not {}", &c.path[1..], c.from, c.to)).collect();
+        if lines.is_empty() {
+            return self.problems.finish().map(drop);
+        }
+        let message = format!("{what} cannot be changed in place: {}", lines.join("; "));
+        Err(Error::new(Code::NeedsReplacement, message).hint("plan again to see the replacement"))
+    }
+
+    pub fn finish(mut self, fields: &Fields, props: &Value, observed: Value) -> Result<Value> {
+        let creating = observed.is_null();
+        if !creating {
+            self.record_unknown(fields, props, &observed);
+        }
+        let strongest = self.changes.iter().map(|change| change.action).max();
+        let action = if creating { Action::Create } else { strongest.unwrap_or(Action::Noop) };
+        if action >= Action::Replace {
+            self.disruption.clear();
+        }
+        let foreseen = std::mem::take(&mut self.foreseen).into_iter();
+        let (staying, changing): (Map<_, _>, Map<_, _>) = foreseen
+            .filter(|_| action == Action::Update)
+            .partition(|(name, value)| observed[name] == *value);
+        let mut attributes = self.predict(action, fields, props, observed);
+        attributes.extend(staying);
+        self.problems.finish()?;
+        let mut verdict = json!({
+            "action": action,
+            "changes": self.changes,
+            "sameName": self.same_name,
+            "broken": self.broken,
+            "leaving": self.leaving,
+            "address": self.address,
+            "disruption": self.disruption,
+            "removal": self.removal,
+            "warnings": self.warnings,
+            "undeletable": self.undeletable,
+            "parent": self.parent,
+            "stages": self.stages,
+            "stepped": self.stepped,
+        });
+        verdict["attributes"] = attributes.into();
+        if !changing.is_empty() {
+            verdict["foreseen"] = changing.into();
+        }
+        Ok(verdict)
+    }
+
+    fn record_unknown(&mut self, fields: &Fields, props: &Value, observed: &Value) {
+        for unknown_path in self.unknown.iter() {
+            let immutable = fields.immutable.iter().any(|path| overlaps(path, unknown_path));
+            let at = |value: &Value| value.pointer(unknown_path).cloned().unwrap_or_default();
+            let action =
+                if immutable && !self.is_hopeful { Action::MayReplace } else { Action::Update };
+            self.changes.push(Change {
+                path: unknown_path.into(),
+                from: at(observed),
+                to: at(props),
+                action,
+            });
+        }
+    }
+
+    /// The attributes that are already certain. Any other is unknown until the change is made.
+    fn predict(
+        &self,
+        action: Action,
+        fields: &Fields,
+        props: &Value,
+        observed: Value,
+    ) -> Map<String, Value> {
+        let mut known = Map::new();
+        if let (Action::Noop | Action::Update, Value::Object(observed)) = (action, observed) {
+            known = observed;
+            known.retain(|name, _| {
+                !self.unsettled_all
+                    || fields.stable.contains(&name.as_str())
+                    || fields.echoed.contains(&name.as_str())
+            });
+            known.retain(|name, _| {
+                (action == Action::Noop || !self.unsettled.contains(&name.as_str()))
+                    && !self
+                        .changes
+                        .iter()
+                        .any(|change| overlaps(&change.path, &format!("/{name}")))
+            });
+        }
+        for &name in fields.echoed {
+            if let Some(value) = props.get(name).filter(|value| !has_unknown(value)) {
+                known.entry(name).or_insert_with(|| value.clone());
+            }
+        }
+        known
+    }
+}
+
+/// Whether two lists hold the same items, in any order.
+pub fn same_set<T: PartialEq>(left: &[T], right: &[T]) -> bool {
+    left.iter().all(|item| right.contains(item)) && right.iter().all(|item| left.contains(item))
+}

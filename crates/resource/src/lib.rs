@@ -1,0 +1,26 @@
+//! What every kind of resource shares: its lifecycle, props, diffs, and the codecs of AWS.
+//!
+//! [`Provider`] has the functions of `wit/provider.wit`. Nothing in this crate does I/O: operations
+//! are [`Operation`]s that a host drives.
+#![allow(missing_docs)]
+
+pub mod aws;
+pub mod call;
+pub mod diff;
+pub mod document;
+pub mod error;
+pub mod json;
+pub mod kind;
+pub mod naming;
+pub mod operation;
+pub mod permissions;
+pub mod props;
+pub mod provider;
+pub mod sizing;
+pub mod syntax;
+pub mod tags;
+
+pub use call::Subject;
+pub use error::Failure;
+pub use operation::{Operation, Verb};
+pub use provider::Provider;

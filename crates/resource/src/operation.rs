@@ -1,0 +1,77 @@
+//! A running call.
+
+use std::mem::take;
+
+use ekstep_machine::{Io, Machine, Misuse, Next, Reply, Step};
+use serde_json::Value;
+
+use crate::call::{Call, RawInput, Subject};
+use crate::error::{Error, Failure, Result, to_text};
+use crate::kind::Loaded;
+
+/// The calls that need the cloud.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    /// Absent, owned or unowned, with attributes.
+    Read,
+    /// Finds what would make `Reconcile` fail.
+    Preflight,
+    /// Creates or updates.
+    Reconcile,
+    /// Deletes and waits until gone.
+    Delete,
+    /// Every resource of the subject's kind.
+    List,
+}
+
+/// A call in progress. Dropping it cancels it.
+pub struct Operation(Machine<Result<Value>>);
+
+impl Operation {
+    pub fn start(kind: Result<Loaded>, verb: Verb, subject: Subject, input: &str) -> Self {
+        let input = RawInput::parse(input);
+        let nonce = input.as_ref().map_or("", |input| &input.nonce);
+        let seed = nonce.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
+        Operation(Machine::new(seed, |io| run(io, kind, verb, subject, input)))
+    }
+
+    /// Runs until the host is needed.
+    pub fn advance(&mut self, now_ms: u64, replies: Vec<Reply>) -> Step<Result<String, Failure>> {
+        let step = self.0.advance(now_ms, replies).unwrap_or_else(|misuse| {
+            let error = Error::input(match misuse {
+                Misuse::ReplyCount { expected, got } => {
+                    format!("{got} replies came for {expected} requests")
+                }
+                Misuse::Finished | Misuse::Stalled => "the operation is over".to_owned(),
+            });
+            Step { next: Next::Done(Err(error)), notes: Vec::new() }
+        });
+        let next = match step.next {
+            Next::Http(requests) => Next::Http(requests),
+            Next::Sleep(duration_ms) => Next::Sleep(duration_ms),
+            Next::Done(result) => Next::Done(result.map(|it| to_text(&it)).map_err(Failure::from)),
+        };
+        Step { next, notes: step.notes }
+    }
+}
+
+async fn run(
+    io: Io,
+    kind: Result<Loaded>,
+    verb: Verb,
+    subject: Subject,
+    input: Result<RawInput>,
+) -> Result<Value> {
+    let (kind, mut input) = (kind?, input?);
+    if verb == Verb::Reconcile && input.nonce.is_empty() {
+        return Err(Error::input("reconcile needs a `nonce`, or request tokens would repeat"));
+    }
+    let (options, nonce) = (take(&mut input.options), take(&mut input.nonce));
+    let call = Call::new(io, subject, options, nonce, kind.entry.timeouts);
+    let result = kind.run(verb, &call, input).await;
+    result.map_err(|error| {
+        error.with(|details| {
+            details.attributes = Some(call.left_behind.take()).filter(|it| !it.is_null())
+        })
+    })
+}

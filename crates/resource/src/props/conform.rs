@@ -1,0 +1,197 @@
+//! Walks props beside their schema. It forgives what has one clear meaning and reports the rest.
+
+use ekstep_protocol::{is_unknown, pointer};
+use serde_json::{Map, Value};
+
+use super::{Problems, fold, suggest};
+
+pub struct Conformed {
+    /// The props in their normal spelling, unknown values included.
+    pub normal: Value,
+    /// The same with blanks for what is unknown or malformed, so that it always deserialises.
+    pub filled: Value,
+    pub problems: Problems,
+}
+
+pub fn conform(mut props: Value, schema: &Value) -> Conformed {
+    let mut problems = Problems::default();
+    if props.is_null() {
+        props = Value::Object(Map::new());
+    }
+    let filled = walk(&mut props, schema, "", &mut problems).unwrap_or_else(|| blank(schema));
+    Conformed { normal: props, filled, problems }
+}
+
+/// Normalises `value` in place and returns its filled form, or nothing if it cannot be used.
+fn walk(value: &mut Value, schema: &Value, path: &str, problems: &mut Problems) -> Option<Value> {
+    if is_unknown(value) {
+        problems.unknown(path);
+        return None;
+    }
+    let Some(expected) = schema["type"].as_str() else {
+        note_unknown(value, path, problems);
+        return Some(value.clone());
+    };
+    let filled = match (expected, &mut *value) {
+        ("object", Value::Object(members)) => return Some(object(members, schema, path, problems)),
+        ("array", Value::Array(items)) => {
+            let each = |(index, item)| {
+                walk(item, &schema["items"], &format!("{path}/{index}"), problems)
+                    .unwrap_or_else(|| blank(&schema["items"]))
+            };
+            Ok(Value::Array(items.iter_mut().enumerate().map(each).collect()))
+        }
+        _ => scalar(value, expected, schema).inspect(|scalar| value.clone_from(scalar)),
+    };
+    let within_limits = filled.and_then(|filled| limits(&filled, schema).map(|()| filled));
+    within_limits.map_err(|message| problems.malformed(path, message)).ok()
+}
+
+/// For a value that may hold anything.
+fn note_unknown(value: &Value, path: &str, problems: &mut Problems) {
+    match value {
+        _ if is_unknown(value) => problems.unknown(path),
+        Value::Array(items) => (0..)
+            .zip(items)
+            .for_each(|(index, it)| note_unknown(it, &format!("{path}/{index}"), problems)),
+        Value::Object(members) => members
+            .iter()
+            .for_each(|(key, it)| note_unknown(it, &pointer::child(path, key), problems)),
+        _ => {}
+    }
+}
+
+fn object(
+    members: &mut Map<String, Value>,
+    schema: &Value,
+    path: &str,
+    problems: &mut Problems,
+) -> Value {
+    let mut filled = Map::new();
+    let Some(known) = schema["properties"].as_object() else {
+        let inner = &schema["additionalProperties"];
+        for (key, value) in members {
+            if value.is_null() && inner["type"] == "string" {
+                *value = "".into();
+            }
+            let value = walk(value, inner, &pointer::child(path, key), problems);
+            filled.insert(key.clone(), value.unwrap_or_else(|| blank(inner)));
+        }
+        return Value::Object(filled);
+    };
+    let mut misspelt = Vec::new();
+    members.retain(|key, value| {
+        let here = pointer::child(path, key);
+        let names = known.keys().map(String::as_str);
+        match known.get(key) {
+            Some(_) if value.is_null() => return false,
+            Some(inner) => {
+                filled.extend(walk(value, inner, &here, problems).map(|v| (key.clone(), v)))
+            }
+            None => {
+                misspelt.extend(super::nearest(key, names.clone()));
+                problems.malformed(&here, format!("unknown field; {}", suggest(key, names)));
+            }
+        }
+        true
+    });
+    for name in required(schema) {
+        match (members.contains_key(name), misspelt.contains(&name)) {
+            (true, _) => {}
+            (false, true) => problems.unknown(&pointer::child(path, name)),
+            (false, false) => {
+                problems.malformed(&pointer::child(path, name), "this is required".into())
+            }
+        }
+        filled.entry(name).or_insert_with(|| blank(&schema["properties"][name]));
+    }
+    Value::Object(filled)
+}
+
+fn scalar(value: &Value, expected: &str, schema: &Value) -> Result<Value, String> {
+    let converted = match (expected, value) {
+        ("string", Value::String(text)) => return choose(text, schema),
+        // A fraction has already lost its trailing zeros: 1.30 would become 1.3.
+        ("string", Value::Number(number)) if number.is_f64() => {
+            return Err(format!("expected text, found the number {number}; put it in quotes"));
+        }
+        ("string", Value::Number(_) | Value::Bool(_)) => return choose(&value.to_string(), schema),
+        ("integer", Value::Number(number)) => {
+            let whole = number.as_f64().filter(|number| number.fract() == 0.0);
+            whole.map(|number| Value::from(number as i64))
+        }
+        ("integer", Value::String(text)) => text.trim().parse::<i64>().ok().map(Value::from),
+        ("boolean", Value::Bool(_)) => Some(value.clone()),
+        ("boolean", Value::String(text)) => match fold(text).as_str() {
+            "true" | "yes" | "on" => Some(true.into()),
+            "false" | "no" | "off" => Some(false.into()),
+            _ => None,
+        },
+        _ => None,
+    };
+    converted.ok_or_else(|| {
+        let wanted = match expected {
+            "string" => "text",
+            "integer" => "a whole number",
+            "boolean" => "true or false",
+            "array" => "a list",
+            _ => "a mapping",
+        };
+        let found = match value {
+            Value::Null => "nothing".to_owned(),
+            Value::Array(_) => "a list".to_owned(),
+            Value::Object(_) => "a mapping".to_owned(),
+            _ => value.to_string().chars().take(60).collect(),
+        };
+        format!("expected {wanted}, found {found}")
+    })
+}
+
+/// `enum` lists all the legal values, and `examples` the known ones of a list that keeps growing.
+fn choose(text: &str, schema: &Value) -> Result<Value, String> {
+    let listed = schema.get("enum").or(schema.get("examples")).and_then(Value::as_array);
+    let choices = listed.into_iter().flatten().filter_map(Value::as_str);
+    let exact = choices.clone().find(|choice| *choice == text);
+    match exact.or_else(|| choices.clone().find(|choice| fold(choice) == fold(text))) {
+        Some(choice) => Ok(choice.into()),
+        None if schema.get("enum").is_none() => Ok(text.into()),
+        None => Err(format!("`{text}` is not allowed; {}", suggest(text, choices))),
+    }
+}
+
+fn limits(value: &Value, schema: &Value) -> Result<(), String> {
+    let (size, low, high, unit) = match value {
+        Value::Number(number) => (number.as_i64().unwrap_or(i64::MAX), "minimum", "maximum", ""),
+        Value::Array(items) => (items.len() as i64, "minItems", "maxItems", " items"),
+        Value::String(text) => {
+            (text.chars().count() as i64, "minLength", "maxLength", " characters")
+        }
+        _ => return Ok(()),
+    };
+    // Every integer of the AWS API has 32 bits.
+    let low = schema[low].as_i64().unwrap_or(i32::MIN.into());
+    let high = schema[high].as_i64().unwrap_or(i32::MAX.into());
+    match size {
+        0 if low > 0 && !unit.is_empty() => Err("this cannot be empty".to_owned()),
+        _ if size < low => Err(format!("expected at least {low}{unit}, found {size}")),
+        _ if size > high => Err(format!("expected at most {high}{unit}, found {size}")),
+        _ => Ok(()),
+    }
+}
+
+fn required(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn blank(schema: &Value) -> Value {
+    match schema["type"].as_str() {
+        Some("string") => "".into(),
+        Some("integer") => 0.into(),
+        Some("boolean") => false.into(),
+        Some("array") => Value::Array(Vec::new()),
+        Some("object") => {
+            required(schema).map(|name| (name, blank(&schema["properties"][name]))).collect()
+        }
+        _ => Value::Null,
+    }
+}

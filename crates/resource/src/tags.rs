@@ -1,0 +1,129 @@
+//! Ownership tags, and what must change for a resource's tags to be right.
+
+use std::collections::BTreeMap;
+
+use ekstep_protocol::Options;
+use ekstep_protocol::pointer;
+
+use crate::call::Subject;
+use crate::diff::Diff;
+use crate::error::{Code, Error};
+use crate::props::Problems;
+
+pub type Tags = BTreeMap<String, String>;
+
+/// AWS allows 50, and three say who owns the resource.
+const MOST_USER_TAGS: usize = 47;
+
+pub struct Ownership<'a> {
+    pub subject: &'a Subject,
+    prefix: &'a str,
+    ignored: &'a [String],
+}
+
+#[derive(PartialEq)]
+pub struct TagChanges {
+    pub remove: Vec<String>,
+    pub set: Tags,
+}
+
+impl<'a> Ownership<'a> {
+    pub fn new(subject: &'a Subject, options: &'a Options) -> Self {
+        let prefix = options.tag_prefix.as_deref().unwrap_or("ekstep");
+        Ownership { subject, prefix, ignored: &options.ignore_tags }
+    }
+
+    fn marks(&self) -> [(String, &'a String); 3] {
+        let Subject { stack, stage, id, .. } = self.subject;
+        [("stack", stack), ("stage", stage), ("id", id)]
+            .map(|(name, value)| (format!("{}::{name}", self.prefix), value))
+    }
+
+    pub fn owns(&self, observed: &Tags) -> bool {
+        self.marks().iter().all(|(key, value)| observed.get(key) == Some(value))
+    }
+
+    /// Whom the ownership tags name, in words.
+    pub fn found_in(&self, observed: &Tags) -> Option<String> {
+        let [stack, stage, id] = self.marks().map(|(key, _)| observed.get(&key));
+        Some(format!("`{}` in stack `{}`, stage `{}`", id?, stack?, stage?))
+    }
+
+    /// For an object that this call may not change.
+    pub fn refusal(&self, title: &str, observed: &Tags) -> Error {
+        let whose = self.found_in(observed).unwrap_or_else(|| "no stack".into());
+        Error::new(Code::Unowned, format!("{title} belongs to {whose}"))
+            .hint("adopt it, or use another name")
+    }
+
+    /// The id of the resource of this stack and stage that has these tags.
+    pub fn sibling<'t>(&self, observed: &'t Tags) -> Option<&'t String> {
+        let [stack, stage, (id_key, _)] = self.marks();
+        observed
+            .get(&id_key)
+            .filter(|_| [stack, stage].iter().all(|(key, value)| observed.get(key) == Some(value)))
+    }
+
+    /// The values of the ownership tags, if all are there, and the tags that a user could declare.
+    pub fn split(&self, mut observed: Tags) -> (Option<Vec<String>>, Tags) {
+        observed.retain(|key, _| !is_reserved(key));
+        (self.marks().map(|(key, _)| observed.remove(&key)).into_iter().collect(), observed)
+    }
+
+    /// The user's tags with the ownership tags, which always win.
+    pub fn complete(&self, declared: &Tags) -> Tags {
+        let mut tags = declared.clone();
+        for (key, value) in self.marks() {
+            tags.insert(key, value.clone());
+        }
+        tags
+    }
+
+    pub fn changes(&self, observed: &Tags, declared: &Tags) -> TagChanges {
+        let mut set = self.complete(declared);
+        let spared =
+            |key: &str| is_reserved(key) || self.ignored.iter().any(|p| key.starts_with(p));
+        let remove = observed
+            .keys()
+            .filter(|key| !set.contains_key(*key) && !spared(key))
+            .cloned()
+            .collect();
+        set.retain(|key, value| observed.get(key) != Some(value));
+        TagChanges { remove, set }
+    }
+
+    pub fn diff(&self, observed: Option<&Tags>, declared: &Tags, diff: &mut Diff) {
+        for (key, _) in self.marks().iter().filter(|(key, _)| declared.contains_key(key)) {
+            diff.problems
+                .add(&pointer::child("/tags", key), "this tag records ownership and cannot be set");
+        }
+        let Some(observed) = observed else { return };
+        let TagChanges { remove, set } = self.changes(observed, declared);
+        for key in remove.iter().chain(set.keys()) {
+            diff.update(&pointer::child("/tags", key), &observed.get(key), &set.get(key));
+        }
+    }
+}
+
+/// AWS sets these itself and refuses any change to them, in any letter case.
+fn is_reserved(key: &str) -> bool {
+    key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
+}
+
+pub fn check(tags: &Tags, problems: &mut Problems) {
+    if tags.len() > MOST_USER_TAGS {
+        let message = format!(
+            "{} tags are too many: AWS allows 50, and 3 of those record ownership",
+            tags.len()
+        );
+        problems.add("/tags", message);
+    }
+    for (key, value) in tags {
+        let path = pointer::child("/tags", key);
+        problems.require(!is_reserved(key), &path, "keys that start with `aws:` are reserved");
+        let key_fits = (1..=128).contains(&key.chars().count());
+        problems.require(key_fits, &path, "a tag key takes 1 to 128 characters");
+        let value_fits = value.chars().count() <= 256;
+        problems.require(value_fits, &path, "a tag value takes at most 256 characters");
+    }
+}
