@@ -33,7 +33,11 @@ pub(super) struct Site<'a> {
 
 impl Rules {
     pub(super) fn naming(&self) -> NameRule {
-        NameRule { max_length: self.longest_name, reserved_prefix: Some("internal-") }
+        NameRule {
+            max_length: self.longest_name,
+            reserved_prefix: Some("internal-"),
+            lower_case: false,
+        }
     }
 
     pub(super) fn cased(&self, name: String) -> String {

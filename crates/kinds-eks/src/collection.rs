@@ -11,7 +11,7 @@ use ekstep_resource::kind::Untyped;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::tags::{Ownership, Tags};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::object::{self, Object};
 
@@ -161,7 +161,7 @@ impl Collection {
         let Untyped { props, attributes: observed, .. } = input;
         diff.address = self.address(props);
         let cluster = if observed.is_null() { props } else { observed }["clusterName"].as_str();
-        diff.parent = cluster.map(|name| json!({ "kind": super::cluster::KIND, "address": name }));
+        diff.parent = cluster.map(ekstep_resource::aws::eks::cluster_parent);
         if observed.is_null() {
             return owner.diff(None, &tags_of(props), diff);
         }

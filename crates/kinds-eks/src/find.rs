@@ -111,8 +111,8 @@ impl Collection {
             // What was sent just before the interruption may not show yet.
             call.io.sleep(SECOND_LOOK_MS).await;
         }
-        let is_to_be_made = |it: &Value| {
-            it["attributes"]["name"] == target.cluster && it["attributes"]["arn"].is_null()
+        let is_to_be_made = |it: &ekstep_protocol::Upstream| {
+            it.attributes["name"] == target.cluster && it.attributes["arn"].is_null()
         };
         let expected = !input.attributes.is_null();
         let mut found = if expected { target.expect().await? } else { target.describe().await? };

@@ -22,10 +22,10 @@ impl Parent {
     pub async fn find(call: &Call, input: &Untyped) -> Result<Self> {
         let name = input.props["clusterName"].as_str();
         let mut changing = input.upstream(KIND);
-        if let Some(cluster) = changing.find(|it| it["attributes"]["name"].as_str() == name) {
+        if let Some(cluster) = changing.find(|it| it.attributes["name"].as_str() == name) {
             return Ok(Parent {
-                attributes: cluster["attributes"].clone(),
-                planned: cluster["props"].clone(),
+                attributes: cluster.attributes.clone(),
+                planned: cluster.props.clone(),
             });
         }
         let Some(name) = name else {

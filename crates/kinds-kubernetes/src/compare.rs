@@ -20,8 +20,7 @@ pub(super) fn diff(rules: &Rules, input: &Untyped, owner: &Ownership, diff: &mut
         .as_str()
         .or(connection.as_deref())
         .and_then(|it| it.strip_prefix("eks:"));
-    diff.parent = cluster
-        .map(|name| json!({ "kind": ekstep_resource::aws::eks::CLUSTER_KIND, "address": name }));
+    diff.parent = cluster.map(ekstep_resource::aws::eks::cluster_parent);
     if observed.is_null() {
         return;
     }

@@ -105,6 +105,10 @@ pub struct Options {
     /// `read` of a container adds `holds`.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: bool,
+    /// `read` resolves no aliases. Set it for a resource that is to be deleted, whose props may name
+    /// what no longer exists.
+    #[serde(skip_serializing_if = "is_default")]
+    pub facts_only: bool,
     /// `diff` adds `permits`.
     #[serde(rename = "permits", skip_serializing_if = "is_default")]
     pub permissions: bool,

@@ -1,15 +1,16 @@
 //! What one call knows: whom it is about, the host's options, and its way out.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use data_encoding::HEXLOWER;
 use ekstep_machine::{Io, Pace};
 use ekstep_protocol::Options;
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::error::{Error, Result};
+use crate::input::Untyped;
+use crate::operation::Verb;
 use crate::tags::Ownership;
 
 /// The pause before a surprising read is tried again.
@@ -30,43 +31,6 @@ pub struct Subject {
     pub instance_id: String,
 }
 
-/// The JSON input of `diff` and of every operation. Unknown members are for later versions.
-#[derive(Default)]
-pub struct RawInput {
-    pub props: Value,
-    pub previous_props: Value,
-    pub attributes: Value,
-    pub replaces: RawPredecessor,
-    pub upstream: Vec<Value>,
-    pub nonce: String,
-    pub options: Options,
-}
-
-#[derive(Clone, Default)]
-pub struct RawPredecessor {
-    pub props: Value,
-    pub attributes: Value,
-}
-
-impl RawInput {
-    pub fn parse(text: &str) -> Result<Self> {
-        // The large members are moved out of one parsed value. Deriving this would build each again.
-        let mut input: Map<_, _> = serde_json::from_str(text).map_err(Error::input)?;
-        let mut take = |key: &str| input.remove(key).unwrap_or_default();
-        let (mut old, options) = (take("replaces"), take("options"));
-        let mut of_old = |key| old.get_mut(key).map(Value::take).unwrap_or_default();
-        Ok(RawInput {
-            props: take("props"),
-            previous_props: take("olds"),
-            attributes: take("attributes"),
-            replaces: RawPredecessor { props: of_old("props"), attributes: of_old("attributes") },
-            upstream: take("upstream").as_array_mut().map(std::mem::take).unwrap_or_default(),
-            nonce: take("nonce").as_str().unwrap_or_default().into(),
-            options: Option::deserialize(&options).map_err(Error::input)?.unwrap_or_default(),
-        })
-    }
-}
-
 /// How long a kind's waits may take unless the host says otherwise.
 #[derive(Clone, Copy)]
 pub struct Timeouts {
@@ -75,11 +39,19 @@ pub struct Timeouts {
     pub queue_length: u64,
 }
 
+/// One running operation.
 pub struct Call {
+    /// Its way out.
     pub io: Io,
-    pub subject: Subject,
-    pub options: Options,
+    /// Which operation it is.
+    pub verb: Verb,
+    /// Whom it is about.
+    pub subject: Rc<Subject>,
+    /// The host's options.
+    pub options: Rc<Options>,
+    /// How long each wait for the cloud may take.
     pub timeout_ms: u64,
+    /// How long it may wait for its turn.
     pub queue_timeout_ms: u64,
     /// The attributes last seen of a resource that is ours, reported if the call fails.
     pub left_behind: RefCell<Value>,
@@ -88,20 +60,31 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn new(
+    pub(crate) fn new(
         io: Io,
-        subject: Subject,
-        options: Options,
+        verb: Verb,
+        input: &Untyped,
         nonce: String,
         timeouts: Timeouts,
     ) -> Self {
+        let options = input.options.clone();
         let timeout_ms = options.timeout_ms.unwrap_or(timeouts.timeout_ms);
         let queue_timeout_ms =
             options.queue_timeout_ms.unwrap_or(timeout_ms.saturating_mul(timeouts.queue_length));
-        let (left_behind, attempts) = Default::default();
-        Call { io, subject, options, timeout_ms, queue_timeout_ms, left_behind, nonce, attempts }
+        Call {
+            io,
+            verb,
+            subject: input.subject.clone(),
+            options,
+            timeout_ms,
+            queue_timeout_ms,
+            left_behind: RefCell::default(),
+            nonce,
+            attempts: Cell::default(),
+        }
     }
 
+    /// The rules of the subject's ownership tags.
     pub fn owner(&self) -> Ownership<'_> {
         Ownership::new(&self.subject, &self.options)
     }
@@ -110,7 +93,7 @@ impl Call {
     /// whatever the body says, and wants 33 to 126 characters.
     pub fn token(&self) -> String {
         let attempt = self.attempts.replace(self.attempts.get().wrapping_add(1));
-        let Subject { id, instance_id, .. } = &self.subject;
+        let Subject { id, instance_id, .. } = &*self.subject;
         HEXLOWER.encode(&Sha256::digest(format!("{}/{instance_id}/{attempt}/{id}", self.nonce)))
     }
 

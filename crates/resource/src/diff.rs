@@ -1,10 +1,14 @@
 //! Collects the differences that a kind finds, and turns them into a verdict.
 
-use ekstep_protocol::{has_unknown, pointer, pointer::overlaps};
+use ekstep_protocol::{
+    self as protocol, Action, Change, Members, ObjectId, Parent, has_unknown, pointer,
+    pointer::overlaps,
+};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::error::{Code, Error, Result, to_json};
+use crate::input::Untyped;
 use crate::props::{Problems, UnknownPaths};
 
 /// What a kind declares about its props and attributes.
@@ -20,24 +24,7 @@ pub struct Fields {
     pub echoed: &'static [&'static str],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Action {
-    Noop,
-    Update,
-    MayReplace,
-    Replace,
-    Create,
-}
-
-#[derive(Serialize)]
-struct Change {
-    path: String,
-    from: Value,
-    to: Value,
-    action: Action,
-}
-
+/// The differences found so far between a resource's props and its attributes.
 pub struct Diff {
     unknown: UnknownPaths,
     changes: Vec<Change>,
@@ -45,8 +32,6 @@ pub struct Diff {
     warnings: Vec<String>,
     unsettled: Vec<&'static str>,
     foreseen: Map<String, Value>,
-    /// Values that are not yet known are taken to force no replacement.
-    pub is_hopeful: bool,
     /// Reasons why the props cannot be applied to this resource at all.
     pub problems: Problems,
     /// Where the resource lives, if the props alone decide that.
@@ -62,11 +47,17 @@ pub struct Diff {
     /// Why the cloud would refuse to delete it.
     pub undeletable: Option<String>,
     /// The kind and address of the resource that it lives in.
-    pub parent: Option<Value>,
+    pub parent: Option<Parent>,
+    /// The objects that it will consist of.
+    pub objects: Vec<ObjectId>,
+    /// The objects that it will live in.
+    pub containers: Vec<ObjectId>,
+    /// The objects that `reconcile` would delete for good, although this is no replacement.
+    pub deletes: Vec<ObjectId>,
     /// Props to pass through on the way, each with everything that depends on this resource.
-    pub stages: Vec<Value>,
-    /// The update includes a version that must keep step with such stages.
-    pub stepped: bool,
+    pub waves: Vec<Members>,
+    /// The update includes a version that must keep step with such waves.
+    pub keeps_step: bool,
     /// The kind lists its changes itself.
     pub itemised: bool,
     /// The update may change any attribute but the stable ones.
@@ -82,7 +73,6 @@ impl Diff {
             warnings: Vec::new(),
             unsettled: Vec::new(),
             foreseen: Map::new(),
-            is_hopeful: false,
             problems: Problems::ignoring(unknown.clone()),
             address: None,
             same_name: false,
@@ -91,8 +81,11 @@ impl Diff {
             removal: None,
             undeletable: None,
             parent: None,
-            stages: Vec::new(),
-            stepped: false,
+            objects: Vec::new(),
+            containers: Vec::new(),
+            deletes: Vec::new(),
+            waves: Vec::new(),
+            keeps_step: false,
             itemised: false,
             unsettled_all: false,
         }
@@ -211,10 +204,11 @@ impl Diff {
         Err(Error::new(Code::NeedsReplacement, message).hint("plan again to see the replacement"))
     }
 
-    pub fn finish(mut self, fields: &Fields, props: &Value, observed: Value) -> Result<Value> {
+    pub(crate) fn finish(mut self, fields: &Fields, input: Untyped) -> Result<protocol::Diff> {
+        let Untyped { props, attributes: observed, options, .. } = input;
         let creating = observed.is_null();
         if !creating {
-            self.record_unknown(fields, props, &observed);
+            self.record_unknown(fields, &props, &observed, options.hopeful);
         }
         let strongest = self.changes.iter().map(|change| change.action).max();
         let action = if creating { Action::Create } else { strongest.unwrap_or(Action::Noop) };
@@ -225,37 +219,38 @@ impl Diff {
         let (staying, changing): (Map<_, _>, Map<_, _>) = foreseen
             .filter(|_| action == Action::Update)
             .partition(|(name, value)| observed[name] == *value);
-        let mut attributes = self.predict(action, fields, props, observed);
+        let mut attributes = self.predict(action, fields, &props, observed);
         attributes.extend(staying);
         self.problems.finish()?;
-        let mut verdict = json!({
-            "action": action,
-            "changes": self.changes,
-            "sameName": self.same_name,
-            "broken": self.broken,
-            "leaving": self.leaving,
-            "address": self.address,
-            "disruption": self.disruption,
-            "removal": self.removal,
-            "warnings": self.warnings,
-            "undeletable": self.undeletable,
-            "parent": self.parent,
-            "stages": self.stages,
-            "stepped": self.stepped,
-        });
-        verdict["attributes"] = attributes.into();
-        if !changing.is_empty() {
-            verdict["foreseen"] = changing.into();
-        }
-        Ok(verdict)
+        Ok(protocol::Diff {
+            action,
+            changes: self.changes,
+            attributes,
+            foreseen: changing,
+            address: self.address,
+            same_name: self.same_name,
+            parent: self.parent,
+            objects: self.objects,
+            containers: self.containers,
+            deletes: self.deletes,
+            waves: self.waves,
+            keeps_step: self.keeps_step,
+            undeletable: self.undeletable,
+            broken: self.broken,
+            leaving: self.leaving,
+            removal: self.removal,
+            disruption: self.disruption,
+            warnings: self.warnings,
+            permissions: None,
+        })
     }
 
-    fn record_unknown(&mut self, fields: &Fields, props: &Value, observed: &Value) {
+    /// `hopeful` takes values that are not yet known to force no replacement.
+    fn record_unknown(&mut self, fields: &Fields, props: &Value, observed: &Value, hopeful: bool) {
         for unknown_path in self.unknown.iter() {
             let immutable = fields.immutable.iter().any(|path| overlaps(path, unknown_path));
             let at = |value: &Value| value.pointer(unknown_path).cloned().unwrap_or_default();
-            let action =
-                if immutable && !self.is_hopeful { Action::MayReplace } else { Action::Update };
+            let action = if immutable && !hopeful { Action::MayReplace } else { Action::Update };
             self.changes.push(Change {
                 path: unknown_path.into(),
                 from: at(observed),

@@ -6,16 +6,22 @@
 
 pub mod aws;
 pub mod call;
+pub mod context;
 pub mod diff;
 pub mod document;
 pub mod error;
+pub mod facts;
+pub mod input;
 pub mod json;
 pub mod kind;
+pub mod lifecycle;
 pub mod naming;
 pub mod operation;
 pub mod permissions;
+pub mod place;
 pub mod props;
 pub mod provider;
+pub mod resource;
 pub mod sizing;
 pub mod syntax;
 pub mod tags;

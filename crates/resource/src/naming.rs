@@ -11,9 +11,14 @@ const SUFFIX_LENGTH: usize = 16;
 const HASH_LENGTH: usize = 8;
 
 /// What a kind's names must look like.
+#[derive(Clone, Copy)]
 pub struct NameRule {
+    /// The most characters that a name may have.
     pub max_length: usize,
+    /// What no name may start with.
     pub reserved_prefix: Option<&'static str>,
+    /// Whether capital letters are refused.
+    pub lower_case: bool,
 }
 
 impl NameRule {
@@ -44,11 +49,12 @@ impl NameRule {
         let prefix = format!("{}-{}-{}-", subject.stack, subject.id, subject.stage);
         let name = self.fit(&prefix, suffix);
         let reserved = self.reserved_prefix.is_some_and(|reserved| name.starts_with(reserved));
-        if reserved || name.starts_with('-') {
+        let name = if reserved || name.starts_with('-') {
             self.fit(&format!("x-{prefix}"), suffix)
         } else {
             name
-        }
+        };
+        if self.lower_case { name.to_ascii_lowercase() } else { name }
     }
 
     fn fit(&self, prefix: &str, suffix: &str) -> String {

@@ -1,12 +1,12 @@
 //! A running call.
 
-use std::mem::take;
-
 use ekstep_machine::{Io, Machine, Misuse, Next, Reply, Step};
+use ekstep_protocol::Input;
 use serde_json::Value;
 
-use crate::call::{Call, RawInput, Subject};
+use crate::call::{Call, Subject};
 use crate::error::{Error, Failure, Result, to_text};
+use crate::input::Untyped;
 use crate::kind::Loaded;
 
 /// The calls that need the cloud.
@@ -29,8 +29,8 @@ pub struct Operation(Machine<Result<Value>>);
 
 impl Operation {
     pub fn start(kind: Result<Loaded>, verb: Verb, subject: Subject, input: &str) -> Self {
-        let input = RawInput::parse(input);
-        let nonce = input.as_ref().map_or("", |input| &input.nonce);
+        let input = serde_json::from_str::<Input>(input).map_err(Error::input);
+        let nonce = input.iter().find_map(|input| input.nonce.as_deref()).unwrap_or_default();
         let seed = nonce.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
         Operation(Machine::new(seed, |io| run(io, kind, verb, subject, input)))
     }
@@ -60,15 +60,16 @@ async fn run(
     kind: Result<Loaded>,
     verb: Verb,
     subject: Subject,
-    input: Result<RawInput>,
+    input: Result<Input>,
 ) -> Result<Value> {
     let (kind, mut input) = (kind?, input?);
-    if verb == Verb::Reconcile && input.nonce.is_empty() {
+    let nonce = input.nonce.take().unwrap_or_default();
+    if verb == Verb::Reconcile && nonce.is_empty() {
         return Err(Error::input("reconcile needs a `nonce`, or request tokens would repeat"));
     }
-    let (options, nonce) = (take(&mut input.options), take(&mut input.nonce));
-    let call = Call::new(io, subject, options, nonce, kind.entry.timeouts);
-    let result = kind.run(verb, &call, input).await;
+    let input = Untyped::new(subject, input);
+    let call = Call::new(io, verb, &input, nonce, kind.entry.timeouts);
+    let result = kind.run(&call, input).await;
     result.map_err(|error| {
         error.with(|details| {
             details.attributes = Some(call.left_behind.take()).filter(|it| !it.is_null())

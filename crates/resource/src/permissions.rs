@@ -1,25 +1,20 @@
 //! The IAM permissions that managing one resource takes, for `ekstep iam-policy`.
 
-use serde::Serialize;
+use ekstep_protocol::Permission;
 use serde_json::Value;
 
-#[derive(Serialize)]
-struct Permission {
-    action: String,
-    resource: String,
-    /// Whether a plan needs it, and not only an apply.
-    read: bool,
-}
-
-#[derive(Serialize)]
-#[serde(transparent)]
+/// Collects the permissions that a kind asks for.
 pub struct Permissions {
     all: Vec<Permission>,
-    #[serde(skip)]
     reads: &'static [&'static str],
 }
 
 impl Permissions {
+    pub(crate) fn into_list(self) -> Vec<Permission> {
+        self.all
+    }
+
+    /// `reads` are the actions that a plan needs too.
     pub fn new(reads: &'static [&'static str]) -> Self {
         Permissions { all: Vec::new(), reads }
     }

@@ -1,9 +1,10 @@
 //! The functions of `wit/provider.wit`, over a list of kinds.
 
-use serde_json::json;
+use ekstep_protocol::Manifest;
 
-use crate::call::{RawInput, Subject};
-use crate::error::{Code, Error, Failure, Result, to_text};
+use crate::call::Subject;
+use crate::error::{Code, Error, Failure, Result, to_json, to_text};
+use crate::input::Untyped;
 use crate::kind::{Declared, Entry, Loaded};
 use crate::operation::{Operation, Verb};
 use crate::props;
@@ -42,11 +43,12 @@ pub const fn entries<const COUNT: usize>(families: Families) -> [Entry; COUNT] {
 /// both to [`Provider`].
 pub fn generate(families: Families) -> (String, Vec<(usize, usize)>) {
     let declared = || families.iter().copied().flatten();
-    let kinds: serde_json::Map<_, _> =
-        declared().map(|kind| (kind.entry.name.to_owned(), kind.describe())).collect();
-    let manifest =
-        json!({ "name": "ekstep", "version": env!("CARGO_PKG_VERSION"), "kinds": kinds })
-            .to_string();
+    let kinds = declared().map(|kind| (kind.entry.name.to_owned(), kind.describe())).collect();
+    let mut manifest = Manifest::new("ekstep", env!("CARGO_PKG_VERSION"), kinds);
+    if !declared().all(|kind| kind.entry.logic.gives_facts()) {
+        manifest.features.clear();
+    }
+    let manifest = to_text(&to_json(&manifest));
     let place = |kind: &Declared| {
         let schema = (kind.props)().to_string();
         let start = manifest.find(&schema).expect("the manifest holds each schema");
@@ -71,12 +73,14 @@ impl Provider {
     /// Validates props and returns them normalised.
     pub fn check(self, kind: &str, props: &str) -> Result<String, Failure> {
         let props = serde_json::from_str(props).map_err(Error::input)?;
-        Ok(to_text(&self.find(kind)?.checked(RawInput { props, ..RawInput::default() })?.props))
+        Ok(to_text(&self.find(kind)?.checked(Untyped { props, ..Untyped::default() })?.props))
     }
 
     /// Says what it would take to get from the observed attributes to the new props.
     pub fn diff(self, subject: Subject, input: &str) -> Result<String, Failure> {
-        Ok(to_text(&self.find(&subject.kind)?.diff(&subject, RawInput::parse(input)?)?))
+        let kind = self.find(&subject.kind)?;
+        let input = serde_json::from_str(input).map_err(Error::input)?;
+        Ok(to_text(&to_json(&kind.diff(Untyped::new(subject, input))?)))
     }
 
     /// Prepares a call. Bad input shows as a failure of the first step.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use ekstep_protocol::Options;
 use ekstep_protocol::pointer;
+use ekstep_protocol::{Options, Owner};
+use serde_json::Value;
 
 use crate::call::Subject;
 use crate::diff::Diff;
 use crate::error::{Code, Error};
+use crate::json::{members, text};
 use crate::props::Problems;
 
 pub type Tags = BTreeMap<String, String>;
@@ -43,10 +45,20 @@ impl<'a> Ownership<'a> {
         self.marks().iter().all(|(key, value)| observed.get(key) == Some(value))
     }
 
-    /// Whom the ownership tags name, in words.
+    /// Whom the ownership tags name, if all three are there.
+    pub fn named_in(&self, observed: &Tags) -> Option<Owner> {
+        let [stack, stage, id] = self.marks().map(|(key, _)| observed.get(&key).cloned());
+        Some(Owner { stack: stack?, stage: stage?, id: id? })
+    }
+
+    /// The same in words.
     pub fn found_in(&self, observed: &Tags) -> Option<String> {
-        let [stack, stage, id] = self.marks().map(|(key, _)| observed.get(&key));
-        Some(format!("`{}` in stack `{}`, stage `{}`", id?, stack?, stage?))
+        self.named_in(observed).map(|owner| owner.to_string())
+    }
+
+    /// Those of the observed tags that a user could declare.
+    pub fn declarable(&self, observed: &Tags) -> Tags {
+        self.split(observed.clone()).1
     }
 
     /// For an object that this call may not change.
@@ -92,17 +104,27 @@ impl<'a> Ownership<'a> {
         TagChanges { remove, set }
     }
 
-    pub fn diff(&self, observed: Option<&Tags>, declared: &Tags, diff: &mut Diff) {
+    /// Refuses the ownership tags among the declared ones.
+    pub fn check(&self, declared: &Tags, problems: &mut Problems) {
         for (key, _) in self.marks().iter().filter(|(key, _)| declared.contains_key(key)) {
-            diff.problems
-                .add(&pointer::child("/tags", key), "this tag records ownership and cannot be set");
+            let message = "this tag records ownership and cannot be set";
+            problems.add(&pointer::child("/tags", key), message);
         }
+    }
+
+    pub fn diff(&self, observed: Option<&Tags>, declared: &Tags, diff: &mut Diff) {
+        self.check(declared, &mut diff.problems);
         let Some(observed) = observed else { return };
         let TagChanges { remove, set } = self.changes(observed, declared);
         for key in remove.iter().chain(set.keys()) {
             diff.update(&pointer::child("/tags", key), &observed.get(key), &set.get(key));
         }
     }
+}
+
+/// The `tags` of some props or attributes. A value that is not yet known counts as empty.
+pub fn tags_in(json: &Value) -> Tags {
+    members(&json["tags"]).map(|(key, value)| (key.clone(), text(value).to_owned())).collect()
 }
 
 /// AWS sets these itself and refuses any change to them, in any letter case.

@@ -71,9 +71,12 @@ pub(super) fn converge(plan: &mut Plan) {
 fn create(plan: &mut Plan, wanted: &Value) {
     let (props, old) = (plan.props, &plan.input.replaces);
     // A successor must be able to take the pods of a group that the autoscaler has grown.
-    let size = match old.attributes.is_null() {
+    let size = match plan.input.replaces.attributes.is_none() {
         true => sizes(props).fresh(),
-        false => sizes(props).wanted(imposed(props, &old.props), sizes(&old.attributes)),
+        false => sizes(props).wanted(
+            imposed(props, &old.props.clone().unwrap_or_default()),
+            sizes(&old.attributes.clone().unwrap_or_default()),
+        ),
     };
     let mut creation = parameters(wanted, size);
     creation["Tags"] = group_tags(

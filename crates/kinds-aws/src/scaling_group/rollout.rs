@@ -28,8 +28,8 @@ pub(super) async fn observe(site: &Site<'_>, seen: &mut Value) -> Result<()> {
     let found =
         optional(launch_template::describe(site.io, ("LaunchTemplateId", id), version).await)?;
     seen["rolloutHash"] = json!(found.map(|version| rollout_hash(&version.data)));
-    let is_changing = |it: &Value| {
-        it["attributes"]["launchTemplateId"] == id && it["attributes"]["rolloutHash"].is_null()
+    let is_changing = |it: &ekstep_protocol::Upstream| {
+        it.attributes["launchTemplateId"] == id && it.attributes["rolloutHash"].is_null()
     };
     seen["templateChanges"] =
         json!(version == "$Latest" && site.input.upstream(TEMPLATE).any(is_changing));

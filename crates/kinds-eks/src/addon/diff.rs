@@ -21,7 +21,7 @@ pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     let delta = AddonDelta::new(props, input.previous_props.as_ref(), observed);
     if let Some(version) = delta.version {
         diff.update("/addonVersion", &observed.addon_version.as_ref(), &Some(version));
-        diff.stepped = true;
+        diff.keeps_step = true;
     }
     if let Some((from, to)) = &delta.configuration {
         diff.update_members("/configurationValues", from, to);

@@ -107,7 +107,7 @@ async fn warn_if_homeless(
     let name = input.json.props["clusterName"].as_str();
     let warning = if on_fargate {
         let mut profiles: Vec<_> =
-            input.json.upstream(FargateProfile::NAME).map(|it| it["props"].clone()).collect();
+            input.json.upstream(FargateProfile::NAME).map(|it| it.props.clone()).collect();
         if let Some(name) = name {
             profiles.extend(
                 PROFILES.members(&call.io, name).await?.into_iter().map(|it| it.attributes),

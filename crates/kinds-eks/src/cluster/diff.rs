@@ -44,9 +44,9 @@ pub(super) fn diff(input: &Input<Cluster>, diff: &mut Diff) {
 
     // Access entries are made in the last stage, so aws-auth must keep working until then.
     if at(props, MODE) == "API" && at(observed, MODE) != "API" {
-        diff.stages
-            .iter_mut()
-            .for_each(|stage| stage["accessConfig"] = observed["accessConfig"].clone());
+        diff.waves.iter_mut().for_each(|stage| {
+            _ = stage.insert("accessConfig".into(), observed["accessConfig"].clone())
+        });
     }
     diff.removal = Some("everything in the cluster is lost".into());
     if cluster.deletion_protection == Some(true)
@@ -80,8 +80,8 @@ fn compare_versions(observed: Option<&str>, declared: Option<&str>, diff: &mut D
     }
     // The first stage is the present version: it lets whatever an interrupted upgrade left behind
     // catch up before the control plane moves on. A version far ahead is refused by the preflight.
-    diff.stages = (from.0..to.0)
+    diff.waves = (from.0..to.0)
         .take(20)
-        .map(|minor| json!({ "version": Minor(minor).to_string() }))
+        .map(|minor| [("version".into(), json!(Minor(minor).to_string()))].into_iter().collect())
         .collect();
 }

@@ -33,7 +33,7 @@ pub(super) const CLUSTERS: Collection = Collection {
     name_key: "name",
     arn_key: "arn",
     arn_type: "cluster",
-    naming: Naming::Free(NameRule { max_length: 100, reserved_prefix: None }),
+    naming: Naming::Free(NameRule { max_length: 100, reserved_prefix: None, lower_case: false }),
     curable: false,
     attributes: |mut body| {
         let lifted = [

@@ -30,7 +30,11 @@ pub(super) const PROFILES: Collection = Collection {
     name_key: "fargateProfileName",
     arn_key: "fargateProfileArn",
     arn_type: "fargateprofile",
-    naming: Naming::Free(NameRule { max_length: 63, reserved_prefix: Some("eks-") }),
+    naming: Naming::Free(NameRule {
+        max_length: 63,
+        reserved_prefix: Some("eks-"),
+        lower_case: false,
+    }),
     curable: false,
     complete: None,
     attributes: keep::<model::Attributes>,

@@ -38,7 +38,7 @@ pub(super) const NODEGROUPS: Collection = Collection {
     name_key: "nodegroupName",
     arn_key: "nodegroupArn",
     arn_type: "nodegroup",
-    naming: Naming::Free(NameRule { max_length: 63, reserved_prefix: None }),
+    naming: Naming::Free(NameRule { max_length: 63, reserved_prefix: None, lower_case: false }),
     curable: false,
     complete: None,
     attributes: |mut body| {

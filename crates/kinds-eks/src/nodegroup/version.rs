@@ -52,7 +52,7 @@ impl<'a> VersionDelta<'a> {
         let observed = self.observed;
         if self.version.is_some() {
             diff.update("/version", &observed.version, &self.version);
-            diff.stepped = true;
+            diff.keeps_step = true;
         }
         if self.release.is_some() {
             diff.update("/releaseVersion", &observed.release_version.as_ref(), &self.release);

@@ -2,26 +2,38 @@
 
 mod typed;
 
+use std::marker::PhantomData;
 use std::pin::Pin;
 
+use ekstep_protocol as protocol;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 pub use typed::{Input, Kind, typed};
 
-use crate::call::{Call, RawInput, RawPredecessor, Subject, Timeouts};
+use crate::call::{Call, Timeouts};
 use crate::diff::{Diff, Fields};
-use crate::error::{Error, Result, to_json};
+use crate::error::{Error, Result};
+pub use crate::input::Untyped;
+use crate::lifecycle::{
+    self,
+    erased::{self, KindOf},
+};
 use crate::operation::Verb;
 use crate::permissions::Permissions;
-use crate::props::{self, Problems, Schema, UnknownPaths};
+use crate::props::{self, Conformed, Problems, Schema};
+use crate::resource::{Nesting, Resource};
 use crate::tags::Ownership;
 
 pub type Running<'a, T = Value> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
 
 /// A kind's behaviour.
 pub trait Logic {
+    /// Whether it is a [`Resource`].
+    fn gives_facts(&self) -> bool {
+        false
+    }
     /// Whether props can be used as they are, which saves a read from loading the schema.
     fn fits(&self, _props: &Value) -> bool {
         false
@@ -54,7 +66,7 @@ pub struct Entry {
 }
 
 /// IAM actions: those needed to plan, and the further ones to apply and to list.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy)]
 pub struct Actions {
     pub read: &'static [&'static str],
     pub write: &'static [&'static str],
@@ -74,60 +86,64 @@ pub const fn declare<Props: JsonSchema, Attributes: JsonSchema>(entry: Entry) ->
     Declared { entry, props, attributes }
 }
 
+/// Declares a kind, for its family's list.
+pub const fn resource<R: Resource>() -> Declared {
+    declare::<R::Props, R::Attributes>(Entry {
+        name: R::META.name,
+        fields: R::META.fields,
+        timeouts: R::META.timeouts,
+        container: matches!(R::META.nesting, Nesting::Cluster),
+        actions: R::META.actions,
+        logic: &KindOf::<R>(PhantomData),
+    })
+}
+
+impl<R: Resource> Logic for KindOf<R> {
+    fn gives_facts(&self) -> bool {
+        true
+    }
+
+    fn fits(&self, props: &Value) -> bool {
+        erased::Kind::fits(self, props)
+    }
+
+    fn check(&self, props: &Value, problems: &mut Problems) -> Result<()> {
+        erased::Kind::check(self, props, problems)
+    }
+
+    fn diff(
+        &self,
+        input: Untyped,
+        _: &Ownership,
+        permissions: Option<&mut Permissions>,
+    ) -> Result<(Diff, Untyped)> {
+        lifecycle::diff(self, input, permissions)
+    }
+
+    fn run<'a>(&'a self, _: Verb, call: &'a Call, input: Untyped) -> Running<'a> {
+        Box::pin(lifecycle::run(self, call, input))
+    }
+}
+
 impl Declared {
-    pub fn describe(&self) -> Value {
+    /// What the manifest says about it.
+    pub fn describe(&self) -> protocol::Kind {
         let Entry { fields, timeouts, container, actions, .. } = self.entry;
-        json!({
-            "props": (self.props)(),
-            "attributes": (self.attributes)(),
-            "container": container,
-            "keys": fields.keys,
-            "stables": fields.stable,
-            "replaceOn": fields.immutable,
-            "timeoutMs": timeouts.timeout_ms,
-            "actions": actions,
-        })
-    }
-}
-
-/// A call's input, as JSON.
-#[derive(Clone, Default)]
-pub struct Untyped {
-    pub props: Value,
-    /// The props with nothing, or a blank, for each value that is not yet known. Null if none is.
-    pub filled: Value,
-    pub previous_props: Value,
-    pub attributes: Value,
-    pub replaces: RawPredecessor,
-    pub unknown: UnknownPaths,
-    pub upstream: Vec<Value>,
-}
-
-impl Untyped {
-    /// Whether the plan changes anything that this resource depends on.
-    pub fn waits_for_others(&self) -> bool {
-        !self.upstream.is_empty()
-    }
-
-    /// The resources of a kind that this one depends on and that the plan is about to change, each
-    /// with its `props` and the `attributes` that are already certain.
-    pub fn upstream<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.upstream.iter().filter(move |resource| resource["kind"] == kind)
-    }
-
-    /// Puts values in place of the props' aliases.
-    pub fn pin(&mut self, resolved: &Map<String, Value>) {
-        for (pointer, value) in resolved {
-            for props in [&mut self.props, &mut self.filled] {
-                props.pointer_mut(pointer).into_iter().for_each(|alias| alias.clone_from(value));
-            }
+        let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect();
+        protocol::Kind {
+            props: (self.props)(),
+            attributes: (self.attributes)(),
+            keys: owned(fields.keys),
+            container,
+            stables: owned(fields.stable),
+            replace_on: owned(fields.immutable),
+            timeout_ms: timeouts.timeout_ms,
+            actions: protocol::Actions {
+                read: owned(actions.read),
+                write: owned(actions.write),
+                list: owned(actions.list),
+            },
         }
-    }
-
-    fn new(raw: RawInput, filled: Value, unknown: UnknownPaths) -> Self {
-        let RawInput { props, previous_props, attributes, replaces, upstream, .. } = raw;
-        let filled = if unknown.is_empty() { Value::Null } else { filled };
-        Untyped { props, filled, previous_props, attributes, replaces, unknown, upstream }
     }
 }
 
@@ -167,49 +183,53 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn checked(self, mut raw: RawInput) -> Result<Untyped> {
-        let mut conformed = props::conform(raw.props.take(), &self.schema.parsed());
-        let judged = self.entry.logic.check(&conformed.filled, &mut conformed.problems);
-        let unknown = conformed.problems.finish()?;
-        let raw = RawInput { props: conformed.normal, ..raw };
-        judged.map(|()| Untyped::new(raw, conformed.filled, unknown))
+    pub fn checked(self, mut input: Untyped) -> Result<Untyped> {
+        let Conformed { normal, filled, mut problems } =
+            props::conform(input.props.take(), &self.schema.parsed());
+        let judged = self.entry.logic.check(&filled, &mut problems);
+        let unknown = problems.finish()?;
+        judged?;
+        let filled = if unknown.is_empty() { Value::Null } else { filled };
+        Ok(Untyped { props: normal, filled, unknown, ..input })
     }
 
     /// For reading and deleting, which must work on props that today's rules would refuse.
-    fn unchecked(self, mut raw: RawInput) -> Untyped {
-        if !ekstep_protocol::has_unknown(&raw.props) && self.entry.logic.fits(&raw.props) {
-            return Untyped::new(raw, Value::Null, UnknownPaths::default());
+    fn unchecked(self, mut input: Untyped) -> Untyped {
+        if !protocol::has_unknown(&input.props) && self.entry.logic.fits(&input.props) {
+            return input;
         }
-        let conformed = props::conform(raw.props.take(), &self.schema.parsed());
-        let raw = RawInput { props: conformed.normal, ..raw };
-        Untyped::new(raw, conformed.filled, conformed.problems.into_unknown_paths())
+        let Conformed { normal, filled, problems } =
+            props::conform(input.props.take(), &self.schema.parsed());
+        Untyped { props: normal, filled, unknown: problems.into_unknown_paths(), ..input }
     }
 
-    pub fn diff(self, subject: &Subject, mut raw: RawInput) -> Result<Value> {
+    pub fn diff(self, input: Untyped) -> Result<protocol::Diff> {
         let Entry { logic, fields, actions, .. } = self.entry;
-        let options = std::mem::take(&mut raw.options);
-        let input = self.checked(raw)?;
+        let input = self.checked(input)?;
+        let (subject, options) = (input.subject.clone(), input.options.clone());
         let mut permissions = options.permissions.then(|| Permissions::new(actions.read));
-        let (mut diff, input) =
-            logic.diff(input, &Ownership::new(subject, &options), permissions.as_mut())?;
-        diff.is_hopeful = options.hopeful;
-        let mut verdict = diff.finish(fields, &input.props, input.attributes)?;
-        permissions.into_iter().for_each(|permissions| verdict["permits"] = to_json(&permissions));
-        Ok(verdict)
+        let (diff, input) =
+            logic.diff(input, &Ownership::new(&subject, &options), permissions.as_mut())?;
+        let permissions = permissions.map(Permissions::into_list);
+        Ok(protocol::Diff { permissions, ..diff.finish(fields, input)? })
     }
 
-    pub async fn run(self, verb: Verb, call: &Call, raw: RawInput) -> Result<Value> {
-        let logic = self.entry.logic;
+    pub async fn run(self, call: &Call, input: Untyped) -> Result<Value> {
+        let (logic, verb) = (self.entry.logic, call.verb);
         let input = match verb {
-            Verb::List => Untyped::default(),
-            Verb::Read | Verb::Delete => self.unchecked(raw),
-            Verb::Preflight | Verb::Reconcile => self.checked(raw)?,
+            Verb::List => {
+                let Untyped { subject, options, .. } = input;
+                self.unchecked(Untyped { subject, options, ..Untyped::default() })
+            }
+            Verb::Read | Verb::Delete => self.unchecked(input),
+            Verb::Preflight | Verb::Reconcile => self.checked(input)?,
         };
         if verb == Verb::Reconcile && !input.unknown.is_empty() {
             return Err(Error::input("reconcile needs every prop to be known"));
         }
         let mut result = logic.run(verb, call, input).await?;
         match verb {
+            _ if logic.gives_facts() => {}
             Verb::List if call.options.export => {
                 let mut resources = Vec::new();
                 for attributes in

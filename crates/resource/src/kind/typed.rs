@@ -75,9 +75,11 @@ impl<K: Kind> Input<K> {
     fn new(json: Untyped) -> Result<Self> {
         // Old props only refine a comparison, so ones that no longer parse are as good as none.
         let previous_props = |value: &Value| if value.is_null() { None } else { parse(value).ok() };
-        let replaces = parse::<Option<_>>(&json.replaces.attributes)?.map(|attributes| {
-            Predecessor { props: previous_props(&json.replaces.props), attributes }
-        });
+        let replaces = parse::<Option<_>>(&json.replaces.attributes.clone().unwrap_or_default())?
+            .map(|attributes| Predecessor {
+                props: json.replaces.props.as_ref().and_then(previous_props),
+                attributes,
+            });
         let props = if json.filled.is_null() { &json.props } else { &json.filled };
         let (props, attributes) = (parse(props)?, parse(&json.attributes)?);
         Ok(Input {

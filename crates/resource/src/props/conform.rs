@@ -185,7 +185,7 @@ fn required(schema: &Value) -> impl Iterator<Item = &str> {
 
 fn blank(schema: &Value) -> Value {
     match schema["type"].as_str() {
-        Some("string") => "".into(),
+        Some("string") => schema["enum"].get(0).cloned().unwrap_or_else(|| "".into()),
         Some("integer") => 0.into(),
         Some("boolean") => false.into(),
         Some("array") => Value::Array(Vec::new()),

@@ -4,7 +4,7 @@ mod conform;
 mod problems;
 mod schema;
 
-pub use conform::conform;
+pub(crate) use conform::{Conformed, conform};
 pub use problems::{Problems, UnknownPaths};
 pub use schema::{Schema, attributes_schema, props_schema};
 /// `NoSchedule`, `no-schedule` and `NO_SCHEDULE` all fold to the same.

@@ -14,6 +14,10 @@ impl UnknownPaths {
         self.iter().any(|unknown_path| overlaps(unknown_path, path))
     }
 
+    pub(crate) fn add(&mut self, path: &str) {
+        self.0.push(path.to_owned());
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

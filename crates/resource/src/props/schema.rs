@@ -57,6 +57,9 @@ fn tidy(schema: &mut Value, strict: bool) {
     if let Some(Value::String(text)) = keywords.get_mut("description") {
         *text = text.replace('\n', " ");
     }
+    if let Some(Value::Array(choices)) = keywords.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
     let noise = ["format", "default"];
     let limits = ["enum", "minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"];
     keywords.retain(|key, _| !noise.contains(&&**key) && (strict || !limits.contains(&&**key)));

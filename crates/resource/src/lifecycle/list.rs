@@ -1,0 +1,89 @@
+//! `list`, and writing resources down as a stack file would declare them.
+
+use std::collections::BTreeMap;
+
+use ekstep_machine::try_join_all;
+use ekstep_protocol::{Export, Health, Owner};
+use serde_json::Value;
+
+use super::claim;
+use super::erased::{Instance, Kind, Sighting};
+use crate::aws::rest::compact;
+use crate::call::Call;
+use crate::error::{Result, to_json};
+use crate::input::Untyped;
+use crate::place::Place;
+use crate::resource::{Declaration, Naming, Nesting};
+
+/// A resource that a search came upon.
+pub(super) struct Found {
+    pub instance: Box<dyn Instance>,
+    pub sighting: Sighting,
+}
+
+pub(super) async fn list(kind: &dyn Kind, call: &Call, input: Untyped) -> Result<Value> {
+    let meta = kind.meta();
+    let places = match (call.options.cluster.as_deref(), meta.nesting) {
+        (Some(name), Nesting::Cluster) => vec![Place::named(name)],
+        (Some(_), Nesting::Standalone) if !matches!(meta.naming, Naming::Routed) => Vec::new(),
+        (cluster, _) => kind.candidates(call, cluster).await?,
+    };
+    let mut listed = Vec::new();
+    for Found { instance, mut sighting } in observe_all(kind, call, &input, places).await? {
+        if !call.options.export {
+            if let Value::Object(members) = &mut sighting.attributes {
+                members.retain(|name, _| !name.starts_with('$'));
+            }
+            listed.push(sighting.attributes);
+        } else if sighting.facts.health != Health::Deleting
+            && let Some(resource) = export(call, &*instance, &sighting).await?
+        {
+            listed.push(to_json(&resource));
+        }
+    }
+    Ok(listed.into())
+}
+
+/// Looks at each place. What has gone since it was listed is left out.
+pub(super) async fn observe_all(
+    kind: &dyn Kind,
+    call: &Call,
+    input: &Untyped,
+    places: Vec<Place>,
+) -> Result<Vec<Found>> {
+    let observe = async |place| -> Result<Option<Found>> {
+        let instance = kind.instance(Untyped { place: Some(place), ..input.clone() })?;
+        Ok(instance.observe(call).await?.map(|sighting| Found { instance, sighting }))
+    };
+    Ok(try_join_all(places.into_iter().map(observe)).await?.into_iter().flatten().collect())
+}
+
+/// The resource as a stack file would declare it, unless it is not for users to manage.
+pub(super) async fn export(
+    call: &Call,
+    instance: &dyn Instance,
+    Sighting { attributes, facts }: &Sighting,
+) -> Result<Option<Export>> {
+    let Some(Declaration { title, mut props }) = instance.export(call).await? else {
+        return Ok(None);
+    };
+    let meta = instance.meta();
+    for key in meta.fields.keys {
+        props[key] = attributes[key].clone();
+    }
+    if let Some(tags) = facts.marks.tags().filter(|_| props.get("tags").is_none()) {
+        props["tags"] = to_json(&call.owner().declarable(tags));
+    }
+    let Value::Object(props) = compact(props) else { return Ok(None) };
+    // These props may refer to these attributes of the cluster, where the two are equal.
+    let links = meta.cluster_key().map(|key| {
+        BTreeMap::from([(key.into(), "name".into()), ("version".into(), "version".into())])
+    });
+    Ok(Some(Export {
+        title,
+        props,
+        first: meta.fields.keys.iter().map(ToString::to_string).collect(),
+        links,
+        owner: claim::owner(call, facts).map(|Owner { stack, stage, id }| [stack, stage, id]),
+    }))
+}
