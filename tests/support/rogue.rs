@@ -153,7 +153,6 @@ impl Rogue {
             &resolve,
             world,
             wit_component::StringEncoding::UTF8,
-            false,
         )
         .unwrap();
         wrap(&module)
