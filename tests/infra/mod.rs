@@ -14,8 +14,8 @@ mod storage;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use crate::support::binary::{Ran, Running, User};
-use crate::support::moto::{self, boto, python_tool};
+use crate::support::binary::{Running, User};
+use crate::support::moto::{self, boto};
 use crate::support::wire::Call;
 use crate::support::*;
 
@@ -43,14 +43,8 @@ pub fn on_a_network(resources: Value) -> Value {
     stack(with(json!({ "Net": network }), resources))
 }
 
-pub fn script(user: &User, name: &str) -> std::process::Command {
-    let mut command = user.program(python_tool("python"));
-    command.arg(root().join("tests/infra").join(name));
-    command
-}
-
 pub fn inventory(user: &User) -> Value {
-    let ran = Ran::of(&mut script(user, "inventory.py"));
+    let ran = moto::python(user, include_str!("inventory.py"), "");
     serde_json::from_str(&ran.out).expect(&ran.err)
 }
 
@@ -102,9 +96,8 @@ impl Lab {
             }
         }
         requests.retain(|(service, ..)| service != "s3");
-        self.user.write("requests.json", json!(requests).to_string());
-        let requests = std::fs::File::open(self.user.path("requests.json")).unwrap();
-        let ran = Ran::of(script(&self.user, "conform.py").stdin(requests));
+        let requests = json!(requests).to_string();
+        let ran = moto::python(&self.user, include_str!("conform.py"), &requests);
         assert_eq!((ran.code, ran.out.as_str()), (0, ""), "{}", ran.err);
     }
 

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -12,7 +13,7 @@ pub struct User {
     pub env: Vec<(&'static str, String)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, serde::Deserialize)]
 pub struct Ran {
     pub code: i32,
     pub out: String,
@@ -97,6 +98,8 @@ impl User {
 
     /// Any program, with this user's folder and nothing but this user's environment.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
+        // With an empty cache, each of the first tests would compile the component for itself.
+        LazyLock::force(&super::world::COMPONENT);
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.folder).env_clear().envs(self.env.clone());
         command.env("HOME", self.folder.path()).env("EKSTEP_CACHE_DIR", super::cache());

@@ -1,11 +1,47 @@
 //! moto, an AWS emulator that we did not write, and boto3 as an independent client.
+//!
+//! Both take seconds to load, so one Python process loads them and forks for each use.
 
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::binary::{Ran, Running, User};
+
+/// The process of `warm_python.py`. It ends with the tests, when its standard input closes.
+struct WarmPython {
+    socket: PathBuf,
+    _process: Running,
+}
+
+static PYTHON: LazyLock<WarmPython> = LazyLock::new(|| {
+    let mut command = User::new().program(python_tool("python"));
+    command.current_dir(super::root().join("tests/support")).arg("warm_python.py");
+    // The order of Python's sets must not decide which object gets which of moto's ids.
+    command.env("PYTHONHASHSEED", "0");
+    let mut process =
+        Running(command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap());
+    let line = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next();
+    WarmPython { socket: line.expect("moto did not load").unwrap().into(), _process: process }
+});
+
+/// Has a fork do `job` in the folder and environment of `user`. It lives until the stream closes.
+fn fork(user: &User, mut job: Value) -> (Ran, UnixStream) {
+    let mut env: BTreeMap<_, _> = user.env.iter().cloned().collect();
+    env.insert("HOME", user.path("").display().to_string());
+    job["env"] = json!(env);
+    job["folder"] = json!(user.path(""));
+    let mut stream = UnixStream::connect(&PYTHON.socket).unwrap();
+    stream.write_all(format!("{job}\n").as_bytes()).unwrap();
+    let line = BufReader::new(&stream).lines().next().expect("Python gave no answer");
+    (serde_json::from_str(&line.unwrap()).unwrap(), stream)
+}
 
 pub fn python_tool(name: &str) -> PathBuf {
     let path = super::root().join("target/tools/python/bin").join(name);
@@ -13,16 +49,22 @@ pub fn python_tool(name: &str) -> PathBuf {
     path
 }
 
+/// Runs a Python program with `input` as its standard input, without waiting for boto3 to load.
+pub fn python(user: &User, source: &str, input: &str) -> Ran {
+    fork(user, json!({ "source": source, "input": input })).0
+}
+
+fn serve(user: &mut User, file: Option<&str>) -> Running {
+    let (ran, stream) = fork(user, json!({ "file": file }));
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    user.set("AWS_ENDPOINT_URL", &ran.out);
+    // The fork is no child of ours. `cat` holds its stream open, so ending `cat` ends moto.
+    Running(user.program("/bin/cat").stdin(OwnedFd::from(stream)).spawn().unwrap())
+}
+
 /// Starts moto and points `user` at it.
 pub fn start_empty(user: &mut User) -> Running {
-    let mut command = user.program(python_tool("moto_server"));
-    let mut moto = Running(
-        command.args(["-H", "127.0.0.1", "-p", "0"]).stdout(Stdio::null()).spawn().unwrap(),
-    );
-    let line = moto.await_line("Running on http://127.0.0.1:");
-    user.set("AWS_ENDPOINT_URL", line[line.find("http").unwrap()..].trim());
-    moto.ignore_log();
-    moto
+    serve(user, None)
 }
 
 /// The same with the cluster `demo`.
@@ -38,13 +80,13 @@ pub fn start(user: &mut User) -> Running {
 /// Evaluates a Python expression in which `client(service)` is boto3's.
 #[track_caller]
 pub fn boto(user: &User, expression: &str) -> Value {
-    let script = format!(
+    let source = format!(
         "import boto3, json, os, urllib.request\n\
          url = os.environ['AWS_ENDPOINT_URL']\n\
          client = lambda name: boto3.client(name, 'us-east-1', endpoint_url=url)\n\
          print(json.dumps({expression}, default=str))"
     );
-    let ran = Ran::of(user.program(python_tool("python")).args(["-c", &script]));
+    let ran = python(user, &source, "");
     assert_eq!(ran.code, 0, "{}", ran.err);
     serde_json::from_str(&ran.out).unwrap()
 }
