@@ -3,14 +3,14 @@
 use ekstep_machine::Pace;
 use ekstep_resource::aws::rest::{Rest, compact};
 use ekstep_resource::error::{Code, Error, Result, to_json};
-use ekstep_resource::kind::{Input, Kind};
 use ekstep_resource::tags::Tags;
 use serde_json::Value;
 
-use super::MINUTE_MS;
-use super::collection::tags_of;
-use super::object::{Object, cure};
-use super::target::{LAG_MS, Target};
+use crate::MINUTE_MS;
+use crate::collection::EksKind;
+use crate::find::{cluster_of, name_parts};
+use crate::object::{Object, Status};
+use crate::target::{LAG_MS, Target};
 
 /// How long IAM may take to show a new role to EKS.
 const PROPAGATION_MS: u64 = 2 * MINUTE_MS;
@@ -28,127 +28,142 @@ const PROPAGATION_SIGNS: &[&str] = &[
 /// How often the object may be deleted under us before we stop making it again.
 const LIVES: usize = 3;
 
-impl Target<'_> {
+impl<K: EksKind> Target<'_, K> {
     /// Returns the object once it exists and is at rest, though perhaps in a failed status.
     /// `body` is its Create request without name, tags and token.
-    pub async fn ensure(&self, body: &Value, tags: &Tags) -> Result<Object> {
-        for _ in 0..LIVES {
-            let object = self.find_or_create(body, tags).await?;
-            self.claim(&object)?;
-            match &*object.status {
-                "CREATING" => self.progress("creating"),
-                status if object.in_motion() => self.progress(&format!("waiting for {status}")),
+    pub async fn ensure(
+        &self,
+        mut seen: Option<Object<K>>,
+        body: &Value,
+        tags: &Tags,
+    ) -> Result<Object<K>> {
+        for life in 0..LIVES {
+            if life > 0 {
+                seen = self.describe().await?;
+            }
+            let object = match seen.take() {
+                Some(object) => object,
+                None => self.create_or_find(body, tags).await?,
+            };
+            self.cx.claim(&object)?;
+            match object.status() {
+                Status::Creating => self.progress("creating"),
+                status if status.in_motion() => self.progress(&format!("waiting for {status}")),
                 _ => {}
             }
             if let Some(object) = self.settle(object).await? {
-                self.claim(&object)?;
+                self.cx.claim(&object)?;
                 return Ok(object);
             }
         }
         Err(self.vanished())
     }
 
-    async fn find_or_create(&self, body: &Value, tags: &Tags) -> Result<Object> {
-        let (mut queue, mut propagation) = (self.call.queue(), self.propagation());
-        let mut lag = Pace::polling(&self.call.io, LAG_MS);
+    async fn create_or_find(&self, body: &Value, tags: &Tags) -> Result<Object<K>> {
+        let mut refusals = self.refusals();
         loop {
-            if let Some(object) = self.describe().await? {
-                return Ok(object);
-            }
             match self.create(body.clone(), tags).await {
                 Ok(object) => {
                     self.created.set(true);
                     return Ok(object);
                 }
-                // Something exists that no look shows, such as the association of a preserved add-on.
-                Err(error)
-                    if error.code == Code::Busy && error.message.contains("already exists") =>
-                {
-                    if !lag.pause().await {
-                        return Err(
-                            error.hint("delete what is in the way, or leave it out of the props")
-                        );
-                    }
-                }
-                // The name is taken, or a sibling is busy. Looking again tells which.
-                Err(error) if error.code == Code::Busy => self.wait_turn(&mut queue, error).await?,
-                Err(error) if is_propagation(&error) => {
-                    self.wait_for_iam(&mut propagation, error).await?
-                }
-                Err(error) => return Err(error),
+                Err(error) => self.wait_out(&mut refusals, error).await?,
+            }
+            // A refusal may mean that the name is taken, which only another look tells.
+            if let Some(object) = self.describe().await? {
+                return Ok(object);
             }
         }
     }
 
-    async fn create(&self, mut body: Value, tags: &Tags) -> Result<Object> {
-        let collection = self.collection;
-        let keys = collection.name_keys();
-        for (key, part) in keys.iter().zip(self.name.splitn(keys.len(), '/')) {
+    async fn create(&self, mut body: Value, tags: &Tags) -> Result<Object<K>> {
+        let (call, place) = (self.cx.call, self.cx.place);
+        for (key, part) in name_parts::<K>(&place.name) {
             body[key] = part.into();
         }
-        body["tags"] = to_json(&self.call.owner().complete(tags));
-        body["clientRequestToken"] = self.call.token().into();
-        Rest::eks(format!("Create{}", collection.action), "POST", collection.path(&self.cluster))
+        body["tags"] = to_json(&call.owner().complete(tags));
+        body["clientRequestToken"] = call.token().into();
+        let action = format!("Create{}", K::COLLECTION.action);
+        Rest::eks(action, "POST", K::COLLECTION.path(cluster_of(place)))
             .body(&compact(body))
-            .fetch(&self.call.io, &|reply| collection.decode(reply))
+            .fetch(&call.io, &Object::decode)
             .await
     }
 
-    pub fn propagation(&self) -> Pace {
-        Pace::polling(&self.call.io, PROPAGATION_MS)
-    }
-
-    /// Waits a little for IAM, or fails with `refusal` once it has had its time.
-    pub async fn wait_for_iam(&self, propagation: &mut Pace, refusal: Error) -> Result<()> {
-        self.progress("waiting for IAM to publish the role of");
-        match propagation.pause().await {
-            true => Ok(()),
-            false => Err(refusal.hint("check that the role exists and has the right trust policy")),
+    pub fn refusals(&self) -> Refusals {
+        let call = self.cx.call;
+        Refusals {
+            queue: call.queue(),
+            propagation: call.wait_at_most(PROPAGATION_MS),
+            lag: call.wait_at_most(LAG_MS),
         }
     }
 
-    /// Makes `object` the input's attributes, fails if it differs in what cannot be updated, and
-    /// sets its tags. Those come first, so that an adopted object is ours even if the rest fails.
-    pub async fn take_over<K: Kind>(&self, object: Object, input: &mut Input<K>) -> Result<Object> {
-        input.observe(&object.attributes)?;
-        input.compare(&self.call.owner()).require_in_place(&self.title())?;
-        let object = self.converge_tags(object, &tags_of(&input.json.props)).await?;
+    /// Waits a little if a refused write may be taken later, and otherwise fails with `refusal`.
+    pub async fn wait_out(&self, refusals: &mut Refusals, refusal: Error) -> Result<()> {
+        let (pace, hint) = match refusal.code {
+            // No turn will come: something is in the way that our looks do not show, such as another
+            // association for an add-on's service account. It gets only the time that reads may lag.
+            Code::Busy if refusal.message.contains("already exists") => {
+                (&mut refusals.lag, "delete what is in the way, or leave it out of the props")
+            }
+            Code::Busy => return self.wait_turn(&mut refusals.queue, refusal).await,
+            _ if is_propagation(&refusal) => {
+                self.progress("waiting for IAM to publish the role of");
+                let hint = "check that the role exists and has the right trust policy";
+                (&mut refusals.propagation, hint)
+            }
+            _ => return Err(refusal),
+        };
+        if pace.pause().await { Ok(()) } else { Err(refusal.hint(hint)) }
+    }
+
+    /// Fails if `object` differs in what cannot be updated, and sets its tags. Those come first, so
+    /// that an adopted object is ours even if the rest fails.
+    pub async fn take_over(&self, object: Object<K>, tags: &Tags) -> Result<Object<K>> {
+        self.cx.require_in_place(&object)?;
+        let object = self.converge_tags(object, tags).await?;
         self.rest(object).await
     }
 
-    /// Fails if the object is in a status that only a replacement cures.
-    pub fn require_alive(&self, object: &Object) -> Result<()> {
-        if !object.has_failed() {
-            return Ok(());
-        }
-        let code =
-            if object.status == "DELETE_FAILED" { Code::DeleteFailed } else { Code::CreateFailed };
-        let cure = cure(&object.issues).unwrap_or("remove the cause");
-        Err(object.failure(code, &format!("{} is {}", self.title(), object.status)).hint(format!(
-            "{cure}; the next apply {} it",
-            if self.collection.curable { "updates" } else { "replaces" }
-        )))
+    /// Fails if the object is in a failed status.
+    pub fn require_alive(&self, object: &Object<K>) -> Result<()> {
+        let code = match object.status() {
+            Status::DeleteFailed => Code::DeleteFailed,
+            status if status.has_failed() => Code::CreateFailed,
+            _ => return Ok(()),
+        };
+        let next = if K::COLLECTION.curable { "updates" } else { "replaces" };
+        let hint = format!("{}; the next apply {next} it", object.issues.cure());
+        Err(self.unwell(code, object).hint(hint))
     }
 
     /// A DEGRADED object fails the call, unless `tolerated`: then it only earns a warning.
-    pub fn require_healthy(&self, object: &Object, tolerated: bool) -> Result<()> {
+    pub fn require_healthy(&self, object: &Object<K>, tolerated: bool) -> Result<()> {
         self.require_alive(object)?;
-        if object.status != "DEGRADED" {
+        if *object.status() != Status::Degraded {
             return Ok(());
         }
-        let error = object.failure(Code::Degraded, &format!("{} is DEGRADED", self.title()));
+        let error = self.unwell(Code::Degraded, object);
         if tolerated {
-            self.call.io.warn(error.message);
+            self.cx.io.warn(error.message);
             return Ok(());
         }
-        Err(error.hint(format!(
-            "{}, then run again",
-            cure(&object.issues).unwrap_or("remove the cause")
-        )))
+        Err(error.hint(format!("{}, then run again", object.issues.cure())))
     }
 }
 
-pub(super) fn is_propagation(error: &Error) -> bool {
+/// The time left for each reason for which EKS may refuse a write now and take it later.
+pub(crate) struct Refusals {
+    /// Other work on the cluster comes first.
+    pub queue: Pace,
+    /// IAM has not shown a new role to EKS yet.
+    propagation: Pace,
+    /// What is in the way may have been created or deleted a moment ago.
+    lag: Pace,
+}
+
+pub(crate) fn is_propagation(error: &Error) -> bool {
     let message = error.message.to_ascii_lowercase();
     error.code == Code::Rejected
         && (message.contains("role") || message.contains("principal"))

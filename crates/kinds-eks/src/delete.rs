@@ -4,63 +4,54 @@ use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::call::SECOND_LOOK_MS;
 use ekstep_resource::error::{Code, Result};
 
-use super::object::{Object, cure};
-use super::target::{Seen, Target};
+use crate::collection::EksKind;
+use crate::object::{Object, Status};
+use crate::target::{Seen, Target};
 
-impl Target<'_> {
-    pub async fn delete(&self) -> Result<()> {
-        self.delete_with("").await
+impl<K: EksKind> Target<'_, K> {
+    pub async fn delete(&self, object: Object<K>) -> Result<()> {
+        self.delete_with(object, "").await
     }
 
     /// `query` goes on the Delete request.
-    pub async fn delete_with(&self, query: &str) -> Result<()> {
-        let Some(object) = self.expect().await? else { return Ok(()) };
-        if !self.is_stored(&object) {
-            self.call
-                .io
-                .warn(format!("{} is a namesake of the one to delete, and stays", self.title()));
-            return Ok(());
-        }
+    pub async fn delete_with(&self, object: Object<K>, query: &str) -> Result<()> {
         let Some(object) = self.start_deleting(object, query).await? else { return Ok(()) };
         self.progress("deleting");
-        if object.status == "DELETE_FAILED" {
+        let has_failed = |object: &Object<K>| *object.status() == Status::DeleteFailed;
+        if has_failed(&object) {
             // Otherwise a lagging read would pass the last attempt's failure off as this one's.
-            self.call.io.sleep(SECOND_LOOK_MS).await;
+            self.cx.io.sleep(SECOND_LOOK_MS).await;
         }
-        match self.watch(object, self.call.wait(), 0, &|now| now.status == "DELETE_FAILED").await? {
+        match self.watch(object, self.cx.call.wait(), 0, &has_failed).await? {
             Seen::Gone => Ok(()),
             Seen::OutOfTime(object) => Err(self.timed_out(&object)),
             Seen::Reached(object) => {
-                let cure = cure(&object.issues).unwrap_or("remove the cause");
-                let error = object
-                    .failure(Code::DeleteFailed, &format!("{} is DELETE_FAILED", self.title()));
-                Err(error.hint(format!("{cure}, then run again")))
+                let hint = format!("{}, then run again", object.issues.cure());
+                Err(self.unwell(Code::DeleteFailed, &object).hint(hint))
             }
         }
     }
 
     /// Sends the delete until EKS takes it. Gives nothing if the object went in the meantime.
-    async fn start_deleting(&self, mut object: Object, query: &str) -> Result<Option<Object>> {
-        let mut queue = self.call.queue();
-        loop {
-            self.claim(&object)?;
-            if object.status == "DELETING" {
-                return Ok(Some(object));
-            }
-            let request = Rest::eks(
-                format!("Delete{}", self.collection.action),
-                "DELETE",
-                object.path.clone() + query,
-            );
-            match request.send(&self.call.io).await {
-                Ok(()) => return Ok(Some(object)),
+    async fn start_deleting(
+        &self,
+        mut object: Object<K>,
+        query: &str,
+    ) -> Result<Option<Object<K>>> {
+        let mut queue = self.cx.call.queue();
+        while *object.status() != Status::Deleting {
+            let action = format!("Delete{}", K::COLLECTION.action);
+            match Rest::eks(action, "DELETE", object.path() + query).send(self.cx.io).await {
+                Ok(()) => break,
                 Err(error) if error.code == Code::Busy => self.wait_turn(&mut queue, error).await?,
                 Err(error) => return Err(error),
             }
-            match self.expect().await? {
-                Some(latest) if latest.arn == object.arn => object = latest,
+            match self.cx.expect().await? {
+                Some(latest) if latest.arn() == object.arn() => object = latest,
                 _ => return Ok(None),
             }
+            self.cx.claim(&object)?;
         }
+        Ok(Some(object))
     }
 }

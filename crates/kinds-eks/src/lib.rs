@@ -1,4 +1,7 @@
-//! The EKS kinds, and the lifecycle that they share.
+//! The kinds of the EKS API.
+//!
+//! They converge in one way: an object has a status, and changes through long updates that have ids.
+//! [`target::Target`] has those steps, and each kind's `reconcile.rs` puts them in order.
 
 mod access_entry;
 mod addon;
@@ -8,6 +11,7 @@ mod create;
 mod delete;
 mod fargate;
 mod find;
+mod issues;
 mod nodegroup;
 mod object;
 mod parent;
@@ -15,16 +19,16 @@ mod pod_identity;
 mod target;
 mod update;
 
-use ekstep_resource::kind::{Declared, typed};
+use ekstep_resource::kind::{Declared, resource};
 
 /// The kinds of this family.
 pub const KINDS: &[Declared] = &[
-    typed::<access_entry::AccessEntry>(),
-    typed::<addon::Addon>(),
-    typed::<cluster::Cluster>(),
-    typed::<fargate::FargateProfile>(),
-    typed::<nodegroup::Nodegroup>(),
-    typed::<pod_identity::PodIdentityAssociation>(),
+    resource::<access_entry::AccessEntry>(),
+    resource::<addon::Addon>(),
+    resource::<cluster::Cluster>(),
+    resource::<fargate::FargateProfile>(),
+    resource::<nodegroup::Nodegroup>(),
+    resource::<pod_identity::PodIdentityAssociation>(),
 ];
 
 const MINUTE_MS: u64 = 60_000;

@@ -1,90 +1,150 @@
-//! One EKS object as last seen.
+//! One EKS object as last seen, and what its status means.
 
-use ekstep_resource::error::{Code, Error, Result, to_json};
-use ekstep_resource::json::items;
-use ekstep_resource::tags::Tags;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::fmt;
+
+use ekstep_resource::diff::Diff;
+use ekstep_resource::error::to_json;
+use ekstep_resource::facts::{Facts, Health, Identity, Marks};
+use ekstep_resource::input::Input;
+use ekstep_resource::json::{items, text};
+use ekstep_resource::tags::{Tags, tags_in};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Clone)]
-pub(super) struct Object {
-    pub arn: String,
-    pub path: String,
-    pub status: String,
-    pub tags: Tags,
-    /// `health.issues`, as EKS sent them.
-    pub issues: Value,
-    pub attributes: Value,
+use crate::collection::EksKind;
+use crate::issues::Issues;
+
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum Status {
+    Active,
+    Creating,
+    Updating,
+    Deleting,
+    Degraded,
+    Failed,
+    CreateFailed,
+    UpdateFailed,
+    DeleteFailed,
+    /// EKS keeps adding statuses.
+    #[serde(untagged)]
+    Other(String),
 }
 
-impl Object {
-    /// Whether EKS is still working on it. A status that is new to us counts as that too: waiting
-    /// does no harm, and calling it healthy might.
+impl Status {
+    /// Whether EKS is still working on the object. A status that is new to us counts as that too:
+    /// waiting does no harm, and calling it healthy might.
     pub fn in_motion(&self) -> bool {
-        !(matches!(&*self.status, "ACTIVE" | "DEGRADED") || self.has_failed())
+        !(matches!(self, Status::Active | Status::Degraded) || self.has_failed())
     }
 
     pub fn has_failed(&self) -> bool {
-        self.status.ends_with("FAILED")
+        match self {
+            Status::Failed | Status::CreateFailed | Status::UpdateFailed | Status::DeleteFailed => {
+                true
+            }
+            Status::Other(status) => status.ends_with("FAILED"),
+            _ => false,
+        }
     }
 
-    pub fn typed<A: DeserializeOwned>(&self) -> Result<A> {
-        A::deserialize(&self.attributes).map_err(Error::input)
+    fn health<K: EksKind>(&self) -> Health {
+        match self {
+            Status::Active => Health::Healthy,
+            Status::Degraded => Health::Degraded,
+            Status::CreateFailed | Status::UpdateFailed if K::COLLECTION.curable => {
+                Health::Degraded
+            }
+            Status::Deleting => Health::Deleting,
+            status if status.has_failed() => Health::Failed,
+            _ => Health::Changing,
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(text(&to_json(self)))
+    }
+}
+
+/// What the attributes of every EKS kind hold, each under names of its own.
+pub(crate) struct Summary<'a> {
+    pub arn: &'a str,
+    pub cluster: &'a str,
+    /// What stands for the object in its path.
+    pub key: &'a str,
+    /// The kinds that change at once have no status, and are always active.
+    pub status: &'a Status,
+    pub tags: &'a Tags,
+}
+
+pub(crate) struct Object<K: EksKind> {
+    pub attributes: K::Attributes,
+    pub issues: Issues,
+}
+
+impl<K: EksKind> Object<K> {
+    /// The object in the reply to a Describe or a Create, unless that is incomplete.
+    pub fn decode(mut reply: Value) -> Option<Self> {
+        let body = reply.get_mut(K::COLLECTION.item_key)?.take();
+        let issues = Issues(items(&body["health"]["issues"]).cloned().collect());
+        Some(Object { attributes: K::decode(body)?, issues })
     }
 
-    /// A failure that quotes the object's health issues.
-    pub fn failure(&self, code: Code, opening: &str) -> Error {
-        Error::new(code, format!("{opening}{}", reasons(&self.issues)))
-            .with(|details| details.issues = self.issues.as_array().cloned())
+    pub fn summary(&self) -> Summary<'_> {
+        K::summary(&self.attributes)
+    }
+
+    pub fn arn(&self) -> &str {
+        self.summary().arn
+    }
+
+    pub fn status(&self) -> &Status {
+        self.summary().status
+    }
+
+    pub fn path(&self) -> String {
+        let Summary { cluster, key, .. } = self.summary();
+        K::COLLECTION.item_path(cluster, key)
     }
 }
 
-/// Keeps the members of `body` that `A` has, and fails if one that it requires is missing.
-pub(super) fn keep<A: DeserializeOwned + Serialize>(body: Value) -> Option<Value> {
-    A::deserialize(&body).ok().map(|attributes| to_json(&attributes))
+/// What only a kind can say about deleting one of its objects.
+pub(crate) struct Removal {
+    pub undeletable: Option<String>,
+    pub loss: String,
 }
 
-/// Health issues or update errors, a line each.
-pub(super) fn reasons(issues: &Value) -> String {
-    let line = |issue: &Value| {
-        let text = |keys: [&str; 2]| keys.iter().find_map(|key| issue[key].as_str()).unwrap_or("?");
-        let ids = issue["resourceIds"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let ids = ids.collect::<Vec<_>>().join(", ");
-        let ids = if ids.is_empty() { ids } else { format!(" ({ids})") };
-        format!("\n{}: {}{ids}", text(["code", "errorCode"]), text(["message", "errorMessage"]))
-    };
-    issues.as_array().into_iter().flatten().take(20).map(line).collect()
+pub(crate) fn facts<K: EksKind>(
+    input: &Input<K>,
+    attributes: &K::Attributes,
+    Removal { undeletable, loss }: Removal,
+) -> Facts {
+    let Summary { arn, status, tags, .. } = K::summary(attributes);
+    Facts {
+        identity: Identity::Id(arn.into()),
+        marks: Marks::Tags(tags.clone()),
+        footprint: input.footprint(),
+        health: status.health::<K>(),
+        undeletable,
+        loss,
+    }
 }
 
-/// What to do about the first of `issues` that has a known cure.
-pub(super) fn cure(issues: &Value) -> Option<&'static str> {
-    issues.as_array()?.iter().find_map(|issue| {
-        Some(match issue.get("code").or(issue.get("errorCode"))?.as_str()? {
-            "NodeCreationFailure" => {
-                "check that the nodes can reach the cluster's endpoint, that a CNI is installed, \
-                 and that the node role has its policies"
-            }
-            "PodEvictionFailure" => {
-                "relax the disruption budgets of the pods on those nodes, or set `forceUpdate: true`"
-            }
-            "AsgInstanceLaunchFailures" | "InstanceLimitExceeded" => {
-                "check the EC2 quotas, or offer more instance types or zones"
-            }
-            "InsufficientFreeAddresses" => "free some addresses in the subnets, or use larger ones",
-            "Ec2SecurityGroupDeletionFailure" => {
-                "delete the network interfaces and rules that still use that security group"
-            }
-            "ConfigurationConflict" => {
-                "set resolveConflictsOnCreate or resolveConflictsOnUpdate to OVERWRITE to reset those fields, or the second to PRESERVE to keep them"
-            }
-            "InsufficientNumberOfReplicas" => "give it nodes or a Fargate profile to run on, or set `acceptDegraded: true`",
-            _ => return None,
-        })
-    })
-}
-
-/// The health issues of a Describe reply, always as a list.
-pub(super) fn issues(body: &Value) -> Value {
-    items(&body["health"]["issues"]).cloned().collect()
+/// Compares what every object has: its status and its tags.
+pub(crate) fn diff<K: EksKind>(input: &Input<K>, diff: &mut Diff) {
+    let Some(observed) = &input.attributes else { return };
+    let Summary { status, tags, .. } = K::summary(observed);
+    // A name that is not yet known, such as the ARN of a role that is being replaced, will most
+    // likely be a new one. The plan judges again once it is known.
+    diff.same_name &= K::META.name_in(&input.json.props).is_some();
+    match status.health::<K>() {
+        _ if *status == Status::Degraded => {
+            diff.warn(format!("the {} is DEGRADED: see its health issues", K::META.noun));
+        }
+        Health::Failed | Health::Deleting => diff.replace("/status", status, &Status::Active),
+        _ => diff.update("/status", status, &Status::Active),
+    }
+    input.owner().compare(tags, &tags_in(&input.json.props), diff);
 }

@@ -1,74 +1,91 @@
 //! The cluster that an object lives in, as it will be when the object's turn comes.
 
+use ekstep_protocol::Upstream;
 use ekstep_resource::aws::arn;
+use ekstep_resource::aws::eks::CLUSTER_KIND;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::kind::Untyped;
+use ekstep_resource::input::Untyped;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
-use serde_json::Value;
 
-use super::cluster::{CLUSTERS, KIND};
+use crate::cluster::{self, Attributes};
+use crate::object::Status;
 
-/// A cluster's attributes, of which any may be unknown if a plan is about to change it.
-pub(super) struct Parent {
-    pub attributes: Value,
-    /// The props that the plan gives it, if it changes at all.
-    pub planned: Value,
+/// What matters about a cluster. Any of it may be unknown while a plan is about to change it.
+#[derive(Default)]
+pub(crate) struct Parent {
+    /// Its name, if it exists already and will stay. Only then can its present members be in the way.
+    pub lasting_name: Option<String>,
+    pub version: Option<Minor>,
+    /// Whether the plan moves this very cluster to another version.
+    pub is_upgrading: bool,
+    pub authentication_mode: Option<String>,
+    pub has_auto_mode: bool,
+    account: Option<String>,
 }
 
 impl Parent {
     /// Fails if the cluster cannot take new objects.
     pub async fn find(call: &Call, input: &Untyped) -> Result<Self> {
         let name = input.props["clusterName"].as_str();
-        let mut changing = input.upstream(KIND);
+        let mut changing = input.upstream(CLUSTER_KIND);
         if let Some(cluster) = changing.find(|it| it.attributes["name"].as_str() == name) {
-            return Ok(Parent {
-                attributes: cluster.attributes.clone(),
-                planned: cluster.props.clone(),
-            });
+            return Ok(Parent::planned(cluster));
         }
-        let Some(name) = name else {
-            return Ok(Parent { attributes: Value::Null, planned: Value::Null });
-        };
-        match CLUSTERS.describe(&call.io, name, name).await? {
+        let Some(name) = name else { return Ok(Parent::default()) };
+        match cluster::describe(&call.io, name).await? {
             None => Err(Error::new(Code::NotFound, format!("there is no cluster {name}"))
                 .hint("check the name, the account and the region")),
-            Some(cluster) if matches!(&*cluster.status, "DELETING" | "FAILED") => {
+            Some(cluster) if matches!(cluster.status, Status::Deleting | Status::Failed) => {
                 let message = format!("cluster {name} is {}", cluster.status);
                 Err(Error::new(Code::Rejected, message).hint("use a cluster that is ACTIVE"))
             }
-            Some(cluster) => Ok(Parent { attributes: cluster.attributes, planned: Value::Null }),
+            Some(cluster) => Ok(Parent::existing(cluster)),
         }
     }
 
-    pub fn version(&self) -> Option<Minor> {
-        Minor::parse(self.attributes["version"].as_str()?)
+    fn existing(cluster: Attributes) -> Self {
+        Parent {
+            version: cluster.minor(),
+            is_upgrading: false,
+            authentication_mode: cluster.access_mode().map(String::from),
+            has_auto_mode: cluster.compute_config.is_some_and(|it| it.enabled == Some(true)),
+            account: account(&cluster.arn),
+            lasting_name: Some(cluster.name),
+        }
     }
 
-    /// Whether the plan moves this very cluster to another version, which renews its platform version.
-    pub fn is_upgrading(&self) -> bool {
-        !self.planned.is_null()
-            && self.attributes["arn"].is_string()
-            && self.attributes.get("platformVersion").is_none()
-    }
-
-    /// One setting, by JSON Pointer, as planned or else as it is.
-    pub fn setting(&self, pointer: &str) -> &Value {
-        self.planned.pointer(pointer).or(self.attributes.pointer(pointer)).unwrap_or(&Value::Null)
+    /// A plan gives only the attributes that are certain, and props with unknown values in them, so
+    /// neither fits its type.
+    fn planned(Upstream { props, attributes, .. }: &Upstream) -> Self {
+        let setting = |pointer| props.pointer(pointer).or(attributes.pointer(pointer));
+        let arn = attributes["arn"].as_str();
+        let mode = setting("/accessConfig/authenticationMode").and_then(|mode| mode.as_str());
+        Parent {
+            lasting_name: arn.and(attributes["name"].as_str()).map(String::from),
+            version: attributes["version"].as_str().and_then(Minor::parse),
+            // An upgrade renews the platform version, and nothing else does.
+            is_upgrading: !props.is_null()
+                && arn.is_some()
+                && attributes.get("platformVersion").is_none(),
+            authentication_mode: mode.map(String::from),
+            has_auto_mode: setting("/computeConfig/enabled").is_some_and(|on| on == true),
+            account: arn.or(attributes["roleArn"].as_str()).and_then(account),
+        }
     }
 
     /// EKS passes only roles of the cluster's own account.
     pub fn check_role(&self, role: &str, path: &str, problems: &mut Problems) {
-        let own = self.attributes["arn"].as_str().or(self.attributes["roleArn"].as_str());
-        if let (Some(cluster), Some(role)) = (own.and_then(arn::parse), arn::parse(role))
-            && cluster.account != role.account
+        if let (Some(ours), Some(theirs)) = (&self.account, account(role))
+            && *ours != theirs
         {
-            let (theirs, ours) = (role.account, cluster.account);
-            problems.add(
-                path,
-                format!("the role is in account {theirs}, but the cluster is in {ours}"),
-            );
+            let message = format!("the role is in account {theirs}, but the cluster is in {ours}");
+            problems.add(path, message);
         }
     }
+}
+
+fn account(arn: &str) -> Option<String> {
+    arn::parse(arn).map(|arn| arn.account.into())
 }

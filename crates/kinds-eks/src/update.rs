@@ -5,12 +5,17 @@ use ekstep_resource::aws::encode;
 use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::call::duration;
 use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::resource::Nesting;
 use ekstep_resource::tags::Tags;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::create::is_propagation;
-use super::object::{Object, cure, reasons};
-use super::target::{LAG_MS, Seen, Target};
+use crate::collection::EksKind;
+use crate::create::is_propagation;
+use crate::find::{cluster_of, name_parts};
+use crate::issues::Issues;
+use crate::object::Object;
+use crate::target::{LAG_MS, STILL_AT_WORK, Seen, Target};
 
 /// How many accepted writes may pass before we conclude that something keeps undoing them.
 const ROUNDS: usize = 4;
@@ -20,7 +25,7 @@ const MOST_UPDATES: usize = 16;
 const KEYS_PER_CALL: usize = 10;
 
 /// One of the calls that start an update.
-pub(super) struct UpdateCall<'a> {
+pub(crate) struct UpdateCall<'a> {
     pub action: &'static str,
     /// What follows the object's path.
     pub segment: &'static str,
@@ -28,108 +33,111 @@ pub(super) struct UpdateCall<'a> {
     pub doing: &'a str,
 }
 
-/// The request body that the object still needs, if any. The flag says whether an update of this
-/// call has already succeeded, after which values that others may move are left alone.
-pub(super) type Needed<'a> = &'a dyn Fn(&Object, bool) -> Result<Option<Value>>;
+/// Whether an update of this call has succeeded yet. After that, values that others may move, such
+/// as a group's size, are left alone.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Round {
+    First,
+    Later,
+}
 
-impl Target<'_> {
+/// The request body that an object with these attributes still needs, if any.
+pub(crate) type Needed<'a, A> = &'a dyn Fn(&A, Round) -> Option<Value>;
+
+#[derive(Deserialize)]
+struct Update {
+    id: String,
+    status: String,
+    #[serde(default)]
+    errors: Issues,
+}
+
+impl<K: EksKind> Target<'_, K> {
     /// Sends updates, one at a time, until the object needs none.
     pub async fn converge(
         &self,
-        mut object: Object,
+        mut object: Object<K>,
         how: &UpdateCall<'_>,
-        needed: Needed<'_>,
-    ) -> Result<Object> {
-        let (mut queue, mut propagation) = (self.call.queue(), self.propagation());
+        needed: Needed<'_, K::Attributes>,
+    ) -> Result<Object<K>> {
+        let mut refusals = self.refusals();
         let mut sent = Vec::new();
-        while let Some(body) = needed(&object, !sent.is_empty())? {
+        loop {
+            let round = if sent.is_empty() { Round::First } else { Round::Later };
+            let Some(body) = needed(&object.attributes, round) else { return Ok(object) };
+            let is_needed =
+                |now: &Object<K>| needed(&now.attributes, round).as_ref() == Some(&body);
             if sent.len() == MOST_UPDATES || sent.iter().filter(|it| **it == body).count() == ROUNDS
             {
                 return Err(self.not_converged(&body.to_string()));
             }
-            match self.start_update(&object.path, how, body.clone()).await {
+            match self.start_update(&object, how, body.clone()).await {
                 Ok(update) => {
                     self.progress(how.doing);
                     let outcome = self.follow_update(update).await;
-                    let moved = |now: &Object| {
-                        outcome.is_err()
-                            || !needed(now, !sent.is_empty())
-                                .is_ok_and(|n| n.as_ref() == Some(&body))
-                    };
                     // Even after a failure, so that the host records what the object really is.
-                    let looked = self.catch_up(object, &moved).await;
+                    let looked =
+                        self.catch_up(object, &|now| outcome.is_err() || !is_needed(now)).await;
                     outcome?;
                     object = self.rest(looked?).await?;
                     sent.push(body);
                 }
                 Err(error) if error.code == Code::Busy => {
-                    self.wait_turn(&mut queue, error).await?;
+                    self.wait_out(&mut refusals, error).await?;
                     object = self.refresh(object).await?;
-                }
-                Err(error) if is_propagation(&error) => {
-                    self.wait_for_iam(&mut propagation, error).await?
                 }
                 // The body may have gone stale on its way, as when an autoscaler moves the size.
-                Err(error) if error.code == Code::Rejected => {
+                Err(error) if error.code == Code::Rejected && !is_propagation(&error) => {
                     object = self.refresh(object).await?;
-                    if needed(&object, !sent.is_empty())? == Some(body) || !queue.pause().await {
+                    if is_needed(&object) || !refusals.queue.pause().await {
                         return Err(error);
                     }
                 }
-                Err(error) => return Err(error),
+                Err(error) => self.wait_out(&mut refusals, error).await?,
             }
         }
-        Ok(object)
     }
 
     async fn start_update(
         &self,
-        path: &str,
+        object: &Object<K>,
         how: &UpdateCall<'_>,
         mut body: Value,
-    ) -> Result<Value> {
-        body["clientRequestToken"] = self.call.token().into();
-        let request = Rest::eks(how.action, "POST", format!("{path}/{}", how.segment));
-        request.body(&body).fetch(&self.call.io, &decode_update).await
+    ) -> Result<Update> {
+        body["clientRequestToken"] = self.cx.call.token().into();
+        let request = Rest::eks(how.action, "POST", format!("{}/{}", object.path(), how.segment));
+        request.body(&body).fetch(self.cx.io, &decode_update).await
     }
 
     /// After a failed update the object reads ACTIVE, so only the update itself tells the outcome.
-    async fn follow_update(&self, mut update: Value) -> Result<()> {
-        let io = &self.call.io;
-        let id = update["id"].as_str().unwrap_or_default().to_owned();
-        let path = format!("/clusters/{}/updates/{}", encode(&self.cluster), encode(&id));
-        let (mut pace, started_ms) = (self.call.wait(), io.elapsed_ms());
+    async fn follow_update(&self, mut update: Update) -> Result<()> {
+        let (io, place) = (self.cx.io, self.cx.place);
+        let title = format!("update {} of {}", update.id, self.cx.title());
+        let path =
+            format!("/clusters/{}/updates/{}", encode(cluster_of(place)), encode(&update.id));
+        let mut request = Rest::eks("DescribeUpdate", "GET", path);
+        if K::META.nesting == Nesting::InCluster {
+            for (key, part) in name_parts::<K>(&place.name) {
+                request = request.query(key, part);
+            }
+        }
+        let (mut pace, started_ms) = (self.cx.call.wait(), io.elapsed_ms());
         loop {
-            match update["status"].as_str() {
-                Some("Successful") => return Ok(()),
-                Some(status @ ("Failed" | "Cancelled")) => {
-                    let errors = &update["errors"];
-                    let message = format!(
-                        "update {id} of {} ended {status}{}",
-                        self.title(),
-                        reasons(errors)
-                    );
-                    let hint =
-                        format!("{}, then run again", cure(errors).unwrap_or("remove the cause"));
-                    return Err(Error::new(Code::UpdateFailed, message)
-                        .hint(hint)
-                        .with(|details| details.issues = errors.as_array().cloned()));
-                }
-                _ if !pace.pause().await => {
-                    let waited = duration(self.call.timeout_ms);
-                    let message =
-                        format!("update {id} of {} is still running after {waited}", self.title());
-                    let hint =
-                        "EKS is still at work: run again to go on waiting, or raise `timeout`";
-                    return Err(Error::new(Code::TimedOut, message).hint(hint));
+            match update.status.as_str() {
+                "Successful" => return Ok(()),
+                status @ ("Failed" | "Cancelled") => {
+                    let opening = format!("{title} ended {status}");
+                    let hint = format!("{}, then run again", update.errors.cure());
+                    return Err(update.errors.failure(Code::UpdateFailed, &opening).hint(hint));
                 }
                 _ => {}
             }
-            let mut request = Rest::eks("DescribeUpdate", "GET", path.clone());
-            if !self.collection.is_cluster() {
-                request = request.query(self.collection.name_key, &self.name);
+            if !pace.pause().await {
+                let waited = duration(self.cx.call.timeout_ms);
+                let message = format!("{title} is still running after {waited}");
+                return Err(Error::new(Code::TimedOut, message).hint(STILL_AT_WORK));
             }
-            match request.fetch(io, &decode_update).await {
+            match request.clone().fetch(io, &decode_update).await {
                 Ok(latest) => update = latest,
                 Err(error)
                     if error.code == Code::NotFound && io.elapsed_ms() - started_ms < LAG_MS => {}
@@ -140,67 +148,69 @@ impl Target<'_> {
     }
 
     /// Reads until the object shows a write, or for as long as reads can lag.
-    async fn catch_up(&self, before: Object, shows: &dyn Fn(&Object) -> bool) -> Result<Object> {
-        let first =
-            self.describe().await?.filter(|object| object.arn == before.arn && shows(object));
-        let object = match first {
-            Some(object) => object,
-            None => match self
-                .watch(before, Pace::polling(&self.call.io, LAG_MS), LAG_MS / 2, shows)
-                .await?
-            {
-                Seen::Reached(object) | Seen::OutOfTime(object) => object,
-                Seen::Gone => return Err(self.vanished()),
-            },
+    async fn catch_up(
+        &self,
+        before: Object<K>,
+        shows: &dyn Fn(&Object<K>) -> bool,
+    ) -> Result<Object<K>> {
+        let object = match self.describe().await? {
+            Some(object) if object.arn() == before.arn() && shows(&object) => object,
+            _ => {
+                let pace = Pace::polling(self.cx.io, LAG_MS);
+                match self.watch(before, pace, LAG_MS / 2, shows).await? {
+                    Seen::Reached(object) | Seen::OutOfTime(object) => object,
+                    Seen::Gone => return Err(self.vanished()),
+                }
+            }
         };
-        self.claim(&object)?;
+        self.cx.claim(&object)?;
         Ok(object)
     }
 
     /// The object as it is now, once EKS has finished whatever it is doing to it.
-    pub async fn refresh(&self, before: Object) -> Result<Object> {
+    async fn refresh(&self, before: Object<K>) -> Result<Object<K>> {
         let object = self.catch_up(before, &|_| true).await?;
         self.rest(object).await
     }
 
-    pub async fn rest(&self, object: Object) -> Result<Object> {
+    /// The object once EKS has finished with it.
+    pub async fn rest(&self, object: Object<K>) -> Result<Object<K>> {
         let object = self.settle(object).await?.ok_or_else(|| self.vanished())?;
-        self.claim(&object)?;
+        self.cx.claim(&object)?;
         Ok(object)
     }
 
     /// For calls that take effect at once: sends what the object needs, until that is nothing.
     pub async fn converge_at_once(
         &self,
-        mut object: Object,
+        mut object: Object<K>,
         doing: &str,
-        needed: &dyn Fn(&Object) -> Result<Vec<Rest>>,
-    ) -> Result<Object> {
-        let mut propagation = self.propagation();
+        needed: &dyn Fn(&Object<K>) -> Vec<Rest>,
+    ) -> Result<Object<K>> {
+        let mut refusals = self.refusals();
         for _ in 0..ROUNDS {
-            let requests = needed(&object)?;
+            let requests = needed(&object);
             if requests.is_empty() {
                 return Ok(object);
             }
             self.progress(doing);
             for request in requests {
-                while let Err(error) = request.clone().send(&self.call.io).await {
+                while let Err(error) = request.clone().send(self.cx.io).await {
                     if !is_propagation(&error) {
                         return Err(error);
                     }
-                    self.wait_for_iam(&mut propagation, error).await?;
+                    self.wait_out(&mut refusals, error).await?;
                 }
             }
-            object =
-                self.catch_up(object, &|now| needed(now).is_ok_and(|it| it.is_empty())).await?;
+            object = self.catch_up(object, &|now| needed(now).is_empty()).await?;
         }
         Err(self.not_converged(doing))
     }
 
-    pub async fn converge_tags(&self, object: Object, declared: &Tags) -> Result<Object> {
-        let needed = |object: &Object| {
-            let changes = self.call.owner().changes(&object.tags, declared);
-            let path = format!("/tags/{}", encode(&object.arn));
+    pub async fn converge_tags(&self, object: Object<K>, declared: &Tags) -> Result<Object<K>> {
+        let needed = |object: &Object<K>| {
+            let changes = self.cx.call.owner().changes(object.summary().tags, declared);
+            let path = format!("/tags/{}", encode(object.arn()));
             // Removing first keeps the count under the limit of 50 throughout.
             let removals = changes.remove.chunks(KEYS_PER_CALL).map(|keys| {
                 let request = Rest::eks("UntagResource", "DELETE", path.clone());
@@ -209,20 +219,19 @@ impl Target<'_> {
             let setting = || {
                 Rest::eks("TagResource", "POST", path.clone()).body(&json!({ "tags": changes.set }))
             };
-            Ok(removals.chain((!changes.set.is_empty()).then(setting)).collect())
+            removals.chain((!changes.set.is_empty()).then(setting)).collect()
         };
         self.converge_at_once(object, "tagging", &needed).await
     }
 
     fn not_converged(&self, what: &str) -> Error {
         let message =
-            format!("{} still differs after {ROUNDS} successful writes: {what}", self.title());
+            format!("{} still differs after {ROUNDS} successful writes: {what}", self.cx.title());
         Error::new(Code::NotConverged, message)
             .hint("something else is changing it; stop that, or list its tags in `ignoreTags`")
     }
 }
 
-fn decode_update(mut reply: Value) -> Option<Value> {
-    let update = reply.get_mut("update")?.take();
-    (update["id"].is_string() && update["status"].is_string()).then_some(update)
+fn decode_update(reply: Value) -> Option<Update> {
+    Update::deserialize(reply.get("update")?).ok()
 }

@@ -22,11 +22,13 @@ struct Shared {
     now_ms: Option<u64>,
     elapsed_ms: u64,
     slept_ms: u64,
+    timeout_ms: Option<u64>,
     wake_at_ms: Option<u64>,
     queued: Vec<(Request, Slot)>,
     in_flight: Vec<Slot>,
     notes: Vec<Note>,
     last_progress: String,
+    setback: Option<String>,
     random: u64,
 }
 
@@ -61,11 +63,39 @@ impl Io {
         self.0.borrow().elapsed_ms
     }
 
+    /// Sets what [`Io::timeout_ms`] gives.
+    pub fn set_timeout(&self, timeout_ms: u64) {
+        self.0.borrow_mut().timeout_ms = Some(timeout_ms);
+    }
+
+    /// How long any one wait of the function may take, such as the retries of a request.
+    pub fn timeout_ms(&self) -> u64 {
+        self.0.borrow().timeout_ms.unwrap_or(u64::MAX)
+    }
+
     /// Says what is happening now. Saying the same again adds nothing.
     pub fn progress(&self, text: String) {
         let mut shared = self.0.borrow_mut();
         if shared.last_progress != text {
             shared.last_progress.clone_from(&text);
+            shared.notes.push(Note { level: Level::Progress, text });
+        }
+    }
+
+    /// Says what holds the work up, until [`Io::recovered`]. Saying the same again adds nothing.
+    pub fn setback(&self, text: String) {
+        let mut shared = self.0.borrow_mut();
+        if shared.setback.as_ref() != Some(&text) {
+            shared.setback = Some(text.clone());
+            shared.notes.push(Note { level: Level::Progress, text });
+        }
+    }
+
+    /// After a setback, says again what was happening before it.
+    pub fn recovered(&self) {
+        let mut shared = self.0.borrow_mut();
+        if shared.setback.take().is_some() && !shared.last_progress.is_empty() {
+            let text = shared.last_progress.clone();
             shared.notes.push(Note { level: Level::Progress, text });
         }
     }

@@ -34,6 +34,15 @@ impl Pace {
     /// Sleeps and returns true, or returns false at once if the budget is spent.
     #[must_use]
     pub async fn pause(&mut self) -> bool {
+        self.pause_at_most(u64::MAX).await
+    }
+
+    /// The same within a further budget, of which `left_ms` are left.
+    #[must_use]
+    pub async fn pause_at_most(&mut self, left_ms: u64) -> bool {
+        if left_ms == 0 {
+            return false;
+        }
         let now_ms = self.io.elapsed_ms();
         let waited_ms = now_ms - *self.started_ms.get_or_insert(now_ms);
         let duration_ms = match self.limit {
@@ -49,7 +58,7 @@ impl Pace {
             _ => return false,
         };
         self.pauses = self.pauses.saturating_add(1);
-        self.io.sleep(duration_ms).await;
+        self.io.sleep(duration_ms.min(left_ms)).await;
         true
     }
 }

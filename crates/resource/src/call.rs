@@ -71,6 +71,7 @@ impl Call {
         let timeout_ms = options.timeout_ms.unwrap_or(timeouts.timeout_ms);
         let queue_timeout_ms =
             options.queue_timeout_ms.unwrap_or(timeout_ms.saturating_mul(timeouts.queue_length));
+        io.set_timeout(timeout_ms);
         Call {
             io,
             verb,
@@ -100,6 +101,11 @@ impl Call {
     /// The pace of waiting for the cloud to finish something.
     pub fn wait(&self) -> Pace {
         Pace::polling(&self.io, self.timeout_ms)
+    }
+
+    /// The same for something that is known to take no longer than `longest_ms`.
+    pub fn wait_at_most(&self, longest_ms: u64) -> Pace {
+        Pace::polling(&self.io, self.timeout_ms.min(longest_ms))
     }
 
     /// The pace of waiting for a turn, which does not use up the budget of the work itself.

@@ -114,7 +114,13 @@ impl<'a> Ownership<'a> {
 
     pub fn diff(&self, observed: Option<&Tags>, declared: &Tags, diff: &mut Diff) {
         self.check(declared, &mut diff.problems);
-        let Some(observed) = observed else { return };
+        if let Some(observed) = observed {
+            self.compare(observed, declared, diff);
+        }
+    }
+
+    /// Records each tag that must be set or removed.
+    pub fn compare(&self, observed: &Tags, declared: &Tags, diff: &mut Diff) {
         let TagChanges { remove, set } = self.changes(observed, declared);
         for key in remove.iter().chain(set.keys()) {
             diff.update(&pointer::child("/tags", key), &observed.get(key), &set.get(key));

@@ -3,9 +3,12 @@
 use ekstep_resource::aws::encode;
 use ekstep_resource::aws::rest::{Rest, drop_nulls};
 use ekstep_resource::diff::{Diff, same_set};
+use ekstep_resource::input::Input;
 use serde_json::json;
 
-use super::model::{Attributes, Policy, Props};
+use super::AccessEntry;
+use super::model::{Attributes, Props};
+use crate::object::Object;
 
 /// EKS gives the entries of nodes their groups itself.
 fn groups_differ(props: &Props, observed: &Attributes) -> bool {
@@ -13,8 +16,15 @@ fn groups_differ(props: &Props, observed: &Attributes) -> bool {
         && !same_set(&observed.kubernetes_groups, &props.kubernetes_groups)
 }
 
-pub(super) fn diff(props: &Props, observed: &Attributes, diff: &mut Diff) {
-    diff.replace("/type", observed.entry_type.as_deref().unwrap_or("STANDARD"), props.entry_type());
+/// The policies that the entry has and the props do not name.
+fn dropped_policies<'a>(props: &Props, observed: &'a Attributes) -> Vec<&'a str> {
+    let arns = observed.access_policies.iter().map(|policy| policy.policy_arn.as_str());
+    arns.filter(|arn| !props.access_policies.iter().any(|it| it.policy_arn == *arn)).collect()
+}
+
+pub(super) fn diff(input: &Input<AccessEntry>, diff: &mut Diff) {
+    let (props, Some(observed)) = (&input.props, &input.attributes) else { return };
+    diff.replace("/type", observed.entry_type(), props.entry_type());
     if groups_differ(props, observed) {
         diff.update("/kubernetesGroups", &observed.kubernetes_groups, &props.kubernetes_groups);
     }
@@ -24,19 +34,14 @@ pub(super) fn diff(props: &Props, observed: &Attributes, diff: &mut Diff) {
     if !same_set(&observed.access_policies, &props.access_policies) {
         diff.update("/accessPolicies", &observed.access_policies, &props.access_policies);
     }
-    let is_kept =
-        |old: &&Policy| props.access_policies.iter().any(|it| it.policy_arn == old.policy_arn);
-    for policy in observed.access_policies.iter().filter(|old| !is_kept(old)) {
-        diff.disrupt(format!(
-            "the principal loses {}",
-            policy.policy_arn.rsplit('/').next().unwrap_or_default()
-        ));
+    for arn in dropped_policies(props, observed) {
+        diff.disrupt(format!("the principal loses {}", arn.rsplit('/').next().unwrap_or_default()));
     }
-    diff.removal = Some("the principal loses its access to the cluster".into());
 }
 
 /// New access is given before old is taken, so that a change never locks anyone out midway.
-pub(super) fn requests(props: &Props, observed: &Attributes, path: &str) -> Vec<Rest> {
+pub(super) fn requests(props: &Props, entry: &Object<AccessEntry>) -> Vec<Rest> {
+    let (observed, path) = (&entry.attributes, entry.path());
     let policies = format!("{path}/access-policies");
     let mut requests = Vec::new();
     for policy in props.access_policies.iter().filter(|it| !observed.access_policies.contains(it)) {
@@ -51,18 +56,11 @@ pub(super) fn requests(props: &Props, observed: &Attributes, path: &str) -> Vec<
         let username = props.username.as_ref().or(observed.username.as_ref());
         let mut body = json!({ "kubernetesGroups": props.kubernetes_groups, "username": username });
         drop_nulls(&mut body);
-        requests.push(Rest::eks("UpdateAccessEntry", "POST", path.into()).body(&body));
+        requests.push(Rest::eks("UpdateAccessEntry", "POST", path).body(&body));
     }
-    for policy in observed
-        .access_policies
-        .iter()
-        .filter(|old| !props.access_policies.iter().any(|it| it.policy_arn == old.policy_arn))
-    {
-        requests.push(Rest::eks(
-            "DisassociateAccessPolicy",
-            "DELETE",
-            format!("{policies}/{}", encode(&policy.policy_arn)),
-        ));
+    for arn in dropped_policies(props, observed) {
+        let path = format!("{policies}/{}", encode(arn));
+        requests.push(Rest::eks("DisassociateAccessPolicy", "DELETE", path));
     }
     requests
 }

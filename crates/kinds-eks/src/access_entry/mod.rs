@@ -2,168 +2,155 @@
 
 mod check;
 mod diff;
+mod export;
 mod model;
+mod preflight;
+mod reconcile;
 
 use ekstep_machine::Io;
 use ekstep_resource::aws::rest::Rest;
-use ekstep_resource::call::{Call, Subject, Timeouts};
+use ekstep_resource::call::{Call, Timeouts};
+use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::{Input, Kind, Reading};
+use ekstep_resource::facts::Facts;
+use ekstep_resource::input::Input;
+use ekstep_resource::kind::Actions;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::tags::Ownership;
-use serde_json::{Value, json};
+use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use serde::Deserialize;
 
-use super::MINUTE_MS;
-use super::cluster::CLUSTERS;
-use super::collection::{Collection, Naming};
-use super::nodegroup::NODEGROUPS;
-use super::object::{Object, keep};
-use super::parent::Parent;
-use super::target::Target;
-
-const ENTRIES: Collection = Collection {
-    noun: "access entry",
-    action: "AccessEntry",
-    segment: "access-entries",
-    item_key: "accessEntry",
-    list_key: "accessEntries",
-    name_key: "principalArn",
-    arn_key: "accessEntryArn",
-    arn_type: "access-entry",
-    naming: Naming::Given,
-    curable: false,
-    attributes: keep::<model::Attributes>,
-    complete: Some(|io, path, attributes| Box::pin(add_policies(io, path, attributes))),
-};
-
-async fn add_policies(io: &Io, path: &str, attributes: &mut Value) -> Result<()> {
-    let request =
-        Rest::eks("ListAssociatedAccessPolicies", "GET", format!("{path}/access-policies"));
-    let policies = request.pages(io, "associatedAccessPolicies").await?;
-    attributes["accessPolicies"] = policies.into_iter().filter_map(keep::<model::Policy>).collect();
-    Ok(())
-}
-
-/// Whether the cluster takes access entries at all.
-fn has_entries(mode: &Value) -> bool {
-    mode != "CONFIG_MAP"
-}
+use self::model::{Attributes, Policy, Props};
+use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::object::{self, Object, Removal, Status, Summary};
+use crate::target::Target;
+use crate::{MINUTE_MS, find};
 
 pub(crate) struct AccessEntry;
 
-impl Kind for AccessEntry {
-    const NAME: &str = "AWS.EKS.AccessEntry";
-    const FIELDS: Fields = Fields {
-        keys: &["clusterName", "principalArn"],
-        immutable: &["/clusterName", "/principalArn", "/type"],
-        stable: &["accessEntryArn", "principalArn", "clusterName"],
-        echoed: &["clusterName", "principalArn", "type", "username"],
+impl Resource for AccessEntry {
+    const META: Meta = Meta {
+        name: "AWS.EKS.AccessEntry",
+        noun: "access entry",
+        fields: Fields {
+            keys: &["clusterName", "principalArn"],
+            immutable: &["/clusterName", "/principalArn", "/type"],
+            stable: &["accessEntryArn", "principalArn", "clusterName"],
+            echoed: &["clusterName", "principalArn", "type", "username"],
+        },
+        naming: Naming::Given,
+        nesting: Nesting::InCluster,
+        consistency: Consistency::Eventual,
+        timeouts: Timeouts { timeout_ms: 10 * MINUTE_MS, queue_length: 1 },
+        actions: Actions {
+            read: &[
+                "eks:DescribeAccessEntry",
+                "eks:DescribeCluster",
+                "eks:ListAssociatedAccessPolicies",
+            ],
+            write: &[
+                "eks:AssociateAccessPolicy",
+                "eks:CreateAccessEntry",
+                "eks:DeleteAccessEntry",
+                "eks:DisassociateAccessPolicy",
+                "eks:TagResource",
+                "eks:UntagResource",
+                "eks:UpdateAccessEntry",
+            ],
+            list: &[
+                "eks:DescribeNodegroup",
+                "eks:ListAccessEntries",
+                "eks:ListClusters",
+                "eks:ListNodegroups",
+            ],
+        },
     };
-    const TIMEOUTS: Timeouts = Timeouts { timeout_ms: 10 * MINUTE_MS, queue_length: 1 };
-    const READS: &[&str] =
-        &["eks:DescribeAccessEntry", "eks:DescribeCluster", "eks:ListAssociatedAccessPolicies"];
-    const WRITES: &[&str] = &[
-        "eks:AssociateAccessPolicy",
-        "eks:CreateAccessEntry",
-        "eks:DeleteAccessEntry",
-        "eks:DisassociateAccessPolicy",
-        "eks:TagResource",
-        "eks:UntagResource",
-        "eks:UpdateAccessEntry",
-    ];
-    const LISTS: &[&str] = &[
-        "eks:DescribeNodegroup",
-        "eks:ListAccessEntries",
-        "eks:ListClusters",
-        "eks:ListNodegroups",
-    ];
 
-    type Props = model::Props;
-    type Attributes = model::Attributes;
+    type Props = Props;
+    type Observed = Object<Self>;
+    type Attributes = Attributes;
 
-    fn check(props: &Self::Props, problems: &mut Problems) {
+    fn check(props: &Props, problems: &mut Problems) {
         check::check(props, problems);
     }
 
-    fn diff(input: &Input<Self>, owner: &Ownership, diff: &mut Diff) {
-        ENTRIES.diff(&input.json, owner, diff);
-        input.attributes.iter().for_each(|observed| diff::diff(&input.props, observed, diff));
+    async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
+        find::describe(cx.io, cx.place).await
     }
 
-    fn permissions(input: &Input<Self>, subject: &Subject, permissions: &mut Permissions) {
+    async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
+        find::places::<Self>(&call.io, cluster).await
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Object<Self>) -> Attributes {
+        seen.attributes.clone()
+    }
+
+    fn facts(input: &Input<Self>, entry: &Attributes) -> Facts {
+        let loss = "the principal loses its access to the cluster".into();
+        object::facts(input, entry, Removal { undeletable: None, loss })
+    }
+
+    fn diff(input: &Input<Self>, diff: &mut Diff) {
+        object::diff(input, diff);
+        diff::diff(input, diff);
+    }
+
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
         let own = [
             "eks:AssociateAccessPolicy",
             "eks:DisassociateAccessPolicy",
             "eks:ListAssociatedAccessPolicies",
             "eks:UpdateAccessEntry",
         ];
-        ENTRIES.permissions(&input.json, subject, &own, permissions);
-    }
-
-    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        ENTRIES.read(call, &input.json).await
+        collection::permit(input, &own, permissions);
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
-        let mut problems = Problems::ignoring(input.json.unknown.clone());
-        let cluster = Parent::find(call, &input.json).await?;
-        let message = "this cluster's authenticationMode is CONFIG_MAP; access entries need API_AND_CONFIG_MAP or API";
-        problems.require(
-            has_entries(cluster.setting("/accessConfig/authenticationMode")),
-            "/clusterName",
-            message,
-        );
-        problems.finish().map(drop)
+        preflight::preflight(call, input).await
     }
 
-    async fn reconcile(call: &Call, mut input: Input<Self>) -> Result<Value> {
-        let target = Target::in_place(&ENTRIES, call, &input.json)?;
-        let props = &input.props;
-        let body = json!({ "type": props.entry_type, "kubernetesGroups": props.kubernetes_groups, "username": props.username });
-        let entry = target.ensure(&body, &props.tags).await?;
-        let entry = target.take_over(entry, &mut input).await?;
-        let needed =
-            |entry: &Object| Ok(diff::requests(&input.props, &entry.typed()?, &entry.path));
-        Ok(target.converge_at_once(entry, "updating", &needed).await?.attributes)
+    async fn converge(cx: &Context<'_, Self>, seen: Option<Object<Self>>) -> Result<Object<Self>> {
+        reconcile::reconcile(cx, seen).await
     }
 
-    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
-        Target::require(&ENTRIES, call, &input.json)?.delete().await
+    async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
+        Target::new(cx).delete(seen).await
     }
 
-    async fn list(call: &Call) -> Result<Vec<Value>> {
-        ENTRIES.list(call).await
+    async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        export::export(cx.io, &seen.attributes).await
     }
+}
 
-    async fn export(call: &Call, entry: &Value) -> Result<Option<Value>> {
-        let text = |key: &str| entry[key].as_str().unwrap_or_default();
-        let (cluster, principal, is_standard) =
-            (text("clusterName"), text("principalArn"), text("type") == "STANDARD");
-        // EKS makes and removes the entries of its own role and of the nodes that it manages.
-        let mut is_automatic =
-            principal.contains("/aws-service-role/") || text("type") == "FARGATE_LINUX";
-        if !is_standard && !is_automatic {
-            let groups = NODEGROUPS.members(&call.io, cluster).await?;
-            let cluster = CLUSTERS.describe(&call.io, cluster, cluster).await?;
-            is_automatic = groups.iter().any(|group| group.attributes["nodeRole"] == principal)
-                || cluster
-                    .is_some_and(|it| it.attributes["computeConfig"]["nodeRoleArn"] == principal);
+impl EksKind for AccessEntry {
+    const COLLECTION: Collection = Collection {
+        action: "AccessEntry",
+        segment: Some("access-entries"),
+        item_key: "accessEntry",
+        list_key: "accessEntries",
+        arn_type: "access-entry",
+        path_key: PathKey::Name,
+        curable: false,
+    };
+
+    fn summary(entry: &Attributes) -> Summary<'_> {
+        Summary {
+            arn: &entry.access_entry_arn,
+            cluster: &entry.cluster_name,
+            key: &entry.principal_arn,
+            status: &Status::Active,
+            tags: &entry.tags,
         }
-        let session = format!(
-            ":assumed-role/{}/{{{{SessionName}}}}",
-            principal.rsplit('/').next().unwrap_or_default()
-        );
-        let is_generated = text("username") == principal
-            || (text("username").starts_with("arn:") && text("username").ends_with(&session));
-        let props = json!({
-            "type": entry.get("type").filter(|_| !is_standard),
-            "kubernetesGroups": entry.get("kubernetesGroups").filter(|_| is_standard),
-            "username": entry.get("username").filter(|_| is_standard && !is_generated),
-            "accessPolicies": entry["accessPolicies"],
-        });
-        let title = format!("{} access", principal.rsplit(['/', ':']).next().unwrap_or_default());
-        Ok((!is_automatic).then(|| ENTRIES.export(call, entry, &title, props)))
+    }
+
+    async fn complete(io: &Io, entry: &mut Object<Self>) -> Result<()> {
+        let path = format!("{}/access-policies", entry.path());
+        entry.attributes.access_policies = Rest::eks("ListAssociatedAccessPolicies", "GET", path)
+            .pages_of(io, "associatedAccessPolicies", &|item| Policy::deserialize(item).ok())
+            .await?;
+        Ok(())
     }
 }

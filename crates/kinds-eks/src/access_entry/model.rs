@@ -40,7 +40,7 @@ impl Props {
     }
 }
 
-#[derive(PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Policy {
     /// Such as arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy.
@@ -49,7 +49,7 @@ pub(crate) struct Policy {
     pub access_scope: Scope,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Scope {
     /// The whole cluster, or some namespaces.
     #[serde(rename = "type")]
@@ -67,7 +67,7 @@ impl PartialEq for Scope {
     }
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
     /// The entry's ARN.
@@ -90,4 +90,10 @@ pub(crate) struct Attributes {
     /// All its tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
+}
+
+impl Attributes {
+    pub fn entry_type(&self) -> &str {
+        self.entry_type.as_deref().unwrap_or("STANDARD")
+    }
 }

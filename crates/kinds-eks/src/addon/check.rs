@@ -21,10 +21,9 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     if let Some(Err(message)) = props.configuration_values.as_ref().map(document::parse) {
         problems.add("/configurationValues", message);
     }
-    props
-        .service_account_role_arn
-        .iter()
-        .for_each(|role| arn::check_role(role, "/serviceAccountRoleArn", problems));
+    if let Some(role) = &props.service_account_role_arn {
+        arn::check_role(role, "/serviceAccountRoleArn", problems);
+    }
     let associations = props.pod_identity_associations.as_deref().unwrap_or_default();
     for (index, association) in associations.iter().enumerate() {
         let path = format!("/podIdentityAssociations/{index}");

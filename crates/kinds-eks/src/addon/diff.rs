@@ -3,7 +3,7 @@
 use ekstep_resource::aws::rest::drop_nulls;
 use ekstep_resource::diff::{Diff, same_set};
 use ekstep_resource::document;
-use ekstep_resource::kind::Input;
+use ekstep_resource::input::Input;
 use serde_json::{Value, json};
 
 use super::model::{Association, Attributes, Props};
@@ -11,12 +11,8 @@ use super::{Addon, versions};
 
 pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     let (props, Some(observed)) = (&input.props, &input.attributes) else { return };
-    if let Some(namespace) = input.json.props.pointer("/namespaceConfig/namespace") {
-        diff.replace(
-            "/namespaceConfig/namespace",
-            &input.json.attributes["namespaceConfig"]["namespace"],
-            namespace,
-        );
+    if props.namespace().is_some() {
+        diff.replace("/namespaceConfig/namespace", &observed.namespace(), &props.namespace());
     }
     let delta = AddonDelta::new(props, input.previous_props.as_ref(), observed);
     if let Some(version) = delta.version {
@@ -38,12 +34,6 @@ pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     if !delta.is_empty() {
         diff.disrupt("its pods will be restarted");
     }
-    let fate = if props.preserves() {
-        "its software keeps running, unmanaged"
-    } else {
-        "its software is removed from the cluster"
-    };
-    diff.removal = Some(fate.into());
 }
 
 /// A setting that was never declared is left alone, and one that no longer is gets cleared.

@@ -1,7 +1,9 @@
 //! `AWS.EKS.Addon`: cluster software that EKS manages.
 
 mod check;
+mod coredns;
 mod diff;
+mod export;
 mod model;
 mod preflight;
 mod reconcile;
@@ -9,109 +11,107 @@ mod schema;
 mod versions;
 
 use ekstep_machine::{Io, try_join_all};
-use ekstep_resource::call::{Call, Subject, Timeouts};
+use ekstep_protocol::Members;
+use ekstep_resource::call::{Call, Timeouts};
+use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
-use ekstep_resource::document;
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::{Input, Kind, Reading};
+use ekstep_resource::facts::Facts;
+use ekstep_resource::input::Input;
+use ekstep_resource::kind::Actions;
 use ekstep_resource::permissions::{Permissions, or_any};
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::tags::Ownership;
-use serde_json::{Value, json};
+use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use serde_json::Value;
 
-use super::MINUTE_MS;
-use super::collection::{Collection, Naming};
-use super::object::keep;
-use super::pod_identity::ASSOCIATIONS;
-use super::target::Target;
-
-const ADDONS: Collection = Collection {
-    noun: "add-on",
-    action: "Addon",
-    segment: "addons",
-    item_key: "addon",
-    list_key: "addons",
-    name_key: "addonName",
-    arn_key: "addonArn",
-    arn_type: "addon",
-    naming: Naming::Given,
-    curable: true,
-    attributes: |mut body| {
-        let members = body.as_object_mut()?;
-        let arns = members.remove("podIdentityAssociations").unwrap_or(json!([]));
-        members.insert("podIdentityAssociationArns".into(), arns);
-        keep::<model::Attributes>(body)
-    },
-    complete: Some(|io, _, attributes| Box::pin(add_associations(io, attributes))),
-};
-
-/// Associations are written as service account and role, but read back as ARNs.
-async fn add_associations(io: &Io, attributes: &mut Value) -> Result<()> {
-    let cluster = attributes["clusterName"].as_str().unwrap_or_default();
-    let arns = attributes["podIdentityAssociationArns"].as_array().into_iter().flatten();
-    let ids = arns.filter_map(|arn| arn.as_str()?.rsplit('/').next());
-    let found = try_join_all(ids.map(|id| ASSOCIATIONS.fetch(io, cluster, id))).await?;
-    let pair =
-        |it: &Value| json!({ "serviceAccount": it["serviceAccount"], "roleArn": it["roleArn"] });
-    attributes["podIdentityAssociations"] =
-        found.iter().flatten().map(|it| pair(&it.attributes)).collect();
-    Ok(())
-}
+use self::model::{Association, Attributes, Props};
+use crate::collection::{self, Collection, EksKind, PathKey, eks_arn};
+use crate::object::{self, Object, Removal, Summary};
+use crate::pod_identity::PodIdentityAssociation;
+use crate::target::Target;
+use crate::{MINUTE_MS, find};
 
 pub(crate) struct Addon;
 
-impl Kind for Addon {
-    const NAME: &str = "AWS.EKS.Addon";
-    const FIELDS: Fields = Fields {
-        keys: &["clusterName", "addonName"],
-        immutable: &["/addonName", "/clusterName", "/namespaceConfig"],
-        stable: &["addonArn", "addonName", "clusterName"],
-        echoed: &["addonName", "clusterName", "serviceAccountRoleArn"],
+impl Resource for Addon {
+    const META: Meta = Meta {
+        name: "AWS.EKS.Addon",
+        noun: "add-on",
+        fields: Fields {
+            keys: &["clusterName", "addonName"],
+            immutable: &["/addonName", "/clusterName", "/namespaceConfig"],
+            stable: &["addonArn", "addonName", "clusterName"],
+            echoed: &["addonName", "clusterName", "serviceAccountRoleArn"],
+        },
+        naming: Naming::Given,
+        nesting: Nesting::InCluster,
+        consistency: Consistency::Eventual,
+        timeouts: Timeouts { timeout_ms: 40 * MINUTE_MS, queue_length: 1 },
+        actions: Actions {
+            read: &[
+                "eks:DescribeAddon",
+                "eks:DescribeAddonConfiguration",
+                "eks:DescribeAddonVersions",
+                "eks:DescribeCluster",
+                "eks:DescribeFargateProfile",
+                "eks:DescribePodIdentityAssociation",
+                "eks:ListFargateProfiles",
+                "eks:ListNodegroups",
+                "eks:ListPodIdentityAssociations",
+            ],
+            write: &[
+                "eks:CreateAddon",
+                "eks:DeleteAddon",
+                "eks:DescribeUpdate",
+                "eks:TagResource",
+                "eks:UntagResource",
+                "eks:UpdateAddon",
+            ],
+            list: &["eks:ListAddons", "eks:ListClusters"],
+        },
     };
-    const TIMEOUTS: Timeouts = Timeouts { timeout_ms: 40 * MINUTE_MS, queue_length: 1 };
-    const READS: &[&str] = &[
-        "eks:DescribeAddon",
-        "eks:DescribeAddonConfiguration",
-        "eks:DescribeAddonVersions",
-        "eks:DescribeCluster",
-        "eks:DescribeFargateProfile",
-        "eks:DescribePodIdentityAssociation",
-        "eks:ListFargateProfiles",
-        "eks:ListNodegroups",
-    ];
-    const WRITES: &[&str] = &[
-        "eks:CreateAddon",
-        "eks:DeleteAddon",
-        "eks:DescribeUpdate",
-        "eks:TagResource",
-        "eks:UntagResource",
-        "eks:UpdateAddon",
-    ];
-    const LISTS: &[&str] = &["eks:ListAddons", "eks:ListClusters"];
 
-    type Props = model::Props;
-    type Attributes = model::Attributes;
+    type Props = Props;
+    type Observed = Object<Self>;
+    type Attributes = Attributes;
 
-    fn check(props: &Self::Props, problems: &mut Problems) {
+    fn check(props: &Props, problems: &mut Problems) {
         check::check(props, problems);
     }
 
-    fn diff(input: &Input<Self>, owner: &Ownership, diff: &mut Diff) {
-        ADDONS.diff(&input.json, owner, diff);
+    async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
+        find::describe(cx.io, cx.place).await
+    }
+
+    async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
+        find::places::<Self>(&call.io, cluster).await
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Object<Self>) -> Attributes {
+        seen.attributes.clone()
+    }
+
+    fn facts(input: &Input<Self>, addon: &Attributes) -> Facts {
+        let loss = if input.applied().preserves() {
+            "its software keeps running, unmanaged"
+        } else {
+            "its software is removed from the cluster"
+        };
+        object::facts(input, addon, Removal { undeletable: None, loss: loss.into() })
+    }
+
+    fn diff(input: &Input<Self>, diff: &mut Diff) {
+        object::diff(input, diff);
         diff::diff(input, diff);
     }
 
-    fn permissions(input: &Input<Self>, subject: &Subject, permissions: &mut Permissions) {
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
         let props = &input.json.props;
         let arn = |kind: &str, rest: &str| {
-            format!("arn:*:eks:${{Region}}:*:{kind}/{}{rest}", or_any(&props["clusterName"]))
+            eks_arn(&format!("{kind}/{}{rest}", or_any(&props["clusterName"])))
         };
-        ADDONS.permissions(
-            &input.json,
-            subject,
-            &["eks:DescribeUpdate", "eks:UpdateAddon"],
-            permissions,
-        );
+        collection::permit(input, &["eks:DescribeUpdate", "eks:UpdateAddon"], permissions);
         permissions.add(&["eks:DescribeAddonVersions"], "*");
         if props.get("configurationValues").is_some() {
             permissions.add(&["eks:DescribeAddonConfiguration"], "*");
@@ -124,7 +124,9 @@ impl Kind for Addon {
         permissions.pass_role(&props["serviceAccountRoleArn"], &["iam:GetRole"]);
         for association in props["podIdentityAssociations"].as_array().into_iter().flatten() {
             permissions.pass_role(&association["roleArn"], &["iam:GetRole"]);
-            permissions.add(&["eks:CreatePodIdentityAssociation"], &arn("cluster", ""));
+            let on_cluster =
+                ["eks:CreatePodIdentityAssociation", "eks:ListPodIdentityAssociations"];
+            permissions.add(&on_cluster, &arn("cluster", ""));
             let own = [
                 "eks:DeletePodIdentityAssociation",
                 "eks:DescribePodIdentityAssociation",
@@ -134,51 +136,73 @@ impl Kind for Addon {
         }
     }
 
-    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        let mut reading = ADDONS.read(call, &input.json).await?;
-        let installed =
-            reading.attributes.as_ref().and_then(|addon| addon["addonVersion"].as_str());
-        if let Some(version) = versions::resolve(call, input, installed).await? {
-            reading.resolved.insert("/addonVersion".into(), version);
-        }
-        Ok(reading)
+    async fn resolve(
+        call: &Call,
+        input: &Input<Self>,
+        existing: Option<&Object<Self>>,
+    ) -> Result<Members> {
+        let installed = existing.and_then(|addon| addon.attributes.addon_version.as_deref());
+        let version = versions::resolve(call, input, installed).await?;
+        Ok(version.map(|version| ("/addonVersion".into(), version)).into_iter().collect())
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
         preflight::preflight(call, input).await
     }
 
-    async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value> {
-        reconcile::reconcile(call, input).await
+    async fn converge(cx: &Context<'_, Self>, seen: Option<Object<Self>>) -> Result<Object<Self>> {
+        reconcile::reconcile(cx, seen).await
     }
 
-    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
-        let target = Target::require(&ADDONS, call, &input.json)?;
-        // With no props to ask, what runs is left running.
-        let preserve = input.props.preserves() || input.props.addon_name.is_empty();
-        target.delete_with(if preserve { "?preserve=true" } else { "" }).await
+    async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
+        let query = if cx.input.props.preserves() { "?preserve=true" } else { "" };
+        Target::new(cx).delete_with(seen, query).await
     }
 
-    async fn list(call: &Call) -> Result<Vec<Value>> {
-        ADDONS.list(call).await
+    async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        export::export(cx.io, &seen.attributes).await.map(Some)
+    }
+}
+
+impl EksKind for Addon {
+    const COLLECTION: Collection = Collection {
+        action: "Addon",
+        segment: Some("addons"),
+        item_key: "addon",
+        list_key: "addons",
+        arn_type: "addon",
+        path_key: PathKey::Name,
+        curable: true,
+    };
+
+    fn summary(addon: &Attributes) -> Summary<'_> {
+        Summary {
+            arn: &addon.addon_arn,
+            cluster: &addon.cluster_name,
+            key: &addon.addon_name,
+            status: &addon.status,
+            tags: &addon.tags,
+        }
     }
 
-    async fn export(call: &Call, addon: &Value) -> Result<Option<Value>> {
-        let text = |key: &str| addon[key].as_str().unwrap_or_default();
-        let is_default = versions::is_default(
-            call,
-            text("clusterName"),
-            text("addonName"),
-            text("addonVersion"),
-        )
-        .await?;
-        let props = json!({
-            "addonVersion": if is_default { "default" } else { text("addonVersion") },
-            "configurationValues": document::parse(&addon["configurationValues"]).ok(),
-            "serviceAccountRoleArn": addon["serviceAccountRoleArn"],
-            "podIdentityAssociations": addon["podIdentityAssociations"],
-            "namespaceConfig": addon.get("namespaceConfig").filter(|it| it["namespace"] != "kube-system"),
-        });
-        Ok(Some(ADDONS.export(call, addon, text("addonName"), props)))
+    fn decode(mut body: Value) -> Option<Attributes> {
+        let members = body.as_object_mut()?;
+        if let Some(arns) = members.remove("podIdentityAssociations") {
+            members.insert("podIdentityAssociationArns".into(), arns);
+        }
+        serde_json::from_value(body).ok()
+    }
+
+    /// Associations are written as service account and role, but read back as ARNs.
+    async fn complete(io: &Io, Object { attributes: addon, .. }: &mut Object<Self>) -> Result<()> {
+        let ids =
+            addon.pod_identity_association_arns.iter().filter_map(|arn| arn.rsplit('/').next());
+        let fetch = |id| find::fetch::<PodIdentityAssociation>(io, &addon.cluster_name, id);
+        let found =
+            try_join_all(ids.map(fetch)).await?.into_iter().flatten().map(|it| it.attributes);
+        addon.pod_identity_associations = found
+            .map(|it| Association { service_account: it.service_account, role_arn: it.role_arn })
+            .collect();
+        Ok(())
     }
 }

@@ -1,9 +1,12 @@
 //! Props and attributes. The doc comments are the user's reference.
 
+use ekstep_resource::document;
 use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::object::Status;
 
 /// An EKS add-on: cluster software, such as coredns, that EKS installs and upgrades.
 #[derive(Deserialize, JsonSchema)]
@@ -44,13 +47,23 @@ pub(crate) struct Props {
 }
 
 impl Props {
+    /// A delete that was given no props leaves the software running, which can be undone.
     pub fn preserves(&self) -> bool {
         self.preserve_on_delete
-            .unwrap_or(matches!(&*self.addon_name, "vpc-cni" | "coredns" | "kube-proxy"))
+            .unwrap_or(matches!(&*self.addon_name, "" | "vpc-cni" | "coredns" | "kube-proxy"))
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace_config.as_ref()?.namespace.as_deref()
+    }
+
+    /// The declared configuration as a mapping. `check` has refused any that is none.
+    pub fn configuration(&self) -> Option<Value> {
+        document::parse(self.configuration_values.as_ref()?).ok()
     }
 }
 
-#[derive(PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Association {
     /// One of the add-on's service accounts.
@@ -59,13 +72,13 @@ pub(crate) struct Association {
     pub role_arn: String,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct NamespaceConfig {
     /// Default: the add-on's own choice.
     pub namespace: Option<String>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
     /// The add-on's name.
@@ -75,7 +88,8 @@ pub(crate) struct Attributes {
     /// The cluster that it is in.
     pub cluster_name: String,
     /// Its status, such as ACTIVE or DEGRADED.
-    pub status: String,
+    #[schemars(with = "String")]
+    pub status: Status,
     /// Its version.
     pub addon_version: Option<String>,
     /// Its configuration, as text.
@@ -93,4 +107,15 @@ pub(crate) struct Attributes {
     /// All its tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
+}
+
+impl Attributes {
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace_config.as_ref()?.namespace.as_deref()
+    }
+
+    /// Its configuration as a mapping, or why the text holds none.
+    pub fn configuration(&self) -> Result<Value, String> {
+        document::parse(&self.configuration_values.as_deref().into())
+    }
 }

@@ -1,166 +1,139 @@
-//! What only the cloud can tell about an add-on's props: its versions, its schema, and whether it
-//! will have anywhere to run.
+//! What only the cloud can tell about an add-on's props: its versions, its schema, and whether its
+//! service accounts are free.
 
-use ekstep_resource::aws::optional;
+use ekstep_machine::Io;
 use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::call::Call;
-use ekstep_resource::document;
-use ekstep_resource::error::Result;
-use ekstep_resource::kind::{Input, Kind};
+use ekstep_resource::error::{Code, Result};
+use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
 use serde_json::Value;
 
 use super::versions::{Offer, is_alias, numbers};
-use super::{Addon, schema};
-use crate::fargate::FargateProfile;
-use crate::fargate::PROFILES;
-use crate::nodegroup::NODEGROUPS;
-use crate::nodegroup::Nodegroup;
+use super::{Addon, coredns, schema};
 use crate::parent::Parent;
+use crate::pod_identity;
 
 pub(super) async fn preflight(call: &Call, input: &Input<Addon>) -> Result<()> {
     let props = &input.props;
     let mut problems = Problems::ignoring(input.json.unknown.clone());
     let cluster = Parent::find(call, &input.json).await?;
-    props
-        .service_account_role_arn
-        .iter()
-        .for_each(|role| cluster.check_role(role, "/serviceAccountRoleArn", &mut problems));
-    let values =
-        props.configuration_values.as_ref().and_then(|values| document::parse(values).ok());
-    if let Some(minor) = cluster
-        .version()
-        .filter(|_| problems.can_judge("/addonName") && problems.can_judge("/addonVersion"))
-        && let Some(offer) = Offer::fetch(call, &props.addon_name, minor).await?
+    if let Some(role) = &props.service_account_role_arn {
+        cluster.check_role(role, "/serviceAccountRoleArn", &mut problems);
+    }
+    let mut default_namespace = None;
+    if let Some(minor) = cluster.version
+        && problems.can_judge("/addonName")
+        && problems.can_judge("/addonVersion")
+        && let Some(offer) = Offer::fetch(&call.io, &props.addon_name, minor).await?
     {
-        let installed = input.attributes.as_ref().and_then(|addon| addon.addon_version.as_deref());
-        let declared = props.addon_version.as_deref().filter(|version| !is_alias(version));
-        let version = declared
-            .or(installed.filter(|_| props.addon_version.is_none()))
-            .or(offer.default())
-            .unwrap_or_default();
-        let choices = offer.choices(installed);
-        // A version that is no longer offered may stay, as long as its cluster does too.
-        let upgrading = cluster.is_upgrading();
-        if installed.is_some_and(|installed| numbers(version) < numbers(installed))
-            && declared.is_some()
+        if let Some(version) = check_version(input, &cluster, &offer, &mut problems)
+            && let Some(values) = props.configuration()
         {
-            let installed = installed.unwrap_or_default();
-            problems.add(
-                "/addonVersion",
-                format!(
-                    "an add-on cannot go back from {installed} to {version}; choose from {choices}"
-                ),
-            );
-        } else if !offer.has(version) && (installed != Some(version) || upgrading) {
-            problems.add(
-                "/addonVersion",
-                format!("{version} is not offered for Kubernetes {minor}; choose from {choices}"),
-            );
-        } else if let Some(values) = values.as_ref().filter(|_| offer.has(version)) {
-            check_configuration(call, &props.addon_name, version, values, &mut problems).await?;
+            check_configuration(&call.io, &props.addon_name, version, &values, &mut problems)
+                .await?;
         }
+        default_namespace = offer.default_namespace;
+    }
+    let namespace = props.namespace().or_else(|| input.attributes.as_ref()?.namespace());
+    if let Some(namespace) = namespace.or(default_namespace.as_deref())
+        && let Some(cluster) = &cluster.lasting_name
+        && problems.can_judge("/namespaceConfig")
+    {
+        check_service_accounts(call, input, cluster, namespace, &mut problems).await?;
     }
     if props.addon_name == "coredns" && problems.can_judge("/configurationValues") {
-        let current = document::parse(&input.json.attributes["configurationValues"]).ok();
-        let on_fargate = values.or(current).is_some_and(|it| {
-            it["computeType"].as_str().is_some_and(|it| it.eq_ignore_ascii_case("fargate"))
-        });
-        warn_if_homeless(call, input, &cluster, on_fargate).await?;
+        coredns::warn_if_unschedulable(call, input, &cluster).await?;
     }
     problems.finish().map(drop)
 }
 
+/// Gives the version that the add-on will have, if that is allowed and EKS offers it.
+fn check_version<'a>(
+    input: &'a Input<Addon>,
+    cluster: &Parent,
+    offer: &'a Offer,
+    problems: &mut Problems,
+) -> Option<&'a str> {
+    let installed = input.attributes.as_ref().and_then(|addon| addon.addon_version.as_deref());
+    let declared = input.props.addon_version.as_deref();
+    let pinned = declared.filter(|version| !is_alias(version));
+    let version = pinned.or(installed.filter(|_| declared.is_none())).or(offer.default())?;
+    // A version that is no longer offered may stay, as long as its cluster's version does too.
+    let may_stay = installed == Some(version) && !cluster.is_upgrading;
+    let fault = match installed {
+        Some(installed) if pinned.is_some() && numbers(version) < numbers(installed) => {
+            format!("an add-on cannot go back from {installed} to {version}")
+        }
+        _ if offer.has(version) => return Some(version),
+        _ if may_stay => return None,
+        _ => format!("{version} is not offered for Kubernetes {}", offer.kubernetes),
+    };
+    problems.add("/addonVersion", format!("{fault}; choose from {}", offer.choices(installed)));
+    None
+}
+
 async fn check_configuration(
-    call: &Call,
+    io: &Io,
     name: &str,
     version: &str,
     values: &Value,
     problems: &mut Problems,
 ) -> Result<()> {
     let request =
-        Rest::eks("DescribeAddonConfiguration", "GET", "/addons/configuration-schemas".into());
-    let decode = |reply: Value| {
-        Some(
-            serde_json::from_str::<Value>(reply["configurationSchema"].as_str()?)
-                .unwrap_or_default(),
-        )
-    };
-    let schema = request
-        .query("addonName", name)
-        .query("addonVersion", version)
-        .fetch(&call.io, &decode)
-        .await?;
-    for (path, message) in schema::faults(values, &schema) {
-        problems.add(&format!("/configurationValues{path}"), message);
+        Rest::eks("DescribeAddonConfiguration", "GET", "/addons/configuration-schemas".into())
+            .query("addonName", name)
+            .query("addonVersion", version);
+    let text =
+        request.fetch(io, &|it| it["configurationSchema"].as_str().map(String::from)).await?;
+    // For an add-on that takes no configuration, EKS answers with a sentence in place of a schema.
+    // The check is then left to EKS.
+    if let Ok(schema) = serde_json::from_str(&text) {
+        for (path, message) in schema::faults(values, &schema) {
+            problems.add(&format!("/configurationValues{path}"), message);
+        }
     }
     Ok(())
 }
 
-/// coredns is a Deployment, so without nodes or a matching profile it stays DEGRADED.
-async fn warn_if_homeless(
+/// A service account has one association, and an add-on cannot take over one that it did not make.
+async fn check_service_accounts(
     call: &Call,
     input: &Input<Addon>,
-    cluster: &Parent,
-    on_fargate: bool,
+    cluster: &str,
+    namespace: &str,
+    problems: &mut Problems,
 ) -> Result<()> {
-    let name = input.json.props["clusterName"].as_str();
-    let warning = if on_fargate {
-        let mut profiles: Vec<_> =
-            input.json.upstream(FargateProfile::NAME).map(|it| it.props.clone()).collect();
-        if let Some(name) = name {
-            profiles.extend(
-                PROFILES.members(&call.io, name).await?.into_iter().map(|it| it.attributes),
-            );
+    let existing = input.attributes.as_ref();
+    let own = existing.map_or(&[][..], |addon| &addon.pod_identity_associations);
+    for (index, wanted) in input.props.pod_identity_associations.iter().flatten().enumerate() {
+        let name = &wanted.service_account;
+        let path = format!("/podIdentityAssociations/{index}/serviceAccount");
+        if own.iter().any(|it| it.service_account == *name) || !problems.can_judge(&path) {
+            continue;
         }
-        let mut selectors =
-            profiles.iter().filter_map(|profile| profile["selectors"].as_array()).flatten();
-        (!selectors.any(takes_coredns)).then_some("it is set to Fargate, but no profile selects it in kube-system; add one, and name it in dependsOn")
-    } else {
-        let mut has_nodes = input.json.upstream(Nodegroup::NAME).next().is_some()
-            || cluster.setting("/computeConfig/enabled") == true;
-        if let Some(name) = name.filter(|_| !has_nodes) {
-            has_nodes =
-                optional(NODEGROUPS.listing(name).names(&call.io, NODEGROUPS.list_key).await)?
-                    .is_some_and(|names| !names.is_empty());
-        }
-        (!has_nodes).then_some(
-            "the cluster has no node group yet; name one in dependsOn, or set computeType: Fargate",
-        )
-    };
-    warning
-        .into_iter()
-        .for_each(|why| call.io.warn(format!("coredns would have nowhere to run: {why}")));
-    Ok(())
-}
-
-fn takes_coredns(selector: &Value) -> bool {
-    const LABELS: [(&str, &str); 2] =
-        [("k8s-app", "kube-dns"), ("eks.amazonaws.com/component", "coredns")];
-    // A pattern that is not yet known may match.
-    let fits = |pattern: &Value, text: &str| {
-        pattern.as_str().is_none_or(|pattern| glob(pattern.as_bytes(), text.as_bytes()))
-    };
-    let mut wanted = selector["labels"].as_object().into_iter().flatten();
-    fits(&selector["namespace"], "kube-system")
-        && wanted.all(|(key, value)| {
-            LABELS
-                .iter()
-                .any(|(name, text)| glob(key.as_bytes(), name.as_bytes()) && fits(value, text))
-        })
-}
-
-/// `*` and `?`, by keeping every length of `text` that the pattern so far can cover.
-fn glob(pattern: &[u8], text: &[u8]) -> bool {
-    let mut covered: Vec<_> = (0..=text.len()).map(|length| length == 0).collect();
-    for &symbol in pattern {
-        let next = |length: usize| match symbol {
-            b'*' => covered[..=length].contains(&true),
-            _ => {
-                length > 0 && covered[length - 1] && (symbol == b'?' || symbol == text[length - 1])
+        let found = match pod_identity::of_service_account(&call.io, cluster, namespace, name).await
+        {
+            // A policy that allows managing add-ons need not allow this look. Nothing is lost
+            // without it: EKS refuses the write, and the apply stops there.
+            Err(error) if error.code == Code::AccessDenied => {
+                call.io.warn(format!("{name} may have an association already: {}", error.message));
+                continue;
             }
+            found => found?,
         };
-        covered = (0..=text.len()).map(next).collect();
+        // An add-on's association is this add-on's, or goes with the one that this one replaces.
+        let Some(found) = found.filter(|it| it.owner_arn.is_none()) else { continue };
+        let id = &found.association_id;
+        let advice = match call.owner().named_in(&found.tags) {
+            Some(owner) => format!("it is {owner}, so remove that in an earlier apply"),
+            None => "delete it, or leave this out".to_owned(),
+        };
+        let message = format!(
+            "{namespace}/{name} has the association {id} already, \
+             which an add-on cannot take over; {advice}"
+        );
+        problems.add(&path, message);
     }
-    covered[text.len()]
+    Ok(())
 }

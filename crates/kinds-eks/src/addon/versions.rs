@@ -1,16 +1,20 @@
 //! The versions that EKS offers of an add-on, and which of them `default` and `latest` mean.
 
+use std::collections::BTreeMap;
+
+use ekstep_machine::Io;
 use ekstep_protocol::unknown;
+use ekstep_resource::Verb;
 use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::kind::Input;
+use ekstep_resource::input::Input;
+use ekstep_resource::json::items;
 use ekstep_resource::props::{Problems, suggest};
 use ekstep_resource::syntax::Minor;
 use serde_json::Value;
 
 use super::Addon;
-use crate::cluster::CLUSTERS;
 use crate::parent::Parent;
 
 pub(super) fn is_alias(version: &str) -> bool {
@@ -27,35 +31,34 @@ pub(super) struct Offer {
     /// Oldest first, and never empty.
     pub versions: Vec<String>,
     default: Option<String>,
+    pub kubernetes: Minor,
+    /// Where the add-on runs unless its props say otherwise.
+    pub default_namespace: Option<String>,
 }
 
 impl Offer {
     /// Gives nothing if the endpoint, being an emulator, has no catalogue.
-    pub async fn fetch(call: &Call, name: &str, cluster: Minor) -> Result<Option<Self>> {
-        let cluster = cluster.to_string();
+    pub async fn fetch(io: &Io, name: &str, kubernetes: Minor) -> Result<Option<Self>> {
+        let cluster = kubernetes.to_string();
         let request = || {
             Rest::eks("DescribeAddonVersions", "GET", "/addons/supported-versions".into())
                 .query("kubernetesVersion", &cluster)
         };
-        let Some(addons) = request().query("addonName", name).catalogue(&call.io, "addons").await?
-        else {
+        let Some(addons) = request().query("addonName", name).catalogue(io, "addons").await? else {
             return Ok(None);
         };
-        let (mut sorted, mut default) = (std::collections::BTreeMap::new(), None);
-        for entry in addons.iter().filter_map(|addon| addon["addonVersions"].as_array()).flatten() {
+        let (mut sorted, mut default) = (BTreeMap::new(), None);
+        for entry in addons.iter().flat_map(|addon| items(&addon["addonVersions"])) {
             let Some(version) = entry["addonVersion"].as_str() else { continue };
-            for fit in entry["compatibilities"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|it| it["clusterVersion"] == *cluster)
+            for fit in
+                items(&entry["compatibilities"]).filter(|it| it["clusterVersion"] == *cluster)
             {
                 sorted.insert(numbers(version), version.to_owned());
                 default = (fit["defaultVersion"] == true).then(|| version.to_owned()).or(default);
             }
         }
         if sorted.is_empty() {
-            let all = request().catalogue(&call.io, "addons").await?.unwrap_or_default();
+            let all = request().catalogue(io, "addons").await?.unwrap_or_default();
             let advice = suggest(name, all.iter().filter_map(|addon| addon["addonName"].as_str()));
             let mut problems = Problems::default();
             problems.add(
@@ -64,7 +67,10 @@ impl Offer {
             );
             problems.finish()?;
         }
-        Ok(Some(Offer { versions: sorted.into_values().collect(), default }))
+        let default_namespace =
+            addons.iter().find_map(|addon| addon["defaultNamespace"].as_str()).map(String::from);
+        let versions = sorted.into_values().collect();
+        Ok(Some(Offer { versions, default, kubernetes, default_namespace }))
     }
 
     pub fn has(&self, version: &str) -> bool {
@@ -96,19 +102,21 @@ pub(super) async fn resolve(
     input: &Input<Addon>,
     installed: Option<&str>,
 ) -> Result<Option<Value>> {
-    let Some(declared) =
-        input.props.addon_version.as_deref().filter(|it| is_alias(it) || call.options.interim)
-    else {
+    // `read` fits a pinned version to a wave, and the host passes that one on to `reconcile`.
+    let fits_to_wave = call.options.interim && call.verb == Verb::Read;
+    let declared = input.props.addon_version.as_deref();
+    let Some(declared) = declared.filter(|it| is_alias(it) || fits_to_wave) else {
         return Ok(None);
     };
-    let cluster = Parent::find(call, &input.json).await?.version();
+    let cluster = Parent::find(call, &input.json).await?.version;
     let Some(cluster) = cluster.filter(|_| !input.json.unknown.touches("/addonName")) else {
         return Ok(Some(unknown()));
     };
-    let offer = Offer::fetch(call, &input.props.addon_name, cluster).await?.ok_or_else(|| {
-        Error::new(Code::Rejected, format!("this endpoint cannot say what `{declared}` is"))
-            .hint("pin addonVersion, or leave it out")
-    })?;
+    let offer =
+        Offer::fetch(&call.io, &input.props.addon_name, cluster).await?.ok_or_else(|| {
+            Error::new(Code::Rejected, format!("this endpoint cannot say what `{declared}` is"))
+                .hint("pin addonVersion, or leave it out")
+        })?;
     let chosen = match declared {
         "latest" => offer.versions.last().map(String::as_str),
         // On the way through several minors, a version pinned for the last does not fit the others.
@@ -120,21 +128,4 @@ pub(super) async fn resolve(
         (is_alias(declared) || !offer.has(declared)) && Some(numbers(it)) > chosen.map(numbers)
     });
     Ok(newer.or(chosen).map(Value::from))
-}
-
-pub(super) async fn is_default(
-    call: &Call,
-    cluster: &str,
-    name: &str,
-    version: &str,
-) -> Result<bool> {
-    let cluster = CLUSTERS.describe(&call.io, cluster, cluster).await?;
-    let Some(minor) = cluster.and_then(|it| Minor::parse(it.attributes["version"].as_str()?))
-    else {
-        return Ok(false);
-    };
-    match Offer::fetch(call, name, minor).await {
-        Err(error) if error.code == Code::InvalidProps => Ok(false),
-        offer => Ok(offer?.is_some_and(|offer| offer.default() == Some(version))),
-    }
 }

@@ -1,17 +1,20 @@
 //! What EKS would refuse in a cluster.
 
-use std::net::{IpAddr, Ipv4Addr};
-
 use ekstep_resource::aws::arn;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::{check_name, check_version};
 use ekstep_resource::tags;
+use ipnet::{IpNet, Ipv4Net};
 
 use super::model::Props;
 
 pub(super) fn check(props: &Props, problems: &mut Problems) {
-    props.name.iter().for_each(|name| check_name(name, 100, "/name", problems));
-    props.version.iter().for_each(|version| check_version(version, "/version", problems));
+    if let Some(name) = &props.name {
+        check_name(name, 100, "/name", problems);
+    }
+    if let Some(version) = &props.version {
+        check_version(version, "/version", problems);
+    }
     arn::check_role(&props.role_arn, "/roleArn", problems);
     tags::check(&props.tags, problems);
     for encryption in &props.encryption_config {
@@ -58,8 +61,8 @@ fn check_network(props: &Props, problems: &mut Problems) {
         "EKS would read no range as everyone; set endpointPublicAccess to false",
     );
     for (index, range) in vpc.public_access_cidrs.iter().flatten().enumerate() {
-        let is_private = |address| matches!(address, IpAddr::V4(address) if address.is_private());
-        let is_public = cidr(range).is_some_and(|(address, _)| !is_private(address));
+        let is_private = |range| matches!(range, IpNet::V4(range) if range.addr().is_private());
+        let is_public = range.parse().is_ok_and(|range| !is_private(range));
         problems.require(
             is_public,
             &at(&format!("publicAccessCidrs/{index}")),
@@ -70,8 +73,10 @@ fn check_network(props: &Props, problems: &mut Problems) {
         && let Some(range) = &network.service_ipv4_cidr
     {
         let path = "/kubernetesNetworkConfig/serviceIpv4Cidr";
-        let allowed = |address: Ipv4Addr| address.is_private() || address.octets()[0] == 100;
-        let fits = matches!(cidr(range), Some((IpAddr::V4(address), 12..=24)) if allowed(address));
+        let fits = range.parse().is_ok_and(|range: Ipv4Net| {
+            let is_internal = range.addr().is_private() || range.addr().octets()[0] == 100;
+            is_internal && (12..=24).contains(&range.prefix_len())
+        });
         problems.require(
             fits,
             path,
@@ -83,12 +88,6 @@ fn check_network(props: &Props, problems: &mut Problems) {
             "an IPv6 cluster has no IPv4 range",
         );
     }
-}
-
-fn cidr(text: &str) -> Option<(IpAddr, u8)> {
-    let (address, length) = text.split_once('/')?;
-    let (address, length): (IpAddr, u8) = (address.parse().ok()?, length.parse().ok()?);
-    (length <= if address.is_ipv4() { 32 } else { 128 }).then_some((address, length))
 }
 
 fn check_auto_mode(props: &Props, problems: &mut Problems) {
@@ -122,9 +121,8 @@ fn check_auto_mode(props: &Props, problems: &mut Problems) {
         Some(role) => arn::check_role(role, "/computeConfig/nodeRoleArn", problems),
         None => problems.require(!has_pools, "/computeConfig/nodeRoleArn", "node pools need this"),
     }
-    let mode = props.access_config.as_ref().and_then(|it| it.authentication_mode.as_deref());
     problems.require(
-        !enabled || mode != Some("CONFIG_MAP"),
+        !enabled || props.access_mode() != Some("CONFIG_MAP"),
         "/accessConfig/authenticationMode",
         "Auto Mode needs access entries",
     );

@@ -1,87 +1,106 @@
 //! A cluster's differences from what the cloud holds.
 
+use ekstep_protocol::Members;
 use ekstep_resource::diff::Diff;
-use ekstep_resource::kind::{Input, Untyped};
+use ekstep_resource::error::to_json;
+use ekstep_resource::input::Input;
 use ekstep_resource::syntax::Minor;
-use serde_json::{Value, json};
 
 use super::Cluster;
-use super::settings::{MODE, SettingsDelta};
+use super::model::{Attributes, Encryption, Props};
+use super::settings::SettingsDelta;
 
-const KEY: &str = "/encryptionConfig/0/provider/keyArn";
+/// A version further ahead than this is refused by the preflight.
+const MOST_WAVES: usize = 20;
 
 pub(super) fn diff(input: &Input<Cluster>, diff: &mut Diff) {
-    let Some(cluster) = &input.attributes else { return };
-    let Untyped { props, previous_props, attributes: observed, .. } = &input.json;
-    let at = |json: &Value, path: &str| json.pointer(path).cloned().unwrap_or_default();
-    diff.replace("/roleArn", &observed["roleArn"], &props["roleArn"]);
-    for path in
-        ["/kubernetesNetworkConfig/ipFamily", "/kubernetesNetworkConfig/serviceIpv4Cidr", KEY]
-    {
-        // Leaving one of these out never costs a cluster.
-        match (at(observed, path), at(props, path)) {
-            (_, Value::Null) => {}
-            (Value::Null, key) if path == KEY => diff.update(path, &Value::Null, &key),
-            (from, to) => diff.replace(path, &from, &to),
-        }
+    let (props, Some(cluster)) = (&input.props, &input.attributes) else { return };
+    compare_fixed(props, cluster, diff);
+    if let Some(previous_props) = &input.previous_props {
+        warn_of_late_bootstrap(props, previous_props, diff);
     }
-    for path in
-        ["/bootstrapSelfManagedAddons", "/accessConfig/bootstrapClusterCreatorAdminPermissions"]
-    {
-        if previous_props
-            .pointer(path)
-            .zip(props.pointer(path))
-            .is_some_and(|(old, new)| old != new)
-        {
-            diff.warn(format!("{} counts only when a cluster is created", &path[1..]));
-        }
-    }
-    SettingsDelta::new(props, previous_props, observed).describe(diff);
+    SettingsDelta::new(props, input.previous_props.as_ref(), cluster).describe(diff);
     if !diff.problems.can_judge("/version") {
         diff.unsettle("platformVersion");
     }
-    compare_versions(cluster.version.as_deref(), input.props.version.as_deref(), diff);
-
-    // Access entries are made in the last stage, so aws-auth must keep working until then.
-    if at(props, MODE) == "API" && at(observed, MODE) != "API" {
-        diff.waves.iter_mut().for_each(|stage| {
-            _ = stage.insert("accessConfig".into(), observed["accessConfig"].clone())
-        });
-    }
-    diff.removal = Some("everything in the cluster is lost".into());
-    if cluster.deletion_protection == Some(true)
-        || (props["deletionProtection"] == true && !diff.broken)
-    {
-        diff.undeletable =
-            Some("it has deletion protection; apply `deletionProtection: false` first".into());
+    if !is_past_wave(input, cluster) {
+        compare_versions(props, cluster, diff);
     }
     // A cluster that has failed, or is going anyway, holds nothing that consent could save.
-    if input.props.allow_replacement != Some(true) && !diff.broken && !diff.leaving {
+    if props.allow_replacement != Some(true) && !diff.broken && !diff.leaving {
         for path in diff.forcing() {
-            diff.problems.add(&path, "this change replaces the cluster and loses everything in it; `allowReplacement: true` consents");
+            let message = "this change replaces the cluster and loses everything in it; \
+                           `allowReplacement: true` consents";
+            diff.problems.add(&path, message);
         }
     }
 }
 
-fn compare_versions(observed: Option<&str>, declared: Option<&str>, diff: &mut Diff) {
-    let (Some(from), Some(to)) = (observed.and_then(Minor::parse), declared.and_then(Minor::parse))
-    else {
-        return;
+/// Whether the props are those of a wave that the cluster has passed, as when EKS finishes an
+/// interrupted upgrade between the plan and its apply. The version is then left as it is.
+pub(super) fn is_past_wave(input: &Input<Cluster>, cluster: &Attributes) -> bool {
+    input.json.options.interim && input.props.minor() < cluster.minor()
+}
+
+/// Leaving one of these out never costs a cluster.
+fn compare_fixed(props: &Props, cluster: &Attributes, diff: &mut Diff) {
+    diff.replace("/roleArn", &cluster.role_arn.as_ref(), &Some(&props.role_arn));
+    if let Some(declared) = &props.kubernetes_network_config {
+        let observed = cluster.kubernetes_network_config.clone().unwrap_or_default();
+        if declared.ip_family.is_some() {
+            let path = "/kubernetesNetworkConfig/ipFamily";
+            diff.replace(path, &observed.ip_family, &declared.ip_family);
+        }
+        if declared.service_ipv4_cidr.is_some() {
+            let path = "/kubernetesNetworkConfig/serviceIpv4Cidr";
+            diff.replace(path, &observed.service_ipv4_cidr, &declared.service_ipv4_cidr);
+        }
+    }
+    let path = "/encryptionConfig/0/provider/keyArn";
+    match (key(&cluster.encryption_config), key(&props.encryption_config)) {
+        (_, None) => {}
+        (None, declared) => diff.update(path, &None, &declared),
+        (observed, declared) => diff.replace(path, &observed, &declared),
+    }
+}
+
+fn key(encryption: &[Encryption]) -> Option<&str> {
+    Some(&encryption.first()?.provider.key_arn)
+}
+
+fn warn_of_late_bootstrap(props: &Props, previous_props: &Props, diff: &mut Diff) {
+    let mut warn = |name: &str, pick: fn(&Props) -> Option<bool>| {
+        if pick(previous_props).zip(pick(props)).is_some_and(|(old, new)| old != new) {
+            diff.warn(format!("{name} counts only when a cluster is created"));
+        }
     };
-    diff.update("/version", &observed, &declared);
+    warn("bootstrapSelfManagedAddons", |props| props.bootstrap_self_managed_addons);
+    warn("accessConfig/bootstrapClusterCreatorAdminPermissions", |props| {
+        props.access_config.as_ref()?.bootstrap_cluster_creator_admin_permissions
+    });
+}
+
+fn compare_versions(props: &Props, cluster: &Attributes, diff: &mut Diff) {
+    let (Some(from), Some(to)) = (cluster.minor(), props.minor()) else { return };
+    diff.update("/version", &cluster.version, &props.version);
     if to != from {
         diff.unsettle("platformVersion");
     }
     if to < from && !diff.replaces() {
-        diff.problems.add(
-            "/version",
-            format!("a cluster cannot go back from {from} to {to}; use {from} or later"),
-        );
+        let message = format!("a cluster cannot go back from {from} to {to}; use {from} or later");
+        diff.problems.add("/version", message);
     }
-    // The first stage is the present version: it lets whatever an interrupted upgrade left behind
-    // catch up before the control plane moves on. A version far ahead is refused by the preflight.
-    diff.waves = (from.0..to.0)
-        .take(20)
-        .map(|minor| [("version".into(), json!(Minor(minor).to_string()))].into_iter().collect())
-        .collect();
+    // Access entries are made in the last wave, so aws-auth must keep working until then.
+    let drops_aws_auth = props.access_mode() == Some("API") && cluster.access_mode() != Some("API");
+    let wave = |minor| {
+        let mut wave = Members::new();
+        wave.insert("version".into(), Minor(minor).to_string().into());
+        if drops_aws_auth {
+            wave.insert("accessConfig".into(), to_json(&cluster.access_config));
+        }
+        wave
+    };
+    // The first wave is the present version: it lets whatever an interrupted upgrade left behind
+    // catch up before the control plane moves on.
+    diff.waves = (from.0..to.0).take(MOST_WAVES).map(wave).collect();
 }

@@ -2,118 +2,125 @@
 
 mod check;
 mod diff;
+mod export;
 mod model;
+mod preflight;
 mod reconcile;
 mod settings;
-mod upgrade;
 
-use ekstep_resource::call::{Call, Subject, Timeouts};
+use ekstep_machine::Io;
+use ekstep_resource::aws::eks::CLUSTER_KIND;
+use ekstep_resource::call::{Call, Timeouts};
+use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
-use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::kind::{Input, Kind, Reading};
+use ekstep_resource::error::Result;
+use ekstep_resource::facts::Facts;
+use ekstep_resource::input::Input;
+use ekstep_resource::kind::Actions;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::{Permissions, or_any};
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::tags::Ownership;
-use serde_json::{Value, json};
+use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::collection::{Collection, Naming};
-use super::object::keep;
-use super::target::Target;
-use super::{MINUTE_MS, fargate, nodegroup};
+use self::model::Props;
+use crate::collection::{self, Collection, EksKind, PathKey, eks_arn};
+use crate::fargate::FargateProfile;
+use crate::nodegroup::Nodegroup;
+use crate::object::{self, Object, Removal, Status, Summary};
+use crate::target::Target;
+use crate::{MINUTE_MS, find};
 
-pub(crate) const KIND: &str = ekstep_resource::aws::eks::CLUSTER_KIND;
-
-pub(super) const CLUSTERS: Collection = Collection {
-    noun: "cluster",
-    action: "Cluster",
-    segment: "",
-    item_key: "cluster",
-    list_key: "clusters",
-    name_key: "name",
-    arn_key: "arn",
-    arn_type: "cluster",
-    naming: Naming::Free(NameRule { max_length: 100, reserved_prefix: None, lower_case: false }),
-    curable: false,
-    attributes: |mut body| {
-        let lifted = [
-            ("certificateAuthorityData", "/certificateAuthority/data"),
-            ("oidcIssuer", "/identity/oidc/issuer"),
-            ("vpcId", "/resourcesVpcConfig/vpcId"),
-            ("clusterSecurityGroupId", "/resourcesVpcConfig/clusterSecurityGroupId"),
-        ];
-        for (name, pointer) in lifted {
-            let value = body.pointer(pointer).cloned().unwrap_or_default();
-            body.as_object_mut()?.insert(name.into(), value);
-        }
-        keep::<model::Attributes>(body)
-    },
-    complete: None,
-};
-
-/// The node groups and profiles that EKS would not delete the cluster with. This only brings a
-/// refusal forward, so a look that fails finds none.
-async fn occupants(call: &Call, cluster: &str) -> Vec<String> {
-    let mut addresses = Vec::new();
-    for collection in [&nodegroup::NODEGROUPS, &fargate::PROFILES] {
-        let members = collection.members(&call.io, cluster).await.unwrap_or_default();
-        let staying = members.iter().filter(|member| member.status != "DELETING");
-        addresses.extend(staying.filter_map(|member| collection.address(&member.attributes)));
-    }
-    addresses
-}
+pub(crate) use self::model::Attributes;
 
 pub(crate) struct Cluster;
 
-impl Kind for Cluster {
-    const NAME: &str = KIND;
-    const FIELDS: Fields = Fields {
-        keys: &["name"],
-        immutable: &[
-            "/encryptionConfig",
-            "/kubernetesNetworkConfig/ipFamily",
-            "/kubernetesNetworkConfig/serviceIpv4Cidr",
-            "/name",
-            "/roleArn",
-        ],
-        stable: &["arn", "name", "endpoint", "oidcIssuer"],
-        echoed: &["name", "roleArn", "version"],
+impl Resource for Cluster {
+    const META: Meta = Meta {
+        name: CLUSTER_KIND,
+        noun: "cluster",
+        fields: Fields {
+            keys: &["name"],
+            immutable: &[
+                "/encryptionConfig",
+                "/kubernetesNetworkConfig/ipFamily",
+                "/kubernetesNetworkConfig/serviceIpv4Cidr",
+                "/name",
+                "/roleArn",
+            ],
+            stable: &["arn", "name", "endpoint", "oidcIssuer"],
+            echoed: &["name", "roleArn", "version"],
+        },
+        naming: Naming::Generated(NameRule {
+            max_length: 100,
+            reserved_prefix: None,
+            lower_case: false,
+        }),
+        nesting: Nesting::Cluster,
+        consistency: Consistency::Eventual,
+        timeouts: Timeouts { timeout_ms: 60 * MINUTE_MS, queue_length: 1 },
+        actions: Actions {
+            read: &[
+                "eks:DescribeCluster",
+                "eks:DescribeClusterVersions",
+                "eks:DescribeFargateProfile",
+                "eks:DescribeNodegroup",
+                "eks:ListClusters",
+                "eks:ListFargateProfiles",
+                "eks:ListNodegroups",
+            ],
+            write: &[
+                "eks:AssociateEncryptionConfig",
+                "eks:CreateCluster",
+                "eks:DeleteCluster",
+                "eks:DescribeUpdate",
+                "eks:TagResource",
+                "eks:UntagResource",
+                "eks:UpdateClusterConfig",
+                "eks:UpdateClusterVersion",
+            ],
+            list: &["eks:ListClusters"],
+        },
     };
-    const TIMEOUTS: Timeouts = Timeouts { timeout_ms: 60 * MINUTE_MS, queue_length: 1 };
-    const CONTAINER: bool = true;
-    const READS: &[&str] = &[
-        "eks:DescribeCluster",
-        "eks:DescribeClusterVersions",
-        "eks:DescribeFargateProfile",
-        "eks:DescribeNodegroup",
-        "eks:ListClusters",
-        "eks:ListFargateProfiles",
-        "eks:ListNodegroups",
-    ];
-    const WRITES: &[&str] = &[
-        "eks:AssociateEncryptionConfig",
-        "eks:CreateCluster",
-        "eks:DeleteCluster",
-        "eks:DescribeUpdate",
-        "eks:TagResource",
-        "eks:UntagResource",
-        "eks:UpdateClusterConfig",
-        "eks:UpdateClusterVersion",
-    ];
 
-    type Props = model::Props;
-    type Attributes = model::Attributes;
+    type Props = Props;
+    type Observed = Object<Self>;
+    type Attributes = Attributes;
 
-    fn check(props: &Self::Props, problems: &mut Problems) {
+    fn check(props: &Props, problems: &mut Problems) {
         check::check(props, problems);
     }
 
-    fn diff(input: &Input<Self>, owner: &Ownership, diff: &mut Diff) {
-        CLUSTERS.diff(&input.json, owner, diff);
+    async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
+        find::describe(cx.io, cx.place).await
+    }
+
+    async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
+        find::places::<Self>(&call.io, cluster).await
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Object<Self>) -> Attributes {
+        seen.attributes.clone()
+    }
+
+    fn facts(input: &Input<Self>, cluster: &Attributes) -> Facts {
+        // A cluster that failed to be created never got the protection that it was declared with.
+        let is_declared =
+            input.props.deletion_protection == Some(true) && !cluster.status.has_failed();
+        let undeletable = (cluster.deletion_protection == Some(true) || is_declared)
+            .then(|| "it has deletion protection; apply `deletionProtection: false` first".into());
+        let loss = "everything in the cluster is lost".into();
+        object::facts(input, cluster, Removal { undeletable, loss })
+    }
+
+    fn diff(input: &Input<Self>, diff: &mut Diff) {
+        object::diff(input, diff);
         diff::diff(input, diff);
     }
 
-    fn permissions(input: &Input<Self>, subject: &Subject, permissions: &mut Permissions) {
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
         let props = &input.json.props;
         let own = [
             "eks:DescribeUpdate",
@@ -123,20 +130,12 @@ impl Kind for Cluster {
             "eks:UpdateClusterVersion",
         ];
         let encrypts = props.get("encryptionConfig").map(|_| "eks:AssociateEncryptionConfig");
-        CLUSTERS.permissions(
-            &input.json,
-            subject,
-            &[&own[..], encrypts.as_slice()].concat(),
-            permissions,
-        );
+        collection::permit(input, &[&own[..], encrypts.as_slice()].concat(), permissions);
         for (action, kind) in [
             ("eks:DescribeNodegroup", "nodegroup"),
             ("eks:DescribeFargateProfile", "fargateprofile"),
         ] {
-            permissions.add(
-                &[action],
-                &format!("arn:*:eks:${{Region}}:*:{kind}/{}/*", or_any(&props["name"])),
-            );
+            permissions.add(&[action], &eks_arn(&format!("{kind}/{}/*", or_any(&props["name"]))));
         }
         permissions.add(&["eks:DescribeClusterVersions"], "*");
         permissions.pass_role(&props["roleArn"], &["iam:GetRole"]);
@@ -150,53 +149,71 @@ impl Kind for Cluster {
         }
     }
 
-    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        let mut reading = CLUSTERS.read(call, &input.json).await?;
-        if let Some(name) = reading.address.as_ref().filter(|_| call.options.holds) {
-            reading.holds = occupants(call, name).await;
-        }
-        Ok(reading)
-    }
-
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
-        upgrade::preflight(call, input).await
+        preflight::preflight(call, input).await
     }
 
-    async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value> {
-        reconcile::reconcile(call, input).await
+    async fn converge(cx: &Context<'_, Self>, seen: Option<Object<Self>>) -> Result<Object<Self>> {
+        reconcile::reconcile(cx, seen).await
     }
 
-    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
-        let target = Target::require(&CLUSTERS, call, &input.json)?;
-        // EKS would answer "in use", which reads like a turn that will come.
-        let left = occupants(call, &target.name).await;
-        if !left.is_empty() {
-            let message = format!("{} still holds {}", target.title(), left.join(", "));
-            return Err(Error::new(Code::Rejected, message).hint("delete those first"));
+    /// EKS refuses to delete a cluster that has node groups or Fargate profiles.
+    async fn holds(cx: &Context<'_, Self>) -> Result<Vec<String>> {
+        let groups = staying::<Nodegroup>(cx.io, &cx.place.name).await?;
+        let profiles = staying::<FargateProfile>(cx.io, &cx.place.name).await?;
+        Ok([groups, profiles].concat())
+    }
+
+    async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
+        Target::new(cx).delete(seen).await
+    }
+
+    async fn export(_: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        Ok(Some(export::export(&seen.attributes)))
+    }
+}
+
+impl EksKind for Cluster {
+    const COLLECTION: Collection = Collection {
+        action: "Cluster",
+        segment: None,
+        item_key: "cluster",
+        list_key: "clusters",
+        arn_type: "cluster",
+        path_key: PathKey::Name,
+        curable: false,
+    };
+
+    fn summary(cluster: &Attributes) -> Summary<'_> {
+        Summary {
+            arn: &cluster.arn,
+            cluster: &cluster.name,
+            key: &cluster.name,
+            status: &cluster.status,
+            tags: &cluster.tags,
         }
-        target.delete().await
     }
 
-    async fn list(call: &Call) -> Result<Vec<Value>> {
-        CLUSTERS.list(call).await
+    fn decode(body: Value) -> Option<Attributes> {
+        let nested = |pointer| body.pointer(pointer)?.as_str().map(String::from);
+        Some(Attributes {
+            certificate_authority_data: nested("/certificateAuthority/data"),
+            oidc_issuer: nested("/identity/oidc/issuer"),
+            vpc_id: nested("/resourcesVpcConfig/vpcId"),
+            cluster_security_group_id: nested("/resourcesVpcConfig/clusterSecurityGroupId"),
+            ..Attributes::deserialize(&body).ok()?
+        })
     }
+}
 
-    async fn export(call: &Call, attributes: &Value) -> Result<Option<Value>> {
-        let mut props = settings::unusual(attributes);
-        for key in ["roleArn", "version", "encryptionConfig"] {
-            props[key] = attributes[key].clone();
-        }
-        // The creator's entry is exported like any other, so a cluster built from this must not add it.
-        if attributes["accessConfig"]["authenticationMode"] != "CONFIG_MAP" {
-            props["accessConfig"]["bootstrapClusterCreatorAdminPermissions"] = json!(false);
-        }
-        // EKS picks one of these two ranges by itself.
-        let network = &attributes["kubernetesNetworkConfig"];
-        let chosen = |range: &&Value| *range != "10.100.0.0/16" && *range != "172.20.0.0/16";
-        props["kubernetesNetworkConfig"] = json!({
-            "ipFamily": network.get("ipFamily").filter(|family| *family != "ipv4"),
-            "serviceIpv4Cidr": network.get("serviceIpv4Cidr").filter(chosen),
-        });
-        Ok(Some(CLUSTERS.export(call, attributes, "Cluster", props)))
-    }
+/// The attributes of the cluster of this name, if there is one.
+pub(crate) async fn describe(io: &Io, name: &str) -> Result<Option<Attributes>> {
+    Ok(find::fetch::<Cluster>(io, name, name).await?.map(|cluster| cluster.attributes))
+}
+
+/// The addresses of a cluster's objects of one kind that are not being deleted.
+async fn staying<K: EksKind>(io: &Io, cluster: &str) -> Result<Vec<String>> {
+    let members = find::members::<K>(io, cluster).await?;
+    let staying = members.iter().map(K::summary).filter(|it| *it.status != Status::Deleting);
+    Ok(staying.map(|member| format!("{cluster}/{}", member.key)).collect())
 }

@@ -1,13 +1,15 @@
 //! Props and attributes. The doc comments are the user's reference.
 
+use ekstep_resource::syntax::Minor;
 use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::object::Status;
+
 /// An EKS cluster: the Kubernetes control plane.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "`settings` reads some of these by their place in the JSON")]
 pub(crate) struct Props {
     /// A fixed name. Leave it out for a generated one.
     pub name: Option<String>,
@@ -46,7 +48,17 @@ pub(crate) struct Props {
     pub tags: Tags,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+impl Props {
+    pub fn minor(&self) -> Option<Minor> {
+        Minor::parse(self.version.as_deref()?)
+    }
+
+    pub fn access_mode(&self) -> Option<&str> {
+        self.access_config.as_ref()?.authentication_mode.as_deref()
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct VpcConfig {
     /// Subnets in at least two zones.
@@ -65,7 +77,7 @@ pub(crate) struct VpcConfig {
     pub public_access_cidrs: Option<Vec<String>>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NetworkConfig {
     /// Default: ipv4.
@@ -77,13 +89,13 @@ pub(crate) struct NetworkConfig {
     pub elastic_load_balancing: Option<Switch>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Switch {
     /// Whether it is on.
     pub enabled: Option<bool>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Logging {
     /// Groups of log types.
@@ -91,7 +103,16 @@ pub(crate) struct Logging {
     pub cluster_logging: Vec<LogSetup>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+impl Logging {
+    /// The types that are on, in the order of [`LOG_TYPES`].
+    pub fn enabled(&self) -> Vec<&'static str> {
+        let setups = self.cluster_logging.iter().filter(|setup| setup.enabled != Some(false));
+        let types: Vec<_> = setups.flat_map(|setup| &setup.types).map(String::as_str).collect();
+        LOG_TYPES.into_iter().filter(|name| types.contains(name)).collect()
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct LogSetup {
     /// The log types.
     #[serde(default)]
@@ -104,7 +125,7 @@ pub(crate) struct LogSetup {
 pub(super) const LOG_TYPES: [&str; 5] =
     ["api", "audit", "authenticator", "controllerManager", "scheduler"];
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Encryption {
     /// What is encrypted. Default, and the only choice: secrets.
     #[serde(default)]
@@ -114,14 +135,14 @@ pub(crate) struct Encryption {
     pub provider: KeyProvider,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct KeyProvider {
     /// The ARN of a KMS key.
     pub key_arn: String,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AccessConfig {
     /// It can only move towards API. Default: API_AND_CONFIG_MAP.
@@ -133,8 +154,10 @@ pub(crate) struct AccessConfig {
 
 /// In the order that a cluster can go through them.
 pub(super) const ACCESS_MODES: [&str; 3] = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
+/// The API's own default is CONFIG_MAP, which AWS has deprecated and which allows no access entry.
+pub(super) const DEFAULT_ACCESS_MODE: &str = "API_AND_CONFIG_MAP";
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ComputeConfig {
     /// Whether EKS runs the nodes. Default: false.
@@ -145,14 +168,14 @@ pub(crate) struct ComputeConfig {
     pub node_role_arn: Option<String>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StorageConfig {
     /// Volumes on EBS.
     pub block_storage: Option<Switch>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UpgradePolicy {
     /// EXTENDED, the default, stays on the version at a higher price. STANDARD is upgraded by EKS.
@@ -160,7 +183,7 @@ pub(crate) struct UpgradePolicy {
     pub support_type: Option<String>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
     /// The cluster's name.
@@ -168,7 +191,8 @@ pub(crate) struct Attributes {
     /// The cluster's ARN.
     pub arn: String,
     /// Its status, such as ACTIVE.
-    pub status: String,
+    #[schemars(with = "String")]
+    pub status: Status,
     /// Its Kubernetes version.
     pub version: Option<String>,
     /// Its EKS platform version.
@@ -205,4 +229,14 @@ pub(crate) struct Attributes {
     /// All its tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
+}
+
+impl Attributes {
+    pub fn minor(&self) -> Option<Minor> {
+        Minor::parse(self.version.as_deref()?)
+    }
+
+    pub fn access_mode(&self) -> Option<&str> {
+        self.access_config.as_ref()?.authentication_mode.as_deref()
+    }
 }

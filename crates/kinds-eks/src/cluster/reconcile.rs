@@ -1,14 +1,14 @@
 //! Bringing a cluster to its props.
 
-use ekstep_resource::call::Call;
+use ekstep_resource::context::Context;
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::Input;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
 use serde_json::{Value, json};
 
-use super::settings::{SettingsDelta, create_request};
-use super::{CLUSTERS, Cluster, upgrade};
+use super::model::{Attributes, DEFAULT_ACCESS_MODE, Props};
+use super::settings::{SettingsDelta, logging_request};
+use super::{Cluster, preflight};
 use crate::object::Object;
 use crate::target::Target;
 use crate::update::UpdateCall;
@@ -21,49 +21,90 @@ const ENCRYPTION: UpdateCall = UpdateCall {
     doing: "encrypting the secrets of",
 };
 
-pub(super) async fn reconcile(call: &Call, mut input: Input<Cluster>) -> Result<Value> {
-    let target = Target::in_place(&CLUSTERS, call, &input.json)?;
-    let request = create_request(&input.json.props);
-    let cluster = target.ensure(&request, &input.props.tags).await?;
+pub(super) async fn reconcile(
+    cx: &Context<'_, Cluster>,
+    seen: Option<Object<Cluster>>,
+) -> Result<Object<Cluster>> {
+    let (props, previous_props) = (&cx.input.props, cx.input.previous_props.as_ref());
+    let target = Target::new(cx);
+    let cluster = target.ensure(seen, &create_request(props), &props.tags).await?;
     target.require_alive(&cluster)?;
-    let version = |cluster: &Object| cluster.attributes["version"].as_str().and_then(Minor::parse);
-    let wanted = input.props.version.as_deref().and_then(Minor::parse);
-    // An upgrade that was in flight may have carried the cluster past this stage already.
-    if call.options.interim && wanted < version(&cluster) {
-        input.props.version = None;
-    }
-    input.props.allow_replacement = Some(true);
-    let mut cluster = target.take_over(cluster, &mut input).await?;
+    let cluster = target.take_over(cluster, &props.tags).await?;
 
-    let config = |cluster: &Object, _| {
-        Ok(SettingsDelta::new(&input.json.props, &input.json.previous_props, &cluster.attributes)
-            .request())
-    };
-    cluster = target.converge(cluster, &CONFIG, &config).await?;
-    let encryption = |cluster: &Object, _| {
-        let is_missing = !input.props.encryption_config.is_empty()
-            && cluster.attributes["encryptionConfig"][0].is_null();
-        Ok(is_missing.then(|| json!({ "encryptionConfig": request["encryptionConfig"] })))
-    };
-    cluster = target.converge(cluster, &ENCRYPTION, &encryption).await?;
+    let config =
+        |cluster: &Attributes, _| SettingsDelta::new(props, previous_props, cluster).request();
+    let cluster = target.converge(cluster, &CONFIG, &config).await?;
 
-    for next in version(&cluster)
-        .zip(wanted)
-        .into_iter()
-        .flat_map(|(from, to)| (from.0..to.0).map(|minor| Minor(minor + 1)))
-    {
-        let mut problems = Problems::default();
-        upgrade::check_skew(call, &target.name, next, &|_| false, &mut problems).await?;
-        problems.finish()?;
-        let how = UpdateCall {
-            action: "UpdateClusterVersion",
-            segment: "updates",
-            doing: &format!("upgrading to {next} the"),
-        };
-        let hop = |cluster: &Object, _| {
-            Ok((version(cluster) < Some(next)).then(|| json!({ "version": next.to_string() })))
-        };
-        cluster = target.converge(cluster, &how, &hop).await?;
+    let encryption = |cluster: &Attributes, _| {
+        let is_missing =
+            !props.encryption_config.is_empty() && cluster.encryption_config.is_empty();
+        is_missing.then(|| json!({ "encryptionConfig": encryption_request(props) }))
+    };
+    let mut cluster = target.converge(cluster, &ENCRYPTION, &encryption).await?;
+
+    if let (Some(from), Some(to)) = (cluster.attributes.minor(), props.minor()) {
+        for minor in from.0..to.0 {
+            cluster = upgrade(&target, cluster, Minor(minor + 1)).await?;
+        }
     }
-    Ok(cluster.attributes)
+    Ok(cluster)
+}
+
+/// Moves the control plane on by one minor, unless that would leave a node group too far behind.
+async fn upgrade(
+    target: &Target<'_, Cluster>,
+    cluster: Object<Cluster>,
+    next: Minor,
+) -> Result<Object<Cluster>> {
+    let mut problems = Problems::default();
+    let name = &cluster.attributes.name;
+    preflight::check_skew(target.cx.io, name, next, &|_| false, &mut problems).await?;
+    problems.finish()?;
+    let how = UpdateCall {
+        action: "UpdateClusterVersion",
+        segment: "updates",
+        doing: &format!("upgrading to {next} the"),
+    };
+    let hop = |cluster: &Attributes, _| {
+        (cluster.minor() < Some(next)).then(|| json!({ "version": next.to_string() }))
+    };
+    target.converge(cluster, &how, &hop).await
+}
+
+/// The Create request, without name, tags and token.
+fn create_request(props: &Props) -> Value {
+    let network = props.kubernetes_network_config.clone().unwrap_or_default();
+    let creator_is_admin =
+        props.access_config.as_ref().and_then(|it| it.bootstrap_cluster_creator_admin_permissions);
+    let mut body = json!({
+        "roleArn": props.role_arn,
+        "version": props.version,
+        "resourcesVpcConfig": props.resources_vpc_config,
+        "kubernetesNetworkConfig": {
+            "ipFamily": network.ip_family,
+            "serviceIpv4Cidr": network.service_ipv4_cidr,
+        },
+        "logging": props.logging.as_ref().map(|logging| logging_request(&logging.enabled())),
+        "encryptionConfig": encryption_request(props),
+        "accessConfig": {
+            "authenticationMode": props.access_mode().unwrap_or(DEFAULT_ACCESS_MODE),
+            "bootstrapClusterCreatorAdminPermissions": creator_is_admin,
+        },
+        "upgradePolicy": props.upgrade_policy,
+        "deletionProtection": props.deletion_protection,
+        "bootstrapSelfManagedAddons": props.bootstrap_self_managed_addons,
+    });
+    // EKS wants the three switches of Auto Mode together.
+    if let Some(compute) = props.compute_config.as_ref().filter(|it| it.enabled == Some(true)) {
+        body["computeConfig"] = json!(compute);
+        body["storageConfig"] = json!({ "blockStorage": { "enabled": true } });
+        body["kubernetesNetworkConfig"]["elasticLoadBalancing"] = json!({ "enabled": true });
+        body["bootstrapSelfManagedAddons"] = json!(false);
+    }
+    body
+}
+
+fn encryption_request(props: &Props) -> Value {
+    let configs = props.encryption_config.iter();
+    configs.map(|config| json!({ "resources": ["secrets"], "provider": config.provider })).collect()
 }

@@ -2,151 +2,143 @@
 
 mod check;
 mod diff;
+mod export;
 mod model;
+mod preflight;
+mod reconcile;
 
-use ekstep_resource::call::{Call, Subject, Timeouts};
-use ekstep_resource::diff::{Diff, Fields, same_set};
+use ekstep_resource::call::{Call, Timeouts};
+use ekstep_resource::context::Context;
+use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::{Input, Kind, Reading};
+use ekstep_resource::facts::Facts;
+use ekstep_resource::input::Input;
+use ekstep_resource::kind::Actions;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::tags::Ownership;
-use serde_json::{Value, json};
+use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
 
-use super::MINUTE_MS;
-use super::cluster::CLUSTERS;
-use super::collection::{Collection, Naming};
-use super::object::keep;
-use super::parent::Parent;
-use super::target::Target;
-
-pub(super) const PROFILES: Collection = Collection {
-    noun: "Fargate profile",
-    action: "FargateProfile",
-    segment: "fargate-profiles",
-    item_key: "fargateProfile",
-    list_key: "fargateProfileNames",
-    name_key: "fargateProfileName",
-    arn_key: "fargateProfileArn",
-    arn_type: "fargateprofile",
-    naming: Naming::Free(NameRule {
-        max_length: 63,
-        reserved_prefix: Some("eks-"),
-        lower_case: false,
-    }),
-    curable: false,
-    complete: None,
-    attributes: keep::<model::Attributes>,
-};
+use self::model::{Attributes, Props};
+use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::object::{self, Object, Removal, Summary};
+use crate::target::Target;
+use crate::{MINUTE_MS, find};
 
 pub(crate) struct FargateProfile;
 
-impl Kind for FargateProfile {
-    const NAME: &str = "AWS.EKS.FargateProfile";
-    const FIELDS: Fields = Fields {
-        keys: &["clusterName", "fargateProfileName"],
-        immutable: &[
-            "/clusterName",
-            "/fargateProfileName",
-            "/podExecutionRoleArn",
-            "/selectors",
-            "/subnets",
-        ],
-        stable: &["fargateProfileArn", "fargateProfileName", "clusterName"],
-        echoed: &["clusterName", "fargateProfileName", "podExecutionRoleArn", "subnets"],
+impl Resource for FargateProfile {
+    const META: Meta = Meta {
+        name: "AWS.EKS.FargateProfile",
+        noun: "Fargate profile",
+        fields: Fields {
+            keys: &["clusterName", "fargateProfileName"],
+            immutable: &[
+                "/clusterName",
+                "/fargateProfileName",
+                "/podExecutionRoleArn",
+                "/selectors",
+                "/subnets",
+            ],
+            stable: &["fargateProfileArn", "fargateProfileName", "clusterName"],
+            echoed: &["clusterName", "fargateProfileName", "podExecutionRoleArn", "subnets"],
+        },
+        naming: Naming::Generated(NameRule {
+            max_length: 63,
+            reserved_prefix: Some("eks-"),
+            lower_case: false,
+        }),
+        nesting: Nesting::InCluster,
+        consistency: Consistency::Eventual,
+        // A cluster holds ten profiles by default and changes one at a time.
+        timeouts: Timeouts { timeout_ms: 30 * MINUTE_MS, queue_length: 10 },
+        actions: Actions {
+            read: &["eks:DescribeCluster", "eks:DescribeFargateProfile", "eks:ListFargateProfiles"],
+            write: &[
+                "eks:CreateFargateProfile",
+                "eks:DeleteFargateProfile",
+                "eks:TagResource",
+                "eks:UntagResource",
+            ],
+            list: &["eks:ListClusters"],
+        },
     };
-    // A cluster holds ten profiles by default and changes one at a time.
-    const TIMEOUTS: Timeouts = Timeouts { timeout_ms: 30 * MINUTE_MS, queue_length: 10 };
-    const READS: &[&str] =
-        &["eks:DescribeCluster", "eks:DescribeFargateProfile", "eks:ListFargateProfiles"];
-    const WRITES: &[&str] = &[
-        "eks:CreateFargateProfile",
-        "eks:DeleteFargateProfile",
-        "eks:TagResource",
-        "eks:UntagResource",
-    ];
 
-    type Props = model::Props;
-    type Attributes = model::Attributes;
+    type Props = Props;
+    type Observed = Object<Self>;
+    type Attributes = Attributes;
 
-    fn check(props: &Self::Props, problems: &mut Problems) {
+    fn check(props: &Props, problems: &mut Problems) {
         check::check(props, problems);
     }
 
-    fn diff(input: &Input<Self>, owner: &Ownership, diff: &mut Diff) {
-        PROFILES.diff(&input.json, owner, diff);
+    async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
+        find::describe(cx.io, cx.place).await
+    }
+
+    async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
+        find::places::<Self>(&call.io, cluster).await
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Object<Self>) -> Attributes {
+        seen.attributes.clone()
+    }
+
+    fn facts(input: &Input<Self>, profile: &Attributes) -> Facts {
+        let mut namespaces: Vec<_> =
+            profile.selectors.iter().map(|it| it.namespace.as_str()).collect();
+        namespaces.dedup();
+        let loss = format!("its pods in {} are stopped at once", namespaces.join(", "));
+        object::facts(input, profile, Removal { undeletable: None, loss })
+    }
+
+    fn diff(input: &Input<Self>, diff: &mut Diff) {
+        object::diff(input, diff);
         diff::diff(input, diff);
     }
 
-    fn permissions(input: &Input<Self>, subject: &Subject, permissions: &mut Permissions) {
-        PROFILES.permissions(&input.json, subject, &[], permissions);
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
+        collection::permit(input, &[], permissions);
         permissions.pass_role(&input.json.props["podExecutionRoleArn"], &["iam:GetRole"]);
         permissions.link_service("eks-fargate");
     }
 
-    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        PROFILES.read(call, &input.json).await
-    }
-
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
-        let mut problems = Problems::ignoring(input.json.unknown.clone());
-        Parent::find(call, &input.json).await?.check_role(
-            &input.props.pod_execution_role_arn,
-            "/podExecutionRoleArn",
-            &mut problems,
-        );
-        // A quota may have been raised, but deleting the only profile is no way to find out.
-        let proven = |old: &model::Attributes| check::over_quota(&old.selectors).is_some();
-        if call.options.delete_first
-            && !input.replaces.as_ref().is_some_and(|old| proven(&old.attributes))
-            && let Some(excess) = check::over_quota(&input.props.selectors)
-        {
-            problems.add("/selectors", format!("{excess}; try it under another name first"));
+        preflight::preflight(call, input).await
+    }
+
+    async fn converge(cx: &Context<'_, Self>, seen: Option<Object<Self>>) -> Result<Object<Self>> {
+        reconcile::reconcile(cx, seen).await
+    }
+
+    async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
+        Target::new(cx).delete(seen).await
+    }
+
+    async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        export::export(cx.io, &seen.attributes).await.map(Some)
+    }
+}
+
+impl EksKind for FargateProfile {
+    const COLLECTION: Collection = Collection {
+        action: "FargateProfile",
+        segment: Some("fargate-profiles"),
+        item_key: "fargateProfile",
+        list_key: "fargateProfileNames",
+        arn_type: "fargateprofile",
+        path_key: PathKey::Name,
+        curable: false,
+    };
+
+    fn summary(profile: &Attributes) -> Summary<'_> {
+        Summary {
+            arn: &profile.fargate_profile_arn,
+            cluster: &profile.cluster_name,
+            key: &profile.fargate_profile_name,
+            status: &profile.status,
+            tags: &profile.tags,
         }
-        problems.finish().map(drop)
-    }
-
-    async fn reconcile(call: &Call, mut input: Input<Self>) -> Result<Value> {
-        let target = Target::in_place(&PROFILES, call, &input.json)?;
-        let body = json!({
-            "podExecutionRoleArn": input.props.pod_execution_role_arn,
-            "selectors": input.props.selectors,
-            "subnets": input.props.subnets,
-        });
-        let profile = target.ensure(&body, &input.props.tags).await?;
-        target.require_alive(&profile)?;
-        Ok(target.take_over(profile, &mut input).await?.attributes)
-    }
-
-    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
-        Target::require(&PROFILES, call, &input.json)?.delete().await
-    }
-
-    async fn list(call: &Call) -> Result<Vec<Value>> {
-        PROFILES.list(call).await
-    }
-
-    async fn export(call: &Call, profile: &Value) -> Result<Option<Value>> {
-        let cluster = profile["clusterName"].as_str().unwrap_or_default();
-        let cluster = CLUSTERS
-            .describe(&call.io, cluster, cluster)
-            .await?
-            .map(|it| it.attributes)
-            .unwrap_or_default();
-        let inherited = cluster["resourcesVpcConfig"]["subnetIds"].as_array();
-        let is_inherited =
-            |subnets: &&Vec<Value>| inherited.is_some_and(|it| same_set(it, subnets));
-        let props = json!({
-            "podExecutionRoleArn": profile["podExecutionRoleArn"],
-            "selectors": profile["selectors"],
-            "subnets": profile["subnets"].as_array().filter(|subnets| !is_inherited(subnets)),
-        });
-        Ok(Some(PROFILES.export(
-            call,
-            profile,
-            profile["fargateProfileName"].as_str().unwrap_or_default(),
-            props,
-        )))
     }
 }

@@ -6,6 +6,8 @@ use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::object::Status;
+
 /// A Fargate profile: which of a cluster's pods run on Fargate.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +31,7 @@ pub(crate) struct Props {
     pub tags: Tags,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema, PartialEq)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema, PartialEq)]
 pub(crate) struct Selector {
     /// The pod's namespace. `*` and `?` are wildcards.
     pub namespace: String,
@@ -38,7 +40,7 @@ pub(crate) struct Selector {
     pub labels: BTreeMap<String, String>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
     /// The profile's name.
@@ -48,7 +50,8 @@ pub(crate) struct Attributes {
     /// The cluster that it belongs to.
     pub cluster_name: String,
     /// Its status, such as ACTIVE.
-    pub status: String,
+    #[schemars(with = "String")]
+    pub status: Status,
     /// The role that runs its pods.
     pub pod_execution_role_arn: String,
     /// The subnets of its pods.

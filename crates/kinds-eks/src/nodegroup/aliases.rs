@@ -1,26 +1,36 @@
 //! What `$Latest`, `$Default` and `latest` stand for now.
 
-use ekstep_protocol::unknown;
+use ekstep_protocol::{Members, unknown};
+use ekstep_resource::Verb;
 use ekstep_resource::aws::ami::release_parameter;
 use ekstep_resource::aws::{api, launch_template};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::Input;
-use ekstep_resource::syntax::Minor;
-use serde_json::{Map, Value, json};
+use ekstep_resource::input::Input;
+use serde_json::{Value, json};
 
-use super::{Nodegroup, version};
+use super::{Attributes, Nodegroup, version};
 use crate::parent::Parent;
 
 pub(super) const LATEST: &str = "latest";
 
-/// Values for the props' aliases, by JSON Pointer. `observed` are the group's attributes, or null.
+/// Whether the aliases are resolved before the group is looked at. A `reconcile` does so where it
+/// can, so that the size which it sees is as fresh as can be when it writes.
+pub(super) fn come_first(call: &Call, input: &Input<Nodegroup>) -> bool {
+    call.verb == Verb::Reconcile && !follows_latest(input)
+}
+
+pub(super) fn follows_latest(input: &Input<Nodegroup>) -> bool {
+    input.props.release_version.as_deref() == Some(LATEST)
+}
+
+/// Values for the props' aliases, by JSON Pointer.
 pub(super) async fn resolve(
     call: &Call,
     input: &Input<Nodegroup>,
-    observed: &Value,
-) -> Result<Map<String, Value>> {
-    let (props, mut resolved) = (&input.props, Map::new());
+    existing: Option<&Attributes>,
+) -> Result<Members> {
+    let (props, mut resolved) = (&input.props, Members::new());
     if let Some(template) = &props.launch_template
         && let (Some(selector), Some(alias)) = (template.selector(), template.version.as_deref())
         && alias.starts_with('$')
@@ -28,21 +38,20 @@ pub(super) async fn resolve(
         let number = launch_template::describe(&call.io, selector, alias).await?.number;
         resolved.insert("/launchTemplate/version".into(), number.into());
     }
-    let ami = props.ami_type.as_deref().or(observed["amiType"].as_str());
+    let ami = props.ami_type.as_deref().or_else(|| existing?.ami_type.as_deref());
     let mut minor = version::declared(props, ami);
-    let follows_latest = props.release_version.as_deref() == Some(LATEST);
     // On the way through several minors, a group that is pinned to the last goes along too.
     if call.options.interim
-        && let Some(cluster) = Parent::find(call, &input.json).await?.version()
+        && let Some(cluster) = Parent::find(call, &input.json).await?.version
         && minor > Some(cluster)
     {
         minor = Some(cluster);
         resolved.insert("/version".into(), cluster.to_string().into());
         resolved.insert("/releaseVersion".into(), Value::Null);
     }
-    if follows_latest {
-        let minor = match minor.or(observed["version"].as_str().and_then(Minor::parse)) {
-            None => Parent::find(call, &input.json).await?.version(),
+    if follows_latest(input) {
+        let minor = match minor.or(existing.and_then(Attributes::minor)) {
+            None => Parent::find(call, &input.json).await?.version,
             known => known,
         };
         let is_known =

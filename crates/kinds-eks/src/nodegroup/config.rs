@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::model::{Attributes, Props, nodes};
 use super::scaling;
 use super::settings::{NodeRepairConfig, Taint, UpdateConfig, WarmPoolConfig};
+use crate::object::Status;
 
 /// A value as it is and as it should be.
 struct Shift<T> {
@@ -46,7 +47,7 @@ impl<'a> ConfigDelta<'a> {
     ) -> Self {
         let from = observed.scaling_config.unwrap_or_default();
         // A roll raises the size and the maximum while it runs, so they mean nothing until it ends.
-        let to = if observed.status == "UPDATING" {
+        let to = if observed.status == Status::Updating {
             from
         } else {
             scaling::wanted(props, imposed, from)
@@ -140,11 +141,15 @@ impl<'a> ConfigDelta<'a> {
                 taint.key
             ));
         }
-        self.update.iter().for_each(|it| diff.update_members("/updateConfig", &it.from, &it.to));
-        self.repair
-            .iter()
-            .for_each(|it| diff.update_members("/nodeRepairConfig", &it.from, &it.to));
-        self.pool.iter().for_each(|it| diff.update_members("/warmPoolConfig", &it.from, &it.to));
+        if let Some(Shift { from, to }) = &self.update {
+            diff.update_members("/updateConfig", from, to);
+        }
+        if let Some(Shift { from, to }) = &self.repair {
+            diff.update_members("/nodeRepairConfig", from, to);
+        }
+        if let Some(Shift { from, to }) = &self.pool {
+            diff.update_members("/warmPoolConfig", from, to);
+        }
     }
 
     /// The body of the next call, if one is needed.

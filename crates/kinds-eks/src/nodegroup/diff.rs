@@ -1,7 +1,7 @@
 //! A node group's differences from what the cloud holds.
 
 use ekstep_resource::diff::{Diff, same_set};
-use ekstep_resource::kind::Input;
+use ekstep_resource::input::Input;
 
 use super::config::ConfigDelta;
 use super::model::{Attributes, Props};
@@ -44,7 +44,6 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
     let size = scaling::imposed_size(props, previous_props);
     ConfigDelta::new(props, previous_props, diff.replaces(), observed, size).describe(diff);
     VersionDelta::new(props, observed).describe(diff);
-    diff.removal = Some(format!("its {} will be drained and ended", observed.nodes()));
 }
 
 type Managed<'a> = &'a dyn Fn(fn(&Props) -> bool) -> bool;
@@ -126,9 +125,9 @@ fn warn_of_risks(props: &Props, diff: &mut Diff) {
             "remoteAccess names no sourceSecurityGroups, so SSH will be open to the internet",
         );
     }
-    over_quota(props.scaling_config.and_then(|scaling| scaling.max_size))
-        .into_iter()
-        .for_each(|it| diff.warn(it));
+    if let Some(excess) = over_quota(props.scaling_config.and_then(|scaling| scaling.max_size)) {
+        diff.warn(excess);
+    }
 }
 
 /// Says how a maximum passes the default quota. Quotas can be raised, so this is no error.

@@ -1,17 +1,18 @@
 //! The props that describe an existing group, without what EKS would choose anyway.
 
-use serde_json::{Value, json};
+use ekstep_resource::resource::Declaration;
+use serde_json::json;
 
 use super::config::plain_update;
 use super::model::Attributes;
 
-pub(super) fn props(group: &Attributes) -> Value {
+pub(super) fn export(group: &Attributes) -> Declaration {
     let usual_ami = |ami: &&str| matches!(*ami, "CUSTOM" | "AL2023_x86_64_STANDARD");
     let is_windows = group.ami_type.as_ref().is_some_and(|ami| ami.starts_with("WINDOWS"));
     let mut update = plain_update(group.update_config.as_ref());
     let is_usual = update == plain_update(None);
     update.update_strategy.take_if(|strategy| strategy == "DEFAULT");
-    json!({
+    let props = json!({
         "nodeRole": group.node_role,
         "subnets": group.subnets,
         "instanceTypes": (group.instance_types != ["t3.medium"]).then_some(&group.instance_types),
@@ -27,5 +28,6 @@ pub(super) fn props(group: &Attributes) -> Value {
         "launchTemplate": group.launch_template.as_ref().map(|it| json!({ "id": it.id, "version": it.version })),
         "nodeRepairConfig": group.node_repair_config.as_ref().filter(|it| it.enabled == Some(true)),
         "warmPoolConfig": group.warm_pool_config.as_ref().filter(|it| it.enabled != Some(false)),
-    })
+    });
+    Declaration { title: group.nodegroup_name.clone(), props }
 }

@@ -13,113 +13,139 @@ mod scaling;
 mod settings;
 mod version;
 
-use ekstep_resource::call::{Call, Subject, Timeouts};
+use ekstep_protocol::Members;
+use ekstep_resource::Verb;
+use ekstep_resource::call::{Call, Timeouts};
+use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
-use ekstep_resource::error::{Error, Result};
+use ekstep_resource::error::Result;
+use ekstep_resource::facts::Facts;
+use ekstep_resource::input::Input;
 use ekstep_resource::json::items;
-use ekstep_resource::kind::{Input, Kind, Reading};
+use ekstep_resource::kind::Actions;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::tags::Ownership;
+use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::MINUTE_MS;
-use super::collection::{Collection, Naming};
-use super::object::keep;
-use super::target::Target;
+use self::model::Props;
+use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::object::{self, Object, Removal, Summary};
+use crate::target::Target;
+use crate::{MINUTE_MS, find};
 
-pub(super) const NODEGROUPS: Collection = Collection {
-    noun: "node group",
-    action: "Nodegroup",
-    segment: "node-groups",
-    item_key: "nodegroup",
-    list_key: "nodegroups",
-    name_key: "nodegroupName",
-    arn_key: "nodegroupArn",
-    arn_type: "nodegroup",
-    naming: Naming::Free(NameRule { max_length: 63, reserved_prefix: None, lower_case: false }),
-    curable: false,
-    complete: None,
-    attributes: |mut body| {
-        let groups = items(&body["resources"]["autoScalingGroups"]);
-        let names = groups.filter_map(|group| group["name"].as_str()).collect();
-        body.as_object_mut()?.insert("autoScalingGroupNames".into(), names);
-        keep::<model::Attributes>(body)
-    },
-};
+pub(crate) use self::model::Attributes;
 
 pub(crate) struct Nodegroup;
 
-impl Kind for Nodegroup {
-    const NAME: &str = "AWS.EKS.Nodegroup";
-    const FIELDS: Fields = Fields {
-        keys: &["clusterName", "nodegroupName"],
-        immutable: &[
-            "/amiType",
-            "/capacityType",
-            "/clusterName",
-            "/diskSize",
-            "/instanceTypes",
-            "/launchTemplate/id",
-            "/launchTemplate/name",
-            "/nodeRole",
-            "/nodegroupName",
-            "/remoteAccess",
-            "/subnets",
-        ],
-        stable: &["nodegroupArn", "nodegroupName", "clusterName"],
-        echoed: &[
-            "amiType",
-            "capacityType",
-            "clusterName",
-            "diskSize",
-            "labels",
-            "nodeRole",
-            "nodegroupName",
-            "subnets",
-            "version",
-        ],
+impl Resource for Nodegroup {
+    const META: Meta = Meta {
+        name: "AWS.EKS.Nodegroup",
+        noun: "node group",
+        fields: Fields {
+            keys: &["clusterName", "nodegroupName"],
+            immutable: &[
+                "/amiType",
+                "/capacityType",
+                "/clusterName",
+                "/diskSize",
+                "/instanceTypes",
+                "/launchTemplate/id",
+                "/launchTemplate/name",
+                "/nodeRole",
+                "/nodegroupName",
+                "/remoteAccess",
+                "/subnets",
+            ],
+            stable: &["nodegroupArn", "nodegroupName", "clusterName"],
+            echoed: &[
+                "amiType",
+                "capacityType",
+                "clusterName",
+                "diskSize",
+                "labels",
+                "nodeRole",
+                "nodegroupName",
+                "subnets",
+                "version",
+            ],
+        },
+        naming: Naming::Generated(NameRule {
+            max_length: 63,
+            reserved_prefix: None,
+            lower_case: false,
+        }),
+        nesting: Nesting::InCluster,
+        consistency: Consistency::Eventual,
+        // Nodes get 15 minutes to join and 15 each to drain, and a failure shows after about 22.
+        timeouts: Timeouts { timeout_ms: 60 * MINUTE_MS, queue_length: 1 },
+        actions: Actions {
+            read: &[
+                "autoscaling:DescribeTags",
+                "ec2:DescribeLaunchTemplateVersions",
+                "eks:DescribeCluster",
+                "eks:DescribeNodegroup",
+                "eks:ListNodegroups",
+                "ssm:GetParameter",
+            ],
+            write: &[
+                "autoscaling:CreateOrUpdateTags",
+                "autoscaling:DeleteTags",
+                "eks:CreateNodegroup",
+                "eks:DeleteNodegroup",
+                "eks:DescribeUpdate",
+                "eks:TagResource",
+                "eks:UntagResource",
+                "eks:UpdateNodegroupConfig",
+                "eks:UpdateNodegroupVersion",
+            ],
+            list: &["eks:ListClusters"],
+        },
     };
-    // Nodes get 15 minutes to join and 15 each to drain, and a failure shows after about 22.
-    const TIMEOUTS: Timeouts = Timeouts { timeout_ms: 60 * MINUTE_MS, queue_length: 1 };
-    const READS: &[&str] = &[
-        "autoscaling:DescribeTags",
-        "ec2:DescribeLaunchTemplateVersions",
-        "eks:DescribeCluster",
-        "eks:DescribeNodegroup",
-        "eks:ListNodegroups",
-        "ssm:GetParameter",
-    ];
-    const WRITES: &[&str] = &[
-        "autoscaling:CreateOrUpdateTags",
-        "autoscaling:DeleteTags",
-        "eks:CreateNodegroup",
-        "eks:DeleteNodegroup",
-        "eks:DescribeUpdate",
-        "eks:TagResource",
-        "eks:UntagResource",
-        "eks:UpdateNodegroupConfig",
-        "eks:UpdateNodegroupVersion",
-    ];
 
-    type Props = model::Props;
-    type Attributes = model::Attributes;
+    type Props = Props;
+    type Observed = Object<Self>;
+    type Attributes = Attributes;
 
-    fn check(props: &Self::Props, problems: &mut Problems) {
+    fn check(props: &Props, problems: &mut Problems) {
         check::check(props, problems);
     }
 
-    fn diff(input: &Input<Self>, owner: &Ownership, diff: &mut Diff) {
-        NODEGROUPS.diff(&input.json, owner, diff);
-        diff::diff(input, diff);
-        propagate::diff(&input.json, diff);
+    async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
+        let mut seen = find::describe::<Self>(cx.io, cx.place).await?;
+        // `reconcile` looks at these tags by itself, once the group is at rest.
+        if let Some(group) = seen.as_mut().filter(|_| cx.call.verb == Verb::Read) {
+            group.attributes.propagated_tags = propagate::observe(cx, &group.attributes).await?;
+        }
+        Ok(seen)
     }
 
-    fn permissions(input: &Input<Self>, subject: &Subject, permissions: &mut Permissions) {
+    async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
+        find::places::<Self>(&call.io, cluster).await
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Object<Self>) -> Attributes {
+        seen.attributes.clone()
+    }
+
+    fn facts(input: &Input<Self>, group: &Attributes) -> Facts {
+        let loss = format!("its {} will be drained and ended", group.nodes());
+        object::facts(input, group, Removal { undeletable: None, loss })
+    }
+
+    fn diff(input: &Input<Self>, diff: &mut Diff) {
+        object::diff(input, diff);
+        diff::diff(input, diff);
+        propagate::diff(input, diff);
+    }
+
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
         let updates =
             ["eks:DescribeUpdate", "eks:UpdateNodegroupConfig", "eks:UpdateNodegroupVersion"];
-        NODEGROUPS.permissions(&input.json, subject, &updates, permissions);
+        collection::permit(input, &updates, permissions);
         // EKS checks the role, the subnets and the template with the caller's rights.
         permissions.pass_role(
             &input.json.props["nodeRole"],
@@ -127,8 +153,8 @@ impl Kind for Nodegroup {
         );
         permissions.link_service("eks-nodegroup");
         permissions.add(&["ec2:DescribeSubnets"], "*");
-        propagate::permissions(&input.json, permissions);
-        if input.props.release_version.as_deref() == Some(aliases::LATEST) {
+        propagate::permissions(input, permissions);
+        if aliases::follows_latest(input) {
             for family in ["eks/optimized-ami", "bottlerocket"] {
                 permissions.add(
                     &["ssm:GetParameter"],
@@ -144,40 +170,68 @@ impl Kind for Nodegroup {
         }
     }
 
-    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        let mut reading = NODEGROUPS.read(call, &input.json).await?;
-        if let Some(group) = &mut reading.attributes {
-            propagate::observe(&call.io, &input.json, group).await?;
+    async fn resolve_before_observing(call: &Call, input: &Input<Self>) -> Result<Members> {
+        if !aliases::come_first(call, input) {
+            return Ok(Members::new());
         }
-        reading.resolved =
-            aliases::resolve(call, input, reading.attributes.as_ref().unwrap_or(&Value::Null))
-                .await?;
-        Ok(reading)
+        aliases::resolve(call, input, None).await
+    }
+
+    async fn resolve(
+        call: &Call,
+        input: &Input<Self>,
+        existing: Option<&Object<Self>>,
+    ) -> Result<Members> {
+        if aliases::come_first(call, input) {
+            return Ok(Members::new());
+        }
+        aliases::resolve(call, input, existing.map(|group| &group.attributes)).await
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
         preflight::preflight(call, input).await
     }
 
-    async fn reconcile(call: &Call, input: Input<Self>) -> Result<Value> {
-        reconcile::reconcile(call, input).await
+    async fn converge(cx: &Context<'_, Self>, seen: Option<Object<Self>>) -> Result<Object<Self>> {
+        reconcile::reconcile(cx, seen).await
     }
 
-    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
-        Target::require(&NODEGROUPS, call, &input.json)?.delete().await
+    async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
+        Target::new(cx).delete(seen).await
     }
 
-    async fn list(call: &Call) -> Result<Vec<Value>> {
-        NODEGROUPS.list(call).await
+    async fn export(_: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        Ok(Some(export::export(&seen.attributes)))
+    }
+}
+
+impl EksKind for Nodegroup {
+    const COLLECTION: Collection = Collection {
+        action: "Nodegroup",
+        segment: Some("node-groups"),
+        item_key: "nodegroup",
+        list_key: "nodegroups",
+        arn_type: "nodegroup",
+        path_key: PathKey::Name,
+        curable: false,
+    };
+
+    fn summary(group: &Attributes) -> Summary<'_> {
+        Summary {
+            arn: &group.nodegroup_arn,
+            cluster: &group.cluster_name,
+            key: &group.nodegroup_name,
+            status: &group.status,
+            tags: &group.tags,
+        }
     }
 
-    async fn export(call: &Call, group: &Value) -> Result<Option<Value>> {
-        let props = export::props(&serde::Deserialize::deserialize(group).map_err(Error::input)?);
-        Ok(Some(NODEGROUPS.export(
-            call,
-            group,
-            group["nodegroupName"].as_str().unwrap_or_default(),
-            props,
-        )))
+    fn decode(body: Value) -> Option<Attributes> {
+        let groups = items(&body["resources"]["autoScalingGroups"]);
+        let names = groups.filter_map(|group| group["name"].as_str()).map(String::from);
+        Some(Attributes {
+            auto_scaling_group_names: names.collect(),
+            ..Attributes::deserialize(&body).ok()?
+        })
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ekstep_resource::aws::ami::AMI_TYPES;
 use ekstep_resource::sizing::Scaling;
+use ekstep_resource::syntax::Minor;
 use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::settings::{
     LaunchTemplate, NodeRepairConfig, RemoteAccess, Taint, UpdateConfig, WarmPoolConfig,
 };
+use crate::object::Status;
 
 /// A managed node group: EC2 nodes that EKS launches, upgrades and drains.
 #[derive(Deserialize, JsonSchema)]
@@ -70,14 +72,13 @@ pub(crate) struct Props {
     /// Lets an upgrade end pods whose disruption budget blocks it. Default: false.
     pub force_update: Option<bool>,
     /// Also puts `tags` on the Auto Scaling groups behind it, and so on new nodes. Default: false.
-    #[expect(dead_code, reason = "it is read from the JSON")]
     pub propagate_tags: Option<bool>,
     /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
     #[serde(default)]
     pub tags: Tags,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
     /// The group's name.
@@ -87,7 +88,8 @@ pub(crate) struct Attributes {
     /// The cluster that it belongs to.
     pub cluster_name: String,
     /// Its status, such as ACTIVE or DEGRADED.
-    pub status: String,
+    #[schemars(with = "String")]
+    pub status: Status,
     /// How its instances are bought.
     pub capacity_type: Option<String>,
     /// Its bounds and current size.
@@ -135,6 +137,10 @@ pub(crate) struct Attributes {
 }
 
 impl Attributes {
+    pub fn minor(&self) -> Option<Minor> {
+        Minor::parse(self.version.as_deref()?)
+    }
+
     pub fn has_custom_ami(&self) -> bool {
         self.ami_type.as_deref() == Some("CUSTOM")
     }

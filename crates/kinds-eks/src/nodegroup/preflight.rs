@@ -3,9 +3,8 @@
 use ekstep_resource::aws::launch_template;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::Input;
+use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
-use ekstep_resource::syntax::Minor;
 use serde_json::Value;
 
 use super::model::{Attributes, Props};
@@ -47,7 +46,7 @@ fn check_versions(
     cluster: &Parent,
     problems: &mut Problems,
 ) {
-    let Some(newest) = cluster.version() else { return };
+    let Some(newest) = cluster.version else { return };
     let ami = props.ami_type.as_deref().or(existing.and_then(|group| group.ami_type.as_deref()));
     let declared = version::declared(props, ami);
     let path = if props.version.is_some() { "/version" } else { "/releaseVersion" };
@@ -79,14 +78,13 @@ fn check_versions(
 
 /// A group that stays behind, or that is replaced only after the upgrade, must be able to.
 fn check_skew(input: &Input<Nodegroup>, cluster: &Parent, problems: &mut Problems) {
-    let minor = |group: &Attributes| Minor::parse(group.version.as_deref()?);
     let staying = input.attributes.as_ref().and_then(|group| {
-        version::declared(&input.props, group.ami_type.as_deref()).or(minor(group))
+        version::declared(&input.props, group.ami_type.as_deref()).or(group.minor())
     });
-    let leaving = input.replaces.as_ref().and_then(|old| minor(&old.attributes));
-    if let (Some(own), Some(newest)) = (staying.or(leaving), cluster.version())
+    let leaving = input.replaces.as_ref().and_then(|old| old.attributes.minor());
+    if let (Some(own), Some(newest)) = (staying.or(leaving), cluster.version)
         && own < newest.oldest_nodes()
-        && cluster.is_upgrading()
+        && cluster.is_upgrading
     {
         let (oldest, advice) = (
             newest.oldest_nodes(),

@@ -2,99 +2,98 @@
 //!
 //! EKS and autoscalers keep tags there too, so only those that were declared are ever removed.
 
-use ekstep_machine::Io;
 use ekstep_protocol::pointer;
 use ekstep_resource::aws::api::AUTO_SCALING;
-use ekstep_resource::aws::tag_list::{group_tags, keys, mapping, pairs};
+use ekstep_resource::aws::tag_list::{group_tags, keys, pairs};
+use ekstep_resource::context::Context;
 use ekstep_resource::diff::Diff;
-use ekstep_resource::error::{Result, to_json};
-use ekstep_resource::json::{items, set};
-use ekstep_resource::kind::Untyped;
+use ekstep_resource::error::Result;
+use ekstep_resource::input::Input;
+use ekstep_resource::json::{items, text};
 use ekstep_resource::permissions::Permissions;
-use ekstep_resource::tags::Tags;
-use serde_json::{Value, json};
+use ekstep_resource::tags::{TagChanges, Tags};
+use serde_json::json;
 
-use crate::collection::tags_of;
+use super::Nodegroup;
+use super::model::{Attributes, Props};
 
-pub(super) const ATTRIBUTE: &str = "propagatedTags";
-
-fn declared(props: &Value) -> Tags {
-    if props["propagateTags"] == true { tags_of(props) } else { Tags::new() }
+fn propagates(props: &Props) -> bool {
+    props.propagate_tags == Some(true)
 }
 
-/// A read is not told the old props, but the stored attributes show what they were.
-fn matters(input: &Untyped) -> bool {
-    [&input.props, &input.previous_props].iter().any(|props| props["propagateTags"] == true)
-        || input.attributes[ATTRIBUTE].is_object()
+fn declared(props: &Props) -> Tags {
+    if propagates(props) { props.tags.clone() } else { Tags::new() }
 }
 
-pub(super) async fn observe(io: &Io, input: &Untyped, group: &mut Value) -> Result<()> {
-    let names = set(&group["autoScalingGroupNames"]);
-    if matters(input) && !names.is_empty() {
-        let filter = json!({ "Filters": [{ "Name": "auto-scaling-group", "Values": names }] });
-        let all = AUTO_SCALING.request("DescribeTags", filter).pages(io, "Tags").await?;
-        let is_like = |one: &Value, other: &Value| {
-            ["Key", "Value", "PropagateAtLaunch"].iter().all(|key| one[key] == other[key])
-        };
-        let is_on_all = |tag: &&Value| {
-            tag["PropagateAtLaunch"] == "true"
-                && items(&all).filter(|it| is_like(tag, it)).count() >= names.len()
-        };
-        group[ATTRIBUTE] = mapping(&items(&all).filter(is_on_all).cloned().collect());
+/// A read is not told the previous props, but the stored attributes show what they were.
+fn matters(input: &Input<Nodegroup>) -> bool {
+    propagates(&input.props)
+        || input.previous_props.as_ref().is_some_and(propagates)
+        || input.attributes.as_ref().is_some_and(|group| group.propagated_tags.is_some())
+}
+
+/// The tags that all of a group's Auto Scaling groups pass on to new nodes, where that matters.
+pub(super) async fn observe(
+    cx: &Context<'_, Nodegroup>,
+    group: &Attributes,
+) -> Result<Option<Tags>> {
+    let names = &group.auto_scaling_group_names;
+    if !matters(cx.input) || names.is_empty() {
+        return Ok(None);
     }
-    Ok(())
-}
-
-/// What to remove, and what to set.
-fn changes(input: &Untyped, observed: &Value) -> (Vec<String>, Tags) {
-    let (mut wanted, were) = (declared(&input.props), declared(&input.previous_props));
-    let remove = were
-        .into_keys()
-        .filter(|key| !wanted.contains_key(key) && !observed[key].is_null())
+    let filter = json!({ "Filters": [{ "Name": "auto-scaling-group", "Values": names }] });
+    let listed = AUTO_SCALING.request("DescribeTags", filter).pages(cx.io, "Tags").await?;
+    let passed_on: Vec<_> = items(&listed)
+        .filter(|tag| tag["PropagateAtLaunch"] == "true")
+        .map(|tag| (text(&tag["Key"]).to_owned(), text(&tag["Value"]).to_owned()))
         .collect();
-    wanted.retain(|key, value| observed[key] != *value);
-    (remove, wanted)
+    let is_on_all = |tag: &&_| passed_on.iter().filter(|it| it == tag).count() >= names.len();
+    Ok(Some(passed_on.iter().filter(is_on_all).cloned().collect()))
 }
 
-pub(super) fn diff(input: &Untyped, diff: &mut Diff) {
-    let observed = &input.attributes[ATTRIBUTE];
-    if set(&input.attributes["autoScalingGroupNames"]).is_empty() {
+fn changes(input: &Input<Nodegroup>, observed: &Tags) -> TagChanges {
+    let mut set = declared(&input.props);
+    let previous = input.previous_props.as_ref().map(declared).unwrap_or_default();
+    let is_dropped = |key: &String| !set.contains_key(key) && observed.contains_key(key);
+    let remove = previous.into_keys().filter(is_dropped).collect();
+    set.retain(|key, value| observed.get(key) != Some(value));
+    TagChanges { remove, set }
+}
+
+pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
+    let Some(group) = &input.attributes else { return };
+    if group.auto_scaling_group_names.is_empty() {
         return;
     }
-    let (remove, set) = changes(input, observed);
+    let observed = group.propagated_tags.clone().unwrap_or_default();
+    let TagChanges { remove, set } = changes(input, &observed);
     for key in remove.iter().chain(set.keys()) {
-        diff.update(
-            &pointer::child(&format!("/{ATTRIBUTE}"), key),
-            &observed[key],
-            &json!(set.get(key)),
-        );
+        diff.update(&pointer::child("/propagatedTags", key), &observed.get(key), &set.get(key));
     }
 }
 
-/// Returns the attribute as it is afterwards, unless the group no longer propagates.
-pub(super) async fn converge(io: &Io, input: &Untyped, group: &Value) -> Result<Option<Value>> {
-    let mut group = group.clone();
-    observe(io, input, &mut group).await?;
-    let (remove, tags) = changes(input, &group[ATTRIBUTE]);
-    for name in set(&group["autoScalingGroupNames"]) {
-        for (action, list) in [("DeleteTags", keys(&remove)), ("CreateOrUpdateTags", pairs(&tags))]
-        {
+/// Returns the propagated tags as they are afterwards, unless the group propagates none.
+pub(super) async fn converge(
+    cx: &Context<'_, Nodegroup>,
+    group: &Attributes,
+) -> Result<Option<Tags>> {
+    let mut tags = observe(cx, group).await?.unwrap_or_default();
+    let TagChanges { remove, set } = changes(cx.input, &tags);
+    for name in &group.auto_scaling_group_names {
+        for (action, list) in [("DeleteTags", keys(&remove)), ("CreateOrUpdateTags", pairs(&set))] {
             if items(&list).len() > 0 {
-                AUTO_SCALING
-                    .request(action, json!({ "Tags": group_tags(name, list, true) }))
-                    .fetch(io)
-                    .await?;
+                let parameters = json!({ "Tags": group_tags(name, list, true) });
+                AUTO_SCALING.request(action, parameters).fetch(cx.io).await?;
             }
         }
     }
-    let mut now = tags_of(&json!({ "tags": group[ATTRIBUTE] }));
-    now.retain(|key, _| !remove.contains(key));
-    now.extend(tags);
-    Ok((input.props["propagateTags"] == true).then(|| to_json(&now)))
+    tags.retain(|key, _| !remove.contains(key));
+    tags.extend(set);
+    Ok(propagates(&cx.input.props).then_some(tags))
 }
 
-pub(super) fn permissions(input: &Untyped, permissions: &mut Permissions) {
-    if input.props.get("propagateTags").is_some() {
+pub(super) fn permissions(input: &Input<Nodegroup>, permissions: &mut Permissions) {
+    if input.json.props.get("propagateTags").is_some() {
         permissions.add(&["autoscaling:DescribeTags"], "*");
         let groups = "arn:*:autoscaling:${Region}:*:autoScalingGroup:*:autoScalingGroupName/eks-*";
         permissions.add(&["autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags"], groups);

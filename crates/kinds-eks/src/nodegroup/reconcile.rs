@@ -1,16 +1,16 @@
 //! Bringing a node group to its props.
 
-use ekstep_resource::call::Call;
+use ekstep_resource::context::Context;
 use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::kind::Input;
+use ekstep_resource::input::Input;
 use serde_json::{Value, json};
 
 use super::config::{ConfigDelta, plain_pool, plain_update};
 use super::version::VersionDelta;
-use super::{NODEGROUPS, Nodegroup, aliases, propagate, scaling};
-use crate::object::Object;
+use super::{Attributes, Nodegroup, propagate, scaling};
+use crate::object::{Object, Status};
 use crate::target::Target;
-use crate::update::UpdateCall;
+use crate::update::{Round, UpdateCall};
 
 const CONFIG: UpdateCall =
     UpdateCall { action: "UpdateNodegroupConfig", segment: "update-config", doing: "configuring" };
@@ -20,46 +20,43 @@ const VERSION: UpdateCall = UpdateCall {
     doing: "replacing the nodes of",
 };
 
-pub(super) async fn reconcile(call: &Call, mut input: Input<Nodegroup>) -> Result<Value> {
-    let target = Target::in_place(&NODEGROUPS, call, &input.json)?;
-    let follows_latest = input.props.release_version.as_deref() == Some(aliases::LATEST);
-    let current = if follows_latest { target.describe().await? } else { None };
-    input.pin(
-        aliases::resolve(call, &input, &current.map(|it| it.attributes).unwrap_or_default())
-            .await?,
-    )?;
-
-    let group = target.ensure(&create_request(&input), &input.props.tags).await?;
+pub(super) async fn reconcile(
+    cx: &Context<'_, Nodegroup>,
+    seen: Option<Object<Nodegroup>>,
+) -> Result<Object<Nodegroup>> {
+    let (props, previous_props) = (&cx.input.props, cx.input.previous_props.as_ref());
+    let target = Target::new(cx);
+    let group = target.ensure(seen, &create_request(cx.input), &props.tags).await?;
     target.require_alive(&group)?;
     // An old complaint must not block the change that may cure it. A new group has no such excuse,
     // least of all one whose predecessor is about to be deleted.
-    let established = target.stored_arn.as_ref() == Some(&group.arn) && input.replaces.is_none();
-    let was_degraded = established && group.status == "DEGRADED";
-    let group = target.take_over(group, &mut input).await?;
-    let (props, previous_props) = (&input.props, input.previous_props.as_ref());
-    // Before any roll, so that the new nodes get the tags.
-    let propagated = propagate::converge(&call.io, &input.json, &group.attributes).await?;
+    let is_established = cx.is_stored(&group) && cx.input.replaces.is_none();
+    let was_degraded = is_established && *group.status() == Status::Degraded;
+    let group = target.take_over(group, &props.tags).await?;
+    // The tags go on before any roll, so that the new nodes get them.
+    let propagated_tags = propagate::converge(cx, &group.attributes).await?;
 
-    // Config before version, so that a new `maxUnavailable` governs the roll.
-    let config = |group: &Object, sent: bool| {
-        let imposed = scaling::imposed_size(props, previous_props).filter(|_| !sent);
-        Ok(ConfigDelta::new(props, previous_props, false, &group.typed()?, imposed).request())
+    // Config comes before version, so that a new `maxUnavailable` governs the roll.
+    let imposed_size = scaling::imposed_size(props, previous_props);
+    let config = |group: &Attributes, round| {
+        let size = imposed_size.filter(|_| round == Round::First);
+        ConfigDelta::new(props, previous_props, false, group, size).request()
     };
     let group = target.converge(group, &CONFIG, &config).await?;
 
-    let roll = |group: &Object, _| Ok(VersionDelta::new(props, &group.typed()?).request());
+    let roll = |group: &Attributes, _| VersionDelta::new(props, group).request();
     // The declared size has been sent. If the roll is cut short, the next run must know that.
-    let newly_sent =
-        scaling::imposed_size(props, previous_props) != scaling::imposed_size(props, Some(props));
-    if call.options.checkpoints && newly_sent && roll(&group, false)?.is_some() {
+    let has_sent_size = imposed_size != scaling::imposed_size(props, Some(props));
+    let needs_roll = roll(&group.attributes, Round::First).is_some();
+    if cx.call.options.checkpoints && has_sent_size && needs_roll {
         return Err(Error::new(Code::Checkpoint, "the size is set")
-            .with(|details| details.applied = Some(input.json.props.clone())));
+            .with(|details| details.applied = Some(cx.input.json.props.clone())));
     }
     let mut group = target.converge(group, &VERSION, &roll).await?;
 
     target.require_healthy(&group, was_degraded)?;
-    propagated.into_iter().for_each(|tags| group.attributes[propagate::ATTRIBUTE] = tags);
-    Ok(group.attributes)
+    group.attributes.propagated_tags = propagated_tags;
+    Ok(group)
 }
 
 fn create_request(input: &Input<Nodegroup>) -> Value {

@@ -1,6 +1,6 @@
 //! What a node group adds to the rules of size: its maximum must leave room for a roll.
 
-use ekstep_resource::kind::Input;
+use ekstep_resource::input::Input;
 use ekstep_resource::sizing::Scaling;
 
 use super::Nodegroup;

@@ -18,6 +18,8 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
         "a name takes lower-case letters, digits, and inner `-` and `.`",
     );
     arn::check_role(&props.role_arn, "/roleArn", problems);
-    props.target_role_arn.iter().for_each(|role| arn::check_role(role, "/targetRoleArn", problems));
+    if let Some(role) = &props.target_role_arn {
+        arn::check_role(role, "/targetRoleArn", problems);
+    }
     tags::check(&props.tags, problems);
 }

@@ -1,62 +1,78 @@
 //! An association's differences, and the call that mends them.
 
-use ekstep_resource::aws::rest::drop_nulls;
+use ekstep_resource::aws::rest::compact;
 use ekstep_resource::diff::Diff;
-use ekstep_resource::kind::Input;
-use serde_json::{Value, json};
+use ekstep_resource::error::to_json;
+use ekstep_resource::input::Input;
+use serde::Serialize;
+use serde_json::Value;
 
 use super::PodIdentityAssociation;
 use super::model::Attributes;
 
-/// The settings as they are and as they should be. One that was never declared is left alone.
-fn settings(input: &Input<PodIdentityAssociation>, observed: &Attributes) -> (Value, Value) {
-    let target = observed.target_role_arn.as_ref().filter(|arn| !arn.is_empty());
-    let untagged = observed.disable_session_tags.unwrap_or_default();
-    let from = json!({ "roleArn": observed.role_arn, "targetRoleArn": target, "disableSessionTags": untagged });
-    let mut to = from.clone();
-    for (key, default) in [
-        ("roleArn", Value::Null),
-        ("targetRoleArn", Value::Null),
-        ("disableSessionTags", json!(false)),
-    ] {
-        if let Some(value) =
-            input.json.props.get(key).or(input.json.previous_props.get(key).and(Some(&default)))
-        {
-            to[key] = value.clone();
+/// What UpdatePodIdentityAssociation can change.
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Settings<'a> {
+    role_arn: &'a str,
+    target_role_arn: Option<&'a str>,
+    disable_session_tags: bool,
+}
+
+impl<'a> Settings<'a> {
+    fn observed(association: &'a Attributes) -> Self {
+        Settings {
+            role_arn: &association.role_arn,
+            target_role_arn: association.target_role(),
+            disable_session_tags: association.disable_session_tags == Some(true),
         }
     }
-    (from, to)
+
+    /// A setting that was never declared is left alone. One that was dropped goes back to its default.
+    fn wanted(input: &'a Input<PodIdentityAssociation>, observed: &Settings<'a>) -> Self {
+        let (props, previous) = (&input.props, input.previous_props.as_ref());
+        let had_target = previous.is_some_and(|it| it.target_role_arn.is_some());
+        let had_switch = previous.is_some_and(|it| it.disable_session_tags.is_some());
+        let kept_target = observed.target_role_arn.filter(|_| !had_target);
+        Settings {
+            role_arn: &props.role_arn,
+            target_role_arn: props.target_role_arn.as_deref().or(kept_target),
+            disable_session_tags: props
+                .disable_session_tags
+                .unwrap_or(observed.disable_session_tags && !had_switch),
+        }
+    }
 }
 
 pub(super) fn diff(input: &Input<PodIdentityAssociation>, diff: &mut Diff) {
-    let Some(observed) = &input.attributes else { return };
-    let (from, to) = settings(input, observed);
-    diff.update_members("", &from, &to);
-    if from != to {
+    let Some(association) = &input.attributes else { return };
+    let observed = Settings::observed(association);
+    let wanted = Settings::wanted(input, &observed);
+    diff.update_members("", &observed, &wanted);
+    let is_undecided = ["/roleArn", "/targetRoleArn", "/disableSessionTags"]
+        .iter()
+        .any(|path| !diff.problems.can_judge(path));
+    if observed != wanted || is_undecided {
         diff.unsettle("externalId");
         diff.warn("running pods keep their old credentials until those expire");
     }
-    if let Some(owner) = &observed.owner_arn {
-        diff.problems.add(
-            "/serviceAccount",
-            format!("its association belongs to the add-on {owner}; declare it there, or drop it there in an earlier apply"),
+    if let Some(owner) = &association.owner_arn {
+        let message = format!(
+            "its association belongs to the add-on {owner}; \
+             declare it there, or drop it there in an earlier apply"
         );
+        diff.problems.add("/serviceAccount", message);
     }
-    diff.removal = Some("the service account's pods lose their role".into());
 }
 
+/// The body of the call, if one is needed.
 pub(super) fn request(
     input: &Input<PodIdentityAssociation>,
-    observed: &Attributes,
+    association: &Attributes,
 ) -> Option<Value> {
-    let (from, mut to) = settings(input, observed);
-    if from == to {
-        return None;
-    }
+    let observed = Settings::observed(association);
+    let wanted = Settings::wanted(input, &observed);
     // Left out, the target role would stay. The empty text removes it.
-    if to["targetRoleArn"].is_null() && !from["targetRoleArn"].is_null() {
-        to["targetRoleArn"] = json!("");
-    }
-    drop_nulls(&mut to);
-    Some(to)
+    let target_role_arn = wanted.target_role_arn.or(observed.target_role_arn.and(Some("")));
+    (observed != wanted).then(|| compact(to_json(&Settings { target_role_arn, ..wanted })))
 }

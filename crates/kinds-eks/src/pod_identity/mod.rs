@@ -2,133 +2,154 @@
 
 mod check;
 mod diff;
+mod export;
 mod model;
+mod preflight;
+mod reconcile;
 
-use ekstep_resource::aws::rest::Rest;
-use ekstep_resource::call::{Call, Subject, Timeouts};
+use ekstep_machine::Io;
+use ekstep_resource::call::{Call, Timeouts};
+use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::kind::{Input, Kind, Reading};
+use ekstep_resource::facts::Facts;
+use ekstep_resource::input::Input;
+use ekstep_resource::kind::Actions;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::tags::Ownership;
-use serde_json::{Value, json};
+use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
 
-use super::MINUTE_MS;
-use super::collection::{Collection, Naming};
-use super::object::{Object, keep};
-use super::parent::Parent;
-use super::target::Target;
-
-pub(super) const ASSOCIATIONS: Collection = Collection {
-    noun: "pod identity association",
-    action: "PodIdentityAssociation",
-    segment: "pod-identity-associations",
-    item_key: "association",
-    list_key: "associations",
-    name_key: "serviceAccount",
-    arn_key: "associationArn",
-    arn_type: "podidentityassociation",
-    naming: Naming::Namespaced("associationId"),
-    curable: false,
-    attributes: keep::<model::Attributes>,
-    complete: None,
-};
+use self::model::{Attributes, Props};
+use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::object::{self, Object, Removal, Status, Summary};
+use crate::target::Target;
+use crate::{MINUTE_MS, find};
 
 pub(crate) struct PodIdentityAssociation;
 
-impl Kind for PodIdentityAssociation {
-    const NAME: &str = "AWS.EKS.PodIdentityAssociation";
-    const FIELDS: Fields = Fields {
-        keys: &["clusterName", "namespace", "serviceAccount"],
-        immutable: &["/clusterName", "/namespace", "/serviceAccount"],
-        stable: &["associationArn", "associationId", "namespace", "serviceAccount", "clusterName"],
-        echoed: &["clusterName", "namespace", "roleArn", "serviceAccount"],
+impl Resource for PodIdentityAssociation {
+    const META: Meta = Meta {
+        name: "AWS.EKS.PodIdentityAssociation",
+        noun: "pod identity association",
+        fields: Fields {
+            keys: &["clusterName", "namespace", "serviceAccount"],
+            immutable: &["/clusterName", "/namespace", "/serviceAccount"],
+            stable: &[
+                "associationArn",
+                "associationId",
+                "namespace",
+                "serviceAccount",
+                "clusterName",
+            ],
+            echoed: &["clusterName", "namespace", "roleArn", "serviceAccount"],
+        },
+        naming: Naming::Given,
+        nesting: Nesting::InCluster,
+        consistency: Consistency::Eventual,
+        timeouts: Timeouts { timeout_ms: 10 * MINUTE_MS, queue_length: 1 },
+        actions: Actions {
+            read: &[
+                "eks:DescribeCluster",
+                "eks:DescribePodIdentityAssociation",
+                "eks:ListPodIdentityAssociations",
+            ],
+            write: &[
+                "eks:CreatePodIdentityAssociation",
+                "eks:DeletePodIdentityAssociation",
+                "eks:TagResource",
+                "eks:UntagResource",
+                "eks:UpdatePodIdentityAssociation",
+            ],
+            list: &["eks:ListClusters"],
+        },
     };
-    const TIMEOUTS: Timeouts = Timeouts { timeout_ms: 10 * MINUTE_MS, queue_length: 1 };
-    const READS: &[&str] = &[
-        "eks:DescribeCluster",
-        "eks:DescribePodIdentityAssociation",
-        "eks:ListPodIdentityAssociations",
-    ];
-    const WRITES: &[&str] = &[
-        "eks:CreatePodIdentityAssociation",
-        "eks:DeletePodIdentityAssociation",
-        "eks:TagResource",
-        "eks:UntagResource",
-        "eks:UpdatePodIdentityAssociation",
-    ];
 
-    type Props = model::Props;
-    type Attributes = model::Attributes;
+    type Props = Props;
+    type Observed = Object<Self>;
+    type Attributes = Attributes;
 
-    fn check(props: &Self::Props, problems: &mut Problems) {
+    fn check(props: &Props, problems: &mut Problems) {
         check::check(props, problems);
     }
 
-    fn diff(input: &Input<Self>, owner: &Ownership, diff: &mut Diff) {
-        ASSOCIATIONS.diff(&input.json, owner, diff);
+    async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
+        find::describe(cx.io, cx.place).await
+    }
+
+    async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
+        find::places::<Self>(&call.io, cluster).await
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Object<Self>) -> Attributes {
+        seen.attributes.clone()
+    }
+
+    fn facts(input: &Input<Self>, association: &Attributes) -> Facts {
+        let undeletable = association.owner_arn.as_ref().map(|owner| {
+            format!("it belongs to the add-on {owner}; drop it from that add-on's props")
+        });
+        let loss = "the service account's pods lose their role".into();
+        object::facts(input, association, Removal { undeletable, loss })
+    }
+
+    fn diff(input: &Input<Self>, diff: &mut Diff) {
+        object::diff(input, diff);
         diff::diff(input, diff);
     }
 
-    fn permissions(input: &Input<Self>, subject: &Subject, permissions: &mut Permissions) {
-        ASSOCIATIONS.permissions(
-            &input.json,
-            subject,
-            &["eks:UpdatePodIdentityAssociation"],
-            permissions,
-        );
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
+        collection::permit(input, &["eks:UpdatePodIdentityAssociation"], permissions);
         permissions.pass_role(&input.json.props["roleArn"], &["iam:GetRole"]);
     }
 
-    async fn read(call: &Call, input: &Input<Self>) -> Result<Reading> {
-        ASSOCIATIONS.read(call, &input.json).await
-    }
-
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
-        let mut problems = Problems::ignoring(input.json.unknown.clone());
-        Parent::find(call, &input.json).await?.check_role(
-            &input.props.role_arn,
-            "/roleArn",
-            &mut problems,
-        );
-        problems.finish().map(drop)
+        preflight::preflight(call, input).await
     }
 
-    async fn reconcile(call: &Call, mut input: Input<Self>) -> Result<Value> {
-        let target = Target::in_place(&ASSOCIATIONS, call, &input.json)?;
-        let props = &input.props;
-        let body = json!({
-            "roleArn": props.role_arn,
-            "targetRoleArn": props.target_role_arn,
-            "disableSessionTags": props.disable_session_tags,
-        });
-        let association = target.ensure(&body, &props.tags).await?;
-        let association = target.take_over(association, &mut input).await?;
-        let needed = |it: &Object| {
-            let update = |body| {
-                Rest::eks("UpdatePodIdentityAssociation", "POST", it.path.clone()).body(&body)
-            };
-            Ok(diff::request(&input, &it.typed()?).into_iter().map(update).collect())
-        };
-        Ok(target.converge_at_once(association, "updating", &needed).await?.attributes)
+    async fn converge(cx: &Context<'_, Self>, seen: Option<Object<Self>>) -> Result<Object<Self>> {
+        reconcile::reconcile(cx, seen).await
     }
 
-    async fn delete(call: &Call, input: &Input<Self>) -> Result<()> {
-        Target::require(&ASSOCIATIONS, call, &input.json)?.delete().await
+    async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
+        Target::new(cx).delete(seen).await
     }
 
-    async fn list(call: &Call) -> Result<Vec<Value>> {
-        ASSOCIATIONS.list(call).await
+    async fn export(_: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        Ok(export::export(&seen.attributes))
     }
+}
 
-    async fn export(call: &Call, it: &Value) -> Result<Option<Value>> {
-        let props = json!({
-            "roleArn": it["roleArn"],
-            "targetRoleArn": it.get("targetRoleArn").filter(|arn| *arn != ""),
-            "disableSessionTags": it.get("disableSessionTags").filter(|disabled| *disabled == true),
-        });
-        let title = format!("{} identity", it["serviceAccount"].as_str().unwrap_or_default());
-        Ok(it["ownerArn"].is_null().then(|| ASSOCIATIONS.export(call, it, &title, props)))
+impl EksKind for PodIdentityAssociation {
+    const COLLECTION: Collection = Collection {
+        action: "PodIdentityAssociation",
+        segment: Some("pod-identity-associations"),
+        item_key: "association",
+        list_key: "associations",
+        arn_type: "podidentityassociation",
+        path_key: PathKey::Id("associationId"),
+        curable: false,
+    };
+
+    fn summary(association: &Attributes) -> Summary<'_> {
+        Summary {
+            arn: &association.association_arn,
+            cluster: &association.cluster_name,
+            key: &association.association_id,
+            status: &Status::Active,
+            tags: &association.tags,
+        }
     }
+}
+
+/// The association of a service account, if it has one.
+pub(crate) async fn of_service_account(
+    io: &Io,
+    cluster: &str,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<Attributes>> {
+    let place =
+        Place { cluster: Some(cluster.into()), ..Place::named(format!("{namespace}/{name}")) };
+    Ok(find::describe::<PodIdentityAssociation>(io, &place).await?.map(|it| it.attributes))
 }

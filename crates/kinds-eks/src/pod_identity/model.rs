@@ -26,7 +26,7 @@ pub(crate) struct Props {
     pub tags: Tags,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
     /// The association's ARN.
@@ -52,4 +52,11 @@ pub(crate) struct Attributes {
     /// All its tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
+}
+
+impl Attributes {
+    /// EKS reads a removed target role back as the empty text.
+    pub fn target_role(&self) -> Option<&str> {
+        self.target_role_arn.as_deref().filter(|arn| !arn.is_empty())
+    }
 }

@@ -3,8 +3,9 @@
 use ekstep_machine::{Io, Request, Response};
 use serde_json::Value;
 
+use super::paging::{Page, all_pages};
 use super::rest::drop_nulls;
-use super::{Retry, all_pages, exchange_with, fault, optional, query, s3};
+use super::{Retry, exchange_with, fault, optional, query, s3};
 use crate::error::Result;
 use crate::json::items;
 
@@ -81,13 +82,21 @@ impl ApiRequest {
         let page = async |token: Option<String>| {
             let mut request = self.clone();
             request.parameters[ours] = token.into();
-            let reply = request.find(io).await?;
-            Ok((items(&reply[key]).cloned().collect(), reply[theirs].as_str().map(String::from)))
+            let reply = optional(request.exchange(io, Retry::Always).await)?;
+            let (reply, bytes) = reply.unwrap_or_default();
+            let next = reply[theirs].as_str().map(String::from);
+            Ok(Page { items: items(&reply[key]).cloned().collect(), next, bytes })
         };
         all_pages(self.action, page).await.map(Value::Array)
     }
 
+    /// Sends it, again after a passing fault as far as `retry` allows.
     pub async fn send(&self, io: &Io, retry: Retry) -> Result<Value> {
+        self.exchange(io, retry).await.map(|(reply, _)| reply)
+    }
+
+    /// Gives the reply, and its size in bytes.
+    async fn exchange(&self, io: &Io, retry: Retry) -> Result<(Value, usize)> {
         let decode = |response: &Response| match self.service.protocol {
             Protocol::Query(..) => query::reply(self.action, &response.body),
             Protocol::Json(_) => {
@@ -95,6 +104,7 @@ impl ApiRequest {
             }
             Protocol::S3 => s3::reply(self.action, &response.body),
         };
+        let decode = |response: &Response| Some((decode(response)?, response.body.len()));
         exchange_with(io, self.action, self.encode(), &decode, fault::classify, retry).await
     }
 

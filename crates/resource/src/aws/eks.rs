@@ -21,10 +21,14 @@ pub fn cluster_object(name: &str) -> ObjectId {
     cluster_parent(name).object()
 }
 
+/// The name of every cluster in the region.
+pub async fn cluster_names(io: &Io) -> Result<Vec<String>> {
+    Rest::eks("ListClusters", "GET", "/clusters".into()).names(io, "clusters").await
+}
+
 /// Every managed node group of the region, as EKS describes it.
 pub async fn all_node_groups(io: &Io) -> Result<Vec<Value>> {
-    let clusters =
-        Rest::eks("ListClusters", "GET", "/clusters".into()).names(io, "clusters").await?;
+    let clusters = cluster_names(io).await?;
     Ok(try_join_all(clusters.iter().map(|cluster| node_groups(io, cluster))).await?.concat())
 }
 

@@ -6,6 +6,7 @@ pub mod arn;
 pub mod eks;
 mod fault;
 pub mod launch_template;
+mod paging;
 mod query;
 pub mod rest;
 mod s3;
@@ -13,7 +14,6 @@ pub mod tag_list;
 
 use ekstep_machine::{Io, Pace, Request, Response, TransportError};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
 
 use crate::error::{Code, Error, Result};
 
@@ -23,9 +23,6 @@ const RETRIES: u32 = 8;
 const THROTTLED_RETRIES: u32 = 24;
 /// Enough for the host to fetch fresh credentials.
 const CREDENTIAL_RETRIES: u32 = 3;
-
-/// Far more than any quota allows, in case a server hands out tokens for ever.
-const MOST_PAGES: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Retry {
@@ -41,7 +38,8 @@ pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
-/// Sends `request` until `decode` accepts a reply, the cloud refuses it, or the retries run out.
+/// Sends `request` until `decode` accepts a reply, the cloud refuses it, or the retries or the
+/// operation's timeout run out.
 ///
 /// The request must be safe to resend: it reads, sets an end state, or holds a token.
 async fn exchange<T>(
@@ -64,12 +62,13 @@ pub async fn exchange_with<T>(
 ) -> Result<T> {
     let [mut faults, mut throttles, mut credentials] =
         [RETRIES, THROTTLED_RETRIES, CREDENTIAL_RETRIES].map(|retries| Pace::backoff(io, retries));
-    loop {
+    let started_ms = io.elapsed_ms();
+    let outcome = loop {
         let reply = io.send(request.clone()).await;
         let may_resend = retry == Retry::Always || matches!(reply, Err(TransportError::NotSent(_)));
         let error = match reply {
             Ok(response) if (200..300).contains(&response.status) => match decode(&response) {
-                Some(decoded) => return Ok(decoded),
+                Some(decoded) => break Ok(decoded),
                 None => fault::unreadable(action, &response),
             },
             Ok(response) => classify(action, &response),
@@ -82,36 +81,21 @@ pub async fn exchange_with<T>(
             }
         };
         let pace = match error.code {
-            Code::Unavailable if may_resend => {
-                io.progress(format!("retrying: {}", error.message));
-                &mut faults
-            }
+            Code::Unavailable if may_resend => &mut faults,
             Code::Throttled => &mut throttles,
             Code::Credentials => &mut credentials,
-            _ => return Err(error),
+            _ => break Err(error),
         };
-        if !pace.pause().await {
+        let left_ms = io.timeout_ms().saturating_sub(io.elapsed_ms() - started_ms);
+        if left_ms > 0 {
+            io.setback(format!("retrying: {}", error.message));
+        }
+        if !pace.pause_at_most(left_ms).await {
             return Err(error);
         }
-    }
-}
-
-/// Calls `page` with each token that it gives, and joins the items.
-async fn all_pages(
-    action: &str,
-    page: impl AsyncFn(Option<String>) -> Result<(Vec<Value>, Option<String>)>,
-) -> Result<Vec<Value>> {
-    let (mut items, mut token) = (Vec::new(), None);
-    for _ in 0..MOST_PAGES {
-        let (more, next) = page(token.clone()).await?;
-        items.extend(more);
-        match next.filter(|next| !next.is_empty()) {
-            None => return Ok(items),
-            next if next == token => break,
-            next => token = next,
-        }
-    }
-    Err(Error::new(Code::Unavailable, format!("{action} never reached its last page")))
+    };
+    io.recovered();
+    outcome
 }
 
 /// Turns "not found" into `None`.

@@ -3,8 +3,12 @@
 use ekstep_machine::{Io, Request, Response};
 use serde_json::Value;
 
-use super::{all_pages, encode, exchange};
-use crate::error::{Code, Result};
+use super::paging::{Page, all_pages};
+use super::{Retry, encode, exchange, exchange_with, fault, optional};
+use crate::error::{Code, Error, Result};
+
+/// Stands in for the name of an error where an emulator lacks the operation.
+const UNKNOWN_ROUTE: &str = "UnknownRoute";
 
 #[derive(Clone)]
 pub struct Rest {
@@ -34,14 +38,7 @@ impl Rest {
 
     /// Sends it. A body that `decode` cannot use is a passing fault, like a cut connection.
     pub async fn fetch<T>(self, io: &Io, decode: &dyn Fn(Value) -> Option<T>) -> Result<T> {
-        let decode = |response: &Response| {
-            let mut body = match response.body.as_slice() {
-                [] => Value::Null,
-                bytes => serde_json::from_slice(bytes).ok()?,
-            };
-            drop_nulls(&mut body);
-            decode(body)
-        };
+        let decode = |response: &Response| decode(parse(response)?);
         exchange(io, &self.action, self.request, &decode).await
     }
 
@@ -56,13 +53,41 @@ impl Rest {
 
     /// The items under `key` of every page.
     pub async fn pages(self, io: &Io, key: &str) -> Result<Vec<Value>> {
+        self.pages_of(io, key, &|item| Some(item.clone())).await
+    }
+
+    /// The same, decoded. A page with an item that `decode` cannot use is a passing fault: leaving
+    /// the item out would make an object look absent.
+    pub async fn pages_of<T>(
+        self,
+        io: &Io,
+        key: &str,
+        decode: &dyn Fn(&Value) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        self.pages_with(io, key, decode, fault::classify).await
+    }
+
+    async fn pages_with<T>(
+        self,
+        io: &Io,
+        key: &str,
+        decode: &dyn Fn(&Value) -> Option<T>,
+        classify: fn(&str, &Response) -> Error,
+    ) -> Result<Vec<T>> {
         let first = self.query("maxResults", "100");
         let page = async |token: Option<String>| {
             let request =
                 token.iter().fold(first.clone(), |it, token| it.query("nextToken", token));
-            let mut page = request.fetch(io, &|body| body[key].is_array().then_some(body)).await?;
-            let items = page[key].as_array_mut().map(std::mem::take).unwrap_or_default();
-            Ok((items, page["nextToken"].as_str().map(String::from)))
+            let decode = |response: &Response| {
+                let body = parse(response)?;
+                Some(Page {
+                    items: body[key].as_array()?.iter().map(decode).collect::<Option<_>>()?,
+                    next: body["nextToken"].as_str().map(String::from),
+                    bytes: response.body.len(),
+                })
+            };
+            exchange_with(io, &request.action, request.request, &decode, classify, Retry::Always)
+                .await
         };
         all_pages(&first.action, page).await
     }
@@ -70,34 +95,35 @@ impl Rest {
     /// Like `pages`, for a look-up that only informs a check. An emulator may lack it, and then
     /// the check is skipped with a warning.
     pub async fn catalogue(self, io: &Io, key: &str) -> Result<Option<Vec<Value>>> {
-        let mut probe = self.request.clone();
-        probe.path += if probe.path.contains('?') { "&maxResults=100" } else { "?maxResults=100" };
-        match io.send(probe).await {
-            Ok(reply) if is_unknown_route(&reply) => {
-                io.warn(format!(
-                    "this endpoint has no {}, so versions are not checked",
-                    self.action
-                ));
-                return Ok(None);
+        let classify = |action: &str, reply: &Response| {
+            if is_unknown_route(reply) {
+                return Error::new(Code::Rejected, format!("this endpoint has no {action}"))
+                    .with(|details| details.cloud_code = Some(UNKNOWN_ROUTE.into()));
             }
-            Ok(reply) if reply.status == 200 => {
-                let mut page: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-                if page["nextToken"].is_null()
-                    && let Some(Value::Array(items)) = page.get_mut(key)
-                {
-                    return Ok(Some(std::mem::take(items)));
-                }
+            fault::classify(action, reply)
+        };
+        match self.pages_with(io, key, &|item| Some(item.clone()), classify).await {
+            Err(error) if error.cloud_code() == UNKNOWN_ROUTE => {
+                io.warn(format!("{}, so versions are not checked", error.message));
+                Ok(None)
             }
-            _ => {}
+            listed => Ok(Some(optional(listed)?.unwrap_or_default())),
         }
-        Ok(Some(super::optional(self.pages(io, key).await)?.unwrap_or_default()))
     }
 
     /// The strings under `key` of every page.
     pub async fn names(self, io: &Io, key: &str) -> Result<Vec<String>> {
-        let items = self.pages(io, key).await?;
-        Ok(items.iter().filter_map(Value::as_str).map(String::from).collect())
+        self.pages_of(io, key, &|item| item.as_str().map(String::from)).await
     }
+}
+
+fn parse(response: &Response) -> Option<Value> {
+    let mut body = match response.body.as_slice() {
+        [] => Value::Null,
+        bytes => serde_json::from_slice(bytes).ok()?,
+    };
+    drop_nulls(&mut body);
+    Some(body)
 }
 
 /// How emulators answer an operation that they lack. AWS would name its error, and never thus.

@@ -3,6 +3,7 @@
 use ekstep_protocol::{is_unknown, pointer};
 use serde_json::{Map, Value};
 
+use super::suggest::Guesses;
 use super::{Problems, fold, suggest};
 
 pub struct Conformed {
@@ -18,12 +19,20 @@ pub fn conform(mut props: Value, schema: &Value) -> Conformed {
     if props.is_null() {
         props = Value::Object(Map::new());
     }
-    let filled = walk(&mut props, schema, "", &mut problems).unwrap_or_else(|| blank(schema));
+    let filled =
+        walk(&mut props, schema, schema, "", &mut problems).unwrap_or_else(|| blank(schema));
     Conformed { normal: props, filled, problems }
 }
 
 /// Normalises `value` in place and returns its filled form, or nothing if it cannot be used.
-fn walk(value: &mut Value, schema: &Value, path: &str, problems: &mut Problems) -> Option<Value> {
+/// `schema` is the part of `root` that describes the value.
+fn walk(
+    value: &mut Value,
+    root: &Value,
+    schema: &Value,
+    path: &str,
+    problems: &mut Problems,
+) -> Option<Value> {
     if is_unknown(value) {
         problems.unknown(path);
         return None;
@@ -33,10 +42,12 @@ fn walk(value: &mut Value, schema: &Value, path: &str, problems: &mut Problems) 
         return Some(value.clone());
     };
     let filled = match (expected, &mut *value) {
-        ("object", Value::Object(members)) => return Some(object(members, schema, path, problems)),
+        ("object", Value::Object(members)) => {
+            return Some(object(members, root, schema, path, problems));
+        }
         ("array", Value::Array(items)) => {
             let each = |(index, item)| {
-                walk(item, &schema["items"], &format!("{path}/{index}"), problems)
+                walk(item, root, &schema["items"], &format!("{path}/{index}"), problems)
                     .unwrap_or_else(|| blank(&schema["items"]))
             };
             Ok(Value::Array(items.iter_mut().enumerate().map(each).collect()))
@@ -63,6 +74,7 @@ fn note_unknown(value: &Value, path: &str, problems: &mut Problems) {
 
 fn object(
     members: &mut Map<String, Value>,
+    root: &Value,
     schema: &Value,
     path: &str,
     problems: &mut Problems,
@@ -74,23 +86,29 @@ fn object(
             if value.is_null() && inner["type"] == "string" {
                 *value = "".into();
             }
-            let value = walk(value, inner, &pointer::child(path, key), problems);
+            let value = walk(value, root, inner, &pointer::child(path, key), problems);
             filled.insert(key.clone(), value.unwrap_or_else(|| blank(inner)));
         }
         return Value::Object(filled);
     };
     let mut misspelt = Vec::new();
+    let given: Vec<_> = known.keys().filter(|name| members.contains_key(*name)).collect();
     members.retain(|key, value| {
         let here = pointer::child(path, key);
-        let names = known.keys().map(String::as_str);
         match known.get(key) {
             Some(_) if value.is_null() => return false,
             Some(inner) => {
-                filled.extend(walk(value, inner, &here, problems).map(|v| (key.clone(), v)))
+                filled.extend(walk(value, root, inner, &here, problems).map(|v| (key.clone(), v)))
             }
+            None if problems.is_full() => {}
             None => {
-                misspelt.extend(super::nearest(key, names.clone()));
-                problems.malformed(&here, format!("unknown field; {}", suggest(key, names)));
+                let guesses = Guesses::new(key, root, schema, &given);
+                let advice = guesses.question().unwrap_or_else(|| {
+                    let names: Vec<_> = known.keys().map(String::as_str).collect();
+                    format!("expected one of {}", names.join(", "))
+                });
+                misspelt.extend(guesses.sibling());
+                problems.malformed(&here, format!("unknown field; {advice}"));
             }
         }
         true

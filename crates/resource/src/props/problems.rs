@@ -44,7 +44,7 @@ impl Problems {
 
     /// Reports a broken rule, unless the value at `path` could not be judged.
     pub fn add(&mut self, path: &str, message: impl Into<String>) {
-        if self.found.len() < MOST_PROBLEMS && self.can_judge(path) {
+        if !self.is_full() && self.can_judge(path) {
             self.found.push((path.to_owned(), message.into()));
         }
     }
@@ -59,13 +59,17 @@ impl Problems {
         !self.unknown_paths.touches(path)
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.found.len() >= MOST_PROBLEMS
+    }
+
     pub(super) fn unknown(&mut self, path: &str) {
         self.unknown_paths.0.push(path.to_owned());
     }
 
     /// Reports a value that does not fit the schema, and keeps the rules off it.
     pub(super) fn malformed(&mut self, path: &str, message: String) {
-        if self.found.len() < MOST_PROBLEMS {
+        if !self.is_full() {
             self.found.push((path.to_owned(), message));
             self.unknown(path);
         }
