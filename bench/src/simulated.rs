@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ekstep_engine::{Engine, Goal, Kinds, Stack, State};
+use ekstep_engine::{Engine, Goal, Stack, State};
+use ekstep_host::typed::Client;
 use ekstep_host::{
     BoxFuture, Clock, Component, Grants, Host, Reply, Request, Response, Transport, VirtualClock,
 };
@@ -75,10 +76,10 @@ impl World {
         let component = Component::load(ekstep_embedded::COMPONENT)?;
         let host = Host::new(component, self.clone(), Arc::new(self.clock.clone()))
             .with_grants(Grants::as_requested());
-        let (kinds, state, mut succeeded) = (Kinds::of(&host)?, State::in_memory()?, 0);
+        let (kinds, state, mut succeeded) = (Client::new(host.clone())?, State::in_memory()?, 0);
         for stack in stacks {
             self.lock().log.clear();
-            let stack = Stack::parse("bench", &stack.to_string(), &host, &kinds, &|_| None)
+            let stack = Stack::parse("bench", &stack.to_string(), &kinds, &|_| None)
                 .map_err(|it| format!("{it:?}"))?;
             let engine = Engine {
                 host: &host,

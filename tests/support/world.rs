@@ -4,9 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use ekstep_engine::{
-    Decision, Engine, Event, Goal, Kinds, Plan, Problem, Refusal, Report, Stack, State,
-};
+use ekstep_engine::{Decision, Engine, Event, Goal, Plan, Problem, Refusal, Report, Stack, State};
+use ekstep_host::typed::Client;
 use ekstep_host::{Clock, Component, Error, Grants, Host, Subject, Verb, VirtualClock};
 use ekstep_sim::{Cloud, Settings};
 use serde_json::{Value, json};
@@ -25,7 +24,7 @@ pub static COMPONENT: LazyLock<Component> =
             Component::load_with_cache(ekstep_embedded::COMPONENT, Some(&super::cache())).unwrap()
         }
     });
-pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::of(&World::new().host).unwrap());
+pub static KINDS: LazyLock<Client> = LazyLock::new(|| Client::new(World::new().host).unwrap());
 
 pub struct World {
     pub wire: Arc<Wire>,
@@ -213,7 +212,7 @@ impl World {
 
     pub fn parse(&self, text: &str) -> Result<Stack, Vec<Problem>> {
         let env = |name: &str| (name == "SIZE").then(|| "3".to_owned());
-        Stack::parse("stack.yaml", text, &self.host, &KINDS, &env)
+        Stack::parse("stack.yaml", text, &KINDS.on(self.host.clone()), &env)
     }
 
     #[track_caller]

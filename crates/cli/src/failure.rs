@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use ekstep_engine::{Problem, Refusal, Stack};
-use ekstep_host::Error;
+use ekstep_host::typed::details;
+use ekstep_host::{Code, Error};
 use serde_json::json;
 
 use crate::view::{self, count};
@@ -48,11 +49,20 @@ impl Failure {
     }
 }
 
+pub fn show_warnings(warnings: &[Problem]) {
+    for warning in warnings.iter().take(MOST_SHOWN) {
+        view::warn(&view::safe(&warning.to_string()));
+    }
+    if warnings.len() > MOST_SHOWN {
+        view::warn(&format!("and {} more", warnings.len() - MOST_SHOWN));
+    }
+}
+
 /// Resources that met the same fate, such as expired credentials, share one message.
 pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)>) {
     let (mut groups, mut positions) = (Vec::<(&Error, Vec<&str>)>::new(), BTreeMap::new());
     for (id, error) in errors {
-        let key = if error.code == "credentials" { &error.code } else { &error.message };
+        let key = if error.is(Code::Credentials) { &error.code } else { &error.message };
         let position = *positions.entry(key).or_insert(groups.len());
         groups.resize(groups.len().max(position + 1), (error, Vec::new()));
         groups[position].1.extend(id);
@@ -69,10 +79,11 @@ pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)
             .message
             .ends_with("is not granted")
             .then_some("see `ekstep inspect`, then pass the --allow flags that it needs");
-        for (label, text) in
-            [("request id", error.details["requestId"].as_str()), ("next", grant.or(error.hint()))]
-        {
-            text.into_iter().for_each(|text| view::err(format!("  {label}: {}", view::safe(text))));
+        if let Some(id) = details(error).ok().and_then(|details| details.request_id) {
+            view::err(format!("  request id: {}", view::safe(&id)));
+        }
+        if let Some(hint) = grant.or(error.hint()) {
+            view::err(format!("  next: {}", view::safe(hint)));
         }
     }
 }
@@ -91,11 +102,11 @@ impl From<Error> for Failure {
 
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
-        Error::new("io", error.to_string()).into()
+        Error::of(Code::Io, error.to_string()).into()
     }
 }
 
 /// Names the file or address that an I/O error is about.
 pub fn about(what: impl std::fmt::Display) -> impl FnOnce(std::io::Error) -> Error {
-    move |error| Error::new("io", format!("{what}: {error}"))
+    move |error| Error::of(Code::Io, format!("{what}: {error}"))
 }

@@ -5,24 +5,30 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use ekstep_engine::{Kinds, Stack};
+use ekstep_engine::Stack;
+use ekstep_host::typed::Client;
 use ekstep_host::{
-    Aws, BoxFuture, Clock, Component, Error, Grants, Host, Journal, Kubernetes, RealClock, Reply,
-    Request, Transport, TransportError,
+    Aws, BoxFuture, Clock, Code, Component, Error, Grants, Host, Journal, Kubernetes, RealClock,
+    Reply, Request, Transport, TransportError,
 };
 
 use crate::args::Shared;
-use crate::failure::{Failure, about};
+use crate::failure::{self, Failure, about};
 use crate::registry;
 use crate::simulated::Simulated;
+use crate::view;
+
+/// When the user first hears that AWS has not answered, and how often after that.
+const FIRST_NOTE_MS: u64 = 5_000;
+const NOTE_INTERVAL_MS: u64 = 30_000;
 
 pub struct Session<'a> {
     pub shared: &'a Shared,
     grants: Grants,
     /// Reaches no cloud.
-    pub offline: Host,
-    pub kinds: Kinds,
+    pub offline: Client,
 }
 
 /// A host joined to a real or a simulated cloud.
@@ -85,11 +91,11 @@ impl<'a> Session<'a> {
         let component = Component::load(&bytes)?;
         let offline = Host::new(component, Arc::new(Nowhere), Arc::new(RealClock::default()));
         let grants = grants(shared, *bytes == *ekstep_embedded::COMPONENT);
-        Ok(Session { shared, grants, kinds: Kinds::of(&offline)?, offline })
+        Ok(Session { shared, grants, offline: Client::new(offline)? })
     }
 
     fn host(&self, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Result<Host, Error> {
-        let component = self.offline.component();
+        let component = self.offline.host().component();
         let host = Host::new(component.clone(), transport, clock).with_grants(self.grants.clone());
         match &self.shared.record {
             Some(path) => Ok(host.with_journal(Arc::new(Journal::create(path, component)?))),
@@ -98,7 +104,9 @@ impl<'a> Session<'a> {
     }
 
     pub fn load(&self, file: &Path) -> Result<Stack, Failure> {
-        Ok(Stack::load(file, &self.offline, &self.kinds)?)
+        let stack = Stack::load(file, &self.offline)?;
+        failure::show_warnings(&stack.warnings);
+        Ok(stack)
     }
 
     /// For a stack that needs nothing of AWS, not even credentials.
@@ -121,7 +129,7 @@ impl<'a> Session<'a> {
             });
         }
         if !self.shared.quota.is_empty() {
-            return Err(Error::new("usage", "--quota is for the simulator")
+            return Err(Error::of(Code::Usage, "--quota is for the simulator")
                 .with_hint("add --simulate, or leave it out"));
         }
         let aws = Arc::new(Aws::from_env(region).await?);
@@ -134,10 +142,10 @@ impl<'a> Session<'a> {
 }
 
 impl Connection {
-    /// Also proves that the credentials work.
-    pub async fn account(&self) -> Result<String, Error> {
+    /// Also proves that the credentials work. `timeout_ms` bounds the wait for AWS.
+    pub async fn account(&self, timeout_ms: Option<u64>) -> Result<String, Error> {
         match &self.cloud {
-            Cloud::Real(aws) => aws.account().await,
+            Cloud::Real(aws) => ask_sts(aws, timeout_ms).await,
             Cloud::Simulated(cloud) => Ok(cloud.settings.account.clone()),
             Cloud::None => Ok(String::new()),
         }
@@ -156,6 +164,34 @@ impl Connection {
     /// To be called after writing.
     pub fn save(&self) -> Result<(), Error> {
         if let Cloud::Simulated(cloud) = &self.cloud { cloud.save() } else { Ok(()) }
+    }
+}
+
+/// No operation is running yet, so the command itself keeps the user informed.
+async fn ask_sts(aws: &Aws, timeout_ms: Option<u64>) -> Result<String, Error> {
+    let report = async {
+        let mut waited_ms = 0;
+        let mut pause_ms = FIRST_NOTE_MS;
+        loop {
+            tokio::time::sleep(Duration::from_millis(pause_ms)).await;
+            waited_ms += pause_ms;
+            pause_ms = NOTE_INTERVAL_MS;
+            let waited = view::duration(waited_ms);
+            view::err(format!(
+                "still waiting for AWS (STS) to check the credentials, after {waited}"
+            ));
+        }
+    };
+    let timeout_ms = timeout_ms.unwrap_or(u64::MAX);
+    tokio::select! {
+        biased;
+        account = aws.account() => account,
+        () = tokio::time::sleep(Duration::from_millis(timeout_ms)) => {
+            let message = format!("AWS (STS) did not answer within {}", view::duration(timeout_ms));
+            Err(Error::of(Code::Unavailable, message)
+                .with_hint("check the network, the region and AWS_ENDPOINT_URL"))
+        }
+        never = report => never,
     }
 }
 

@@ -1,57 +1,42 @@
 //! Writing a stack file for what already exists in a cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use ekstep_host::{Error, Host, Subject, Verb};
+use ekstep_host::typed::Client;
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Export, Input, Options};
 use futures_util::future::try_join_all;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::stack::write::Writer;
-use crate::{Kinds, decode};
-
-/// A resource as the component exports it.
-#[derive(Deserialize)]
-struct Export {
-    #[serde(skip)]
-    kind: String,
-    title: String,
-    props: Map<String, Value>,
-    /// The props that say which resource this is, which read best at the top.
-    #[serde(default)]
-    first: Vec<String>,
-    /// By prop, the attribute of its container that it may refer to. Nothing for a container.
-    links: Option<BTreeMap<String, String>>,
-    /// The stack, stage and id in its ownership tags.
-    owner: Option<[String; 3]>,
-}
 
 /// Describes a cluster and everything in it as the text of a stack file. It only reads.
 ///
 /// Unless `stack` names one, resources that a stack owns already keep its name and their ids.
 pub async fn import(
-    host: &Host,
-    kinds: &Kinds,
+    client: &Client,
     cluster: &str,
     region: &str,
     stack: Option<&str>,
 ) -> Result<String, Error> {
-    let host = &host.sharing_reads();
-    let lists = kinds.iter().map(async |(kind, _)| {
-        let input = json!({ "options": { "cluster": cluster, "export": true } });
-        let exports: Vec<Export> =
-            decode("export", host.run(Verb::List, &Subject::of_kind(kind), input, drop).await?)?;
-        Ok::<Vec<_>, Error>(
-            exports.into_iter().map(|export| Export { kind: kind.clone(), ..export }).collect(),
-        )
+    let client = client.sharing_reads();
+    let options = Options { cluster: Some(cluster.into()), export: true, ..Options::default() };
+    let input = Input { options, ..Input::default() };
+    let lists = client.manifest().kinds.keys().map(async |kind| {
+        let exports: Vec<Export> = client.list(kind, &input, drop).await?;
+        Ok::<Vec<_>, Error>(exports.into_iter().map(|export| (kind, export)).collect())
     });
-    let mut exports: Vec<_> = try_join_all(lists).await?.into_iter().flatten().collect();
-    exports.sort_by_key(|export| export.links.is_some());
+    let mut found: Vec<_> = try_join_all(lists).await?.into_iter().flatten().collect();
+    found.sort_by_key(|(_, export)| export.links.is_some());
+    let (kinds, mut exports): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     let Some(container) =
         exports.first().filter(|export| export.links.is_none()).map(|export| export.props.clone())
     else {
-        return Err(Error::new("not-found", format!("there is no cluster {cluster} in {region}"))
-            .with_hint("check the name, the account and the region"));
+        return Err(Error::of(
+            Code::NotFound,
+            format!("there is no cluster {cluster} in {region}"),
+        )
+        .with_hint("check the name, the account and the region"));
     };
     let owner = exports
         .iter()
@@ -76,10 +61,10 @@ pub async fn import(
         writer.entry(0, key, &json!(value.replace("${", "$${")));
     }
     writer.text += "\nresources:";
-    for (export, id) in exports.iter().zip(&ids) {
+    for ((export, id), kind) in exports.iter().zip(&ids).zip(kinds) {
         writer.text.push('\n');
         writer.heading(1, id);
-        writer.entry(2, "type", &json!(export.kind));
+        writer.entry(2, "type", &json!(kind));
         writer.heading(2, "props");
         let mut props: Vec<_> = export.props.iter().collect();
         props.sort_by_key(|(key, _)| {

@@ -1,55 +1,25 @@
 //! What the component's manifest says about its kinds.
 
-use std::collections::BTreeMap;
-
-use ekstep_host::{Error, Host};
-use serde::Deserialize;
+use ekstep_host::typed::Client;
+use ekstep_host::{Code, Error};
+use ekstep_protocol::Kind;
 use serde_json::Value;
 
-/// Every kind that a component offers.
-#[derive(Debug, Deserialize)]
-pub struct Kinds {
-    kinds: BTreeMap<String, Kind>,
+use crate::stack::suggest;
+
+/// The kind that a user named. If there is none, the error suggests one.
+pub fn find_kind<'a>(client: &'a Client, name: &str) -> Result<&'a Kind, Error> {
+    let kinds = &client.manifest().kinds;
+    kinds.get(name).ok_or_else(|| {
+        let advice = suggest(name, kinds.keys().map(String::as_str));
+        Error::of(Code::UnknownKind, format!("there is no kind `{name}`; {advice}"))
+    })
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Kind {
-    pub props: Value,
-    pub attributes: Value,
-    pub stables: Vec<String>,
-    pub container: bool,
-    pub actions: BTreeMap<String, Vec<String>>,
-}
-
-impl Kinds {
-    /// Asks the component.
-    pub fn of(host: &Host) -> Result<Self, Error> {
-        crate::decode("manifest", host.component().manifest()?)
-    }
-
-    /// Fails, with a suggestion, unless `name` is a kind.
-    pub fn require(&self, name: &str) -> Result<(), Error> {
-        self.get(name).map(drop)
-    }
-
-    /// Whether a kind works through the Kubernetes API, as opposed to AWS's.
-    pub fn is_kubernetes(&self, name: &str) -> bool {
-        self.get(name).is_ok_and(|kind| {
-            kind.actions.values().flatten().any(|it| it.starts_with("kubernetes:"))
-        })
-    }
-
-    pub(crate) fn get(&self, name: &str) -> Result<&Kind, Error> {
-        self.kinds.get(name).ok_or_else(|| {
-            let advice = crate::suggest(name, self.kinds.keys().map(String::as_str));
-            Error::new("unknown-kind", format!("there is no kind `{name}`; {advice}"))
-        })
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Kind)> {
-        self.kinds.iter()
-    }
+/// Whether a kind works through the Kubernetes API, as opposed to AWS's.
+pub fn is_kubernetes(kind: &Kind) -> bool {
+    let mut actions = kind.actions.read.iter().chain(&kind.actions.write).chain(&kind.actions.list);
+    actions.any(|action| action.starts_with("kubernetes:"))
 }
 
 /// The schema of a member or item of a value, or nothing if `schema` rules it out. Where the

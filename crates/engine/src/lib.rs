@@ -15,13 +15,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 pub use apply::{Outcome, Report};
+pub use ekstep_protocol::pointer::{field_name, segments};
+pub use ekstep_protocol::{has_unknown, is_unknown, unknown};
 pub use import::import;
-pub use kinds::Kinds;
+pub use kinds::{find_kind, is_kubernetes};
 pub use plan::{Action, Change, Decision, Goal, Plan, Refusal, Removal, Step, When};
-pub use stack::{
-    Problem, Stack, field_name, has_unknown, is_secret, is_unknown, seal, segments, stack_schema,
-    suggest, unknown,
-};
+pub use stack::{Problem, Stack, is_secret, seal, stack_schema, suggest};
 pub use state::{Identity, State};
 
 /// What happens while a plan is made or carried out.
@@ -41,7 +40,7 @@ pub struct Engine<'a> {
     /// Runs the component.
     pub host: &'a Host,
     /// The component's manifest.
-    pub kinds: &'a Kinds,
+    pub kinds: &'a ekstep_host::typed::Client,
     /// What is wanted.
     pub stack: &'a Stack,
     /// What was made before.
@@ -67,12 +66,18 @@ impl Engine<'_> {
         mut input: Value,
         on_note: impl FnMut(Note),
     ) -> Result<Value, Error> {
-        self.stack.add_options(&mut input);
+        self.add_options(&mut input);
         if let Some(timeout_ms) = row.settings.timeout_ms {
             input["options"]["timeoutMs"] = json!(timeout_ms);
         }
 
         self.host.run(verb, &self.subject(row), input, on_note).await
+    }
+
+    fn add_options(&self, input: &mut Value) {
+        for (name, value) in json!(self.stack.options()).as_object().into_iter().flatten() {
+            input["options"][name] = value.clone();
+        }
     }
 
     fn subject(&self, row: &state::Row) -> Subject {

@@ -20,20 +20,15 @@ pub async fn import(
     out: Option<&Path>,
 ) -> Done {
     let connection = session.connect(cluster.region.as_deref()).await?;
-    connection.account().await?;
-    let import = ekstep_engine::import(
-        &connection.host,
-        &session.kinds,
-        &cluster.cluster,
-        &connection.region,
-        stack,
-    );
+    connection.account(None).await?;
+    let client = session.offline.on(connection.host.clone());
+    let import = ekstep_engine::import(&client, &cluster.cluster, &connection.region, stack);
     deliver(&connection.run(import).await?, out)
 }
 
 pub async fn kubeconfig(session: &Session<'_>, cluster: &Cluster, out: Option<&Path>) -> Done {
     let connection = session.connect(cluster.region.as_deref()).await?;
-    connection.account().await?;
+    connection.account(None).await?;
     let (name, subject) = (&cluster.cluster, Subject::of_kind("AWS.EKS.Cluster"));
     let found =
         connection.host.run(Verb::List, &subject, json!({ "options": { "cluster": name } }), drop);

@@ -1,7 +1,7 @@
 //! The commands that only look something up.
 
 use clap::CommandFactory;
-use ekstep_engine::{State, stack_schema, suggest};
+use ekstep_engine::{State, find_kind, stack_schema, suggest};
 use ekstep_host::{Error, Subject, Verb};
 use serde_json::{Value, json};
 
@@ -12,9 +12,9 @@ use crate::session::Session;
 use crate::view;
 
 pub async fn list(session: &Session<'_>, kind: &str, region: Option<&str>) -> Done {
-    session.kinds.require(kind)?;
+    find_kind(&session.offline, kind)?;
     let connection = session.connect(region).await?;
-    connection.account().await?;
+    connection.account(None).await?;
     let subject = Subject::of_kind(kind);
     let on_note = |note: ekstep_host::Note| view::err(view::safe(&note.text));
     let found =
@@ -23,7 +23,7 @@ pub async fn list(session: &Session<'_>, kind: &str, region: Option<&str>) -> Do
         view::json(&found);
         return SUCCESS;
     }
-    let manifest = session.offline.component().manifest()?;
+    let manifest = session.offline.host().component().manifest()?;
     let stables = manifest["kinds"][kind]["stables"]
         .as_array()
         .into_iter()
@@ -69,10 +69,10 @@ pub fn output(shared: &Shared, name: Option<&str>) -> Done {
 
 pub fn schema(session: &Session, kind: Option<&str>) -> Done {
     match kind {
-        None => view::json(&stack_schema(&session.kinds)),
+        None => view::json(&stack_schema(&session.offline)),
         Some(kind) => {
-            session.kinds.require(kind)?;
-            view::json(&session.offline.component().manifest()?["kinds"][kind]);
+            find_kind(&session.offline, kind)?;
+            view::json(&session.offline.host().component().manifest()?["kinds"][kind]);
         }
     }
     SUCCESS

@@ -16,6 +16,7 @@ pub async fn serve(shared: &Shared, address: &str) -> Done {
         TcpListener::bind(address).await.map_err(about(format!("cannot listen on {address}")))?;
     let address = listener.local_addr()?;
     view::out(format!("http://{address}"));
+    view::ensure_shown()?;
     if !address.ip().is_loopback() {
         view::warn(
             "the simulator accepts any credentials, and other machines can reach this address",

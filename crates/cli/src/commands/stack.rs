@@ -28,8 +28,7 @@ pub fn check(session: &Session, file: &File) -> Done {
 }
 
 pub fn iam_policy(session: &Session, file: &File, read_only: bool) -> Done {
-    let policy =
-        session.load(&file.file)?.iam_policy(&session.offline, &session.kinds, read_only)?;
+    let policy = session.load(&file.file)?.iam_policy(&session.offline, read_only)?;
     if policy.to_string().len() > 6144 {
         view::warn(
             "this is longer than the 6,144 characters of one managed policy: split it, or widen its resources",
@@ -57,7 +56,9 @@ impl<'a> Workspace<'a> {
         writing: bool,
     ) -> Result<Self, Failure> {
         let stack = session.load(&target.file.file)?;
-        let inside = |(kind, _): &(&str, bool)| session.kinds.is_kubernetes(kind);
+        let inside = |(kind, _): &(&str, bool)| {
+            session.offline.kind(kind).is_ok_and(ekstep_engine::is_kubernetes)
+        };
         if let Some((kind, _)) = stack.uses().find(inside).filter(|_| session.shared.simulate) {
             let message =
                 format!("the simulator does not model {kind}, or anything else inside a cluster");
@@ -93,7 +94,7 @@ impl<'a> Workspace<'a> {
         }
         connection.host = connection.host.with_salt(&salt);
         state.expect("region", &connection.region, |it| it.region)?;
-        let account = connection.account().await?;
+        let account = connection.account(stack.longest_timeout_ms()).await?;
         state.expect("account", &account, |it| it.account)?;
         let (name, stage, region) =
             (stack.name.clone(), stack.stage.clone(), connection.region.clone());
@@ -112,7 +113,7 @@ impl<'a> Workspace<'a> {
     fn engine<'e>(&'e self, observer: &'e dyn Fn(Event)) -> Engine<'e> {
         Engine {
             host: &self.connection.host,
-            kinds: &self.session.kinds,
+            kinds: &self.session.offline,
             stack: &self.stack,
             state: &self.state,
             adopt: self.adopt,
@@ -158,8 +159,13 @@ pub async fn change(session: &Session<'_>, change: &Change, goal: Goal) -> Done 
         true => {}
     }
     if has_changes && !change.yes {
-        confirm(goal)?;
+        view::confirm(if goal == Goal::Destroy {
+            "Delete all this?"
+        } else {
+            "Apply these changes?"
+        })?;
     }
+    view::ensure_shown()?;
 
     workspace.state.bind(&workspace.identity)?;
     let observer = |event: Event| workspace.progress.show(event);
@@ -178,21 +184,6 @@ pub async fn change(session: &Session<'_>, change: &Change, goal: Goal) -> Done 
         view::out(view::plan::report(&report));
     }
     Ok(ExitCode::from(u8::from(!report.succeeded())))
-}
-
-fn confirm(goal: Goal) -> Result<(), Error> {
-    let question = if goal == Goal::Destroy { "Delete all this?" } else { "Apply these changes?" };
-    eprint!("\n{question} [y/N] ");
-    let mut answer = String::new();
-    match std::io::stdin().read_line(&mut answer) {
-        Ok(1..) if matches!(&*answer.trim().to_lowercase(), "y" | "yes") => Ok(()),
-        Ok(1..) => Err(Error::new("declined", "nothing was changed")),
-        _ => {
-            view::err("");
-            Err(Error::new("declined", "no answer came, so nothing was changed")
-                .with_hint("pass --yes to skip the question"))
-        }
-    }
 }
 
 /// The state is whole at every moment, so stopping needs no help from the work in hand. A thread

@@ -3,26 +3,11 @@
 
 pub mod plan;
 pub mod progress;
-
-use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+mod streams;
 
 use serde::Serialize;
 use serde_json::Value;
-
-/// Writes a result. A reader that has gone away, as with `| head`, is no reason to stop an apply.
-pub fn out(text: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{text}");
-}
-
-/// Writes text exactly, for a script to read, unless it is going to a terminal.
-pub fn out_raw(text: &str) {
-    if std::io::stdout().is_terminal() { out(safe_lines(text)) } else { out(text) }
-}
-
-pub fn err(text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{text}");
-}
+pub use streams::{confirm, ensure_shown, err, out, out_raw};
 
 pub fn warn(text: &str) {
     err(format!(

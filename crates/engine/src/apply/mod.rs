@@ -10,9 +10,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use self::work::Applying;
+use crate::has_unknown;
 use crate::plan::bad_output;
 use crate::schedule::Schedule;
-use crate::stack::has_unknown;
 use crate::{Action, Decision, Engine, Goal, Plan, Refusal};
 
 /// How one piece of work on a resource ended.

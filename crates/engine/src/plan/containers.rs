@@ -14,7 +14,7 @@ impl Engine<'_> {
         let mut refusals = Vec::new();
         for decision in decisions {
             let is_container =
-                |it: &&Removal| self.kinds.get(&it.row.kind).is_ok_and(|kind| kind.container);
+                |it: &&Removal| self.kinds.kind(&it.row.kind).is_ok_and(|kind| kind.container);
             for removal in
                 decision.removals.iter().filter(|it| it.when != When::Never).filter(is_container)
             {

@@ -87,7 +87,7 @@ impl Engine<'_> {
         (matters && !resource.dependents.is_empty()).then(|| {
             Rc::new(Upstream {
                 json: json!({ "kind": decision.kind, "props": decision.props, "attributes": decision.attributes }),
-                is_container: self.kinds.get(&decision.kind).is_ok_and(|kind| kind.container),
+                is_container: self.kinds.kind(&decision.kind).is_ok_and(|kind| kind.container),
                 emptied: decision.emptied(),
             })
         })

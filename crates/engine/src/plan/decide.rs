@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::observe::{Found, Verdict};
 use super::{Action, Change, Context, Decision, When};
-use crate::stack::{Resource, has_unknown};
+use crate::has_unknown;
+use crate::stack::Resource;
 use crate::state::{Phase, Row};
 use crate::{Engine, Event};
 
@@ -173,7 +174,7 @@ impl Engine<'_> {
     ) -> Result<(Row, bool), Error> {
         let Found { mut row, verdict, saved, address, .. } = keeper;
         // Two kinds may describe one object, which then only changes hands.
-        let stables = &self.kinds.get(&row.kind)?.stables;
+        let stables = &self.kinds.kind(&row.kind)?.stables;
         let is_same = |other: &mut Found| {
             let agrees = |name: &String| {
                 !row.attributes[name].is_null()

@@ -183,7 +183,7 @@ impl Engine<'_> {
             .props
             .resolve(lookup)
             .map_err(|message| Error::new("invalid-props", message))?;
-        secrets::seal(&mut props, &self.kinds.get(&resource.kind)?.props, self.host)?;
+        secrets::seal(&mut props, &self.kinds.kind(&resource.kind)?.props, self.host)?;
         Ok(props)
     }
 }

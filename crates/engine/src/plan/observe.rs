@@ -83,7 +83,7 @@ impl Engine<'_> {
         props: &mut Value,
         context: &Context,
     ) -> Result<Option<Found>, Error> {
-        let stables = &self.kinds.get(&row.kind)?.stables;
+        let stables = &self.kinds.kind(&row.kind)?.stables;
         let found = self
             .read(row, props, json!({ "interrupted": row.phase != Phase::Ready }), context)
             .await?;
@@ -126,7 +126,7 @@ impl Engine<'_> {
 
     pub(super) fn compare(&self, row: &Row, props: &Value) -> Result<Verdict, Error> {
         let mut input = json!({ "props": props, "olds": row.props, "attributes": row.attributes });
-        self.stack.add_options(&mut input);
+        self.add_options(&mut input);
         decode("diff", self.host.diff(&self.subject(row), &input)?)
     }
 

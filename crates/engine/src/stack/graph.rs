@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::problem::{field_name, pointer, suggest};
+use ekstep_host::typed::Client;
+use ekstep_protocol::pointer::{self, field_name};
+
+use super::problem::suggest;
 use super::template::{Reference, Slot};
 use super::{Problem, Resource, Stack};
-use crate::Kinds;
 use crate::kinds::inner;
 
 /// Checks every reference, and completes each `depends_on` with the resources referred to.
-pub(super) fn link(stack: &mut Stack, kinds: &Kinds, problems: &mut Vec<Problem>) {
+pub(super) fn link(stack: &mut Stack, client: &Client, problems: &mut Vec<Problem>) {
     let mut check_slots = |stack: &Stack, slots: &[Slot], at: String| {
         for slot in slots {
             for message in
-                slot.references().filter_map(|it| check_reference(stack, kinds, slot, it).err())
+                slot.references().filter_map(|it| check_reference(stack, client, slot, it).err())
             {
                 problems.push(Problem::new(
                     &stack.file,
@@ -25,10 +27,14 @@ pub(super) fn link(stack: &mut Stack, kinds: &Kinds, problems: &mut Vec<Problem>
         }
     };
     for (name, template) in &stack.outputs {
-        check_slots(stack, &template.slots, pointer("/outputs", name));
+        check_slots(stack, &template.slots, pointer::child("/outputs", name));
     }
     for resource in &stack.resources {
-        check_slots(stack, &resource.props.slots, pointer("/resources", &resource.id) + "/props");
+        check_slots(
+            stack,
+            &resource.props.slots,
+            pointer::child("/resources", &resource.id) + "/props",
+        );
     }
     for resource in &stack.resources {
         for (position, id) in resource.settings.depends_on.iter().enumerate() {
@@ -85,12 +91,12 @@ fn find<'a>(stack: &'a Stack, id: &str) -> Result<&'a Resource, String> {
 
 fn check_reference(
     stack: &Stack,
-    kinds: &Kinds,
+    client: &Client,
     slot: &Slot,
     reference: &Reference,
 ) -> Result<(), String> {
     // An unknown kind is reported where it is written.
-    let Ok(kind) = kinds.get(&find(stack, &reference.id)?.kind) else { return Ok(()) };
+    let Ok(kind) = client.kind(&find(stack, &reference.id)?.kind) else { return Ok(()) };
     let (mut schema, mut name) = (&kind.attributes, reference.id.clone());
     for key in &reference.path {
         schema = inner(schema, key).ok_or_else(|| match schema["properties"].as_object() {

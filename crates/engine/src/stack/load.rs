@@ -1,13 +1,14 @@
 //! Reads the structure of a stack file, and has the component check each resource.
 
-use ekstep_host::Host;
+use ekstep_host::typed::Client;
+use ekstep_protocol::pointer::{self, field_name};
 use serde_json::{Value, json};
 
-use super::problem::{field_name, pointer, suggest};
+use super::problem::suggest;
 use super::template::{Reader, Template};
 use super::yaml::{self, Content, Entry, Node, Place};
 use super::{Environment, Problem, Resource, Stack, graph, offline};
-use crate::Kinds;
+use crate::kinds::find_kind;
 use crate::state::Settings;
 
 const MOST_RESOURCES: usize = 100_000;
@@ -20,11 +21,10 @@ const RESOURCE_KEYS: &[&str] =
 pub(super) fn load(
     file: &str,
     text: &str,
-    host: &Host,
-    kinds: &Kinds,
+    client: &Client,
     env: Environment,
 ) -> Result<Stack, Vec<Problem>> {
-    let mut loader = Loader { file, kinds, reader: Reader::new(env, file), problems: Vec::new() };
+    let mut loader = Loader { file, client, reader: Reader::new(env, file), problems: Vec::new() };
     let mut complaints = Vec::new();
     let mut stack = Stack::default();
     match yaml::parse(text, &mut complaints) {
@@ -35,8 +35,8 @@ pub(super) fn load(
     }
     complaints.into_iter().for_each(|(place, message)| loader.add("", place, message));
     let mut problems = loader.problems;
-    graph::link(&mut stack, kinds, &mut problems);
-    let homes = offline::check(&stack, host, kinds, &mut problems);
+    graph::link(&mut stack, client, &mut problems);
+    let homes = offline::check(&stack, client, &mut problems);
     graph::complete(&mut stack, homes, &mut problems);
     problems.sort();
     if problems.is_empty() { Ok(stack) } else { Err(problems) }
@@ -44,7 +44,7 @@ pub(super) fn load(
 
 struct Loader<'a> {
     file: &'a str,
-    kinds: &'a Kinds,
+    client: &'a Client,
     reader: Reader<'a>,
     problems: Vec<Problem>,
 }
@@ -97,8 +97,11 @@ impl Loader<'_> {
             root.get("outputs").filter(|it| self.mapping(&it.value, "/outputs", None))
         {
             for entry in outputs.value.entries() {
-                let template =
-                    self.template(&entry.value, &Value::Null, &pointer("/outputs", &entry.key));
+                let template = self.template(
+                    &entry.value,
+                    &Value::Null,
+                    &pointer::child("/outputs", &entry.key),
+                );
                 stack.outputs.insert(entry.key.to_string(), template);
             }
         }
@@ -133,29 +136,30 @@ impl Loader<'_> {
     }
 
     fn resource(&mut self, entry: &Entry) -> Resource {
-        let (node, at) = (&entry.value, &pointer("/resources", &entry.key));
+        let (node, at) = (&entry.value, &pointer::child("/resources", &entry.key));
         self.check_name(&entry.key, 256, at, entry.place);
         let is_mapping = self.mapping(node, at, Some(RESOURCE_KEYS));
         let kind = self.text(node, at, "type");
-        let schema = match (node.get("type"), kind.as_deref().map(|kind| self.kinds.get(kind))) {
-            (_, Some(Ok(kind))) => &kind.props,
-            (Some(entry), Some(Err(error))) => {
-                self.add(&pointer(at, "type"), entry.place, error.message);
-                &Value::Null
-            }
-            (None, _) if is_mapping => {
-                self.add(
-                    &pointer(at, "type"),
-                    entry.place,
-                    "this is required: the resource's kind",
-                );
-                &Value::Null
-            }
-            _ => &Value::Null,
-        };
+        let schema =
+            match (node.get("type"), kind.as_deref().map(|kind| find_kind(self.client, kind))) {
+                (_, Some(Ok(kind))) => &kind.props,
+                (Some(entry), Some(Err(error))) => {
+                    self.add(&pointer::child(at, "type"), entry.place, error.message);
+                    &Value::Null
+                }
+                (None, _) if is_mapping => {
+                    self.add(
+                        &pointer::child(at, "type"),
+                        entry.place,
+                        "this is required: the resource's kind",
+                    );
+                    &Value::Null
+                }
+                _ => &Value::Null,
+            };
         let props = node
             .get("props")
-            .map(|props| self.template(&props.value, schema, &pointer(at, "props")));
+            .map(|props| self.template(&props.value, schema, &pointer::child(at, "props")));
         let settings = Settings {
             depends_on: self.list(node, at, "dependsOn"),
             timeout_ms: self.parsed(
@@ -197,7 +201,11 @@ impl Loader<'_> {
             .filter(|entry| !keys.contains(&&*entry.key) && !is_free(&entry.key))
         {
             let advice = suggest(&entry.key, keys.iter().copied());
-            self.add(&pointer(at, &entry.key), entry.place, format!("unknown field; {advice}"));
+            self.add(
+                &pointer::child(at, &entry.key),
+                entry.place,
+                format!("unknown field; {advice}"),
+            );
         }
         is_mapping
     }
@@ -220,7 +228,7 @@ impl Loader<'_> {
     }
 
     fn text(&mut self, parent: &Node, at: &str, key: &str) -> Option<String> {
-        self.scalar(&parent.get(key)?.value, &pointer(at, key))
+        self.scalar(&parent.get(key)?.value, &pointer::child(at, key))
     }
 
     fn parsed<T>(
@@ -235,7 +243,7 @@ impl Loader<'_> {
         let parsed = parse(&text);
         if parsed.is_none() {
             self.add(
-                &pointer(at, key),
+                &pointer::child(at, key),
                 parent.get(key)?.place,
                 format!("expected {wanted}, found `{text}`"),
             );
@@ -254,7 +262,7 @@ impl Loader<'_> {
 
     /// A list of text. One value alone is a list of one.
     fn list(&mut self, parent: &Node, at: &str, key: &str) -> Vec<String> {
-        let at = pointer(at, key);
+        let at = pointer::child(at, key);
         match parent.get(key).map(|entry| (&entry.value, &entry.value.content)) {
             None => Vec::new(),
             Some((_, Content::List(items))) => {
@@ -266,7 +274,7 @@ impl Loader<'_> {
 
     fn name(&mut self, root: &Node, key: &str, longest: usize) -> Option<String> {
         let name = self.text(root, "", key)?;
-        self.check_name(&name, longest, &pointer("", key), root.get(key)?.place);
+        self.check_name(&name, longest, &pointer::child("", key), root.get(key)?.place);
         Some(name)
     }
 

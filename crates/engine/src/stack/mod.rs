@@ -13,17 +13,16 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use ekstep_host::{Error, Host, Subject};
-pub use problem::{Problem, field_name, segments, suggest};
+use ekstep_host::typed::{Client, details};
+use ekstep_host::{Error, Subject};
+use ekstep_protocol::{Options, pointer};
+pub use problem::{Problem, suggest};
 pub use schema::stack_schema;
 pub use secrets::{is_secret, seal};
-use serde_json::{Value, json};
 pub(crate) use template::Template;
-pub use template::{has_unknown, is_unknown, unknown};
 
-use crate::Kinds;
 use crate::state::Settings;
 
 /// A stack file that has passed every offline check.
@@ -35,6 +34,8 @@ pub struct Stack {
     pub stage: String,
     /// Its region, unless that is the environment's.
     pub region: Option<String>,
+    /// What the file may not mean as it is written, although it is valid.
+    pub warnings: Vec<Problem>,
     file: String,
     tag_prefix: Option<String>,
     ignore_tags: Vec<String>,
@@ -52,30 +53,35 @@ pub(crate) struct Resource {
     /// The ids of the resources that depend on it directly.
     pub dependents: Vec<String>,
     /// Its entry in the file, for saying where a problem is.
-    source: (yaml::Place, Rc<yaml::Node>),
+    source: (yaml::Place, Arc<yaml::Node>),
 }
+
+// Front ends hand a stack from one thread to another.
+const _: () = {
+    const fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<Stack>();
+};
 
 /// Looks up `${env:NAME}`.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Stack {
     /// Reads and checks a file, with the process's environment. `-` is standard input.
-    pub fn load(path: &Path, host: &Host, kinds: &Kinds) -> Result<Self, Vec<Problem>> {
+    pub fn load(path: &Path, client: &Client) -> Result<Self, Vec<Problem>> {
         let file = path.display().to_string();
         let text = text::read(path)
             .map_err(|(line, message)| vec![Problem::of_file(&file, line, message)])?;
-        Self::parse(&file, &text, host, kinds, &|name| std::env::var(name).ok())
+        Self::parse(&file, &text, client, &|name| std::env::var(name).ok())
     }
 
     /// Checks the text of a file called `file`, reporting every problem at once.
     pub fn parse(
         file: &str,
         text: &str,
-        host: &Host,
-        kinds: &Kinds,
+        client: &Client,
         env: Environment,
     ) -> Result<Self, Vec<Problem>> {
-        load::load(file, text, host, kinds, env)
+        load::load(file, text, client, env)
     }
 
     /// The kind of each resource, and whether its props reach a cluster through EKS.
@@ -88,6 +94,12 @@ impl Stack {
         self.resources.len()
     }
 
+    /// The longest `timeout` of its resources, unless one of them sets none.
+    pub fn longest_timeout_ms(&self) -> Option<u64> {
+        let mut timeouts = self.resources.iter().map(|resource| resource.settings.timeout_ms);
+        timeouts.try_fold(0, |longest, timeout| Some(timeout?.max(longest)))
+    }
+
     pub(crate) fn resource(&self, id: &str) -> Option<&Resource> {
         self.index.get(id).map(|&index| &self.resources[index])
     }
@@ -97,31 +109,32 @@ impl Stack {
         Subject { kind: kind.into(), stack, stage, id: id.into(), instance_id: instance_id.into() }
     }
 
-    pub(crate) fn add_options(&self, input: &mut Value) {
-        if let Some(prefix) = &self.tag_prefix {
-            input["options"]["tagPrefix"] = json!(prefix);
-        }
-        if !self.ignore_tags.is_empty() {
-            input["options"]["ignoreTags"] = json!(self.ignore_tags);
+    /// The options that the file sets for every call.
+    pub(crate) fn options(&self) -> Options {
+        Options {
+            tag_prefix: self.tag_prefix.clone(),
+            ignore_tags: self.ignore_tags.clone(),
+            ..Options::default()
         }
     }
 
-    /// The problems in an error of the component, each at its place in the file.
+    /// The problems in an error of the component, each at its place in the file. If there are
+    /// none, show the error itself.
     pub fn locate(&self, id: &str, error: &Error) -> Vec<Problem> {
-        let Some(resource) = self.resource(id) else { return Vec::new() };
-        let problems = error.details["problems"].as_array().into_iter().flatten();
-        let locate = |problem: &Value| {
-            let pointer = format!("/props{}", problem["path"].as_str()?);
-            Some(resource.problem(&self.file, &pointer, problem["message"].as_str()?.to_owned()))
+        let (Some(resource), Ok(details)) = (self.resource(id), details(error)) else {
+            return Vec::new();
         };
-        problems.filter_map(locate).collect()
+        let locate = |problem: ekstep_protocol::Problem| {
+            resource.problem(&self.file, &format!("/props{}", problem.path), problem.message)
+        };
+        details.problems.into_iter().map(locate).collect()
     }
 }
 
 impl Resource {
-    fn problem(&self, file: &str, pointer: &str, message: String) -> Problem {
+    fn problem(&self, file: &str, at: &str, message: String) -> Problem {
         let (place, node) = &self.source;
-        let field = field_name(&format!("{}{pointer}", problem::pointer("/resources", &self.id)));
-        Problem::new(file, node.find(pointer).unwrap_or(*place), field, message)
+        let field = pointer::field_name(&(pointer::child("/resources", &self.id) + at));
+        Problem::new(file, node.find(at).unwrap_or(*place), field, message)
     }
 }

@@ -2,113 +2,106 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use ekstep_host::{Error, Host};
-use serde::Deserialize;
+use ekstep_host::typed::Client;
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Diff, Input, Members, ObjectId, Options};
 use serde_json::{Value, json};
 
-use super::{Problem, Resource, Stack, graph};
-use crate::Kinds;
+use super::{Problem, Resource, Stack, graph, secrets};
 
-/// Has the component judge each resource as if it were new, with what is known by then.
-fn judge<'a>(
+/// Diffs each resource as if it were new, with the attributes that are certain by its turn.
+fn diff_each<'a>(
     stack: &'a Stack,
-    host: &Host,
-    kinds: &Kinds,
-    options: Value,
-    mut take: impl FnMut(&'a Resource, Result<Value, Error>),
-) {
-    let mut known: HashMap<&str, Value> = HashMap::new();
+    client: &'a Client,
+    options: Options,
+) -> impl Iterator<Item = (&'a Resource, Result<Diff, Error>)> {
+    let mut known: HashMap<&str, Members> = HashMap::new();
     let needed: BTreeSet<_> =
-        stack.resources.iter().flat_map(|it| &it.settings.depends_on).collect();
-    for resource in
-        graph::in_order(stack).into_iter().filter(|resource| kinds.get(&resource.kind).is_ok())
-    {
+        stack.resources.iter().flat_map(|resource| &resource.settings.depends_on).collect();
+    graph::in_order(stack).into_iter().filter_map(move |resource| {
+        // An unknown kind is reported where it is written.
+        let kind = client.manifest().kinds.get(&resource.kind)?;
         let props =
             resource.props.resolve(&|(id, attribute)| known.get(id)?.get(attribute).cloned());
-        let verdict =
-            props.map_err(|message| Error::new("invalid-props", message)).and_then(|mut props| {
-                super::secrets::seal(&mut props, &kinds.get(&resource.kind)?.props, host)?;
-                let mut input = json!({ "props": props, "options": options });
-                stack.add_options(&mut input);
-                host.diff(&stack.subject(&resource.kind, &resource.id, &"0".repeat(32)), &input)
-            });
-        if let Ok(verdict) = &verdict
+        let props = props.map_err(|message| Error::of(Code::InvalidProps, message));
+        let diff = props.and_then(|mut props| {
+            secrets::seal(&mut props, &kind.props, client.host())?;
+            let subject = stack.subject(&resource.kind, &resource.id, &"0".repeat(32));
+            client.diff(&subject, &Input { props, options: options.clone(), ..Input::default() })
+        });
+        if let Ok(diff) = &diff
             && needed.contains(&resource.id)
         {
-            known.insert(&resource.id, verdict["attributes"].clone());
+            known.insert(&resource.id, diff.attributes.clone());
         }
-        take(resource, verdict);
-    }
+        Some((resource, diff))
+    })
 }
 
 /// Returns the ids of the resources that live in another of the stack, each with that one's.
 pub(super) fn check(
     stack: &Stack,
-    host: &Host,
-    kinds: &Kinds,
+    client: &Client,
     problems: &mut Vec<Problem>,
 ) -> Vec<(String, String)> {
-    let (mut addresses, mut parents) = (HashMap::new(), Vec::new());
-    judge(stack, host, kinds, json!({}), |resource, verdict| match verdict {
-        Ok(verdict) => {
-            let text = |key: &str| verdict["parent"][key].as_str().map(String::from);
-            parents.extend(text("kind").zip(text("address")).map(|parent| (&resource.id, parent)));
-            if let Some(address) = verdict["address"].as_str()
-                && let Some(other) =
-                    addresses.insert((resource.kind.clone(), address.to_owned()), &resource.id)
-            {
-                problems.push(resource.problem(
-                    &stack.file,
-                    "",
-                    format!("`{other}` also declares {address}"),
-                ));
+    let mut declared_by = HashMap::new();
+    let mut parents = Vec::new();
+    for (resource, diff) in diff_each(stack, client, stack.options()) {
+        let diff = match diff {
+            Ok(diff) => diff,
+            Err(error) => {
+                let located = stack.locate(&resource.id, &error);
+                if located.is_empty() {
+                    problems.push(resource.problem(&stack.file, "/props", error.message));
+                }
+                problems.extend(located);
+                continue;
             }
+        };
+        if let Some(parent) = diff.parent {
+            parents.push((&resource.id, parent.object()));
         }
-        Err(error) => match stack.locate(&resource.id, &error) {
-            located if located.is_empty() => {
-                problems.push(resource.problem(&stack.file, "/props", error.message))
-            }
-            located => problems.extend(located),
-        },
-    });
+        if let Some(address) = diff.address
+            && let Some(other) =
+                declared_by.insert(ObjectId::new(&resource.kind, &address), &resource.id)
+        {
+            let message = format!("`{other}` also declares {address}");
+            problems.push(resource.problem(&stack.file, "", message));
+        }
+    }
     parents
         .into_iter()
-        .filter_map(|(id, parent)| Some((id.clone(), (*addresses.get(&parent)?).clone())))
+        .filter_map(|(id, parent)| Some((id.clone(), (*declared_by.get(&parent)?).clone())))
         .collect()
-}
-
-#[derive(Deserialize)]
-struct Permit {
-    action: String,
-    resource: String,
-    read: bool,
 }
 
 impl Stack {
     /// The least IAM policy that applies and destroys this stack, or that only plans it.
-    pub fn iam_policy(&self, host: &Host, kinds: &Kinds, read_only: bool) -> Result<Value, Error> {
-        let mut lists = Vec::new();
-        judge(self, host, kinds, json!({ "permits": true }), |_, verdict| {
-            lists
-                .push(verdict.and_then(|it| {
-                    crate::decode::<Vec<Permit>>("list of permits", &it["permits"])
-                }));
-        });
+    pub fn iam_policy(&self, client: &Client, read_only: bool) -> Result<Value, Error> {
+        let region = self.region.as_deref().unwrap_or("*");
         let mut by_action = BTreeMap::<_, BTreeSet<_>>::new();
-        for permit in lists.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
-            if permit.read || !read_only {
-                let resource =
-                    permit.resource.replace("${Region}", self.region.as_deref().unwrap_or("*"));
-                by_action.entry(permit.action).or_default().insert(resource);
+        for (resource, diff) in
+            diff_each(self, client, Options { permissions: true, ..self.options() })
+        {
+            let Some(permissions) = diff?.permissions else {
+                let message = format!("the component gives no permissions for {}", resource.kind);
+                return Err(Error::of(Code::BadComponent, message));
+            };
+            for permission in permissions.into_iter().filter(|it| it.read || !read_only) {
+                let arn = permission.resource.replace("${Region}", region);
+                by_action.entry(permission.action).or_default().insert(arn);
             }
         }
-        let mut by_resources = BTreeMap::<_, Vec<_>>::new();
-        for (action, resources) in by_action {
-            by_resources.entry(resources).or_default().push(action);
+        let mut by_arns = BTreeMap::<_, Vec<_>>::new();
+        for (action, arns) in by_action {
+            by_arns.entry(arns).or_default().push(action);
         }
-        let statement = |(resources, actions)| json!({ "Effect": "Allow", "Action": actions, "Resource": resources });
-        Ok(
-            json!({ "Version": "2012-10-17", "Statement": by_resources.into_iter().map(statement).collect::<Value>() }),
-        )
+        let statements: Value = by_arns
+            .into_iter()
+            .map(
+                |(arns, actions)| json!({ "Effect": "Allow", "Action": actions, "Resource": arns }),
+            )
+            .collect();
+        Ok(json!({ "Version": "2012-10-17", "Statement": statements }))
     }
 }

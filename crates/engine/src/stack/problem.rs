@@ -50,28 +50,6 @@ impl fmt::Display for Problem {
     }
 }
 
-pub(super) fn pointer(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
-}
-
-/// The member names of a JSON Pointer.
-pub fn segments(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~"))
-}
-
-/// A JSON Pointer as people write it: `taints[0].key` or `labels["a.b/c"]`.
-pub fn field_name(pointer: &str) -> String {
-    let part = |segment: String| match segment.parse::<usize>() {
-        Ok(_) => format!("[{segment}]"),
-        Err(_) if segment.is_empty() || segment.contains(['.', '[', ' ']) => {
-            format!("[{segment:?}]")
-        }
-        Err(_) => format!(".{segment}"),
-    };
-    let name: String = segments(pointer).map(part).collect();
-    name.strip_prefix('.').unwrap_or(&name).to_owned()
-}
-
 /// Names the choice that `word` is most likely a slip for, or failing that the first few choices.
 pub fn suggest<'a>(word: &str, choices: impl Iterator<Item = &'a str> + Clone) -> String {
     let word = word.to_lowercase();

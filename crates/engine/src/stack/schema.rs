@@ -1,11 +1,11 @@
 //! The JSON Schema of a stack file, for editors.
 
+use ekstep_host::typed::Client;
 use serde_json::{Value, json};
 
-use crate::Kinds;
-
 /// Describes a whole stack file, with the props of every kind.
-pub fn stack_schema(kinds: &Kinds) -> Value {
+pub fn stack_schema(client: &Client) -> Value {
+    let kinds = &client.manifest().kinds;
     let text = |description: &str| json!({ "type": "string", "description": description });
     let flag =
         |description: &str| lenient(json!({ "type": "boolean", "description": description }));
@@ -20,7 +20,7 @@ pub fn stack_schema(kinds: &Kinds) -> Value {
         "type": "object",
         "required": ["type"],
         "properties": {
-            "type": { "enum": kinds.iter().map(|(name, _)| name).collect::<Vec<_>>(), "description": "The resource's kind." },
+            "type": { "enum": kinds.keys().collect::<Vec<_>>(), "description": "The resource's kind." },
             "props": { "description": "The props of that kind." },
             "dependsOn": names("Resources to finish first, besides those that the props refer to."),
             "timeout": text("How long each wait may take, such as 90m."),
@@ -46,7 +46,7 @@ pub fn stack_schema(kinds: &Kinds) -> Value {
             "ignoreTags": names("Prefixes of tags that other tools manage."),
             "resources": { "type": "object", "minProperties": 1, "additionalProperties": resource },
             "clusters": { "type": "object", "description": "Kubernetes clusters by name, each with `eks` or `context`." },
-    "outputs": { "type": "object", "description": "Values to keep for `ekstep output`." },
+            "outputs": { "type": "object", "description": "Values to keep for `ekstep output`." },
         },
         "patternProperties": { "^x-": true },
         "additionalProperties": false,

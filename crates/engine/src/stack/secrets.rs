@@ -2,11 +2,10 @@
 //! goes to the component, into a plan or into the state.
 
 use data_encoding::BASE64;
+use ekstep_host::typed::invalid_props;
 use ekstep_host::{Error, Host};
-use serde_json::{Value, json};
-
-use super::problem::pointer;
-use super::template::is_unknown;
+use ekstep_protocol::{Problem, is_unknown, pointer};
+use serde_json::Value;
 
 /// Whether this is the placeholder of a secret value.
 pub fn is_secret(value: &Value) -> bool {
@@ -19,8 +18,9 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
     for (name, member) in props.as_object_mut().into_iter().flatten() {
         let schema = &schema["properties"][name];
         let Some(encoding) = schema["x-secret"].as_str() else { continue };
-        let mut refuse = |path, message| problems.push(json!({ "path": path, "message": message }));
-        let path = pointer("", name);
+        let mut refuse =
+            |path, message: &str| problems.push(Problem { path, message: message.into() });
+        let path = pointer::child("", name);
         match member {
             _ if member.is_null() || is_unknown(member) => {}
             _ if schema["type"] == "string" => match bytes(member, encoding, host) {
@@ -31,7 +31,7 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
                 for (key, value) in values.iter_mut().filter(|(_, value)| !is_unknown(value)) {
                     match bytes(value, encoding, host) {
                         Ok(bytes) => *value = host.seal(&bytes).into(),
-                        Err(message) => refuse(pointer(&path, key), message),
+                        Err(message) => refuse(pointer::child(&path, key), message),
                     }
                 }
             }
@@ -41,9 +41,7 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
     if problems.is_empty() {
         return Ok(());
     }
-    let mut error = Error::new("invalid-props", "a secret value is not valid");
-    error.details["problems"] = problems.into();
-    Err(error)
+    Err(invalid_props("a secret value is not valid", problems))
 }
 
 /// A placeholder for each piece, so that the component can cut the value without seeing it.

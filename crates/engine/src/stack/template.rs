@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use ekstep_protocol::{pointer, unknown};
+use serde_json::{Map, Value};
 
 use super::Environment;
-use super::problem::{pointer, suggest};
+use super::problem::suggest;
 use super::yaml::{Content, Node, Place};
 use crate::kinds::inner;
 
@@ -43,25 +44,6 @@ pub(super) struct Reference {
     pub path: Vec<String>,
 }
 
-/// Whether this stands for a value that is not known until apply.
-pub fn is_unknown(value: &Value) -> bool {
-    value["$unknown"] == true
-}
-
-/// Whether any part of this is not yet known.
-pub fn has_unknown(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(has_unknown),
-        Value::Object(members) => is_unknown(value) || members.values().any(has_unknown),
-        _ => false,
-    }
-}
-
-/// Stands for a value that is not yet known.
-pub fn unknown() -> Value {
-    json!({ "$unknown": true })
-}
-
 /// Reads nodes into a template. What it cannot read becomes unknown, and a complaint.
 pub(super) struct Reader<'a> {
     pub env: Environment<'a>,
@@ -70,7 +52,7 @@ pub(super) struct Reader<'a> {
     /// Where `${file:…}` starts from.
     folder: PathBuf,
     /// The stack's `clusters`.
-    pub connections: Option<Rc<Node>>,
+    pub connections: Option<Arc<Node>>,
     in_secret: bool,
     slots: Vec<Slot>,
 }
@@ -122,7 +104,7 @@ impl<'a> Reader<'a> {
 
     fn content(&mut self, node: &Node, schema: &Value, at: &str) -> Value {
         let mut child = |key: &str, node| {
-            self.value(node, inner(schema, key).unwrap_or(&Value::Null), &pointer(at, key))
+            self.value(node, inner(schema, key).unwrap_or(&Value::Null), &pointer::child(at, key))
         };
         let (text, plain) = match &node.content {
             Content::Null => return Value::Null,

@@ -4,11 +4,10 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
+use ekstep_protocol::pointer::segments;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
-
-use super::problem::segments;
 
 const DEEPEST: usize = 64;
 /// What the whole document may weigh with its aliases written out: text, plus a share per value.
@@ -33,7 +32,7 @@ pub(super) enum Content {
         text: Box<str>,
         plain: bool,
     },
-    List(Box<[Rc<Node>]>),
+    List(Box<[Arc<Node>]>),
     Map(Box<[Entry]>),
 }
 
@@ -41,7 +40,7 @@ pub(super) enum Content {
 pub(super) struct Entry {
     pub key: Box<str>,
     pub place: Place,
-    pub value: Rc<Node>,
+    pub value: Arc<Node>,
 }
 
 pub(super) type Complaint = (Place, String);
@@ -87,7 +86,7 @@ impl Node {
 pub(super) fn parse(
     text: &str,
     complaints: &mut Vec<Complaint>,
-) -> Result<Option<Rc<Node>>, Complaint> {
+) -> Result<Option<Arc<Node>>, Complaint> {
     let mut builder =
         Builder { open: Vec::new(), anchors: HashMap::new(), weight: 0, root: None, complaints };
     for item in Parser::new_from_str(&join_surrogates(text)) {
@@ -150,21 +149,21 @@ struct Builder<'a> {
     open: Vec<Open>,
     anchors: HashMap<usize, Built>,
     weight: usize,
-    root: Option<Rc<Node>>,
+    root: Option<Arc<Node>>,
     complaints: &'a mut Vec<Complaint>,
 }
 
 struct Open {
     place: Place,
     anchor: usize,
-    children: Vec<Rc<Node>>,
+    children: Vec<Arc<Node>>,
     weight_before: usize,
     depth: usize,
 }
 
 #[derive(Clone)]
 struct Built {
-    node: Rc<Node>,
+    node: Arc<Node>,
     weight: usize,
     depth: usize,
 }
@@ -182,7 +181,7 @@ impl Builder<'_> {
                     "" | "~" | "null" | "Null" | "NULL" if plain => Content::Null,
                     _ => Content::Scalar { text: text.into(), plain },
                 };
-                (anchor, Built { node: Rc::new(Node { place, content }), weight, depth: 0 })
+                (anchor, Built { node: Arc::new(Node { place, content }), weight, depth: 0 })
             }
             Event::Alias(anchor) => {
                 let built = self
@@ -210,7 +209,7 @@ impl Builder<'_> {
                     Event::SequenceEnd => Content::List(open.children.into()),
                     _ => Content::Map(self.mapping(&open.children).into()),
                 };
-                let node = Rc::new(Node { place: open.place, content });
+                let node = Arc::new(Node { place: open.place, content });
                 (
                     open.anchor,
                     Built { node, weight: self.weight - open.weight_before, depth: open.depth + 1 },
@@ -262,7 +261,7 @@ impl Builder<'_> {
     }
 
     /// Pairs keys with values. Written keys win over merged ones, and earlier merges over later.
-    fn mapping(&mut self, children: &[Rc<Node>]) -> Vec<Entry> {
+    fn mapping(&mut self, children: &[Arc<Node>]) -> Vec<Entry> {
         let (mut entries, mut merged) = (Vec::with_capacity(children.len() / 2), Vec::new());
         let mut lines = HashMap::new();
         for [key, value] in children.as_chunks().0 {
