@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ekstep_engine::{Engine, Goal, Stack, State};
+use ekstep_engine::{Goal, RunOptions, Stack, Workspace};
 use ekstep_host::typed::Client;
 use ekstep_host::{
     BoxFuture, Clock, Component, Grants, Host, Reply, Request, Response, Transport, VirtualClock,
 };
 use ekstep_sim::{Cloud, Settings};
+use ekstep_state::{Memory, State};
 use serde_json::{Value, json};
 
 use crate::Outcome;
@@ -76,23 +77,22 @@ impl World {
         let component = Component::load(ekstep_embedded::COMPONENT)?;
         let host = Host::new(component, self.clone(), Arc::new(self.clock.clone()))
             .with_grants(Grants::as_requested());
-        let (kinds, state, mut succeeded) = (Client::new(host.clone())?, State::in_memory()?, 0);
+        let (client, store) = (Client::new(host)?, Arc::new(Memory::default()));
+        let mut succeeded = 0;
         for stack in stacks {
             self.lock().log.clear();
-            let stack = Stack::parse("bench", &stack.to_string(), &kinds, &|_| None)
+            let stack = Stack::parse("bench", &stack.to_string(), &client, &|_| None)
                 .map_err(|it| format!("{it:?}"))?;
-            let engine = Engine {
-                host: &host,
-                kinds: &kinds,
-                stack: &stack,
-                state: &state,
-                adopt: false,
-                parallel: 64,
-                observer: &|_| {},
-            };
-            let plan =
-                self.clock.run(engine.plan(Goal::Apply)).await.map_err(|it| format!("{it:?}"))?;
-            let report = self.clock.run(engine.apply(plan)).await?;
+            let Settings { account, region, .. } = Settings::default();
+            let cloud = ekstep_engine::Cloud { client: client.clone(), account, region };
+            let state = State::lease(store.clone()).await?;
+            let workspace = Workspace::open(stack, state, cloud, RunOptions::default())?;
+            let plan = self
+                .clock
+                .run(workspace.plan(Goal::Apply))
+                .await
+                .map_err(|it| format!("{it:?}"))?;
+            let report = self.clock.run(workspace.apply(plan)).await?;
             succeeded = report.outcomes.iter().filter(|outcome| outcome.error.is_none()).count();
         }
         Ok(succeeded)

@@ -8,7 +8,7 @@ use ekstep_sim::Cloud;
 use fastrand::Rng;
 
 use super::draw::{pairs, pick};
-use super::invariants::{id, name, objects};
+use super::invariants::{arn, id, name, objects, path};
 use crate::support::wire::Call;
 use crate::support::*;
 
@@ -22,6 +22,8 @@ pub struct Chaos {
     /// Whether others change our objects during the run, after which success proves nothing.
     pub meddling: bool,
     crash_in: Option<usize>,
+    /// How many writes pass before one is refused for good, which fails a plan half-way.
+    refusal_in: Option<usize>,
     /// A fault that lasts: the kind, and for how many more calls.
     burst: (u8, u32),
     skew: Arc<AtomicI64>,
@@ -36,6 +38,7 @@ impl Chaos {
             odds: pick(rng, &[0, 4, 10, 30]),
             meddling: rng.u8(..4) == 0,
             crash_in: (rng.u8(..3) == 0).then(|| rng.usize(..30)),
+            refusal_in: (rng.u8(..4) == 0).then(|| rng.usize(..6)),
             burst: (0, 0),
             skew: world.wire.skew.clone(),
             rng: rng.fork(),
@@ -49,9 +52,11 @@ impl Chaos {
         if call.is_write() {
             *past = Some((call.at, cloud.clone()));
         }
-        self.crash_in = self.crash_in.map(|calls| calls.wrapping_sub(1));
-        if self.crash_in == Some(usize::MAX) {
+        if count_down(&mut self.crash_in) {
             return Twist::Crash { delivered: self.rng.bool() };
+        }
+        if call.is_write() && count_down(&mut self.refusal_in) {
+            return aws_error(403, "AccessDeniedException", "a service control policy forbids it");
         }
         if self.odds == 0 {
             return Twist::Pass;
@@ -94,41 +99,55 @@ impl Chaos {
     }
 }
 
+/// Is true once, when the count has run out.
+fn count_down(count: &mut Option<usize>) -> bool {
+    let is_due = *count == Some(0);
+    *count = count.and_then(|count| count.checked_sub(1));
+    is_due
+}
+
+/// Now and then has the cloud fail its next piece of work of one sort.
+pub fn doom(rng: &mut Rng, world: &World) {
+    let dooms = [
+        Doom::NodegroupCreate,
+        Doom::NodegroupDelete,
+        Doom::ConfigUpdate,
+        Doom::VersionUpdate,
+        Doom::ProfileCreate,
+        Doom::ProfileDelete,
+        Doom::ClusterUpdate,
+        Doom::AddonUpdate,
+    ];
+    if rng.u8(..4) == 0 {
+        world.cloud().doom(pick(rng, &dooms));
+    }
+}
+
+/// Sends a request as some other tool would, and says whether EKS accepted it.
+pub fn send(cloud: &mut Cloud, now: u64, method: &str, path: String, body: Option<Value>) -> bool {
+    let request = ekstep_sim::Request {
+        service: "eks".into(),
+        method: method.into(),
+        path,
+        headers: vec![],
+        body: body.map_or(Vec::new(), |body| body.to_string().into()),
+    };
+    cloud.handle(now, &request).status == 200
+}
+
 /// Someone else does something to one of our objects: a person, an autoscaler or a rival tool.
 pub fn meddle(rng: &mut Rng, cloud: &mut Cloud, now: u64) {
     let mut ours = objects(cloud, now);
     ours.retain(|object| id(object).is_some() && object["clusterName"].is_string());
     let Some(object) = rng.choice(ours) else { return };
     let is_group = object["nodegroupName"].is_string();
-    let kinds = [
-        ("nodegroupArn", "node-groups"),
-        ("fargateProfileArn", "fargate-profiles"),
-        ("addonArn", "addons"),
-        ("accessEntryArn", "access-entries"),
-        ("associationArn", "pod-identity-associations"),
-    ];
-    let (arn, segment) =
-        kinds.iter().find_map(|(key, segment)| Some((object[key].as_str()?, segment))).unwrap();
+    let (arn, path) = (arn(&object), path(&object));
     let cluster = object["clusterName"].as_str().unwrap();
-    let path = format!(
-        "/clusters/{cluster}/{segment}/{}",
-        name(&object).replace(':', "%3A").replace('/', "%2F")
-    );
-    let send = |cloud: &mut Cloud, method: &str, path, body| {
-        let request = ekstep_sim::Request {
-            service: "eks".into(),
-            method: method.into(),
-            path,
-            headers: vec![],
-            body,
-        };
-        cloud.handle(now, &request).status == 200
-    };
     let labels =
         json!({ "labels": { "addOrUpdateLabels": with(pairs(rng), json!({ "rival": "x" })) } });
     match rng.u8(..6) {
-        0 => send(cloud, "DELETE", path, Vec::new()),
-        1 if is_group => send(cloud, "POST", path + "/update-config", labels.to_string().into()),
+        0 => send(cloud, now, "DELETE", path, None),
+        1 if is_group => send(cloud, now, "POST", path + "/update-config", Some(labels)),
         2 | 3 if is_group => cloud.autoscale(now, cluster, name(&object), rng.u32(..6)),
         4 if is_group => cloud.degrade(
             now,

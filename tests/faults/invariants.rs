@@ -48,13 +48,35 @@ pub fn name(object: &Value) -> &str {
     keys.iter().find_map(|key| object[key].as_str()).unwrap()
 }
 
-fn ours(world: &World) -> Vec<Value> {
+/// For each kind, the member that holds its ARN, and its segment in a request's path.
+const KINDS: [(&str, &str); 6] = [
+    ("nodegroupArn", "node-groups"),
+    ("fargateProfileArn", "fargate-profiles"),
+    ("addonArn", "addons"),
+    ("accessEntryArn", "access-entries"),
+    ("associationArn", "pod-identity-associations"),
+    ("arn", "clusters"),
+];
+
+pub fn arn(object: &Value) -> &str {
+    KINDS.iter().find_map(|(key, _)| object[key].as_str()).unwrap()
+}
+
+/// Where EKS's API has the object.
+pub fn path(object: &Value) -> String {
+    let (_, segment) = KINDS.iter().find(|(key, _)| object[key].is_string()).unwrap();
+    let cluster = object["clusterName"].as_str().map(|name| format!("/clusters/{name}"));
+    let name = name(object).replace(':', "%3A").replace('/', "%2F");
+    format!("{}/{segment}/{name}", cluster.unwrap_or_default())
+}
+
+pub fn ours(world: &World) -> Vec<Value> {
     let mut all = objects(&mut world.cloud(), world.now());
     all.retain(|object| id(object).is_some());
     all
 }
 
-fn serves(object: &Value) -> bool {
+pub fn serves(object: &Value) -> bool {
     ["ACTIVE", "UPDATING", "DEGRADED"].contains(&object["status"].as_str().unwrap_or("ACTIVE"))
 }
 
@@ -153,7 +175,7 @@ pub fn assert_converges(world: &World, stack: &Value, tries: usize) {
 pub fn assert_destroys(world: &World, stack: &Value) {
     world.destroy(stack);
     assert_eq!(ours(world), [Value::Null; 0], "orphaned");
-    assert_eq!(world.state.identity().unwrap(), None, "rows are left in the state");
+    assert_eq!(world.state.snapshot().resources.keys().next(), None, "it is left in the state");
 }
 
 /// 31 for both `1.31` and `v1.31.0-eksbuild.1`.

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use ekstep_sim::TokenReuse;
 use fastrand::Rng;
 
-use super::chaos::{Chaos, Past, STALE, meddle};
+use super::chaos::{Chaos, Past, STALE, doom, meddle};
 use super::draw::{Stacks, TIMEOUT, pick};
-use super::draw_cluster;
 use super::invariants::{assert_converges, assert_destroys, assert_matches, assert_safe, name};
+use super::{draw_cluster, guarded};
 use crate::support::*;
 
 /// `EKSTEP_SEEDS` is `A..B` or one seed.
@@ -33,7 +33,7 @@ pub fn for_seeds(family: &str, default: Range<u64>, run: fn(&mut Rng)) {
     println!("{family}: seeds {seeds:?} passed");
 }
 
-fn setting(rng: &mut Rng) -> World {
+pub fn setting(rng: &mut Rng) -> World {
     let mut world = World::brisk();
     world.host = world.host.with_seed(rng.u64(..));
     world.cloud().settings_mut().token_reuse = pick(rng, &[TokenReuse::Replay, TokenReuse::Reject]);
@@ -46,19 +46,7 @@ fn setting(rng: &mut Rng) -> World {
 }
 
 fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Past>>) {
-    if rng.u8(..4) == 0 {
-        let dooms = [
-            Doom::NodegroupCreate,
-            Doom::NodegroupDelete,
-            Doom::ConfigUpdate,
-            Doom::VersionUpdate,
-            Doom::ProfileCreate,
-            Doom::ProfileDelete,
-            Doom::ClusterUpdate,
-            Doom::AddonUpdate,
-        ];
-        world.cloud().doom(pick(rng, &dooms));
-    }
+    doom(rng, world);
     let (mut chaos, past, wanted) = (Chaos::new(rng, world), past.clone(), stack.clone());
     let meddling = chaos.meddling;
     world.intercept(move |call, cloud| {
@@ -126,4 +114,9 @@ fn cluster() {
         let mut stack = draw_cluster::first(rng);
         run(rng, |rng| draw_cluster::next(rng, &mut stack));
     });
+}
+
+#[test]
+fn guards() {
+    for_seeds("guards", 0..100, guarded::run);
 }

@@ -157,7 +157,8 @@ fn an_ami_is_looked_up_for_the_instance_types_architecture() {
     let lab = Lab::new();
     let version =
         |image: &str, kind: &str| only(template(json!({ "imageId": image, "instanceType": kind })));
-    let found = |image, kind| lab.world.decision(&version(image, kind)).props["imageId"].take();
+    let found =
+        |image, kind| lab.world.decision(&version(image, kind)).props().unwrap()["imageId"].clone();
     for (kind, architecture) in [("m6i.large", "x86_64"), ("m7g.large", "arm64")] {
         let described = lab.ec2(&format!(
             "ec2.describe_images(ImageIds=[{}])['Images'][0]",

@@ -3,6 +3,9 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use ekstep_state::{Durability, Edit, Identity, Sqlite, Store};
+use futures_util::FutureExt;
+
 use crate::support::binary::{Running, User};
 use crate::support::*;
 
@@ -52,6 +55,15 @@ fn the_plan_shows_fields_causes_and_disruption() {
 }
 
 #[test]
+fn the_summary_counts_a_replacement_as_the_plan_did() {
+    let user = User::with(&workers(json!({})));
+    user.ok("apply -f s.yaml --simulate --yes");
+    user.write("s.yaml", workers(json!({ "diskSize": 50 })).to_string());
+    let out = user.ok("apply -f s.yaml --simulate --yes");
+    assert_contains(out, &["Plan: 1 to replace.", "Done: 1 replaced."]);
+}
+
+#[test]
 fn apply_asks_first() {
     let user = User::with(&workers(json!({})));
     assert_contains(user.fails("apply -f s.yaml --simulate"), &["--yes"]);
@@ -73,13 +85,10 @@ fn state_of_another_stack_stage_region_or_account_is_refused() {
         user.write("o.yaml", with(workers(json!({})), json!({ key: value })).to_string());
         assert_contains(user.fails("destroy -f o.yaml --yes"), &[&format!("is for {key}"), value]);
     }
-    let state = ekstep_engine::State::lock(&user.path(".ekstep")).unwrap();
-    state
-        .bind(&ekstep_engine::Identity {
-            account: "9".repeat(12),
-            ..state.identity().unwrap().unwrap()
-        })
-        .unwrap();
+    let store = Sqlite::new(&user.path(".ekstep"), Durability::Kill);
+    let stored = store.load().now_or_never().unwrap().unwrap();
+    let moved = Edit::Identity(Identity { account: "9".repeat(12), ..stored.identity.unwrap() });
+    store.commit(stored.version.serial, &[moved]).now_or_never().unwrap().unwrap();
     assert_contains(
         user.fails("plan -f s.yaml"),
         &["is for account `999999999999`, not `123456789012`"],

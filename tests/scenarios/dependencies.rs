@@ -8,7 +8,7 @@ fn a_resource_is_made_after_what_it_needs_and_deleted_before() {
         json!({ "It": profile(json!({ "tags": { "group": "of ${G.nodegroupName}" } })), "G": group(json!({})) }),
     );
     let world = World::new();
-    assert!(ekstep_engine::is_unknown(&world.decision(&both).props["tags"]["group"]));
+    assert!(ekstep_protocol::is_unknown(&world.decision(&both).props().unwrap()["tags"]["group"]));
     world.apply(&both);
     assert_eq!(world.writes(), ["CreateNodegroup", "CreateFargateProfile"]);
     assert_eq!(world.profiles()[0]["tags"]["group"], format!("of {}", world.group_name()));
@@ -52,7 +52,7 @@ fn w02_an_unknown_immutable_value_may_replace_and_is_settled_at_apply() {
 }
 
 #[test]
-fn a_failure_stops_its_dependents_and_nothing_else() {
+fn a_failure_stops_its_dependents_and_removals_but_no_other_work() {
     let world = World::with(&stack(json!({ "Old": profile(json!({})) })));
     world.cloud().doom(Doom::NodegroupCreate);
     let resources = json!({
@@ -68,8 +68,14 @@ fn a_failure_stops_its_dependents_and_nothing_else() {
         .collect();
     assert_eq!(
         ends,
-        [("Free", None), ("Bad", Some("create-failed")), ("After", Some("skipped")), ("Old", None)]
+        [
+            ("Free", None),
+            ("Bad", Some("create-failed")),
+            ("After", Some("skipped")),
+            ("Old", Some("skipped"))
+        ]
     );
+    assert_eq!(world.profiles().len(), 2);
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Whose a resource is, and its tags.
 
-use ekstep_engine::State;
-
 use crate::support::*;
 
 fn foreign(world: &World, extra: Value) {
@@ -160,7 +158,7 @@ fn lost_state_and_alchemys_resources_are_found_by_their_tags() {
     );
     let mut world = World::with(&both);
     assert_eq!(world.group()["tags"]["alchemy::id"], "A");
-    world.state = State::in_memory().unwrap();
+    world.state = Default::default();
     world.apply(&both);
     assert_eq!(world.writes(), [""; 0]);
     world.destroy(&both);
@@ -172,7 +170,7 @@ fn two_candidates_for_one_resource_are_named() {
     let retained = |disk| only(with(group(json!({ "diskSize": disk })), json!({ "retain": true })));
     let mut world = World::with(&retained(20));
     world.apply(&retained(30));
-    world.state = State::in_memory().unwrap();
+    world.state = Default::default();
     let refusal = world.refusal(&retained(30), Goal::Apply);
     assert_eq!(refusal.code, "ambiguous");
     assert_contains(refusal, &[world.groups()[1]["nodegroupName"].as_str().unwrap()]);

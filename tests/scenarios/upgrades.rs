@@ -175,3 +175,28 @@ fn release_latest_stays_on_the_groups_own_version() {
         .unwrap();
     assert_eq!(world.writes(), [""; 0]);
 }
+
+#[test]
+fn an_upgraded_cluster_can_start_to_refer_to_a_new_resource() {
+    let world = guarded(&following("1.31"));
+    let mut next = edited("1.33", "C", json!({ "tags": { "uses": "${New.fargateProfileArn}" } }));
+    next["resources"]["New"] = profile(json!({}));
+    world.apply(&next);
+    let clusters = world.cloud().clusters(world.now());
+    let upgraded = clusters.iter().find(|it| it["name"] == "main").unwrap();
+    assert_eq!(upgraded["version"], "1.33");
+    assert_eq!(upgraded["tags"]["uses"], world.profiles()[0]["fargateProfileArn"]);
+}
+
+#[test]
+fn what_a_halted_upgrade_skips_names_the_group_that_failed_and_the_version_reached() {
+    let world = guarded(&following("1.31"));
+    world.cloud().doom(Doom::VersionUpdate);
+    let report = world.attempt(&following("1.34"), Goal::Apply).unwrap().unwrap();
+    let skipped: Vec<_> = report.outcomes.iter().filter(|it| it.was_skipped()).collect();
+    assert!(!skipped.is_empty());
+    for outcome in skipped {
+        let parts = ["because `G` did not finish", "`C` at version 1.32"];
+        assert_contains(outcome.error.as_ref().unwrap(), &parts);
+    }
+}

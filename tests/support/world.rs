@@ -4,10 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use ekstep_engine::{Decision, Engine, Event, Goal, Plan, Problem, Refusal, Report, Stack, State};
+use ekstep_engine::{
+    Decision, Event, Goal, Plan, Problem, Refusal, Report, RunOptions, Stack, Workspace,
+};
 use ekstep_host::typed::Client;
 use ekstep_host::{Clock, Component, Error, Grants, Host, Subject, Verb, VirtualClock};
 use ekstep_sim::{Cloud, Settings};
+use ekstep_state::{Memory, State};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -29,12 +32,33 @@ pub static KINDS: LazyLock<Client> = LazyLock::new(|| Client::new(World::new().h
 pub struct World {
     pub wire: Arc<Wire>,
     pub host: Host,
-    pub state: State,
+    pub state: Arc<Memory>,
+    pub parallel: usize,
     pub adopt: Cell<bool>,
     pub notes: RefCell<Vec<String>>,
     /// How long each piece of work took on the cloud's clock, by resource.
     pub durations: RefCell<Vec<(String, u64)>>,
     runtime: Runtime,
+}
+
+#[derive(Default)]
+struct Heard {
+    notes: Vec<String>,
+    started: HashMap<String, u64>,
+    durations: Vec<(String, u64)>,
+}
+
+impl Heard {
+    fn add(&mut self, event: Event, now: u64) {
+        match event {
+            Event::Note(_, note) => self.notes.push(note.text),
+            Event::Started(id, _) => drop(self.started.insert(id.to_owned(), now)),
+            Event::Finished(outcome) => {
+                let began = self.started.remove_entry(&outcome.id);
+                self.durations.extend(began.map(|(id, at)| (id, now - at)));
+            }
+        }
+    }
 }
 
 impl World {
@@ -56,14 +80,12 @@ impl World {
         let host = Host::new(COMPONENT.clone(), wire.clone(), wire.clone())
             .with_grants(Grants::as_requested())
             .with_seed(1);
-        let (state, runtime) = (
-            State::in_memory().unwrap(),
-            Builder::new_current_thread().enable_all().build().unwrap(),
-        );
+        let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         World {
             wire,
             host,
-            state,
+            state: Arc::default(),
+            parallel: 64,
             adopt: Cell::new(false),
             notes: RefCell::default(),
             durations: RefCell::default(),
@@ -215,35 +237,33 @@ impl World {
         Stack::parse("stack.yaml", text, &KINDS.on(self.host.clone()), &env)
     }
 
+    /// Runs `work` on the stack, as one run of a front end. Gives nothing if the host crashed.
     #[track_caller]
-    fn engine<T>(&self, stack: &Value, work: impl AsyncFnOnce(Engine) -> T) -> Option<T> {
+    pub fn open<T>(&self, stack: &Value, work: impl AsyncFnOnce(&Workspace) -> T) -> Option<T> {
         let stack =
-            &self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
-        let started = RefCell::new(HashMap::new());
-        let observer = &|event: Event| match event {
-            Event::Note(_, note) => self.notes.borrow_mut().push(note.text),
-            Event::Started(id, _) => drop(started.borrow_mut().insert(id.to_owned(), self.now())),
-            Event::Finished(outcome) => {
-                let began = started.borrow_mut().remove_entry(&outcome.id);
-                self.durations.borrow_mut().extend(began.map(|(id, at)| (id, self.now() - at)));
-            }
+            self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
+        let heard = Arc::new(Mutex::new(Heard::default()));
+        let (listener, clock) = (heard.clone(), self.wire.clock.clone());
+        let options = RunOptions {
+            adopt: self.adopt.get(),
+            parallel: self.parallel,
+            observer: Arc::new(move |event| listener.lock().unwrap().add(event, clock.now_ms())),
         };
-        let (host, state, adopt) = (&self.host, &self.state, self.adopt.get());
-        self.drive(work(Engine {
-            host,
-            kinds: &KINDS,
-            stack,
-            state,
-            adopt,
-            parallel: 64,
-            observer,
-        }))
+        let client = KINDS.on(self.host.clone());
+        let cloud = ekstep_engine::Cloud { client, account: "1".into(), region: "here".into() };
+        let result = self.drive(async {
+            let state = State::lease(self.state.clone()).await.unwrap();
+            work(&Workspace::open(stack, state, cloud, options).unwrap()).await
+        });
+        let mut heard = heard.lock().unwrap();
+        self.notes.borrow_mut().append(&mut heard.notes);
+        self.durations.borrow_mut().append(&mut heard.durations);
+        result
     }
 
     #[track_caller]
     pub fn plan(&self, stack: &Value) -> Plan {
-        let plan =
-            self.engine(stack, async |engine| engine.plan(Goal::Apply).await).unwrap().unwrap();
+        let plan = self.open(stack, async |it| it.plan(Goal::Apply).await).unwrap().unwrap();
         assert!(!self.calls().iter().any(Call::is_write), "a plan wrote");
         plan
     }
@@ -257,7 +277,7 @@ impl World {
     /// Plans and applies. Gives nothing if the host crashed.
     #[track_caller]
     pub fn attempt(&self, stack: &Value, goal: Goal) -> Option<Result<Report, Vec<Refusal>>> {
-        self.engine(stack, async |engine| Ok(engine.apply(engine.plan(goal).await?).await.unwrap()))
+        self.open(stack, async |it| Ok(it.apply(it.plan(goal).await?).await.unwrap()))
     }
 
     /// Applies, and checks that this succeeds and that doing it again would change nothing.

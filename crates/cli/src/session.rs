@@ -13,6 +13,7 @@ use ekstep_host::{
     Aws, BoxFuture, Clock, Code, Component, Error, Grants, Host, Journal, Kubernetes, RealClock,
     Reply, Request, Transport, TransportError,
 };
+use ekstep_state::{Durability, Sqlite};
 
 use crate::args::Shared;
 use crate::failure::{self, Failure, about};
@@ -49,6 +50,11 @@ impl Shared {
     /// Simulated state is kept apart, so that it can never be mistaken for the real thing.
     pub fn state_folder(&self) -> PathBuf {
         if self.simulate { self.state.join("simulated") } else { self.state.clone() }
+    }
+
+    pub fn store(&self) -> Arc<Sqlite> {
+        let durability = if self.simulate { Durability::Kill } else { Durability::PowerCut };
+        Arc::new(Sqlite::new(&self.state_folder(), durability))
     }
 
     pub fn real_clock(&self) -> RealClock {

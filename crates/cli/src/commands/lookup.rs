@@ -1,8 +1,9 @@
 //! The commands that only look something up.
 
 use clap::CommandFactory;
-use ekstep_engine::{State, find_kind, stack_schema, suggest};
+use ekstep_engine::{find_kind, stack_schema, state_error, suggest};
 use ekstep_host::{Error, Subject, Verb};
+use ekstep_state::State;
 use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
@@ -43,10 +44,10 @@ pub async fn list(session: &Session<'_>, kind: &str, region: Option<&str>) -> Do
     SUCCESS
 }
 
-pub fn output(shared: &Shared, name: Option<&str>) -> Done {
-    let folder = shared.state_folder();
-    let outputs = State::read(&folder)?.outputs()?;
-    let none = || format!("the state in {} holds no outputs", folder.display());
+pub async fn output(shared: &Shared, name: Option<&str>) -> Done {
+    let state = State::read(shared.store()).await.map_err(state_error)?;
+    let outputs = state.snapshot().outputs.clone();
+    let none = || format!("the state in {} holds no outputs", state.location());
     match name.map(|name| (name, outputs.get(name))) {
         None if shared.json => view::json(&outputs),
         None if outputs.is_empty() => view::warn(&none()),

@@ -38,7 +38,7 @@ pub async fn run(Cli { command, shared }: Cli) -> Done {
             cluster::kubeconfig(&session().await?, &cluster, out.as_deref()).await
         }
         Command::Token(cluster) => cluster::token(&shared, &cluster).await,
-        Command::Output { name } => lookup::output(&shared, name.as_deref()),
+        Command::Output { name } => lookup::output(&shared, name.as_deref()).await,
         Command::Schema { kind } => lookup::schema(&session().await?, kind.as_deref()),
         Command::Completions { shell } => lookup::completions(shell),
         Command::Component { out } => component::write(&out),

@@ -1,9 +1,10 @@
 //! A plan and its report, in words and as JSON.
 
 use console::{Color, style};
-use ekstep_engine::{
-    Action, Decision, Goal, Identity, Plan, Report, Step, When, field_name, is_secret, is_unknown,
-};
+use ekstep_engine::{Action, Decision, Goal, Move, Plan, Report, When, is_secret};
+use ekstep_protocol::is_unknown;
+use ekstep_protocol::pointer::field_name;
+use ekstep_state::Identity;
 use serde_json::{Map, Value, json};
 
 use super::safe;
@@ -29,12 +30,38 @@ pub fn words(action: Action) -> Words {
     Words { mark, color, planned, done }
 }
 
+/// The members that `docs/commands.md` promises. A plan holds more, which may change.
 pub fn json(plan: &Plan, identity: &Identity) -> Value {
     let mut result = json!(identity);
-    (result["ok"], result["changed"]) = (json!(true), json!(plan.has_changes()));
+    result["ok"] = json!(true);
+    result["changed"] = json!(plan.has_changes());
     result["stages"] = json!(plan.sequence);
-    (result["resources"], result["outputs"]) = (json!(plan.decisions), json!(plan.outputs));
+    result["resources"] = plan.decisions.iter().map(resource_json).collect();
+    result["outputs"] = json!(plan.outputs);
     result
+}
+
+fn resource_json(decision: &Decision) -> Value {
+    let removals = decision.removals.iter();
+    let removals: Value = removals
+        .map(|it| json!({ "address": it.address, "when": it.when, "loss": it.loss }))
+        .collect();
+    let mut resource = json!({
+        "id": decision.id,
+        "type": decision.kind,
+        "action": decision.action,
+        "address": decision.address,
+        "adopt": decision.adopt,
+        "drift": decision.drift,
+        "changes": decision.changes,
+        "removals": removals,
+        "disruption": decision.disruption,
+        "warnings": decision.warnings,
+    });
+    if let Some(props) = decision.props() {
+        resource["props"] = props.clone();
+    }
+    resource
 }
 
 pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
@@ -52,10 +79,10 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
         lines.push(String::new());
     }
     if plan.sequence.len() > 1 {
-        lines.push("In stages, each finished before the next:".into());
-        for (number, steps) in (1..).zip(&plan.sequence) {
+        lines.push("In waves, each finished before the next:".into());
+        for (number, moves) in (1..).zip(&plan.sequence) {
             let margin = |index| if index == 0 { format!("{number:>3}.") } else { "    ".into() };
-            let line = |(index, it): (usize, &Step)| {
+            let line = |(index, it): (usize, &Move)| {
                 format!(
                     "{} {} {} -> {}",
                     margin(index),
@@ -64,7 +91,7 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
                     show(&it.to)
                 )
             };
-            lines.extend(steps.iter().enumerate().map(line));
+            lines.extend(moves.iter().enumerate().map(line));
         }
         lines.push(String::new());
     }
@@ -101,7 +128,7 @@ fn describe(decision: &Decision, lines: &mut Vec<String>) {
     }
     lines.push(title);
     if decision.action == Action::Create {
-        let props = decision.props.as_object().into_iter().flatten();
+        let props = decision.props().and_then(Value::as_object).into_iter().flatten();
         lines.extend(props.map(|(name, value)| format!("    {}: {}", safe(name), show(value))));
     }
     for change in &decision.changes {
@@ -162,19 +189,11 @@ pub fn assignment(name: &str, value: &Value) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    let (done, failed): (Vec<_>, Vec<_>) =
-        report.outcomes.iter().partition(|it| it.error.is_none());
-    // A resource that was updated in several stages counts once.
-    let distinct: std::collections::BTreeSet<_> =
-        done.iter().map(|it| (it.action, &it.id)).collect();
-    let mut parts = tally(distinct.into_iter().map(|(action, _)| action), |action| {
-        words(action).done.to_owned()
-    });
-    let skipped = failed
-        .iter()
-        .filter(|it| it.error.as_ref().is_some_and(|error| error.code == "skipped"))
-        .count();
-    let troubles = [(failed.len() - skipped, "failed"), (skipped, "skipped")];
+    let mut parts = tally(report.done().into_iter(), |action| words(action).done.to_owned());
+    let troubles = [
+        (report.outcomes.iter().filter(|it| it.has_failed()).count(), "failed"),
+        (report.outcomes.iter().filter(|it| it.was_skipped()).count(), "skipped"),
+    ];
     parts.extend(
         troubles
             .iter()
@@ -185,7 +204,7 @@ pub fn report(report: &Report) -> String {
         if parts.is_empty() { "nothing needed to change".to_owned() } else { parts.join(", ") };
     format!(
         "\n{}: {parts}.{}",
-        if failed.is_empty() { "Done" } else { "Incomplete" },
+        if report.succeeded() { "Done" } else { "Incomplete" },
         outputs(&report.outputs)
     )
 }

@@ -1,7 +1,7 @@
 //! Work in hand: live lines on a terminal, and plain ones anywhere else.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use ekstep_engine::{Event, Outcome};
@@ -15,16 +15,16 @@ const MOST_LINES: usize = 20;
 
 pub struct Progress {
     screen: MultiProgress,
-    lines: RefCell<HashMap<String, ProgressBar>>,
+    lines: Mutex<HashMap<String, ProgressBar>>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Progress { screen: MultiProgress::new(), lines: RefCell::default() }
+        Progress { screen: MultiProgress::new(), lines: Mutex::default() }
     }
 
     pub fn show(&self, event: Event) {
-        let mut lines = self.lines.borrow_mut();
+        let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
         match event {
             Event::Started(id, doing) if !self.screen.is_hidden() && lines.len() < MOST_LINES => {
                 let style = ProgressStyle::with_template(

@@ -1,186 +1,176 @@
-//! Carrying out a plan: its stages one by one, and within each the resources in dependency order.
+//! Carrying out a plan: the waves of an upgrade one by one, and then the plan's own graph.
 
-mod work;
+mod report;
+mod run;
+mod tasks;
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Members, has_unknown};
+use ekstep_state::Edit;
 
-use ekstep_host::Error;
-use serde::Serialize;
-use serde_json::{Map, Value};
+pub use self::report::{Outcome, Report};
+use self::run::{Blocker, Run};
+use crate::guards::Consent;
+use crate::plan::{Planner, Wave, bad_output};
+use crate::{Decision, Goal, Plan, Refusal, Workspace};
 
-use self::work::Applying;
-use crate::has_unknown;
-use crate::plan::bad_output;
-use crate::schedule::Schedule;
-use crate::{Action, Decision, Engine, Goal, Plan, Refusal};
-
-/// How one piece of work on a resource ended.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Outcome {
-    /// The resource.
-    pub id: String,
-    /// What was done or tried. A replacement ends with a `delete` of its own.
-    pub action: Action,
-    /// How long it took on the host's clock.
-    pub elapsed_ms: u64,
-    /// Why it failed. The code `skipped` means that something it waited for did.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Error>,
+/// An apply in progress.
+struct Applying<'a> {
+    workspace: &'a Workspace,
+    /// What the plan that the user saw may delete.
+    consent: Consent,
+    outcomes: Vec<Outcome>,
 }
 
-/// What an apply did.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Report {
-    /// In the order that they ended.
-    pub outcomes: Vec<Outcome>,
-    /// The stack's outputs. One whose resource failed keeps its earlier value.
-    pub outputs: Map<String, Value>,
-}
-
-impl Report {
-    /// Whether nothing failed.
-    pub fn succeeded(&self) -> bool {
-        self.outcomes.iter().all(|outcome| outcome.error.is_none())
-    }
-}
-
-impl Outcome {
-    fn refused(Refusal { id, error }: Refusal) -> Self {
-        Outcome {
-            id: id.unwrap_or("outputs".into()),
-            action: Action::Update,
-            elapsed_ms: 0,
-            error: Some(error),
-        }
-    }
-}
-
-impl Engine<'_> {
-    /// Does what `plan` shows. A failure stops only the resources that depend on it.
+impl Workspace {
+    /// Does what `plan` shows. A failure stops the resources that depend on the one that failed,
+    /// and the deletion of those that have left the file.
     pub async fn apply(&self, plan: Plan) -> Result<Report, Error> {
+        self.require_current(&plan)?;
         // First of all, so that no failure can leave a new guard unrecorded.
-        for resource in &self.stack.resources {
-            let guards =
-                [("protect", resource.settings.protect), ("retain", resource.settings.retain)];
-            guards
-                .iter()
-                .filter(|(_, on)| *on)
-                .try_for_each(|(name, _)| self.state.guard(&resource.id, name))?;
-        }
-        let (goal, mut outcomes) = (plan.goal, Vec::new());
-        let (decisions, halted) = match self.pass_stages(&plan, &mut outcomes).await {
-            Ok(revised) => (revised.unwrap_or(plan.decisions), Vec::new()),
-            // What does not depend on the resources that were in stages can still go ahead.
-            Err(refusals) => {
-                outcomes.extend(refusals.into_iter().map(Outcome::refused));
-                (
-                    plan.decisions,
-                    plan.stages.iter().flat_map(|stage| stage.keys().cloned()).collect(),
-                )
-            }
+        self.commit([self.binding(), self.new_guards()].concat()).await?;
+        let goal = plan.goal;
+        let consent = Consent::to(&plan.decisions);
+        let mut applying = Applying { workspace: self, consent, outcomes: Vec::new() };
+        let decisions = match applying.pass_waves(&plan).await {
+            Ok(last_wave) => applying.carry_out(last_wave.unwrap_or(plan), None).await,
+            // What does not depend on the upgrade can still go ahead.
+            Err(halt) => applying.carry_out(plan, Some(halt)).await,
         };
-        let applying = self.carry_out(decisions, &halted).await;
-        outcomes.extend(applying.outcomes.take());
-
-        let (earlier, mut outputs) = (self.state.outputs()?, Map::new());
-        for (name, template) in self.stack.outputs.iter().filter(|_| goal == Goal::Apply) {
-            let value = template.resolve(&|at| applying.lookup(at));
-            outcomes.extend(
-                value.as_ref().err().map(|why| Outcome::refused(bad_output(name, why).into())),
-            );
-            let value = value
-                .ok()
-                .filter(|value| !has_unknown(value))
-                .or_else(|| earlier.get(name).cloned());
-            outputs.extend(value.map(|value| (name.clone(), value)));
+        let mut outcomes = applying.outcomes;
+        let outputs = match goal {
+            Goal::Apply => self.outputs(&decisions, &mut outcomes),
+            Goal::Destroy => Members::new(),
+        };
+        if self.state.snapshot().outputs != outputs {
+            self.commit(vec![Edit::Outputs(outputs.clone())]).await?;
         }
-        self.state.set_outputs(&outputs)?;
         Ok(Report { outcomes, outputs })
     }
 
-    /// Carries out the interim stages, each planned afresh. If there were any, returns the
-    /// decisions for the last. A stage that fails leaves its reasons in `outcomes`.
-    async fn pass_stages(
-        &self,
-        plan: &Plan,
-        outcomes: &mut Vec<Outcome>,
-    ) -> Result<Option<Vec<Decision>>, Vec<Refusal>> {
-        if plan.stages.is_empty() {
-            return Ok(None);
-        }
-        let shown: HashMap<_, _> = plan.decisions.iter().map(|it| (&it.id, it)).collect();
-        let replan = async |stage| {
-            let engine = Engine { host: &self.host.sharing_reads(), ..*self };
-            let revised = engine.plan_stage(plan.goal, stage).await?.decisions;
-            for decision in &revised {
-                let refusal = |error| vec![Refusal { id: Some(decision.id.clone()), error }];
-                decision.require_shown(shown.get(&decision.id).copied()).map_err(refusal)?;
-            }
-            Ok::<_, Vec<Refusal>>(revised)
+    fn require_current(&self, plan: &Plan) -> Result<(), Error> {
+        let what = if plan.state != self.state.snapshot().version {
+            "state"
+        } else if plan.component != self.client.host().component().digest() {
+            "component"
+        } else {
+            return Ok(());
         };
-        for stage in &plan.stages {
-            outcomes.extend(self.carry_out(replan(Some(stage)).await?, &[]).await.outcomes.take());
-            if outcomes.iter().any(|outcome| outcome.error.is_some()) {
-                return Err(Vec::new());
-            }
-        }
-        replan(None).await.map(Some)
+        let message = format!("the {what} has changed since the plan was made");
+        Err(Error::of(Code::PlanChanged, message).with_hint("plan again"))
     }
 
-    /// The `halted` resources count as having failed already.
-    async fn carry_out(&self, decisions: Vec<Decision>, halted: &[String]) -> Applying<'_> {
-        let (count, schedule) = (decisions.len(), self.order(&decisions));
-        let ids: Vec<_> = decisions.iter().map(|decision| decision.id.clone()).collect();
-        let (outcomes, unborn) = Default::default();
-        let applying =
-            Applying { engine: self, decisions: RefCell::new(decisions), outcomes, unborn };
-        let task = async |task: usize, blocker: Option<usize>| {
-            let blocker = blocker.map(|blocker| ids[blocker % count].as_str());
-            match task {
-                _ if task < count => {
-                    let own = halted.iter().find(|id| **id == ids[task]).map(String::as_str);
-                    applying.put(task, own.or(blocker)).await
-                }
-                _ if task < 2 * count => applying.clean(task - count, blocker).await,
-                _ if task < 3 * count => applying.evict(task - 2 * count, blocker).await,
-                _ => false,
+    /// Turns on `protect` and `retain` in the state wherever the file has them on.
+    fn new_guards(&self) -> Vec<Edit> {
+        let snapshot = self.state.snapshot();
+        let mut edits = Vec::new();
+        for resource in &self.stack.resources {
+            let (wanted, stored) = (&resource.settings, snapshot.instances(&resource.id));
+            let is_lacking = stored.iter().any(|it| {
+                (wanted.protect && !it.settings.protect) || (wanted.retain && !it.settings.retain)
+            });
+            if !is_lacking {
+                continue;
             }
-        };
-        schedule.run(self.parallel, task).await;
-        applying
+            // The oldest is saved first, so that their order stays the same.
+            for mut instance in stored.iter().rev().cloned() {
+                instance.settings.protect |= wanted.protect;
+                instance.settings.retain |= wanted.retain;
+                edits.push(Edit::save(instance));
+            }
+        }
+        edits
     }
 
-    /// The tasks are every resource's put, then its clean, then its evict, and one that does nothing.
-    fn order(&self, decisions: &[Decision]) -> Schedule {
-        let count = decisions.len();
-        let (clean, evict, all_put) = (|index| count + index, |index| 2 * count + index, 3 * count);
-        let index: HashMap<_, _> =
-            decisions.iter().enumerate().map(|(index, it)| (&it.id, index)).collect();
-        let mut schedule = Schedule::new(3 * count + 1);
-        for (this, decision) in decisions.iter().enumerate() {
-            schedule.order(evict(this), this);
-            schedule.order(this, clean(this));
-            schedule.order(this, all_put);
-            let declared =
-                self.stack.resource(&decision.id).map_or(&[][..], |it| &it.settings.depends_on);
-            if decision.is_declared() {
-                declared.iter().for_each(|id| schedule.order(index[id], this));
-            } else {
-                // A resource that was renamed in the file gets its successor first.
-                schedule.order(all_put, clean(this));
+    fn outputs(&self, decisions: &[Decision], outcomes: &mut Vec<Outcome>) -> Members {
+        let lookup = |(id, name): (&str, &str)| {
+            decisions.get(*self.stack.index.get(id)?)?.attributes.get(name).cloned()
+        };
+        let mut outputs = Members::new();
+        for (name, template) in &self.stack.outputs {
+            let value = match template.resolve(&lookup) {
+                Ok(value) => Some(value).filter(|value| !has_unknown(value)),
+                Err(why) => {
+                    outcomes.push(Outcome::refused(bad_output(name, &why).into()));
+                    None
+                }
+            };
+            let value = value.or_else(|| self.state.snapshot().outputs.get(name).cloned());
+            outputs.extend(value.map(|value| (name.clone(), value)));
+        }
+        outputs
+    }
+}
+
+/// An upgrade that has stopped before its last wave.
+struct Halt {
+    leaders: Vec<String>,
+    blocker: Blocker,
+    /// The resources whose failure or skipping the user has heard of.
+    reported: Vec<String>,
+}
+
+impl Applying<'_> {
+    /// Carries out the waves before the last, each planned afresh. If there were any, returns a
+    /// fresh plan for the last.
+    async fn pass_waves(&mut self, plan: &Plan) -> Result<Option<Plan>, Halt> {
+        let Some(first) = plan.waves.first() else { return Ok(None) };
+        for wave in &plan.waves {
+            if let Some(revised) = self.plan_again(Some(wave)).await {
+                self.carry_out(revised, None).await;
             }
-            // An old instance goes only when nothing that depended on it is left.
-            let stored =
-                decision.removals.iter().flat_map(|removal| &removal.row.settings.depends_on);
-            for &other in declared.iter().chain(stored).filter_map(|id| index.get(id)) {
-                schedule.order(clean(this), clean(other));
-                if decision.removals.iter().any(|removal| removal.evicted) {
-                    schedule.order(evict(this), evict(other));
+            if self.outcomes.iter().any(|outcome| outcome.error.is_some()) {
+                return Err(self.halt(first));
+            }
+        }
+        self.plan_again(None).await.map(Some).ok_or_else(|| self.halt(first))
+    }
+
+    /// If the plan is refused, its refusals become outcomes.
+    async fn plan_again(&mut self, wave: Option<&Wave>) -> Option<Plan> {
+        let plan = Planner::sharing_reads(self.workspace).plan(Goal::Apply, wave).await;
+        let agreed = plan.and_then(|plan| {
+            for decision in &plan.decisions {
+                let consent = self.consent.require(decision);
+                consent.map_err(|error| vec![Refusal::of(&decision.id, error)])?;
+            }
+            Ok(plan)
+        });
+        let refuse =
+            |refusals: Vec<_>| self.outcomes.extend(refusals.into_iter().map(Outcome::refused));
+        agreed.map_err(refuse).ok()
+    }
+
+    /// Names what failed, and how far the leaders have come in the props that the waves move.
+    fn halt(&self, wave: &Wave) -> Halt {
+        let snapshot = self.workspace.state.snapshot();
+        let mut reached = Vec::new();
+        for (id, props) in &wave.leaders {
+            let attributes = snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref());
+            for name in props.keys() {
+                if let Some(value) = attributes.and_then(|it| it[name].as_str()) {
+                    reached.push(format!("`{id}` at {name} {value}"));
                 }
             }
         }
-        schedule
+        let failed = self.outcomes.iter().find(|outcome| outcome.has_failed());
+        let mut blocker = Blocker::failed(failed.map_or("a wave", |outcome| &outcome.id));
+        if !reached.is_empty() {
+            blocker = blocker.and(&format!("the upgrade stopped with {}", reached.join(", ")));
+        }
+        let troubled = self.outcomes.iter().filter(|outcome| outcome.error.is_some());
+        let reported = troubled.map(|outcome| outcome.id.clone()).collect();
+        Halt { leaders: wave.leaders.keys().cloned().collect(), blocker, reported }
+    }
+
+    /// Runs a plan's graph, and returns its decisions with the attributes that they led to.
+    async fn carry_out(&mut self, plan: Plan, halt: Option<Halt>) -> Vec<Decision> {
+        match Run::new(self.workspace, plan.decisions, &self.consent) {
+            Ok(run) => run.follow(&plan.graph, halt, &mut self.outcomes).await,
+            Err(refusals) => {
+                self.outcomes.extend(refusals.into_iter().map(Outcome::refused));
+                Vec::new()
+            }
+        }
     }
 }

@@ -1,95 +1,87 @@
-//! What a resource's plan must know about the plans around it.
+//! What the decision about a resource must know of the decisions before it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use serde_json::{Value, json};
+use ekstep_protocol::{self as protocol, Facts, Input, ObjectId};
 
-use super::{Action, Decision, When};
-use crate::Engine;
-use crate::stack::Resource;
+use super::{Action, Decision, Role};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) struct Context {
-    /// The changing resources that it depends on directly, and the changing containers, such as
-    /// its cluster, that it depends on at all.
-    upstream: Vec<Rc<Upstream>>,
-    /// This is a stage on the way to the stack's props.
-    pub interim: bool,
-    /// The props that this resource takes in that stage, if it is the one that sets the pace.
-    pub stage: Option<Value>,
+    /// The changing resources that it depends on directly, and the changing containers, such as its
+    /// cluster, that it depends on at all.
+    upstream: Vec<Arc<Upstream>>,
+    /// Whether the apply may yet change an attribute that it refers to.
+    pub references_may_move: bool,
+    pub role: Role,
 }
 
 #[derive(Debug)]
-pub(crate) struct Upstream {
-    /// What the component is told.
-    json: Value,
+struct Upstream {
+    told: protocol::Upstream,
     is_container: bool,
-    /// The kind and address of a container that is deleted before it is made again.
-    emptied: Option<Value>,
+    deleted_first: Vec<ObjectId>,
+}
+
+/// What a resource passes on to the contexts of those that depend on it.
+#[derive(Debug, Clone)]
+pub(super) struct Influence {
+    upstream: Vec<Arc<Upstream>>,
+    may_move: bool,
 }
 
 impl Context {
-    pub fn new<'a>(
-        dependencies: impl Iterator<Item = &'a Decision>,
-        interim: bool,
-        stage: Option<Value>,
-    ) -> Self {
-        let mut upstream: Vec<Rc<Upstream>> = Vec::new();
-        for dependency in dependencies {
-            upstream.extend(dependency.as_upstream.clone());
-            for container in dependency.context.upstream.iter().filter(|it| it.is_container) {
-                if !upstream.iter().any(|known| Rc::ptr_eq(known, container)) {
-                    upstream.push(container.clone());
+    /// The context during an apply, when everything before the resource has happened.
+    pub fn settled(role: Role) -> Self {
+        Context { upstream: Vec::new(), references_may_move: false, role }
+    }
+
+    pub(super) fn new<'a>(dependencies: impl Iterator<Item = &'a Influence>, role: Role) -> Self {
+        let mut context = Context::settled(role);
+        for influence in dependencies {
+            context.references_may_move |= influence.may_move;
+            for upstream in &influence.upstream {
+                // Only a container can come by several routes.
+                let is_known = upstream.is_container
+                    && context.upstream.iter().any(|known| Arc::ptr_eq(known, upstream));
+                if !is_known {
+                    context.upstream.push(upstream.clone());
                 }
             }
         }
-        Context { upstream, interim, stage }
+        context
     }
 
-    /// The context at apply, when everything upstream has happened.
-    pub fn settled(&self) -> Self {
-        Context { upstream: Vec::new(), ..self.clone() }
+    /// What `decision`, which was made in this context, means for its dependents.
+    pub(super) fn influence(&self, decision: &Decision, is_container_kind: bool) -> Influence {
+        let mut upstream = Vec::new();
+        if decision.action != Action::Noop || matches!(self.role, Role::Leader(_)) {
+            let deleted_first: Vec<_> = decision.deleted_first().cloned().collect();
+            let told = protocol::Upstream {
+                kind: decision.kind.clone(),
+                props: decision.props().cloned().unwrap_or_default(),
+                attributes: decision.attributes.clone().into(),
+            };
+            // Anything that is deleted first may hold others, as a Namespace does.
+            let is_container = is_container_kind || !deleted_first.is_empty();
+            upstream.push(Arc::new(Upstream { told, is_container, deleted_first }));
+        }
+        upstream.extend(self.upstream.iter().filter(|it| it.is_container).cloned());
+        Influence { upstream, may_move: !decision.is_idle() }
     }
 
     pub fn container_changes(&self) -> bool {
         self.upstream.iter().any(|it| it.is_container)
     }
 
-    pub fn empties(&self, parent: &Value) -> bool {
-        self.upstream.iter().any(|it| it.emptied.as_ref() == Some(parent))
+    /// Whether an instance lives in something that is deleted first, and so goes with it.
+    pub fn evicts(&self, facts: &Facts) -> bool {
+        let mut deleted = self.upstream.iter().flat_map(|it| &it.deleted_first);
+        deleted.any(|object| facts.containers.contains(object))
     }
 
-    pub fn add_to(&self, input: &mut Value) {
-        if !self.upstream.is_empty() {
-            input["upstream"] = self.upstream.iter().map(|it| it.json.clone()).collect();
-        }
-        if self.interim {
-            input["options"]["interim"] = json!(true);
-        }
-    }
-}
-
-impl Decision {
-    /// The kind and address of an instance that goes before its successor comes.
-    pub(super) fn emptied(&self) -> Option<Value> {
-        let first = self.removals.iter().find(|removal| removal.when == When::Before)?;
-        Some(json!({ "kind": first.row.kind, "address": first.address }))
-    }
-}
-
-impl Engine<'_> {
-    pub(super) fn as_upstream(
-        &self,
-        resource: &Resource,
-        decision: &Decision,
-    ) -> Option<Rc<Upstream>> {
-        let matters = decision.action != Action::Noop || decision.context.stage.is_some();
-        (matters && !resource.dependents.is_empty()).then(|| {
-            Rc::new(Upstream {
-                json: json!({ "kind": decision.kind, "props": decision.props, "attributes": decision.attributes }),
-                is_container: self.kinds.kind(&decision.kind).is_ok_and(|kind| kind.container),
-                emptied: decision.emptied(),
-            })
-        })
+    pub fn add_to(&self, input: &mut Input) {
+        input.upstream = self.upstream.iter().map(|it| it.told.clone()).collect();
+        input.options.interim = self.role.is_interim();
     }
 }

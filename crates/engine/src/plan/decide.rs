@@ -3,70 +3,105 @@
 //! A resource may have several instances after an interrupted replacement. Nothing here depends on
 //! how that came about: the newest instance that fits the props is kept, and the others go.
 
-use ekstep_host::{Error, Level, Note, Verb};
+use ekstep_host::{Error, Level, Note};
+use ekstep_protocol::{Claim, Diff, Health, Input, Predecessor, has_unknown};
+use ekstep_state::{Instance, Phase};
 use serde_json::{Value, json};
 
-use super::observe::{Found, Verdict};
-use super::{Action, Change, Context, Decision, When};
-use crate::has_unknown;
+use super::remove::{leave_to_its_new_owner, removal};
+use super::survey::{Candidate, Found, Survey};
+use super::{Action, Change, Context, Decision, Declared, Planner, Recheck, Uses, When, Work};
 use crate::stack::Resource;
-use crate::state::{Phase, Row};
-use crate::{Engine, Event};
+use crate::{Event, guards};
 
-/// What the cloud holds of a resource.
-struct Survey {
-    /// The props with their aliases pinned.
+/// A decision in the making.
+struct Draft<'a> {
+    resource: &'a Resource,
+    context: &'a Context,
+    /// The props, normalised and with their aliases pinned.
     props: Value,
-    /// The most recent first.
-    found: Vec<Found>,
-    gone: Vec<Row>,
-    /// The row that a new instance would get.
-    fresh: Row,
+    decision: Decision,
+    declared: Declared,
 }
 
-impl Engine<'_> {
+impl Planner<'_> {
+    /// `given` holds the props as the stack's references give them.
     pub(super) async fn decide(
         &self,
         resource: &Resource,
         given: Value,
-        rows: Vec<Row>,
-        context: Context,
+        context: &Context,
     ) -> Result<Decision, Error> {
+        let stored = self.workspace.state.snapshot().instances(&resource.id).to_vec();
+        let mut decision = Decision::new(&resource.id, &resource.kind);
+        decision.depends_on = resource.settings.depends_on.clone();
+        decision.uses = Uses::of(&stored);
         // Props that were applied as they stand are in normal form, and `diff` checks them again.
-        let is_normal = rows.iter().any(|row| row.kind == resource.kind && row.props == given);
-        let normal =
-            if is_normal { given.clone() } else { self.host.check(&resource.kind, &given)? };
-        let Survey { props, mut found, gone, fresh } =
-            self.survey(resource, normal, rows, &context).await?;
+        let is_normal =
+            stored.iter().any(|it| it.kind == resource.kind && it.props.as_ref() == Some(&given));
+        let normal = if is_normal {
+            given.clone()
+        } else {
+            self.client.host().check(&resource.kind, &given)?
+        };
+        let Survey { props, mut candidates, vanished, fresh } =
+            self.survey(resource, normal, stored, context).await?;
+        decision.obsolete = vanished.iter().map(|it| it.instance_id.clone()).collect();
+
+        let mut declared = Declared::new(resource, context.role.clone());
         // A read may have left an alias open, such as a filter that an earlier change could match.
-        let assumed = match context.container_changes() || has_unknown(&props) {
-            true => Some(Value::Null),
-            false => (!resource.settings.depends_on.is_empty()).then_some(given),
+        if context.container_changes() || has_unknown(&props) {
+            declared.recheck = Recheck::Always;
+        } else if context.references_may_move {
+            declared.recheck = Recheck::IfPropsDiffer(given);
+        }
+
+        // What lives in a container that is deleted first goes with it, and is made again.
+        let can_stay = |it: &Candidate| it.fits() && !context.evicts(&it.found.facts);
+        let current = candidates.iter().position(can_stay).map(|index| candidates.remove(index));
+        if current.is_some() {
+            for taken in candidates.extract_if(.., |it| it.found.facts.claim == Claim::Taken) {
+                leave_to_its_new_owner(&taken.found, &mut decision);
+            }
+        }
+        for candidate in current.iter().chain(&candidates) {
+            self.require_ours(&candidate.found)?;
+            decision.adopt |= candidate.found.facts.claim != Claim::Ours;
+        }
+
+        let mut draft = Draft { resource, context, props, decision, declared };
+        let (instance, is_recorded) = match current {
+            Some(Candidate { found, diff: Some(diff) }) => draft.keep(found, diff, candidates),
+            _ => {
+                let diff = self.compare(&fresh, &draft.props, &context.role)?;
+                (draft.create(fresh, diff, candidates, &vanished), false)
+            }
         };
-        found.iter().try_for_each(|found| self.require_owned(found))?;
-        let mut decision = Decision {
-            id: resource.id.clone(),
-            kind: resource.kind.clone(),
-            adopt: found.iter().any(|found| !found.owned),
-            props,
-            assumed,
-            gone,
-            context,
-            ..Decision::default()
-        };
-        let (keeper, is_saved) = match found.iter().position(fits) {
-            Some(index) => self.keep(resource, found.remove(index), found, &mut decision)?,
-            None => (self.create(resource, fresh, found, &mut decision)?, false),
-        };
-        decision.require_unprotected("replaced", "undo the change, or remove `protect`")?;
+        self.conclude(draft, instance, is_recorded).await
+    }
+
+    async fn conclude(
+        &self,
+        draft: Draft<'_>,
+        instance: Instance,
+        is_recorded: bool,
+    ) -> Result<Decision, Error> {
+        let Draft { resource, context, props, mut decision, declared } = draft;
+        decision.declared = Some(declared);
+        // Ahead of the other guards, so that the user first hears of what no other edit can mend.
+        guards::judge_alone(&decision)?;
+        self.add_holds(&mut decision).await?;
         // An unchanged resource may still be unable to live with a change of its container.
-        if decision.action != Action::Noop || decision.context.container_changes() {
-            self.preflight(resource, &keeper, &mut decision).await?;
+        if decision.action != Action::Noop || context.container_changes() {
+            self.preflight(resource, &instance, &props, context, &mut decision).await?;
         }
-        if decision.action == Action::Noop {
-            decision.props = Value::Null;
-        }
-        decision.keeper = (decision.action != Action::Noop || !is_saved).then(|| Box::new(keeper));
+        let instance = Box::new(instance);
+        let work = match decision.action {
+            Action::Noop if is_recorded => Work::Nothing,
+            Action::Noop => Work::Record(instance),
+            _ => Work::Reconcile { instance, props },
+        };
+        decision.declared = decision.declared.map(|declared| Declared { work, ..declared });
         Ok(decision)
     }
 
@@ -74,239 +109,173 @@ impl Engine<'_> {
     async fn preflight(
         &self,
         resource: &Resource,
-        keeper: &Row,
+        instance: &Instance,
+        props: &Value,
+        context: &Context,
         decision: &mut Decision,
     ) -> Result<(), Error> {
-        let mut input = input_for(keeper, &decision.props);
-        input["options"] = json!({ "deleteFirst": decision.emptied().is_some(), "dependents": resource.dependents });
-        decision.context.add_to(&mut input);
+        let mut input = Input {
+            props: props.clone(),
+            replaces: instance.replaces.clone(),
+            ..self.workspace.input(instance)
+        };
+        input.options.delete_first = decision.removals.iter().any(|it| it.when == When::Before);
+        input.options.dependents = resource.dependents.clone();
+        context.add_to(&mut input);
         let on_note = |note: Note| match note.level {
             Level::Warning => decision.warnings.push(note.text),
-            Level::Progress => (self.observer)(Event::Note(&resource.id, note)),
+            Level::Progress => self.workspace.tell(Event::Note(&resource.id, note)),
         };
-        self.run_noting(Verb::Preflight, keeper, input, on_note).await.map(drop)
+        self.client.preflight(&self.workspace.subject(instance), &input, on_note).await
     }
+}
 
-    async fn survey(
-        &self,
-        resource: &Resource,
-        mut props: Value,
-        rows: Vec<Row>,
-        context: &Context,
-    ) -> Result<Survey, Error> {
-        let (mut found, mut gone) = (Vec::new(), Vec::new());
-        let (is_new, mut pinned) = (rows.is_empty(), false);
-        for row in rows {
-            // Without attributes, only the props that it was created with say where it is.
-            let current = row.kind == resource.kind && !row.attributes.is_null();
-            let reading = match current {
-                true => self.read_stored(&row, &mut props, context).await?,
-                false => {
-                    self.read_stored(&row, &mut row.props.clone(), &Context::default()).await?
-                }
-            };
-            pinned |= current;
-            match reading {
-                Some(reading) => found.push(reading),
-                None => gone.push(row),
-            }
-        }
-        // Reusing the id of an instance that seems absent reuses its name, so that it is found
-        // rather than doubled if it turns up after all.
-        let reusable =
-            gone.iter().find(|row| row.kind == resource.kind && row.phase != Phase::Deleting);
-        let fresh = Row {
-            id: resource.id.clone(),
-            instance_id: reusable.map_or_else(|| self.host.unique(), |row| row.instance_id.clone()),
-            kind: resource.kind.clone(),
-            phase: Phase::Creating,
-            props: Value::Null,
-            attributes: Value::Null,
-            replaces: Value::Null,
-            settings: resource.settings.clone(),
-        };
-        let mut occupant =
-            if pinned { None } else { self.probe(&fresh, &mut props, is_new, context).await? };
-        for found in &mut found {
-            found.verdict = self.judge(resource, &found.row, &props)?;
-        }
-        if !found.iter().any(fits) {
-            if pinned {
-                occupant = self.probe(&fresh, &mut props, false, context).await?;
-            }
-            let is_known = |it: &Found| {
-                found
-                    .iter()
-                    .any(|known| known.row.kind == it.row.kind && known.address == it.address)
-            };
-            if let Some(occupant) = occupant.filter(|it| !is_known(it)) {
-                found.push(Found { verdict: self.compare(&occupant.row, &props)?, ..occupant });
-            }
-        }
-        // What lives in a container that is deleted first goes with it, and is made again.
-        for found in found.iter_mut().filter(|found| context.empties(&found.verdict.parent)) {
-            (found.verdict.action, found.verdict.same_name) = (Action::Replace, true);
-        }
-        Ok(Survey { props, found, gone, fresh })
-    }
-
-    fn judge(&self, resource: &Resource, row: &Row, props: &Value) -> Result<Verdict, Error> {
-        if row.kind == resource.kind {
-            return self.compare(row, props);
-        }
-        let change = Change {
-            path: "/type".into(),
-            from: json!(row.kind),
-            to: json!(resource.kind),
-            action: Action::Replace,
-        };
-        let own = self.compare(row, &row.props).unwrap_or_default();
-        Ok(Verdict { action: Action::Replace, changes: vec![change], same_name: false, ..own })
-    }
-
-    /// Returns the row to keep, and whether the state holds it as it is.
-    fn keep(
-        &self,
-        resource: &Resource,
-        keeper: Found,
-        mut others: Vec<Found>,
-        decision: &mut Decision,
-    ) -> Result<(Row, bool), Error> {
-        let Found { mut row, verdict, saved, address, .. } = keeper;
+impl Draft<'_> {
+    /// Keeps `current` and gives up the others. Returns the instance as the state should hold it,
+    /// and whether the state does.
+    fn keep(&mut self, current: Found, diff: Diff, mut others: Vec<Candidate>) -> (Instance, bool) {
+        let Draft { resource, props, decision, declared, .. } = self;
+        let Found { mut instance, is_recorded, address, facts } = current;
         // Two kinds may describe one object, which then only changes hands.
-        let stables = &self.kinds.kind(&row.kind)?.stables;
-        let is_same = |other: &mut Found| {
-            let agrees = |name: &String| {
-                !row.attributes[name].is_null()
-                    && row.attributes[name] == other.row.attributes[name]
-            };
-            other.row.kind != row.kind && !stables.is_empty() && stables.iter().all(agrees)
+        let is_same_object = |other: &mut Candidate| {
+            other.diff.is_none()
+                && facts.identity.is_some()
+                && other.found.facts.identity == facts.identity
         };
-        decision.gone.extend(others.extract_if(.., is_same).map(|other| other.row));
+        let same = others.extract_if(.., is_same_object);
+        decision.obsolete.extend(same.map(|other| other.found.instance.instance_id));
+
+        let needed = Action::from(diff.action);
+        let was_applied_so =
+            instance.phase == Phase::Ready && instance.props.as_ref() == Some(props);
         // An unfinished instance, or one that is about to stand alone, must first be seen healthy.
-        let settled = matches!(row.phase, Phase::Ready | Phase::Updating) && others.is_empty();
-        decision.action = if settled { verdict.action } else { verdict.action.max(Action::Update) };
-        decision.drift = row.phase == Phase::Ready
-            && row.props == decision.props
-            && verdict.action != Action::Noop;
-        (decision.address, decision.changes, decision.attributes) =
-            (address, verdict.changes, verdict.attributes.into());
-        (decision.stages, decision.stepped) = (verdict.stages, verdict.stepped);
-        (decision.disruption, decision.warnings) = (verdict.disruption, verdict.warnings);
-        if verdict.action == Action::MayReplace
-            && verdict.same_name
-            && !resource.delete_before_replace
-        {
-            decision.warnings.push(
-                "if it must be replaced, the apply will stop here, because its name is fixed"
-                    .into(),
-            );
+        let is_settled =
+            matches!(instance.phase, Phase::Ready | Phase::Updating) && others.is_empty();
+        decision.action = if is_settled { needed } else { needed.max(Action::Update) };
+        decision.drift = was_applied_so && needed != Action::Noop;
+        decision.address = address;
+        decision.changes = diff.changes.into_iter().map(Change::from).collect();
+        decision.attributes = diff.attributes;
+        decision.disruption = diff.disruption;
+        decision.warnings.extend(diff.warnings);
+        if needed == Action::MayReplace && diff.same_name && !resource.delete_before_replace {
+            let text =
+                "if it must be replaced, the apply will stop here, because its name is fixed";
+            decision.warnings.push(text.into());
         }
-        row.replaces = others
-            .iter()
-            .find(|other| other.row.phase != Phase::Creating)
-            .map(|it| predecessor(&it.row, resource))
-            .unwrap_or_default();
+        declared.exists = true;
+        declared.objects = union(facts.objects, diff.objects);
+        declared.containers = facts.containers;
+        declared.deletes = diff.deletes;
+        declared.waves = diff.waves;
+        declared.keeps_step = diff.keeps_step;
+
+        let has_served = |other: &&Candidate| other.found.instance.phase != Phase::Creating;
+        instance.replaces =
+            others.iter().find(has_served).and_then(|it| predecessor(&it.found.instance, resource));
         for other in others {
-            self.give_up(other, When::After, &resource.settings, decision)?;
+            decision.removals.push(removal(other.found, When::After, &resource.settings));
         }
-        let unchanged = saved
-            && row.phase == Phase::Ready
-            && row.props == decision.props
-            && row.settings == resource.settings;
+
+        let is_recorded = is_recorded && was_applied_so && instance.settings == resource.settings;
+        let used_so_far = std::mem::replace(&mut instance.settings, resource.settings.clone());
         if decision.action == Action::Noop {
-            (row.props, row.phase) = (decision.props.clone(), Phase::Ready);
+            instance.props = Some(props.clone());
+            instance.phase = Phase::Ready;
+        } else {
+            // If the update fails, it still uses what it used before.
+            let depends_on = std::mem::take(&mut instance.settings.depends_on);
+            instance.settings.depends_on = union(depends_on, used_so_far.depends_on);
         }
-        row.settings = resource.settings.clone();
-        Ok((row, unchanged))
+        (instance, is_recorded)
     }
 
+    /// Makes `fresh`, of which `diff` tells, and gives up every instance that exists.
     fn create(
-        &self,
-        resource: &Resource,
-        mut row: Row,
-        found: Vec<Found>,
-        decision: &mut Decision,
-    ) -> Result<Row, Error> {
-        let verdict = self.compare(&row, &decision.props)?;
-        (decision.address, decision.attributes, decision.warnings) =
-            (verdict.address, verdict.attributes.into(), verdict.warnings);
-        // The one that serves now, as opposed to the leftovers of failed attempts.
-        let serving =
-            found.iter().position(|it| !it.verdict.broken && it.row.phase != Phase::Creating);
-        decision.action = if found.is_empty() { Action::Create } else { Action::Replace };
-        decision.drift =
-            found.is_empty() && decision.gone.iter().any(|row| row.phase == Phase::Ready);
-        let from_gone = decision.gone.iter().find_map(|old| match old.phase {
-            Phase::Deleting => Some(predecessor(old, resource)),
-            Phase::Creating => Some(old.replaces.clone()),
-            Phase::Ready | Phase::Updating => None,
+        &mut self,
+        mut fresh: Instance,
+        diff: Diff,
+        old: Vec<Candidate>,
+        vanished: &[Instance],
+    ) -> Instance {
+        let Draft { resource, context, props, decision, declared } = self;
+        decision.action = if old.is_empty() { Action::Create } else { Action::Replace };
+        decision.drift = old.is_empty() && vanished.iter().any(|it| it.phase == Phase::Ready);
+        decision.address = diff.address;
+        decision.attributes = diff.attributes;
+        decision.warnings = diff.warnings;
+        declared.objects = diff.objects;
+        declared.containers = diff.containers;
+        declared.deletes = diff.deletes;
+
+        // The one that serves now, as opposed to what failed creates have left.
+        let serving = old.iter().position(|Candidate { found, .. }| {
+            found.facts.health != Health::Failed && found.instance.phase != Phase::Creating
         });
-        let inherited = found.iter().map(|it| &it.row.replaces).find(|it| !it.is_null()).cloned();
-        let from_serving = serving.map(|index| predecessor(&found[index].row, resource));
-        row.replaces = from_serving.or(inherited).or(from_gone).unwrap_or_default();
+        fresh.replaces = serving
+            .and_then(|index| predecessor(&old[index].found.instance, resource))
+            .or_else(|| old.iter().find_map(|it| it.found.instance.replaces.clone()))
+            .or_else(|| inheritance(vanished, resource));
+        fresh.props = Some(props.clone()).filter(|props| !has_unknown(props));
 
-        for (index, mut old) in found.into_iter().enumerate() {
+        for (index, Candidate { found, diff }) in old.into_iter().enumerate() {
             let is_main = index == serving.unwrap_or(0);
+            let is_evicted = context.evicts(&found.facts);
+            let has_the_name = diff.as_ref().is_some_and(|diff| diff.same_name);
             if is_main {
-                decision.changes = std::mem::take(&mut old.verdict.changes);
-                decision.warnings = std::mem::take(&mut old.verdict.warnings);
+                describe_replacement(&found, diff, decision);
             }
-            let is_doomed = old.verdict.leaving || decision.context.empties(&old.verdict.parent);
-            if old.verdict.same_name && !is_doomed && !resource.delete_before_replace {
-                return Err(name_is_taken(&old, decision));
-            }
-            // Failed attempts go first, or each new one would add to them.
-            let first = old.verdict.same_name
+            // Failed creates go first, or each new one would add to them.
+            let is_failed_create =
+                found.facts.health == Health::Failed && found.instance.phase == Phase::Creating;
+            let goes_first = has_the_name
+                || is_evicted
                 || resource.delete_before_replace
-                || (old.verdict.broken && !is_main && old.row.phase == Phase::Creating);
-            self.give_up(
-                old,
-                if first { When::Before } else { When::After },
-                &resource.settings,
-                decision,
-            )?;
+                || (is_failed_create && !is_main);
+            let goes_anyway = is_evicted || found.facts.health == Health::Deleting;
+            let when = if goes_first { When::Before } else { When::After };
+            let mut removal = removal(found, when, &resource.settings);
+            removal.blocks_successor = has_the_name && !goes_anyway;
+            decision.removals.push(removal);
         }
-        row.props = if has_unknown(&decision.props) { Value::Null } else { decision.props.clone() };
-        Ok(row)
+        fresh
     }
 }
 
-fn fits(found: &Found) -> bool {
-    found.verdict.action < Action::Replace
-}
-
-fn predecessor(row: &Row, resource: &Resource) -> Value {
-    if row.kind == resource.kind {
-        json!({ "props": row.props, "attributes": row.attributes })
-    } else {
-        Value::Null
+fn describe_replacement(old: &Found, diff: Option<Diff>, decision: &mut Decision) {
+    match diff {
+        Some(diff) => {
+            decision.changes = diff.changes.into_iter().map(Change::from).collect();
+            decision.warnings = diff.warnings;
+        }
+        None => decision.changes.push(Change {
+            path: "/type".into(),
+            from: json!(old.instance.kind),
+            to: json!(decision.kind),
+            action: Action::Replace,
+        }),
     }
 }
 
-/// The input of `preflight` and `reconcile`.
-pub(crate) fn input_for(keeper: &Row, props: &Value) -> Value {
-    json!({ "props": props, "olds": keeper.props, "attributes": keeper.attributes, "replaces": keeper.replaces })
+/// What a successor may take over from `instance`, such as its size.
+fn predecessor(instance: &Instance, resource: &Resource) -> Option<Predecessor> {
+    let Instance { kind, props, attributes, .. } = instance;
+    (*kind == resource.kind)
+        .then(|| Predecessor { props: props.clone(), attributes: attributes.clone() })
 }
 
-fn name_is_taken(old: &Found, decision: &Decision) -> Error {
-    let changes = decision.changes.iter().chain(&old.verdict.changes);
-    let forcing = changes.filter(|change| change.action == Action::Replace);
-    let reasons: Vec<_> = forcing
-        .map(|it| format!("{} {} -> {}", crate::field_name(&it.path), it.from, it.to))
-        .collect();
-    let message = format!(
-        "{} must be replaced ({}), but its successor needs the same name",
-        old.address.as_deref().unwrap_or("it"),
-        reasons.join("; ")
-    );
-    let loss = old
-        .verdict
-        .removal
-        .as_ref()
-        .map(|loss| format!(": {loss} before the new one exists"))
-        .unwrap_or_default();
-    Error::new("needs-replacement", message).with_hint(format!(
-        "change or drop the fixed name, so that the new one starts first, or set `deleteBeforeReplace: true`{loss}"
-    ))
+/// The predecessor that an interrupted replacement had, now that no instance is left.
+fn inheritance(vanished: &[Instance], resource: &Resource) -> Option<Predecessor> {
+    vanished.iter().find_map(|instance| match instance.phase {
+        Phase::Deleting => predecessor(instance, resource),
+        Phase::Creating => instance.replaces.clone(),
+        Phase::Ready | Phase::Updating => None,
+    })
+}
+
+/// The items of `first`, then the further ones of `second`.
+fn union<T: PartialEq>(mut first: Vec<T>, mut second: Vec<T>) -> Vec<T> {
+    second.retain(|item| !first.contains(item));
+    first.append(&mut second);
+    first
 }

@@ -1,21 +1,18 @@
-//! What will happen to one resource. This is also the JSON form of a plan.
+//! What will happen to one resource, with every fact that the guards need to judge it.
 
-use std::rc::Rc;
-
-use ekstep_host::Error;
-
+use ekstep_protocol::{self as protocol, Facts, Health, Members, ObjectId};
+use ekstep_state::{Instance, Phase};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::context::{Context, Upstream};
-use crate::state::Row;
+use super::Role;
+use crate::stack::Resource;
 
 /// The gist of a decision, or of one changed field.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     /// Nothing.
-    #[default]
     Noop,
     /// Make it.
     Create,
@@ -31,6 +28,18 @@ pub enum Action {
     Forget,
 }
 
+impl From<protocol::Action> for Action {
+    fn from(action: protocol::Action) -> Self {
+        match action {
+            protocol::Action::Noop => Action::Noop,
+            protocol::Action::Create => Action::Create,
+            protocol::Action::Update => Action::Update,
+            protocol::Action::MayReplace => Action::MayReplace,
+            protocol::Action::Replace => Action::Replace,
+        }
+    }
+}
+
 /// One field that differs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
@@ -44,8 +53,123 @@ pub struct Change {
     pub action: Action,
 }
 
+impl From<protocol::Change> for Change {
+    fn from(protocol::Change { path, from, to, action }: protocol::Change) -> Self {
+        Change { path, from, to, action: action.into() }
+    }
+}
+
+/// What will happen to one resource.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Decision {
+    /// The resource's name in the stack.
+    pub id: String,
+    /// Its kind.
+    pub kind: String,
+    /// The gist.
+    pub action: Action,
+    /// Where it is or will be, if that is known.
+    pub address: Option<String>,
+    /// Whether something that is not yet this stack's is taken over.
+    pub adopt: bool,
+    /// Whether the cloud has moved since the last apply, although the props have not.
+    pub drift: bool,
+    /// The fields that differ.
+    pub changes: Vec<Change>,
+    /// The instances that are given up.
+    pub removals: Vec<Removal>,
+    /// How running workloads are affected.
+    pub disruption: Vec<String>,
+    /// What else the user should know.
+    pub warnings: Vec<String>,
+    /// The attributes that are already certain.
+    pub attributes: Members,
+    /// What it becomes. A resource that has left the file, and any under `destroy`, has nothing.
+    pub(crate) declared: Option<Declared>,
+    /// The instances that another resource takes over.
+    pub(crate) handovers: Vec<Handover>,
+    /// The ids of the instances that are only to be forgotten, because they are gone or not ours.
+    pub(crate) obsolete: Vec<String>,
+    /// The resources that the file makes it depend on.
+    pub(crate) depends_on: Vec<String>,
+    pub(crate) uses: Uses,
+}
+
+/// The resources that a resource's stored instances use, whatever the file says now.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Uses {
+    /// Those that the instance which serves it uses.
+    pub current: Vec<String>,
+    /// Those that the others use, which an unfinished replacement has left.
+    pub spare: Vec<String>,
+}
+
+impl Uses {
+    pub fn of(stored: &[Instance]) -> Self {
+        let serves = |it: &Instance| matches!(it.phase, Phase::Ready | Phase::Updating);
+        let current = stored.iter().position(serves).unwrap_or(0);
+        let mut uses = Uses::default();
+        for (index, instance) in stored.iter().enumerate() {
+            let list = if index == current { &mut uses.current } else { &mut uses.spare };
+            list.extend_from_slice(&instance.settings.depends_on);
+        }
+        uses
+    }
+}
+
+/// What a resource in the stack file becomes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Declared {
+    pub work: Work,
+    pub recheck: Recheck,
+    pub role: Role,
+    pub protect: bool,
+    pub retain: bool,
+    pub delete_before_replace: bool,
+    /// Whether an instance that exists goes on serving it, as opposed to one that is yet to be made.
+    pub exists: bool,
+    /// The objects that it consists of, or will.
+    pub objects: Vec<ObjectId>,
+    /// The objects that it lives in, or will.
+    pub containers: Vec<ObjectId>,
+    /// The objects that its create or update deletes.
+    pub deletes: Vec<ObjectId>,
+    /// The props that its update passes through, one set to a wave.
+    pub waves: Vec<Members>,
+    /// Whether its update must keep step with the waves of its container.
+    pub keeps_step: bool,
+}
+
+/// What is done about the instance that serves a declared resource.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Work {
+    /// The cloud and the state are both right.
+    Nothing,
+    /// It is left as it is until the last wave of an upgrade.
+    Postponed,
+    /// The cloud is right, and the state must catch up.
+    Record(Box<Instance>),
+    /// The instance is created or updated.
+    Reconcile { instance: Box<Instance>, props: Value },
+}
+
+/// Whether the decision is made again once the resources before it have been applied.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Recheck {
+    /// Nothing that it depends on can move.
+    Never,
+    /// Only if its references then give other props than these.
+    IfPropsDiffer(Value),
+    /// It rests on values that are not yet known, or on a container that changes.
+    Always,
+}
+
 /// When an instance is deleted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum When {
     /// Before its successor is made.
@@ -57,7 +181,8 @@ pub enum When {
 }
 
 /// An instance that the resource gives up.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Removal {
     /// Where it is, such as `demo/workers`.
     pub address: Option<String>,
@@ -65,109 +190,120 @@ pub struct Removal {
     pub when: When,
     /// What is lost with it.
     pub loss: Option<String>,
-    #[serde(skip)]
-    pub(crate) row: Row,
-    #[serde(skip)]
-    pub(crate) adopt: bool,
-    #[serde(skip)]
-    pub(crate) protected: bool,
-    /// It has failed for good, or is going already.
-    #[serde(skip)]
-    pub(crate) broken: bool,
-    /// The kind and address of its container.
-    #[serde(skip)]
-    pub(crate) parent: Value,
-    /// It must go before that container does.
-    #[serde(skip)]
-    pub(crate) evicted: bool,
+    pub(crate) instance: Instance,
+    pub(crate) facts: Facts,
+    /// Its successor needs its name, and it would not go otherwise.
+    pub(crate) blocks_successor: bool,
+    /// For an instance of a container kind: the addresses that the cloud will not delete it with.
+    pub(crate) holds: Option<Vec<String>>,
 }
 
-/// What will happen to one resource.
-#[derive(Debug, Clone, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Decision {
-    /// The resource's name in the stack.
-    pub id: String,
-    /// Its kind.
-    #[serde(rename = "type")]
-    pub kind: String,
-    /// The gist.
-    pub action: Action,
-    /// Where it is or will be, if that is known.
-    pub address: Option<String>,
-    /// Whether something that is not yet this stack's is taken over.
-    pub adopt: bool,
-    /// Whether the cloud has moved since the last apply, although the props have not.
-    pub drift: bool,
-    /// The props to apply. Null if nothing is to be applied.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub props: Value,
-    /// The fields that differ.
-    pub changes: Vec<Change>,
-    /// The instances that are given up.
-    pub removals: Vec<Removal>,
-    /// How running workloads are affected.
-    pub disruption: Vec<String>,
-    /// What else the user should know.
-    pub warnings: Vec<String>,
-    /// The attributes that are already certain.
-    #[serde(skip)]
-    pub attributes: Value,
-    /// The props as the stack gave them, if their references may yet change. Null if the decision
-    /// must be made again whatever they turn out to be.
-    #[serde(skip)]
-    pub(crate) assumed: Option<Value>,
-    /// The instance that will serve the resource. Left out where there is nothing to do or record.
-    #[serde(skip)]
-    pub(crate) keeper: Option<Box<Row>>,
-    /// Rows of instances that turned out not to exist.
-    #[serde(skip)]
-    pub(crate) gone: Vec<Row>,
-    #[serde(skip)]
-    pub(crate) context: Context,
-    /// How it appears to those that depend on it, if it changes.
-    #[serde(skip)]
-    pub(super) as_upstream: Option<Rc<Upstream>>,
-    /// Props to pass through on the way.
-    #[serde(skip)]
-    pub(super) stages: Vec<Value>,
-    /// Whether the update must keep step with the stages of its container.
-    #[serde(skip)]
-    pub(super) stepped: bool,
+/// An instance that stays in the cloud, because another resource now declares it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Handover {
+    /// The id of that resource.
+    pub to: String,
+    pub removal: Removal,
 }
 
 impl Decision {
-    pub(crate) fn is_declared(&self) -> bool {
-        !self.attributes.is_null()
+    /// The decision to do nothing about a resource that is not declared.
+    pub(crate) fn new(id: &str, kind: &str) -> Self {
+        Decision {
+            id: id.into(),
+            kind: kind.into(),
+            action: Action::Noop,
+            address: None,
+            adopt: false,
+            drift: false,
+            changes: Vec::new(),
+            removals: Vec::new(),
+            disruption: Vec::new(),
+            warnings: Vec::new(),
+            attributes: Members::new(),
+            declared: None,
+            handovers: Vec::new(),
+            obsolete: Vec::new(),
+            depends_on: Vec::new(),
+            uses: Uses::default(),
+        }
     }
 
-    /// Fails if this would delete something that `shown`, which the user agreed to, would not.
-    pub(crate) fn require_shown(&self, shown: Option<&Decision>) -> Result<(), Error> {
-        let was_shown = |removal: &Removal, shown: &Decision| {
-            let planned = shown
-                .removals
-                .iter()
-                .any(|it| it.address == removal.address && it.when != When::Never);
-            planned || (shown.action == Action::MayReplace && shown.address == removal.address)
-        };
-        let is_surprise = |it: &&Removal| {
-            it.when != When::Never && !shown.is_some_and(|shown| was_shown(it, shown))
-        };
-        let Some(surprise) = self.removals.iter().find(is_surprise) else { return Ok(()) };
-        let name = surprise.address.as_deref().unwrap_or("it");
-        Err(Error::new(
-            "plan-changed",
-            format!("{name} would be deleted, which the plan did not show"),
-        )
-        .with_hint("run again to see the new plan"))
+    /// The props to apply, if any are.
+    pub fn props(&self) -> Option<&Value> {
+        match &self.declared.as_ref()?.work {
+            Work::Reconcile { props, .. } => Some(props),
+            _ => None,
+        }
     }
 
-    pub(super) fn require_unprotected(&self, fate: &str, hint: &str) -> Result<(), Error> {
-        let Some(removal) = self.removals.iter().find(|removal| removal.protected) else {
-            return Ok(());
+    /// The objects that its create or update deletes, although it is no replacement.
+    pub(crate) fn deletes(&self) -> &[ObjectId] {
+        self.declared.as_ref().map_or(&[], |declared| &declared.deletes)
+    }
+
+    /// The removals that delete something.
+    pub(crate) fn deletions(&self) -> impl Iterator<Item = &Removal> {
+        self.removals.iter().filter(|removal| removal.when != When::Never)
+    }
+
+    /// The objects that are deleted before their successors are made.
+    pub(crate) fn deleted_first(&self) -> impl Iterator<Item = &ObjectId> {
+        let first = self.removals.iter().filter(|removal| removal.when == When::Before);
+        first.flat_map(|removal| &removal.facts.objects)
+    }
+
+    /// Whether the apply has nothing to do about it, whatever happens to the others.
+    pub(crate) fn is_idle(&self) -> bool {
+        let is_settled = |declared: &Declared| {
+            matches!(declared.work, Work::Nothing | Work::Postponed)
+                && declared.recheck == Recheck::Never
         };
-        let name = removal.address.as_deref().unwrap_or("it");
-        Err(Error::new("protected", format!("{name} is protected, and would be {fate}"))
-            .with_hint(hint))
+        self.declared.as_ref().is_some_and(is_settled) && self.obsolete.is_empty()
+    }
+}
+
+impl Declared {
+    /// For a resource about which nothing has been decided yet.
+    pub fn new(resource: &Resource, role: Role) -> Self {
+        Declared {
+            work: Work::Nothing,
+            recheck: Recheck::Never,
+            role,
+            protect: resource.settings.protect,
+            retain: resource.settings.retain,
+            delete_before_replace: resource.delete_before_replace,
+            exists: false,
+            objects: Vec::new(),
+            containers: Vec::new(),
+            deletes: Vec::new(),
+            waves: Vec::new(),
+            keeps_step: false,
+        }
+    }
+}
+
+impl Removal {
+    /// What messages call it.
+    pub(crate) fn name(&self) -> &str {
+        self.address.as_deref().unwrap_or("it")
+    }
+
+    /// Whether it has failed for good, or is going already.
+    pub(crate) fn is_broken(&self) -> bool {
+        matches!(self.facts.health, Health::Failed | Health::Deleting)
+    }
+
+    /// `protect` and `retain` pass over an instance that is going anyway, and over a failed create.
+    pub(crate) fn is_worth_keeping(&self) -> bool {
+        match self.facts.health {
+            Health::Deleting => false,
+            Health::Failed => self.instance.phase != Phase::Creating,
+            Health::Healthy | Health::Changing | Health::Degraded => true,
+        }
+    }
+
+    pub(crate) fn is_protected(&self) -> bool {
+        self.instance.settings.protect && self.is_worth_keeping()
     }
 }

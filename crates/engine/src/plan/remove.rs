@@ -1,97 +1,104 @@
 //! Deciding about instances that are no longer wanted.
 
 use ekstep_host::Error;
+use ekstep_protocol::Claim;
+use ekstep_state::{Instance, Settings};
 use serde_json::Value;
 
-use super::observe::Found;
-use super::{Action, Context, Decision, Removal, When};
-use crate::Engine;
-use crate::state::{Phase, Row, Settings};
+use super::survey::Found;
+use super::{Action, Decision, Planner, Removal, Uses, When};
+use crate::stack::Resource;
 
-impl Engine<'_> {
-    /// For a resource that has left the stack file, or for any under `destroy`.
-    pub(super) async fn decide_removal(&self, id: &str, rows: Vec<Row>) -> Result<Decision, Error> {
-        let Some(newest) = rows.first() else { return Ok(Decision::default()) };
-        let settings = self.stack.resource(id).map_or(&newest.settings, |it| &it.settings).clone();
-        let mut decision =
-            Decision { id: id.into(), kind: newest.kind.clone(), ..Decision::default() };
-        // Like `protect` and `retain`, a switch in the file counts without having been applied.
-        let declared = self
-            .stack
-            .resource(id)
-            .and_then(|it| Some((&it.kind, self.props(it, &|_| None).ok()?)));
-        for mut row in rows {
-            if let Some((_, props)) =
-                declared.as_ref().filter(|(kind, _)| **kind == row.kind && row.props.is_object())
-            {
-                let switches =
-                    props.as_object().into_iter().flatten().filter(|(_, value)| value.is_boolean());
-                switches.for_each(|(name, value)| row.props[name] = value.clone());
+impl Planner<'_> {
+    /// For a stored resource that has left the stack file, or for any under `destroy`.
+    pub(super) async fn decide_removal(&self, id: &str) -> Result<Decision, Error> {
+        let mut stored = self.workspace.state.snapshot().instances(id).to_vec();
+        let Some(newest) = stored.first() else {
+            unreachable!("the state lists only what it holds")
+        };
+        let mut decision = Decision::new(id, &newest.kind);
+        decision.uses = Uses::of(&stored);
+        let settings = match self.workspace.stack.resource(id) {
+            Some(resource) => {
+                self.take_switches(resource, &mut stored)?;
+                decision.depends_on = resource.settings.depends_on.clone();
+                resource.settings.clone()
             }
-            let Some(mut found) =
-                self.read_stored(&row, &mut row.props.clone(), &Context::default()).await?
-            else {
-                decision.gone.push(row);
-                continue;
-            };
-            // Props that no longer fit, such as an older version, must not block this. Judged as
-            // if new, they still say which container it is in.
-            let as_new =
-                || self.compare(&Row { attributes: Value::Null, ..row.clone() }, &row.props);
-            found.verdict =
-                self.compare(&found.row, &row.props).or_else(|_| as_new()).unwrap_or_default();
-            if let Some(owner) = found.owner.as_ref().filter(|_| !found.owned) {
-                decision.warnings.push(format!("it now belongs to {owner}, and is left alone"));
-                decision.gone.push(row);
-                continue;
+            None => newest.settings.clone(),
+        };
+        for instance in stored {
+            match self.read_as_applied(&instance).await? {
+                None => decision.obsolete.push(instance.instance_id),
+                Some(found) if found.facts.claim == Claim::Taken => {
+                    leave_to_its_new_owner(&found, &mut decision);
+                }
+                Some(found) => {
+                    if !settings.retain {
+                        self.require_ours(&found)?;
+                        decision.adopt |= found.facts.claim != Claim::Ours;
+                    }
+                    decision.removals.push(removal(found, When::After, &settings));
+                }
             }
-            if !settings.retain {
-                self.require_owned(&found)?;
-                decision.adopt |= !found.owned;
-            }
-            self.give_up(found, When::After, &settings, &mut decision)?;
         }
-        let deletes = decision.removals.iter().any(|removal| removal.when != When::Never);
+        let deletes = decision.deletions().next().is_some();
         decision.action = if deletes { Action::Delete } else { Action::Forget };
+        self.add_holds(&mut decision).await?;
         Ok(decision)
     }
 
-    /// Adds the removal of `old` to a decision, as far as `retain` allows.
-    pub(super) fn give_up(
-        &self,
-        old: Found,
-        when: When,
-        settings: &Settings,
-        decision: &mut Decision,
-    ) -> Result<(), Error> {
-        let name = old.address.as_deref().unwrap_or("it");
-        let worthless =
-            old.verdict.leaving || (old.verdict.broken && old.row.phase == Phase::Creating);
-        let retained = settings.retain && !worthless;
-        if retained && old.verdict.same_name && when == When::Before {
-            let message = format!("{name} is retained, so its successor cannot have its name");
-            return Err(
-                Error::new("protected", message).with_hint("change the name, or remove `retain`")
-            );
+    /// Like `protect` and `retain`, a switch in the file, such as `deletionProtection`, counts in a
+    /// destroy without having been applied.
+    fn take_switches(&self, resource: &Resource, stored: &mut [Instance]) -> Result<(), Error> {
+        let declared =
+            self.client.host().check(&resource.kind, &self.props(resource, &|_| None)?)?;
+        let switches = declared.as_object().into_iter().flatten().filter(|(_, it)| it.is_boolean());
+        for instance in stored.iter_mut().filter(|instance| instance.kind == resource.kind) {
+            if let Some(Value::Object(props)) = &mut instance.props {
+                props.extend(switches.clone().map(|(name, value)| (name.clone(), value.clone())));
+            }
         }
-        if let Some(why) =
-            old.verdict.undeletable.as_ref().filter(|_| !retained && !old.verdict.leaving)
-        {
-            return Err(Error::new("protected", format!("{name} cannot be deleted: {why}")));
-        }
-        let settings =
-            Settings { depends_on: old.row.settings.depends_on.clone(), ..settings.clone() };
-        decision.removals.push(Removal {
-            address: old.address,
-            when: if retained { When::Never } else { when },
-            loss: old.verdict.removal.filter(|_| !retained && !worthless),
-            adopt: !old.owned,
-            broken: old.verdict.broken || old.verdict.leaving,
-            parent: old.verdict.parent,
-            evicted: false,
-            protected: settings.protect && !worthless,
-            row: Row { settings, ..old.row },
-        });
         Ok(())
     }
+
+    /// A container is deleted last. So what would stop that must be known before its contents go.
+    pub(super) async fn add_holds(&self, decision: &mut Decision) -> Result<(), Error> {
+        for removal in &mut decision.removals {
+            if removal.when != When::Never && self.client.kind(&removal.instance.kind)?.container {
+                removal.holds = Some(self.holds(&removal.instance).await?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gives up `old` at the time `when`, unless `settings` retain it.
+pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
+    let Found { mut instance, address, facts, .. } = old;
+    // It takes the resource's present guards, but still uses what it used.
+    instance.settings = Settings { depends_on: instance.settings.depends_on, ..settings.clone() };
+    let mut removal = Removal {
+        address,
+        when,
+        loss: None,
+        instance,
+        facts,
+        blocks_successor: false,
+        holds: None,
+    };
+    if removal.is_worth_keeping() {
+        if settings.retain {
+            removal.when = When::Never;
+        } else {
+            removal.loss = removal.facts.loss.clone();
+        }
+    }
+    removal
+}
+
+/// Forgets an instance that another resource has adopted.
+pub(super) fn leave_to_its_new_owner(taken: &Found, decision: &mut Decision) {
+    let owner = taken.facts.owner.as_ref().map_or("another stack".into(), ToString::to_string);
+    decision.warnings.push(format!("it now belongs to {owner}, and is left alone"));
+    decision.obsolete.push(taken.instance.instance_id.clone());
 }

@@ -2,6 +2,7 @@
 
 use ekstep_host::typed::Client;
 use ekstep_protocol::pointer::{self, field_name};
+use ekstep_state::Settings;
 use serde_json::{Value, json};
 
 use super::problem::suggest;
@@ -9,7 +10,6 @@ use super::template::{Reader, Template};
 use super::yaml::{self, Content, Entry, Node, Place};
 use super::{Environment, Problem, Resource, Stack, graph, offline};
 use crate::kinds::find_kind;
-use crate::state::Settings;
 
 const MOST_RESOURCES: usize = 100_000;
 const LONGEST_TIMEOUT_MS: u64 = 48 * 3_600_000;

@@ -18,12 +18,11 @@ use std::sync::Arc;
 use ekstep_host::typed::{Client, details};
 use ekstep_host::{Error, Subject};
 use ekstep_protocol::{Options, pointer};
+use ekstep_state::Settings;
 pub use problem::{Problem, suggest};
 pub use schema::stack_schema;
 pub use secrets::{is_secret, seal};
 pub(crate) use template::Template;
-
-use crate::state::Settings;
 
 /// A stack file that has passed every offline check.
 #[derive(Default)]

@@ -1,0 +1,265 @@
+//! The tasks of one resource. The state records each intent before the call that acts on it.
+
+use ekstep_host::typed::details;
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Claim, Input};
+use ekstep_state::{Edit, Instance, Phase};
+use serde_json::Value;
+
+use super::run::{Run, intended};
+use crate::plan::{Context, Planner, Recheck, Work};
+use crate::{Action, Decision, Removal, Task, When};
+
+/// No kind has this many points at which it asks for its progress to be stored.
+const MOST_CHECKPOINTS: usize = 16;
+
+impl Run<'_> {
+    /// Returns the action to report, if the task completes a piece of work that changed something.
+    pub async fn perform(&self, resource: usize, task: Task) -> Result<Option<Action>, Error> {
+        match task {
+            Task::Evict => self.evict(resource).await,
+            Task::Recheck => self.recheck(resource).await.map(|()| None),
+            Task::DeleteFirst => self.delete_first(resource).await.map(|()| None),
+            Task::Apply => self.apply(resource).await,
+            Task::DeleteOld => self.delete_old(resource).await,
+        }
+    }
+
+    fn decision(&self, resource: usize) -> Decision {
+        self.progress().plan.decisions()[resource].clone()
+    }
+
+    async fn evict(&self, resource: usize) -> Result<Option<Action>, Error> {
+        let decision = self.decision(resource);
+        // The container's decision may have been made again, and no longer delete it.
+        let must_leave = |removal: &&Removal| {
+            removal.facts.containers.iter().any(|it| self.progress().plan.is_deleted_first(it))
+        };
+        let evicted: Vec<_> = decision.deletions().filter(must_leave).collect();
+        if evicted.is_empty() {
+            return Ok(None);
+        }
+        self.begin(resource, &decision.id, "deleting");
+        for removal in evicted {
+            self.delete(resource, removal).await?;
+        }
+        Ok(Some(Action::Delete))
+    }
+
+    /// Decides again if the resources before this one turned out other than the plan assumed.
+    async fn recheck(&self, resource: usize) -> Result<(), Error> {
+        let stack = &self.workspace.stack;
+        let planner = Planner::new(self.workspace);
+        let (declared, props, role) = {
+            let progress = self.progress();
+            let decisions = progress.plan.decisions();
+            let decision = &decisions[resource];
+            let (Some(planned), Some(declared)) =
+                (&decision.declared, stack.resource(&decision.id))
+            else {
+                return Ok(());
+            };
+            if planned.recheck == Recheck::Never {
+                return Ok(());
+            }
+            let decision_of = |id: &str| decisions.get(*stack.index.get(id)?);
+            let props = planner.props_in_wave(declared, &planned.role, &decision_of)?;
+            if matches!(&planned.recheck, Recheck::IfPropsDiffer(assumed) if *assumed == props) {
+                return Ok(());
+            }
+            (declared, props, planned.role.clone())
+        };
+        let revised = planner.decide_in_wave(declared, props, &Context::settled(role)).await?;
+        let verdict = self.progress().plan.revise(resource, revised, self.consent);
+        verdict.map_err(|error| error.with_hint("run again to see the new plan"))
+    }
+
+    async fn delete_first(&self, resource: usize) -> Result<(), Error> {
+        let is_first = |removal: &Removal| removal.when == When::Before;
+        let decision = self.decision(resource);
+        if !decision.removals.iter().any(is_first) {
+            return Ok(());
+        }
+        self.begin(resource, &decision.id, "replacing");
+        let decision = self.refresh_predecessor(resource).await?;
+        for removal in decision.removals.iter().filter(|removal| is_first(removal)) {
+            self.delete(resource, removal).await?;
+        }
+        Ok(())
+    }
+
+    async fn apply(&self, resource: usize) -> Result<Option<Action>, Error> {
+        let decision = self.decision(resource);
+        let done = match decision.action {
+            Action::Noop => {
+                let mut edits = forget(&decision.id, &decision.obsolete);
+                if let Some(Work::Record(instance)) = decision.declared.map(|it| it.work) {
+                    edits.push(Edit::Save(instance));
+                }
+                self.workspace.commit(edits).await?;
+                None
+            }
+            planned => {
+                let (action, doing) = match planned {
+                    Action::Create => (Action::Create, "creating"),
+                    Action::Replace => (Action::Replace, "replacing"),
+                    _ => (Action::Update, "updating"),
+                };
+                self.begin(resource, &decision.id, doing);
+                self.create_or_update(resource).await?;
+                Some(action)
+            }
+        };
+        let mut progress = self.progress();
+        progress.plan.progress(resource).obsolete.clear();
+        progress.applied.insert(decision.id);
+        Ok(done)
+    }
+
+    async fn create_or_update(&self, resource: usize) -> Result<(), Error> {
+        let decision = self.refresh_predecessor(resource).await?;
+        let Some(declared) = decision.declared else { return Ok(()) };
+        let Work::Reconcile { mut instance, props } = declared.work else { return Ok(()) };
+        if instance.phase != Phase::Creating {
+            instance.phase = Phase::Updating;
+        }
+        // One commit, so that the predecessor's size is never lost between its record and this one.
+        let mut edits = forget(&decision.id, &decision.obsolete);
+        // What was found rather than made is in no record yet, and must outlive a kill from here on.
+        let found = decision.removals.into_iter().filter(|it| it.instance.props.is_none());
+        edits.extend(found.map(|removal| Edit::save(removal.instance)));
+        edits.push(Edit::Save(instance.clone()));
+        self.workspace.commit(edits).await?;
+
+        let mut input =
+            Input { props, replaces: instance.replaces.clone(), ..self.workspace.input(&instance) };
+        input.options.adopt = decision.adopt && instance.attributes.is_some();
+        input.options.interim = declared.role.is_interim();
+        input.options.creating = instance.phase == Phase::Creating;
+        input.options.checkpoints = true;
+        let attributes = self.reconcile(&mut instance, &mut input).await?;
+        instance.phase = Phase::Ready;
+        instance.props = Some(input.props);
+        instance.attributes = Some(attributes.clone());
+        instance.replaces = None;
+        instance.settings.depends_on = decision.depends_on;
+        self.workspace.commit(vec![Edit::Save(instance)]).await?;
+
+        let mut progress = self.progress();
+        let decision = progress.plan.progress(resource);
+        if let Value::Object(attributes) = attributes {
+            decision.attributes = attributes;
+        }
+        if let Some(declared) = &mut decision.declared {
+            declared.work = Work::Nothing;
+            declared.deletes.clear();
+        }
+        Ok(())
+    }
+
+    /// Records what a failure leaves behind. A `checkpoint` is no failure: it asks for just that,
+    /// and then to be called again.
+    async fn reconcile(&self, instance: &mut Instance, input: &mut Input) -> Result<Value, Error> {
+        let workspace = self.workspace;
+        let mut checkpoints = 0;
+        loop {
+            let subject = workspace.subject(instance);
+            let notes = workspace.notes_about(&instance.id);
+            let error = match workspace.client.reconcile(&subject, input, notes).await {
+                Ok(attributes) => return Ok(attributes),
+                Err(error) => error,
+            };
+            let details = details(&error)?;
+            instance.attributes = details.attributes.or(instance.attributes.take());
+            instance.props = details.applied.or(instance.props.take());
+            workspace.commit(vec![Edit::save(instance.clone())]).await?;
+            input.attributes.clone_from(&instance.attributes);
+            input.previous_props.clone_from(&instance.props);
+            checkpoints += 1;
+            if !error.is(Code::Checkpoint) || checkpoints > MOST_CHECKPOINTS {
+                return Err(error);
+            }
+        }
+    }
+
+    /// Brings what a successor inherits up to date, since a plan may be old by the time its turn
+    /// comes. Returns the decision as it then stands.
+    async fn refresh_predecessor(&self, resource: usize) -> Result<Decision, Error> {
+        let decision = self.decision(resource);
+        let Some(old) = predecessor(&decision) else { return Ok(decision) };
+        let Some(found) = Planner::new(self.workspace).read_as_applied(old).await? else {
+            return Ok(decision);
+        };
+        let mut progress = self.progress();
+        let decision = progress.plan.progress(resource);
+        for removal in &mut decision.removals {
+            if removal.instance.instance_id == old.instance_id {
+                removal.instance.attributes.clone_from(&found.instance.attributes);
+            }
+        }
+        if let Some(Work::Reconcile { instance, .. }) =
+            decision.declared.as_mut().map(|it| &mut it.work)
+            && let Some(replaces) = &mut instance.replaces
+        {
+            replaces.attributes = found.instance.attributes;
+        }
+        Ok(decision.clone())
+    }
+
+    async fn delete_old(&self, resource: usize) -> Result<Option<Action>, Error> {
+        let decision = self.decision(resource);
+        let action = intended(&decision, Task::DeleteOld);
+        if action == Action::Delete {
+            self.begin(resource, &decision.id, "deleting");
+        }
+        let mut leaving = decision.obsolete.clone();
+        // Until its heir has recorded an instance, this record may be the only one.
+        let handovers =
+            decision.handovers.iter().filter(|it| self.progress().applied.contains(&it.to));
+        leaving.extend(handovers.map(|handover| handover.removal.instance.instance_id.clone()));
+        self.workspace.commit(forget(&decision.id, &leaving)).await?;
+        for removal in &decision.removals {
+            if removal.when != When::Never {
+                self.delete(resource, removal).await?;
+            }
+            let instance_id = std::slice::from_ref(&removal.instance.instance_id);
+            self.workspace.commit(forget(&decision.id, instance_id)).await?;
+        }
+        Ok(Some(action).filter(|&action| action != Action::Noop))
+    }
+
+    /// Its record stays, marked as deleted, so that a successor can still inherit from it.
+    async fn delete(&self, resource: usize, removal: &Removal) -> Result<(), Error> {
+        let workspace = self.workspace;
+        let mut instance = removal.instance.clone();
+        // One that never became ready stays so marked, because nothing should inherit from it.
+        if instance.phase != Phase::Creating {
+            instance.phase = Phase::Deleting;
+        }
+        workspace.commit(vec![Edit::save(instance.clone())]).await?;
+        let mut input = workspace.input(&instance);
+        input.props = input.previous_props.take().unwrap_or_default();
+        input.options.adopt = removal.facts.claim != Claim::Ours;
+        let notes = workspace.notes_about(&instance.id);
+        workspace.client.delete(&workspace.subject(&instance), &input, notes).await?;
+
+        let mut progress = self.progress();
+        let decision = progress.plan.progress(resource);
+        decision.removals.retain(|other| other.instance.instance_id != instance.instance_id);
+        decision.obsolete.push(instance.instance_id);
+        Ok(())
+    }
+}
+
+/// The old instance that the one being made inherits from, if it has not been deleted yet.
+fn predecessor(decision: &Decision) -> Option<&Instance> {
+    let Work::Reconcile { instance, .. } = &decision.declared.as_ref()?.work else { return None };
+    let inherited = &instance.replaces.as_ref()?.attributes;
+    decision.removals.iter().map(|removal| &removal.instance).find(|it| it.attributes == *inherited)
+}
+
+fn forget(id: &str, instance_ids: &[String]) -> Vec<Edit> {
+    let edit =
+        |instance_id: &String| Edit::Forget { id: id.into(), instance_id: instance_id.clone() };
+    instance_ids.iter().map(edit).collect()
+}
