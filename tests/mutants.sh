@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Runs cargo-mutants on the node group's code, judged by the scenarios through the real component.
+# Runs cargo-mutants. `guards` mutates the engine's guards, and judges by their unit tests.
+# `nodegroup` mutates the node group's code, and judges by the scenarios through the real component.
 #
-# cargo-mutants calls this same script in place of cargo. Building then means only the component,
-# without link-time optimisation, and testing means the test binary that was built beforehand.
+# For the node group, cargo-mutants calls this same script in place of cargo. Building then means
+# only the component, without link-time optimisation, and testing means the test binary that was
+# built beforehand.
 set -euo pipefail
 
 if [ -n "${EKSTEP_MUTANT_TESTS:-}" ]; then
@@ -23,6 +25,16 @@ fi
 cd "$(dirname "$0")/.."
 PATH=$PATH:$PWD/target/tools/mutants/bin
 command -v cargo-mutants >/dev/null || cargo install --locked --debug --root target/tools/mutants cargo-mutants@27.1.0
+subject=${1:-}
+shift || true
+case $subject in
+  # In place, because a copy of the tree would compile every dependency again.
+  guards) exec cargo-mutants mutants --in-place --timeout 60 --output target/mutants \
+    --file 'crates/engine/src/guards/*.rs' --cargo-arg=--lib "$@" ;;
+  nodegroup) ;;
+  *) echo "usage: ./x mutants guards|nodegroup" >&2; exit 1 ;;
+esac
+
 built=$(cargo test --locked --workspace --test scenarios --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))/\1/p')
 mkdir -p target/mutants
 cp "$built" target/mutants/scenarios
