@@ -2,133 +2,127 @@
 
 use std::net::IpAddr;
 
-use ekstep_resource::json::{items, text};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-pub(super) fn is_pending(live: &Value) -> bool {
-    live["spec"]["type"] == "LoadBalancer"
-        && items(&live["status"]["loadBalancer"]["ingress"]).count() == 0
+use super::model::{Backend, Endpoint, HostType, Props, Visibility};
+use crate::apply::Survey;
+use crate::cluster::Live;
+use crate::cluster::body::{Service, ServicePort};
+
+/// A name or an address at which the Service takes traffic.
+struct Host<'a> {
+    name: &'a str,
+    visibility: Visibility,
+    /// A node serves the Service's node ports, and any other host its own ports.
+    is_node: bool,
 }
 
-pub(super) fn describe(props: &Value, live: &Value, attributes: &mut Value) {
-    let spec = &live["spec"];
-    let all = endpoints(props, live, &attributes["clusterId"]);
-    let with = |wanted: &[&str]| -> Vec<_> {
-        all.iter().filter(|it| wanted.contains(&text(&it["visibility"]))).collect()
+/// Its DNS name within the cluster.
+pub(super) fn hostname(props: &Props, seen: &Survey) -> String {
+    let domain = props.named.in_cluster.cluster.domain.as_deref().unwrap_or("cluster.local");
+    let place = seen.place.clone().unwrap_or_default();
+    format!("{}.{}.svc.{domain}", place.name, place.namespace.unwrap_or_default())
+}
+
+/// Every port at every host, without repeats.
+pub(super) fn all(props: &Props, seen: &Survey) -> Vec<Endpoint> {
+    let Some(live) = seen.object() else { return Vec::new() };
+    let Some(service) = live.as_service() else { return Vec::new() };
+    // A Service without ports still has its hosts.
+    let no_port = [ServicePort::default()];
+    let ports = if service.spec.ports.is_empty() { &no_port[..] } else { &service.spec.ports };
+    let backend = |port: &ServicePort| Backend {
+        cluster_id: seen.cluster.id.clone(),
+        name: live.reference().name.clone(),
+        namespace: live.reference().namespace.clone(),
+        selector: service.spec.selector.clone(),
+        port_name: port.name.clone(),
+        target_port: port.target_port.clone().or(port.port.map(Value::from)),
     };
-    let filter: Vec<_> = items(&props["endpointFilter"]).map(text).collect();
-    let widest = || {
-        ["public", "external", "internal"]
-            .map(|it| with(&[it]))
-            .into_iter()
-            .find(|found| !found.is_empty())
-    };
-    attributes["filteredEndpoints"] =
-        json!(if filter.is_empty() { widest().unwrap_or_default() } else { with(&filter) });
-    attributes["labelSelector"] =
-        json!({ "matchLabels": spec.get("selector").unwrap_or(&json!({})) });
-    attributes["clusterIPs"] =
-        items(&spec["clusterIPs"]).filter(|it| *it != "None").cloned().collect();
-    (attributes["type"], attributes["hostname"]) =
-        (spec["type"].clone(), hostname(props, live).into());
-    (attributes["loadBalancerPending"], attributes["endpoints"]) =
-        (is_pending(live).into(), all.into());
-}
-
-fn hostname(props: &Value, live: &Value) -> String {
-    let domain = props["cluster"]["domain"].as_str().unwrap_or("cluster.local");
-    format!(
-        "{}.{}.svc.{domain}",
-        text(&live["metadata"]["name"]),
-        text(&live["metadata"]["namespace"])
-    )
-}
-
-fn endpoints(props: &Value, live: &Value, cluster_id: &Value) -> Vec<Value> {
-    let (spec, annotations, name) =
-        (&live["spec"], &live["metadata"]["annotations"], hostname(props, live));
-    // An internal network load balancer's name looks like any other's.
-    let is_private = annotations["service.beta.kubernetes.io/aws-load-balancer-scheme"]
-        == "internal"
-        || annotations["service.beta.kubernetes.io/aws-load-balancer-internal"] == "true";
-    // Each host with its visibility, and the member of a port that it serves.
-    let mut hosts = vec![(name.as_str(), "internal", "port")];
-    hosts.extend(
-        items(&spec["clusterIPs"])
-            .map(text)
-            .filter(|it| *it != "None")
-            .map(|it| (it, "internal", "port")),
-    );
-    for ingress in
-        items(&live["status"]["loadBalancer"]["ingress"]).filter(|_| spec["type"] == "LoadBalancer")
-    {
-        let found = ["ip", "hostname"].iter().filter_map(|key| ingress[key].as_str());
-        hosts.extend(
-            found.map(|it| (it, if is_private { "external" } else { visibility(it) }, "port")),
-        );
-    }
-    let others = items(&spec["externalIPs"]).chain(spec.get("externalName")).map(text);
-    hosts.extend(others.map(|it| (it, visibility(it), "port")));
-    hosts.extend(
-        items(&props["cluster"]["nodeAddresses"])
-            .map(text)
-            .map(|it| (it, visibility(it), "nodePort")),
-    );
-
-    let portless = [json!({})];
-    let ports = spec["ports"]
-        .as_array()
-        .map(Vec::as_slice)
-        .filter(|ports| !ports.is_empty())
-        .unwrap_or(&portless);
-    let mut all: Vec<Value> = Vec::new();
-    for (host, visibility, member) in hosts {
-        for port in ports.iter().filter(|port| member == "port" || port.get(member).is_some()) {
-            let kind = host
-                .parse::<IpAddr>()
-                .map_or("hostname", |ip| if ip.is_ipv4() { "ipv4" } else { "ipv6" });
-            let address = match (&port[member], kind) {
-                (Value::Null, _) => host.to_owned(),
-                (number, "ipv6") => format!("[{host}]:{number}"),
-                (number, _) => format!("{host}:{number}"),
-            };
-            let protocol = port["protocol"].as_str().unwrap_or("TCP").to_ascii_lowercase();
-            if all
-                .iter()
-                .any(|known| known["address"] == *address && known["protocol"] == *protocol)
-            {
-                continue;
+    let mut all: Vec<Endpoint> = Vec::new();
+    for host in hosts(props, live, service, &hostname(props, seen)) {
+        for port in ports.iter().filter(|port| !host.is_node || port.node_port.is_some()) {
+            let new = endpoint(&host, port, backend(port));
+            if !all.iter().any(|it| it.address == new.address && it.protocol == new.protocol) {
+                all.push(new);
             }
-            let service = json!({
-                "clusterId": cluster_id,
-                "name": live["metadata"]["name"],
-                "namespace": live["metadata"]["namespace"],
-                "selector": spec["selector"],
-                "portName": port["name"],
-                "targetPort": port.get("targetPort").unwrap_or(&port["port"]),
-            });
-            all.push(json!({
-                "type": kind, "host": host, "port": port[member], "protocol": protocol,
-                "address": address, "visibility": visibility, "service": service,
-            }));
         }
     }
     all
 }
 
-/// `external` is outside the cluster but not on the internet.
-fn visibility(host: &str) -> &'static str {
+/// Those of `endpointFilter`, or else those of the widest visibility that there is.
+pub(super) fn filtered(props: &Props, all: &[Endpoint]) -> Vec<Endpoint> {
+    let widest = all.iter().map(|endpoint| endpoint.visibility).min();
+    let filter = props.endpoint_filter.as_deref().filter(|filter| !filter.is_empty());
+    let kept = filter.unwrap_or(widest.as_slice());
+    all.iter().filter(|endpoint| kept.contains(&endpoint.visibility)).cloned().collect()
+}
+
+fn hosts<'a>(
+    props: &'a Props,
+    live: &Live,
+    service: &'a Service,
+    dns_name: &'a str,
+) -> Vec<Host<'a>> {
+    // An internal network load balancer's name looks like any other's.
+    let setting =
+        |name| live.annotation(&format!("service.beta.kubernetes.io/aws-load-balancer-{name}"));
+    let is_private = setting("scheme") == Some("internal") || setting("internal") == Some("true");
+    let host = |name: &'a str, visibility| Host { name, visibility, is_node: false };
+
+    let mut hosts = vec![host(dns_name, Visibility::Internal)];
+    hosts.extend(service.cluster_ips().map(|address| host(address, Visibility::Internal)));
+    for name in service.load_balancer_hosts() {
+        hosts.push(host(name, if is_private { Visibility::External } else { visibility(name) }));
+    }
+    for name in service.spec.external_ips.iter().chain(&service.spec.external_name) {
+        hosts.push(host(name, visibility(name)));
+    }
+    for name in props.named.in_cluster.cluster.node_addresses.iter().flatten() {
+        hosts.push(Host { name, visibility: visibility(name), is_node: true });
+    }
+    hosts
+}
+
+fn endpoint(host: &Host, port: &ServicePort, service: Backend) -> Endpoint {
+    let name = host.name;
+    let host_type = match name.parse() {
+        Ok(IpAddr::V4(_)) => HostType::Ipv4,
+        Ok(IpAddr::V6(_)) => HostType::Ipv6,
+        Err(_) => HostType::Hostname,
+    };
+    let number = if host.is_node { port.node_port } else { port.port };
+    Endpoint {
+        r#type: host_type,
+        host: name.to_owned(),
+        port: number,
+        protocol: port.protocol.as_deref().unwrap_or("TCP").to_ascii_lowercase(),
+        address: match (number, host_type) {
+            (None, _) => name.to_owned(),
+            (Some(number), HostType::Ipv6) => format!("[{name}]:{number}"),
+            (Some(number), _) => format!("{name}:{number}"),
+        },
+        visibility: host.visibility,
+        service,
+    }
+}
+
+/// `External` is outside the cluster, but not on the internet.
+fn visibility(host: &str) -> Visibility {
     let is_private = match host.parse::<IpAddr>() {
-        Ok(ip) if ip.is_loopback() => return "internal",
+        Ok(ip) if ip.is_loopback() => return Visibility::Internal,
         // The last is 100.64.0.0/10, which carriers and many VPCs use.
-        Ok(IpAddr::V4(ip)) => ip.is_private() || ip.is_link_local() || ip.to_bits() >> 22 == 0x191,
+        Ok(IpAddr::V4(ip)) => {
+            ip.is_private() || ip.is_link_local() || matches!(ip.octets(), [100, 64..128, ..])
+        }
         Ok(IpAddr::V6(ip)) => ip.is_unique_local() || ip.is_unicast_link_local(),
-        Err(_) if host.ends_with(".svc") || host.contains(".svc.") => return "internal",
+        Err(_) if host.ends_with(".svc") || host.contains(".svc.") => return Visibility::Internal,
         Err(_) => {
             host.starts_with("internal-")
                 || !host.contains('.')
                 || [".internal", ".local"].iter().any(|it| host.ends_with(it))
         }
     };
-    if is_private { "external" } else { "public" }
+    if is_private { Visibility::External } else { Visibility::Public }
 }

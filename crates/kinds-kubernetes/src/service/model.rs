@@ -1,39 +1,46 @@
 //! Props and attributes. The doc comments are the user's reference.
-#![expect(dead_code, reason = "these types only give schemas")]
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::common::{FoundOne, Named};
+use crate::attributes::FoundOne;
+use crate::props::{Named, ServiceType};
 
 /// A Kubernetes Service. The fields of its spec are props.
-#[derive(JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Props {
+pub struct Props {
     #[serde(flatten)]
-    named: Named,
+    pub named: Named,
+    #[serde(flatten)]
+    pub spec: Spec,
     /// Makes it a NodePort or a LoadBalancer, as the cluster's `externalServiceType` says.
-    external: Option<bool>,
+    pub external: Option<bool>,
+    /// One port, which comes before `ports`.
+    pub port: Option<Port>,
+    /// Whether to wait until a load balancer has an address. Default: true.
+    pub wait_for_address: Option<bool>,
+    /// The visibilities to keep in `filteredEndpoints`. Default: the widest that there is.
+    pub endpoint_filter: Option<Vec<Visibility>>,
+}
+
+// The props that are fields of the ServiceSpec, under the same names.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Spec {
     /// Wins over `external`. Default: ClusterIP.
-    #[schemars(extend("enum" = ["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"]))]
-    r#type: Option<String>,
+    pub r#type: Option<ServiceType>,
     /// The labels of its pods.
     selector: Option<BTreeMap<String, String>>,
-    /// One port, which comes before `ports`.
-    port: Option<Port>,
     /// Its ports.
     #[schemars(length(max = 1000))]
-    ports: Option<Vec<Port>>,
-    /// Whether to wait until a load balancer has an address. Default: true.
-    wait_for_address: Option<bool>,
-    /// The visibilities to keep in `filteredEndpoints`. Default: the widest that there is.
-    #[schemars(extend("items" = { "type": "string", "enum": ["public", "external", "internal"] }))]
-    endpoint_filter: Option<Vec<String>>,
+    pub ports: Option<Vec<Port>>,
     /// A fixed address, or None for a headless Service.
     #[serde(rename = "clusterIP")]
-    cluster_ip: Option<String>,
+    pub cluster_ip: Option<String>,
     /// Fixed addresses, one for each family.
     #[serde(rename = "clusterIPs")]
     cluster_ips: Option<Vec<String>>,
@@ -41,7 +48,7 @@ pub(crate) struct Props {
     #[serde(rename = "externalIPs")]
     external_ips: Option<Vec<String>>,
     /// The host that an ExternalName Service stands for.
-    external_name: Option<String>,
+    pub external_name: Option<String>,
     /// Whether traffic from outside may go to another node's pods.
     #[schemars(extend("enum" = ["Cluster", "Local"]))]
     external_traffic_policy: Option<String>,
@@ -75,62 +82,104 @@ pub(crate) struct Props {
     traffic_distribution: Option<String>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Port {
+pub struct Port {
     /// The Service's port.
     #[schemars(range(min = 1, max = 65535))]
     port: i64,
     /// Needed where there are several.
-    name: Option<String>,
+    pub name: Option<String>,
     /// Default: TCP.
     #[schemars(extend("enum" = ["TCP", "UDP", "SCTP"]))]
-    protocol: Option<String>,
+    pub protocol: Option<String>,
     /// The number or name of the pods' port. Default: the same.
     target_port: Option<Value>,
     /// Default: a free one.
     #[schemars(range(min = 1, max = 65535))]
-    node_port: Option<i64>,
+    pub node_port: Option<i64>,
     /// Such as http.
     app_protocol: Option<String>,
 }
 
-#[derive(JsonSchema)]
+// When Terraform rebuilds attributes from its state, those that are also props may be missing.
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Attributes {
+pub struct Attributes {
     #[serde(flatten)]
-    found: FoundOne,
+    pub found: FoundOne,
     /// Its type.
-    r#type: String,
+    #[serde(default)]
+    #[schemars(!default)]
+    pub r#type: String,
     /// Its DNS name within the cluster.
-    hostname: String,
+    pub hostname: String,
     /// Its addresses within the cluster. A headless Service has none.
-    #[serde(rename = "clusterIPs")]
-    cluster_ips: Vec<String>,
+    #[serde(default, rename = "clusterIPs")]
+    #[schemars(!default)]
+    pub cluster_ips: Vec<String>,
     /// Every port at its DNS name, cluster IPs, load balancer, external addresses and node ports.
-    endpoints: Vec<Endpoint>,
+    pub endpoints: Vec<Endpoint>,
     /// Those that `endpointFilter` keeps.
-    filtered_endpoints: Vec<Endpoint>,
+    pub filtered_endpoints: Vec<Endpoint>,
     /// A label selector for its pods.
-    label_selector: Value,
+    #[schemars(with = "Value")]
+    pub label_selector: LabelSelector,
     /// Whether it is a LoadBalancer that has no address yet.
-    load_balancer_pending: bool,
+    pub load_balancer_pending: bool,
 }
 
-#[derive(JsonSchema)]
-struct Endpoint {
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Endpoint {
     /// hostname, ipv4 or ipv6.
-    r#type: String,
+    pub r#type: HostType,
     /// The name or address.
-    host: String,
+    pub host: String,
     /// Null for a Service without ports.
-    port: Option<i64>,
+    pub port: Option<i64>,
     /// tcp, udp or sctp.
-    protocol: String,
+    pub protocol: String,
     /// `host:port`, with brackets for IPv6.
-    address: String,
+    pub address: String,
     /// internal, external (outside the cluster, but private) or public.
-    visibility: String,
+    pub visibility: Visibility,
     /// Its `clusterId`, `name`, `namespace`, `selector`, `portName` and `targetPort`.
-    service: Value,
+    #[schemars(with = "Value")]
+    pub service: Backend,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum HostType {
+    Hostname,
+    Ipv4,
+    Ipv6,
+}
+
+// The widest comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Visibility {
+    Public,
+    External,
+    Internal,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LabelSelector {
+    pub match_labels: BTreeMap<String, String>,
+}
+
+/// The Service and the port behind an endpoint.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Backend {
+    pub cluster_id: String,
+    pub name: String,
+    pub namespace: Option<String>,
+    pub selector: Option<BTreeMap<String, String>>,
+    pub port_name: Option<String>,
+    /// A number or a name.
+    pub target_port: Option<Value>,
 }

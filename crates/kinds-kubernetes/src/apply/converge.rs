@@ -1,0 +1,159 @@
+//! Writing until the cluster holds what a resource wants, and undoing that.
+
+use ekstep_machine::Pace;
+use ekstep_resource::call::{Call, duration};
+use ekstep_resource::diff::Diff;
+use ekstep_resource::error::{Code, Error, Result};
+
+use super::fields::{Change, changes};
+use super::survey::require_targets;
+use super::{Job, Mode, Survey, Want};
+use crate::cluster::{Api, Live, not_served};
+
+/// How often others may undo or overtake our writes before we give up.
+const ROUNDS: u32 = 12;
+/// How long a kind that was defined a moment ago may take to be served.
+const DEFINITION_MS: u64 = 30_000;
+
+/// Fails unless the call may write to the objects of a survey.
+type Claim<'a> = &'a dyn Fn(&Survey) -> Result<()>;
+
+impl Job<'_> {
+    /// Writes what is wanted, and waits until the object is ready.
+    pub(super) async fn converge(
+        &self,
+        call: &Call,
+        mut seen: Survey,
+        claim: Claim<'_>,
+    ) -> Result<Survey> {
+        let mut pace = call.wait();
+        loop {
+            self.settle(call, &mut seen, claim).await?;
+            let Some(awaited) = seen.object().and_then(|live| self.props.awaits(live)) else {
+                return Ok(seen);
+            };
+            call.io.progress(format!("waiting for {awaited}"));
+            if !pace.pause().await {
+                let waited = duration(call.timeout_ms);
+                let message = format!("still waiting for {awaited} after {waited}");
+                return Err(Error::new(Code::TimedOut, message)
+                    .hint("see the object's events for the cause, or raise `timeout`"));
+            }
+            self.look(call, &mut seen).await?;
+        }
+    }
+
+    /// Writes until a fresh look needs nothing.
+    async fn settle(&self, call: &Call, seen: &mut Survey, claim: Claim<'_>) -> Result<()> {
+        let mut overtaken = Pace::backoff(&call.io, ROUNDS);
+        for _ in 0..ROUNDS {
+            // These come in every round, as what others wrote since the last may forbid our write.
+            claim(seen)?;
+            let wants = self.wants(seen);
+            require_targets(&wants, seen)?;
+            let mut diff = Diff::new(&self.input.unknown);
+            self.compare(seen, &mut diff);
+            diff.require_in_place("the object")?;
+
+            let is_due = |want: &&Want| !self.outstanding(want, seen).is_empty();
+            let due: Vec<_> = wants.iter().filter(is_due).collect();
+            let surplus = self.surplus(&wants, seen);
+            if due.is_empty() && surplus.is_empty() {
+                return Ok(());
+            }
+            if let Err(error) = self.write(call, seen, &due, &surplus).await
+                && (error.code != Code::Busy || !overtaken.pause().await)
+            {
+                return Err(error);
+            }
+            self.look(call, seen).await?;
+        }
+        let wants = self.wants(seen);
+        let left = wants.iter().flat_map(|want| self.outstanding(want, seen));
+        let paths = left.map(|change| change.path).collect::<Vec<_>>().join(", ");
+        let message = format!("after {ROUNDS} writes, this still differs: {paths}");
+        Err(Error::new(Code::NotConverged, message)
+            .hint("write those fields as the cluster stores them, or stop whatever changes them"))
+    }
+
+    fn outstanding(&self, want: &Want, seen: &Survey) -> Vec<Change> {
+        changes(want, None, want.find(&seen.objects), &self.input.owner())
+    }
+
+    async fn write(
+        &self,
+        call: &Call,
+        seen: &Survey,
+        due: &[&Want],
+        surplus: &[&Live],
+    ) -> Result<()> {
+        let api = seen.api(call);
+        for want in due {
+            match (want.mode, want.find(&seen.objects)) {
+                (Mode::Absent, Some(live)) => delete(api, live, want.plural).await?,
+                // It can be made again only once it has gone, which the next round sees.
+                (Mode::Own, Some(live)) if live.is_terminating() => {
+                    delete(api, live, want.plural).await?;
+                }
+                (_, live) => self.apply(api, want, live).await?,
+            }
+        }
+        for live in surplus {
+            give_up(api, live).await?;
+        }
+        Ok(())
+    }
+
+    async fn apply(&self, api: Api<'_>, want: &Want, live: Option<&Live>) -> Result<()> {
+        let mut defining = Pace::polling(&api.call.io, DEFINITION_MS);
+        while want.locate(api).await?.is_none() && defining.pause().await {}
+        api.call.io.progress(format!("applying {}", want.place.title()));
+        let endpoint = want.locate(api).await?.ok_or_else(|| not_served(&want.place))?;
+        let manifest = want.marked(&self.input.owner());
+        match (want.mode, live) {
+            (Mode::Merge, Some(live)) => endpoint.merge(manifest, live).await,
+            // A merge needs a version to pin, so this makes the object, empty, for the next round.
+            (Mode::Merge, None) => endpoint.apply(want.place.bare_manifest(), None, false).await,
+            _ => endpoint.apply(manifest, live, self.props.in_cluster().is_forced()).await,
+        }
+    }
+
+    /// Deletes what the resource owns, and takes its fields and entries out of other objects.
+    pub(super) async fn remove(&self, call: &Call, mut seen: Survey) -> Result<()> {
+        if let Some(props) = self.props.undoing() {
+            let job = Job { props: &*props, stored: self.stored.clone(), ..*self };
+            job.look(call, &mut seen).await?;
+            return job.settle(call, &mut seen, &|_| Ok(())).await;
+        }
+        let (api, wants) = (seen.api(call), self.wants(&seen));
+        for live in &seen.objects {
+            let want = wants.iter().find(|want| want.place.is_same(live.reference()));
+            match want.map(|want| want.mode) {
+                Some(Mode::Own) => delete(api, live, None).await?,
+                Some(Mode::Patch) if self.has_marked(live) => release(api, live).await?,
+                None if self.has_marked(live) => give_up(api, live).await?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// For an object that has our marks, and that the props do not mention.
+async fn give_up(api: Api<'_>, live: &Live) -> Result<()> {
+    if live.is_owned() { delete(api, live, None).await } else { release(api, live).await }
+}
+
+async fn delete(api: Api<'_>, live: &Live, plural: Option<&str>) -> Result<()> {
+    match api.locate(live.reference(), plural).await? {
+        Some(endpoint) => endpoint.delete(live).await,
+        None => Ok(()),
+    }
+}
+
+async fn release(api: Api<'_>, live: &Live) -> Result<()> {
+    match api.locate(live.reference(), None).await? {
+        Some(endpoint) => endpoint.release(live).await,
+        None => Ok(()),
+    }
+}

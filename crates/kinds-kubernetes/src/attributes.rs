@@ -1,0 +1,69 @@
+//! The attributes that the Kubernetes kinds share. The doc comments of fields are the user's
+//! reference.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::apply::Survey;
+use crate::cluster::{Cluster, Live, Reference};
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Found {
+    /// The cluster's identity: the UID of its kube-system namespace.
+    cluster_id: String,
+    /// How it was reached: `eks:NAME` or `context:NAME`.
+    connection: String,
+    /// The objects as the cluster holds them.
+    #[schemars(with = "Vec<Value>", extend("x-sensitive" = "always"))]
+    objects: Vec<Live>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FoundOne {
+    #[serde(flatten)]
+    found: Found,
+    /// The object's API version.
+    api_version: String,
+    /// Its kind.
+    kind: String,
+    /// Its name.
+    name: String,
+    /// Its namespace, if one was given or is implied.
+    namespace: Option<String>,
+    /// Its UID, if it exists.
+    uid: Option<String>,
+}
+
+impl Found {
+    pub fn of(survey: &Survey) -> Self {
+        let Cluster { connection, id } = survey.cluster.clone();
+        Found { cluster_id: id, connection, objects: survey.objects.clone() }
+    }
+
+    pub fn survey(&self) -> Survey {
+        let cluster = Cluster { connection: self.connection.clone(), id: self.cluster_id.clone() };
+        Survey { cluster, place: None, objects: self.objects.clone() }
+    }
+}
+
+impl FoundOne {
+    pub fn of(survey: &Survey) -> Self {
+        let Reference { api_version, kind, namespace, name } =
+            survey.place.clone().unwrap_or_default();
+        let uid = survey.object().and_then(|live| live.metadata().uid.clone());
+        FoundOne { found: Found::of(survey), api_version, kind, name, namespace, uid }
+    }
+
+    pub fn survey(&self) -> Survey {
+        let place = Reference {
+            api_version: self.api_version.clone(),
+            kind: self.kind.clone(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        };
+        Survey { place: Some(place), ..self.found.survey() }
+    }
+}

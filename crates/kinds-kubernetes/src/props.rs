@@ -1,0 +1,158 @@
+//! The props that the Kubernetes kinds share. The doc comments of fields are the user's reference.
+
+use std::collections::BTreeMap;
+
+use ekstep_protocol::pointer;
+use ekstep_resource::error::to_json;
+use ekstep_resource::json::members;
+use ekstep_resource::props::Problems;
+use ekstep_resource::syntax::{
+    WORD_RULE, check_name, check_namespace, is_dns_label, is_key, is_word,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::apply::{Mode, Scope, Want, Wants};
+use crate::cluster::WellKnown;
+
+/// The props that a resource may have although it only reads.
+const PASSIVE: [&str; 7] =
+    ["cluster", "endpointFilter", "manifest", "mode", "name", "namespace", "waitForAddress"];
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct InCluster {
+    /// The name of an entry under the stack's `clusters`, or such an entry itself.
+    #[schemars(extend("x-connection" = true))]
+    pub cluster: Connection,
+    /// Takes fields from other managers instead of failing on a conflict. Default: false.
+    force: Option<bool>,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection {
+    /// The name of an EKS cluster. Give this or `context`.
+    pub eks: Option<String>,
+    /// A context of the kubeconfig.
+    #[schemars(length(min = 1))]
+    context: Option<String>,
+    /// What an `external` Service is here. Default: NodePort.
+    #[schemars(extend("enum" = ["NodePort", "LoadBalancer"]))]
+    pub external_service_type: Option<ServiceType>,
+    /// The addresses at which its node ports can be reached.
+    pub node_addresses: Option<Vec<String>>,
+    /// Its DNS domain. Default: cluster.local.
+    pub domain: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum ServiceType {
+    #[serde(rename = "ClusterIP")]
+    ClusterIp,
+    NodePort,
+    LoadBalancer,
+    ExternalName,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Named {
+    #[serde(flatten)]
+    pub in_cluster: InCluster,
+    /// Create and own the object (the default), own only these fields of an existing one, or only
+    /// read an existing one.
+    #[schemars(with = "Option<String>", extend("enum" = ["own", "patch", "read"]))]
+    mode: Option<Mode>,
+    /// Default: the resource's own name, in lower case.
+    name: Option<String>,
+    /// Default: `default`.
+    namespace: Option<String>,
+    /// Kubernetes labels.
+    labels: Option<BTreeMap<String, String>>,
+    /// Kubernetes annotations.
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+impl InCluster {
+    /// `eks:NAME` or `context:NAME`. Nothing while that is not yet known.
+    pub fn connection(&self) -> Option<String> {
+        let Connection { eks, context, .. } = &self.cluster;
+        let eks = eks.as_ref().map(|name| format!("eks:{name}"));
+        eks.or_else(|| context.as_ref().map(|name| format!("context:{name}")))
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.force == Some(true)
+    }
+
+    pub fn check(&self, problems: &mut Problems) {
+        let Connection { eks, context, .. } = &self.cluster;
+        let has_one_route = eks.is_some() != context.is_some();
+        problems.require(has_one_route, "/cluster", "give exactly one of eks and context");
+        if let Some(name) = eks {
+            check_name(name, 100, "/cluster/eks", problems);
+        }
+    }
+}
+
+impl Named {
+    pub fn mode(&self) -> Mode {
+        self.mode.unwrap_or_default()
+    }
+
+    pub fn check(&self, problems: &mut Problems) {
+        if let Some(namespace) = &self.namespace {
+            check_namespace(namespace, "/namespace", problems);
+        }
+        let rule = "a name takes lower-case letters, digits, and inner `-` and `.`";
+        problems.require(self.name.as_deref().is_none_or(is_subdomain), "/name", rule);
+        let key_rule = format!("a key takes an optional DNS prefix and {WORD_RULE}");
+        for (key, value) in self.labels.iter().flatten() {
+            let path = pointer::child("/labels", key);
+            problems.require(is_key(key), &path, &key_rule);
+            let fits = value.is_empty() || is_word(value);
+            problems.require(fits, &path, &format!("a label value takes {WORD_RULE}"));
+        }
+        for (key, _) in self.annotations.iter().flatten() {
+            problems.require(is_key(key), &pointer::child("/annotations", key), &key_rule);
+        }
+    }
+
+    /// The one object of `kind` that these props name, with the further top-level `fields`.
+    pub fn wants(&self, scope: Scope, kind: WellKnown, fields: &[(&str, Value)]) -> Wants {
+        if !scope.knows("/name") || !scope.knows("/namespace") {
+            return Wants::Unplaced { mode: self.mode(), plural: Some(kind.plural) };
+        }
+        let namespace = self.namespace.as_deref().unwrap_or("default");
+        let name = self.name.clone().unwrap_or_else(|| default_name(&scope.input.subject.id));
+        let mut want = Want::well_known(self.mode(), kind, Some(namespace), &name);
+        want.manifest["metadata"]["labels"] = scope.json("/labels", &self.labels);
+        want.manifest["metadata"]["annotations"] = scope.json("/annotations", &self.annotations);
+        for (key, value) in fields {
+            want.manifest[key] = value.clone();
+        }
+        Wants::one(want)
+    }
+}
+
+/// `db-password` for the resource `DB_Password`.
+fn default_name(id: &str) -> String {
+    let words = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
+}
+
+pub fn is_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_label)
+}
+
+/// Refuses the props that only a write could honour, if the resource only reads.
+pub fn check_mode(mode: Mode, props: &impl Serialize, problems: &mut Problems) {
+    if mode != Mode::Read {
+        return;
+    }
+    for (key, value) in members(&to_json(props)) {
+        let is_passive = value.is_null() || PASSIVE.contains(&key.as_str());
+        let rule = "`mode: read` writes nothing, so leave this out";
+        problems.require(is_passive, &pointer::child("", key), rule);
+    }
+}
