@@ -200,9 +200,59 @@ fn the_association_that_a_preserved_add_on_left_is_named_at_once() {
     );
     let world = World::with(&stack);
     world.destroy(&stack);
+    assert_contains(
+        world.refusal(&stack, Goal::Apply),
+        &["kube-system/aws-node has the association", "delete it"],
+    );
+}
+
+/// vpc-cni beside a standalone association for its service account, and then with that moved in.
+fn before_and_after_moving_the_association() -> (Value, Value) {
+    let standalone = identity(json!({ "namespace": "kube-system", "serviceAccount": "aws-node" }));
+    let own = json!([{ "serviceAccount": "aws-node", "roleArn": OTHER_ROLE }]);
+    (
+        stack(json!({ "It": addon("vpc-cni", json!({})), "Identity": standalone })),
+        cni(json!({ "podIdentityAssociations": own })),
+    )
+}
+
+#[test]
+fn moving_an_association_into_its_add_on_is_refused_until_the_old_one_is_gone() {
+    let (before, after) = before_and_after_moving_the_association();
+    let world = World::with(&before);
+    let associations = || world.cloud().pod_identity_associations(world.now());
+    assert_contains(
+        world.refusal(&after, Goal::Apply),
+        &["podIdentityAssociations/0/serviceAccount", "`Identity`", "in an earlier apply"],
+    );
+    assert_eq!(associations()[0]["roleArn"], ROLE);
+
+    world.apply(&cni(json!({})));
+    world.apply(&after);
+    let [association] = associations().try_into().unwrap();
+    assert_eq!(association["roleArn"], OTHER_ROLE);
+    assert_eq!(association["ownerArn"], installed(&world)["addonArn"]);
+}
+
+#[test]
+fn an_association_in_the_way_of_an_update_is_not_waited_for_like_a_turn() {
+    let (before, after) = before_and_after_moving_the_association();
+    let world = World::with(&before);
     let started = world.now();
-    assert_contains(world.failure(&stack, Goal::Apply), &["Association already exists"]);
+    let error = world.reconcile(&after["resources"]["It"], json!({})).unwrap_err();
+    assert_contains(error, &["UpdateAddon", "Association already exists"]);
     assert!(world.now() - started < 2 * MINUTE);
+}
+
+#[test]
+fn an_add_on_gets_its_association_without_the_right_to_list_them() {
+    let (_, stack) = before_and_after_moving_the_association();
+    let world = World::new();
+    let denied = || aws_error(403, "AccessDeniedException", "no");
+    world.twist("ListPodIdentityAssociations", usize::MAX, denied);
+    assert_contains(&world.decision(&stack).warnings[0], &["may have an association already"]);
+    world.apply(&stack);
+    assert_eq!(world.cloud().pod_identity_associations(world.now())[0]["roleArn"], OTHER_ROLE);
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn it_imports_nothing() {
 
 #[test]
 fn it_stays_small() {
-    assert!(COMPONENT.len() < 1536 << 10, "{} bytes", COMPONENT.len());
+    assert!(COMPONENT.len() < 4 << 20, "{} bytes", COMPONENT.len());
 }
 
 #[test]

@@ -118,3 +118,44 @@ fn a_fleet_backs_off_together_when_throttled() {
     let throttled = calls.iter().filter(|call| call.answer.is_none()).count();
     assert!(throttled > 0 && throttled * 10 < calls.len(), "{throttled} of {}", calls.len());
 }
+
+#[test]
+fn retries_end_with_the_timeout_and_are_reported_meanwhile() {
+    let faults: [(fn() -> Twist, &str); 3] = [
+        (|| Twist::Answer(Err(TransportError::NoReply("silence".into()))), "unavailable"),
+        (|| aws_error(503, "ServiceUnavailableException", "later"), "unavailable"),
+        (|| aws_error(429, "ThrottlingException", "slow down"), "throttled"),
+    ];
+    for (fault, code) in faults {
+        let world = World::new();
+        world.twist("DescribeNodegroup", usize::MAX, fault);
+        let started = world.now();
+        let input = json!({ "options": { "timeoutMs": 10_000 } });
+        assert_eq!(world.reconcile(&group(json!({})), input).unwrap_err().code, code);
+        assert_eq!(world.now() - started, 10_000);
+        assert_contains(&world.notes.borrow()[0], &["retrying: DescribeNodegroup"]);
+    }
+}
+
+#[test]
+fn the_wait_for_a_new_role_ends_with_the_timeout() {
+    let world = World::new();
+    let started = world.now();
+    world.cloud().new_role(ROLE, started + MINUTE);
+    let input = json!({ "options": { "timeoutMs": 10_000 } });
+    assert_eq!(world.reconcile(&group(json!({})), input).unwrap_err().code, "rejected");
+    assert_eq!(world.now() - started, 10_000);
+}
+
+#[test]
+fn once_a_retry_succeeds_the_work_is_reported_again() {
+    let world = World::new();
+    let outage = world.now() + 30_000..world.now() + 50_000;
+    world.intercept(
+        move |call, _| if outage.contains(&call.at) { raw(503, "") } else { Twist::Pass },
+    );
+    world.reconcile(&group(json!({})), json!({})).unwrap();
+    let notes = world.notes.borrow();
+    let first_words: Vec<_> = notes.iter().filter_map(|note| note.split(' ').next()).collect();
+    assert_eq!(first_words, ["creating", "retrying:", "creating"]);
+}

@@ -1,5 +1,7 @@
 //! Upgrading a cluster, and everything in it, by changing one line.
 
+use ekstep_host::Clock;
+
 use crate::faults::invariants::assert_in_step;
 use crate::support::*;
 
@@ -199,4 +201,36 @@ fn what_a_halted_upgrade_skips_names_the_group_that_failed_and_the_version_reach
         let parts = ["because `G` did not finish", "`C` at version 1.32"];
         assert_contains(outcome.error.as_ref().unwrap(), &parts);
     }
+}
+
+#[test]
+fn a_wave_that_the_cluster_has_passed_leaves_its_version_alone() {
+    const KIND: &str = "AWS.EKS.Cluster";
+    let world = World::new();
+    let attributes = world.reconcile(&cluster(json!({ "version": "1.32" })), json!({})).unwrap();
+    let props = cluster(json!({ "version": "1.31" }))["props"].take();
+    let last = json!({ "props": props, "attributes": attributes });
+    let diff = |input| world.host.diff(&world::subject(KIND), input);
+    assert_contains(diff(&last).unwrap_err(), &["cannot go back from 1.32 to 1.31"]);
+
+    let wave = with(last.clone(), json!({ "options": { "interim": true } }));
+    let verdict = diff(&wave).unwrap();
+    assert_eq!([&verdict["action"], &verdict["attributes"]["version"]], ["noop", "1.32"]);
+    world.run(Verb::Preflight, KIND, wave.clone()).unwrap();
+    assert_eq!(world.run(Verb::Reconcile, KIND, wave).unwrap()["version"], "1.32");
+    assert_eq!(world.writes(), [""; 0]);
+}
+
+#[test]
+fn an_upgrade_that_eks_finishes_between_the_plan_and_its_apply_is_carried_on() {
+    let world = guarded(&following("1.31"));
+    world.outside("POST", "/clusters/main/updates", json!({ "version": "1.32" }));
+    let report = world.open(&following("1.33"), async |workspace| {
+        let plan = workspace.plan(Goal::Apply).await.unwrap();
+        world.wire.clock.sleep(60 * MINUTE).await;
+        workspace.apply(plan).await.unwrap()
+    });
+    assert!(report.as_ref().unwrap().succeeded(), "{report:#?}");
+    assert_eq!(world.sent("UpdateClusterVersion"), [json!({ "version": "1.33" })]);
+    assert_eq!(world.group()["version"], "1.33");
 }
