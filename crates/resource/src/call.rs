@@ -34,6 +34,7 @@ pub struct Subject {
 /// How long a kind's waits may take unless the host says otherwise.
 #[derive(Clone, Copy)]
 pub struct Timeouts {
+    /// How long each wait for the cloud may take.
     pub timeout_ms: u64,
     /// How many whole timeouts it may spend waiting for its turn.
     pub queue_length: u64,

@@ -65,6 +65,7 @@ pub struct Diff {
 }
 
 impl Diff {
+    /// Starts with no differences. Changes at the `unknown` paths are recorded later, all alike.
     pub fn new(unknown: &UnknownPaths) -> Self {
         Diff {
             unknown: unknown.clone(),
@@ -152,10 +153,12 @@ impl Diff {
         self.disruption.push(text.into());
     }
 
+    /// Says something else that the user should know before the apply.
     pub fn warn(&mut self, text: impl Into<String>) {
         self.warnings.push(text.into());
     }
 
+    /// The warnings so far.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -170,6 +173,7 @@ impl Diff {
         self.foreseen.insert(attribute.into(), value);
     }
 
+    /// Says that the update may change any attribute but the stable and the echoed ones.
     pub fn unsettle_all(&mut self) {
         self.unsettled_all = true;
     }
@@ -179,6 +183,7 @@ impl Diff {
         self.itemised && !self.changes.is_empty()
     }
 
+    /// Whether any change so far takes a new resource.
     pub fn replaces(&self) -> bool {
         self.changes.iter().any(|change| change.action == Action::Replace)
     }

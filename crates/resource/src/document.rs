@@ -9,7 +9,8 @@ const DEEPEST: usize = 48;
 /// With aliases expanded. Real configurations have a few hundred.
 const MOST_VALUES: usize = 50_000;
 
-/// Always a mapping: no configuration is an empty one.
+/// Reads a document, or says why it cannot. The result is always a mapping: no document is an empty
+/// one.
 pub fn parse(value: &Value) -> Result<Value, String> {
     let parsed = match value {
         Value::String(text) => serde_json::from_str(text).or_else(|_| yaml(text))?,
@@ -25,6 +26,7 @@ pub fn parse(value: &Value) -> Result<Value, String> {
 /// A list or mapping being read: its anchor, and its children so far.
 struct Open(usize, Vec<Value>);
 
+/// Reads YAML text as JSON, within limits on its size and depth.
 pub fn yaml(text: &str) -> Result<Value, String> {
     let (mut open, mut root) = (Vec::<Open>::new(), Value::Null);
     let (mut anchors, mut budget) = (BTreeMap::<usize, Value>::new(), MOST_VALUES);

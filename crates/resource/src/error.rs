@@ -7,6 +7,7 @@ use ekstep_protocol::Details;
 use serde::Serialize;
 use serde_json::Value;
 
+/// The result of anything in the provider.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure as the host sees it.
@@ -20,15 +21,19 @@ pub struct Failure {
     pub details: String,
 }
 
+/// Why a call failed. The host gets it as a [`Failure`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Error {
+    /// What kind of failure it is, which decides whether trying again can help.
     pub code: Code,
+    /// The cause, in one or more lines.
     pub message: String,
-    /// Boxed, because every `Result` of the provider is as large as its error.
+    /// What else it tells. This is boxed, because every `Result` is as large as its error.
     pub details: Box<Details>,
 }
 
 impl Error {
+    /// An error without details.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Error { code, message: message.into(), details: Box::default() }
     }
@@ -76,7 +81,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// Faster than `to_string`, which goes through a formatter piece by piece.
+/// Writes JSON text. This is faster than `to_string`, which goes through a formatter piece by piece.
 pub fn to_text(value: &Value) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }

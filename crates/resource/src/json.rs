@@ -2,14 +2,17 @@
 
 use serde_json::Value;
 
+/// The members of a mapping.
 pub fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
+/// The items of a list.
 pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
     value.as_array().map_or(&[][..], Vec::as_slice).iter()
 }
 
+/// The text of a string.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -24,6 +27,7 @@ pub fn set_of<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     sorted(items(list).map(|item| text(&item[key])).collect())
 }
 
+/// The texts in order, without repeats and without empty ones.
 pub fn sorted(mut texts: Vec<&str>) -> Vec<&str> {
     texts.sort_unstable();
     texts.dedup();
@@ -36,6 +40,7 @@ pub fn except<'a>(all: &[&'a str], others: &[&str]) -> Vec<&'a str> {
     all.iter().copied().filter(|it| !others.contains(it)).collect()
 }
 
+/// The value, or `default` if it is null.
 pub fn or(value: &Value, default: impl Into<Value>) -> Value {
     if value.is_null() { default.into() } else { value.clone() }
 }

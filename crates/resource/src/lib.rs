@@ -2,7 +2,6 @@
 //!
 //! [`Provider`] has the functions of `wit/provider.wit`. Nothing in this crate does I/O: operations
 //! are [`Operation`]s that a host drives.
-#![allow(missing_docs)]
 
 pub mod aws;
 pub mod call;
@@ -13,6 +12,7 @@ pub mod error;
 pub mod facts;
 pub mod input;
 pub mod json;
+#[allow(missing_docs)]
 pub mod kind;
 pub mod lifecycle;
 pub mod naming;
@@ -30,3 +30,8 @@ pub use call::Subject;
 pub use error::Failure;
 pub use operation::{Operation, Verb};
 pub use provider::Provider;
+
+/// The kind that the manual walks through must compile.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/development.md")]
+struct Manual;

@@ -22,6 +22,8 @@ pub struct NameRule {
 }
 
 impl NameRule {
+    /// The name of one instance of a subject: its stack, id and stage, then a suffix from its
+    /// instance id.
     pub fn generate(&self, subject: &Subject) -> Result<String> {
         match HEXLOWER_PERMISSIVE.decode(subject.instance_id.as_bytes()) {
             Ok(bytes) if bytes.len() == 16 => {

@@ -28,7 +28,7 @@ pub enum Verb {
 pub struct Operation(Machine<Result<Value>>);
 
 impl Operation {
-    pub fn start(kind: Result<Loaded>, verb: Verb, subject: Subject, input: &str) -> Self {
+    pub(crate) fn start(kind: Result<Loaded>, verb: Verb, subject: Subject, input: &str) -> Self {
         let input = serde_json::from_str::<Input>(input).map_err(Error::input);
         let nonce = input.iter().find_map(|input| input.nonce.as_deref()).unwrap_or_default();
         let seed = nonce.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));

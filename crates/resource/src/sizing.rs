@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::props::Problems;
 
+/// The bounds and the size of a group of nodes.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Scaling {
@@ -26,6 +27,7 @@ pub fn current_size(attributes: &serde_json::Value) -> Option<i64> {
 }
 
 impl Scaling {
+    /// Reports sizes that are out of order.
     pub fn check(self, problems: &mut Problems) {
         let sizes = [
             ("minSize", self.min_size),

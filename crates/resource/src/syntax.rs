@@ -35,12 +35,14 @@ impl fmt::Display for Minor {
     }
 }
 
+/// Reports a problem at `path` unless the text is a Kubernetes version.
 pub fn check_version(text: &str, path: &str, problems: &mut Problems) {
     if Minor::parse(text).is_none() {
         problems.add(path, format!("`{text}` is not a Kubernetes version such as 1.31"));
     }
 }
 
+/// Reports a problem at `path` unless EKS allows the name.
 pub fn check_name(name: &str, longest: usize, path: &str, problems: &mut Problems) {
     let legal = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.len() <= longest
@@ -52,6 +54,7 @@ pub fn check_name(name: &str, longest: usize, path: &str, problems: &mut Problem
     }
 }
 
+/// Reports a problem at `path` unless Kubernetes allows the name for a namespace.
 pub fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
     problems.require(
         is_dns_label(name),
@@ -60,6 +63,7 @@ pub fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
     );
 }
 
+/// What [`is_word`] allows, in words for the user.
 pub const WORD_RULE: &str =
     "at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
 
@@ -78,6 +82,7 @@ pub fn is_key(text: &str) -> bool {
     }
 }
 
+/// Whether the text is one part of a DNS name, in lower case.
 pub fn is_dns_label(text: &str) -> bool {
     is_bounded(text, 63, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
 }

@@ -12,24 +12,31 @@ use crate::error::{Code, Error};
 use crate::json::{members, text};
 use crate::props::Problems;
 
+/// Tags, or Kubernetes annotations that serve as tags, by key.
 pub type Tags = BTreeMap<String, String>;
 
 /// AWS allows 50, and three say who owns the resource.
 const MOST_USER_TAGS: usize = 47;
 
+/// The three tags that say whose a resource is, and the rules for all its other tags.
 pub struct Ownership<'a> {
+    /// Whom the tags should name.
     pub subject: &'a Subject,
     prefix: &'a str,
     ignored: &'a [String],
 }
 
+/// What must change for a resource's tags to be right.
 #[derive(PartialEq)]
 pub struct TagChanges {
+    /// The keys to remove.
     pub remove: Vec<String>,
+    /// The tags to add or overwrite.
     pub set: Tags,
 }
 
 impl<'a> Ownership<'a> {
+    /// The rules for one subject, with the host's tag prefix and ignored tags.
     pub fn new(subject: &'a Subject, options: &'a Options) -> Self {
         let prefix = options.tag_prefix.as_deref().unwrap_or("ekstep");
         Ownership { subject, prefix, ignored: &options.ignore_tags }
@@ -41,6 +48,7 @@ impl<'a> Ownership<'a> {
             .map(|(name, value)| (format!("{}::{name}", self.prefix), value))
     }
 
+    /// Whether all three ownership tags name the subject.
     pub fn owns(&self, observed: &Tags) -> bool {
         self.marks().iter().all(|(key, value)| observed.get(key) == Some(value))
     }
@@ -61,7 +69,7 @@ impl<'a> Ownership<'a> {
         self.split(observed.clone()).1
     }
 
-    /// For an object that this call may not change.
+    /// The failure for a resource that this call may not change.
     pub fn refusal(&self, title: &str, observed: &Tags) -> Error {
         let whose = self.found_in(observed).unwrap_or_else(|| "no stack".into());
         Error::new(Code::Unowned, format!("{title} belongs to {whose}"))
@@ -91,6 +99,8 @@ impl<'a> Ownership<'a> {
         tags
     }
 
+    /// What turns the observed tags into the declared ones and the ownership tags. Reserved and
+    /// ignored tags stay.
     pub fn changes(&self, observed: &Tags, declared: &Tags) -> TagChanges {
         let mut set = self.complete(declared);
         let spared =
@@ -112,6 +122,7 @@ impl<'a> Ownership<'a> {
         }
     }
 
+    /// [`Ownership::check`], and for a resource that exists also [`Ownership::compare`].
     pub fn diff(&self, observed: Option<&Tags>, declared: &Tags, diff: &mut Diff) {
         self.check(declared, &mut diff.problems);
         if let Some(observed) = observed {
@@ -138,6 +149,7 @@ fn is_reserved(key: &str) -> bool {
     key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
 }
 
+/// Reports the tags that AWS would refuse.
 pub fn check(tags: &Tags, problems: &mut Problems) {
     if tags.len() > MOST_USER_TAGS {
         let message = format!(

@@ -9,6 +9,7 @@ use super::{Retry, exchange_with, fault, optional, query, s3};
 use crate::error::Result;
 use crate::json::items;
 
+/// An AWS service, and how to talk to it.
 pub struct Service {
     name: &'static str,
     protocol: Protocol,
@@ -33,45 +34,55 @@ const fn balancing(version: &'static str) -> Service {
     Service { name: "elasticloadbalancing", protocol, paging: ("NextMarker", "Marker") }
 }
 
+/// Amazon EC2, with its networks.
 pub const EC2: &Service = &service("ec2", Protocol::Query("2016-11-15", ""), "nextToken");
+/// EC2 Auto Scaling.
 pub const AUTO_SCALING: &Service =
     &service("autoscaling", Protocol::Query("2011-01-01", ".member"), "NextToken");
+/// Classic Load Balancers.
 pub const CLASSIC_ELB: &Service = &balancing("2012-06-01");
+/// Application and Network Load Balancers.
 pub const ELB: &Service = &balancing("2015-12-01");
+/// Systems Manager, for its parameters.
 pub const SSM: &Service = &service("ssm", Protocol::Json("AmazonSSM"), "NextToken");
+/// Secrets Manager.
 pub const SECRETS: &Service =
     &service("secretsmanager", Protocol::Json("secretsmanager"), "NextToken");
+/// Amazon S3.
 pub const S3: &Service = &service("s3", Protocol::S3, "ContinuationToken");
 /// The host's own service, which answers with a URL and sends nothing.
 pub const PRESIGN: &Service = &service("s3-presign", Protocol::S3, "");
 
+/// One call to a service, which has not been sent yet.
 #[derive(Clone)]
 pub struct ApiRequest {
     service: &'static Service,
+    /// The name of the API's action, such as `DescribeSubnets`.
     pub action: &'static str,
-    /// Null members are left out.
+    /// Its parameters. Null members are left out.
     pub parameters: Value,
     sensitive: bool,
 }
 
 impl Service {
+    /// Prepares a call. `parameters` are spelt as in the service's API model.
     pub fn request(&'static self, action: &'static str, parameters: Value) -> ApiRequest {
         ApiRequest { service: self, action, parameters, sensitive: false }
     }
 }
 
 impl ApiRequest {
-    /// Says that it holds a secret.
+    /// Says that the request or its reply holds a secret, which keeps both out of journals.
     pub fn sensitive(self) -> Self {
         ApiRequest { sensitive: true, ..self }
     }
 
-    /// For reads, and for writes that are safe to send twice.
+    /// Sends a read, or a write that is safe to send twice, and gives the reply.
     pub async fn fetch(&self, io: &Io) -> Result<Value> {
         self.send(io, Retry::Always).await
     }
 
-    /// Gives null for "not found".
+    /// Like [`ApiRequest::fetch`], but gives null for "not found".
     pub async fn find(&self, io: &Io) -> Result<Value> {
         optional(self.fetch(io).await).map(Option::unwrap_or_default)
     }

@@ -2,12 +2,17 @@
 
 use crate::props::Problems;
 
+/// The parts of an ARN that kinds look at.
 pub struct Arn<'a> {
+    /// The service, such as `iam`.
     pub service: &'a str,
+    /// The id of the account, which some services leave empty.
     pub account: &'a str,
+    /// Everything after the account, such as `role/admin`.
     pub resource: &'a str,
 }
 
+/// Takes an ARN apart, or gives nothing if the text is none.
 pub fn parse(text: &str) -> Option<Arn<'_>> {
     match text.splitn(6, ':').collect::<Vec<_>>()[..] {
         ["arn", partition, service, _, account, resource] if partition.starts_with("aws") => {
@@ -17,6 +22,7 @@ pub fn parse(text: &str) -> Option<Arn<'_>> {
     }
 }
 
+/// The partition that a region is in, as ARNs spell it.
 pub fn partition(region: &str) -> &'static str {
     let partitions = [
         ("cn-", "aws-cn"),
@@ -30,6 +36,7 @@ pub fn partition(region: &str) -> &'static str {
     partitions.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, name)| name)
 }
 
+/// Reports a problem at `path` unless the text is the ARN of an IAM role.
 pub fn check_role(text: &str, path: &str, problems: &mut Problems) {
     let is_account = |id: &str| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit());
     let arn = parse(text).filter(|arn| arn.service == "iam" && is_account(arn.account));

@@ -24,8 +24,10 @@ const THROTTLED_RETRIES: u32 = 24;
 /// Enough for the host to fetch fresh credentials.
 const CREDENTIAL_RETRIES: u32 = 3;
 
+/// Whether a request is sent again after a lost or unreadable reply.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Retry {
+    /// It is: sending it twice does no harm.
     Always,
     /// Not once the request may have taken effect. The caller then looks at what happened.
     UnlessInDoubt,

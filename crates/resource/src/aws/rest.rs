@@ -10,6 +10,7 @@ use crate::error::{Code, Error, Result};
 /// Stands in for the name of an error where an emulator lacks the operation.
 const UNKNOWN_ROUTE: &str = "UnknownRoute";
 
+/// One call to EKS, which has not been sent yet.
 #[derive(Clone)]
 pub struct Rest {
     action: String,
@@ -17,19 +18,21 @@ pub struct Rest {
 }
 
 impl Rest {
-    /// `action` names the call in errors. `path` must already be encoded.
+    /// Prepares a call. `action` names it in errors. `path` must already be encoded.
     pub fn eks(action: impl Into<String>, method: &str, path: String) -> Self {
         let request =
             Request { service: "eks".into(), method: method.into(), path, ..Request::default() };
         Rest { action: action.into(), request }
     }
 
+    /// Adds a query parameter, and encodes its value.
     pub fn query(mut self, key: &str, value: &str) -> Self {
         let joint = if self.request.path.contains('?') { '&' } else { '?' };
         self.request.path += &format!("{joint}{key}={}", encode(value));
         self
     }
 
+    /// Sets the body.
     pub fn body(mut self, body: &Value) -> Self {
         self.request.headers = vec![("content-type".into(), "application/json".into())];
         self.request.body = body.to_string().into_bytes();
@@ -156,6 +159,7 @@ pub fn compact(mut body: Value) -> Value {
     body
 }
 
+/// Whether the value is a list or a mapping with nothing in it.
 pub fn is_empty(value: &Value) -> bool {
     value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|m| m.is_empty())
 }

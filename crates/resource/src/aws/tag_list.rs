@@ -15,15 +15,18 @@ pub fn mapping(list: &Value) -> Value {
     mapping.into()
 }
 
+/// The list that sets these tags.
 pub fn pairs(tags: &Tags) -> Value {
     tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value })).collect()
 }
 
+/// The list that removes the tags with these keys.
 pub fn keys(list: &[String]) -> Value {
     list.iter().map(|key| json!({ "Key": key })).collect()
 }
 
-/// Each tag names its group, and says whether it goes on to new instances.
+/// Turns a list into what Auto Scaling takes, where each tag names its group and says whether it
+/// goes on to new instances.
 pub fn group_tags(group: &str, mut tags: Value, propagate: bool) -> Value {
     for tag in tags.as_array_mut().into_iter().flatten() {
         (tag["ResourceId"], tag["ResourceType"]) = (json!(group), json!("auto-scaling-group"));

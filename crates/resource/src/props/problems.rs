@@ -10,6 +10,7 @@ use crate::error::{Code, Error, Result};
 pub struct UnknownPaths(Vec<String>);
 
 impl UnknownPaths {
+    /// Whether the value at `path` is one of these, lies within one, or holds one.
     pub fn touches(&self, path: &str) -> bool {
         self.iter().any(|unknown_path| overlaps(unknown_path, path))
     }
@@ -18,10 +19,12 @@ impl UnknownPaths {
         self.0.push(path.to_owned());
     }
 
+    /// Whether every value is there.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The JSON Pointers.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }
@@ -30,6 +33,7 @@ impl UnknownPaths {
 /// Past this many, more would only cost time: each new one is compared with those before it.
 const MOST_PROBLEMS: usize = 200;
 
+/// Collects every problem with some props, so that the user sees them all at once.
 #[derive(Default)]
 pub struct Problems {
     found: Vec<(String, String)>,
@@ -38,6 +42,7 @@ pub struct Problems {
 }
 
 impl Problems {
+    /// Starts a collection that takes no problems about these paths.
     pub fn ignoring(unknown_paths: UnknownPaths) -> Self {
         Problems { found: Vec::new(), unknown_paths }
     }
@@ -49,12 +54,14 @@ impl Problems {
         }
     }
 
+    /// Reports a broken rule unless it `holds`.
     pub fn require(&mut self, holds: bool, path: &str, message: &str) {
         if !holds {
             self.add(path, message);
         }
     }
 
+    /// Whether the value at `path` is known and well-formed, with all that it holds.
     pub fn can_judge(&self, path: &str) -> bool {
         !self.unknown_paths.touches(path)
     }
@@ -75,6 +82,7 @@ impl Problems {
         }
     }
 
+    /// Drops the problems, and keeps where the props cannot be used.
     pub fn into_unknown_paths(self) -> UnknownPaths {
         self.unknown_paths
     }

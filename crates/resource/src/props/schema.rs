@@ -30,12 +30,13 @@ impl Schema {
     }
 }
 
-/// Closed, so that a misspelt prop is an error.
+/// The schema of a kind's props. It is closed, so that a misspelt prop is an error.
 pub fn props_schema<T: JsonSchema>() -> Value {
     generate(T::json_schema, true)
 }
 
-/// Without limits or enums, because the cloud may report anything.
+/// The schema of a kind's attributes. It has no limits or enums, because the cloud may report
+/// anything.
 pub fn attributes_schema<T: JsonSchema>() -> Value {
     generate(T::json_schema, false)
 }
