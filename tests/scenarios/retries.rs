@@ -121,12 +121,12 @@ fn a_fleet_backs_off_together_when_throttled() {
 
 #[test]
 fn retries_end_with_the_timeout_and_are_reported_meanwhile() {
-    let faults: [(fn() -> Twist, &str); 3] = [
-        (|| Twist::Answer(Err(TransportError::NoReply("silence".into()))), "unavailable"),
-        (|| aws_error(503, "ServiceUnavailableException", "later"), "unavailable"),
-        (|| aws_error(429, "ThrottlingException", "slow down"), "throttled"),
+    let faults: [fn() -> Twist; 3] = [
+        || Twist::Answer(Err(TransportError::NoReply("silence".into()))),
+        || aws_error(503, "ServiceUnavailableException", "later"),
+        || aws_error(429, "ThrottlingException", "slow down"),
     ];
-    for (fault, code) in faults {
+    for (fault, code) in faults.into_iter().zip(["unavailable", "unavailable", "throttled"]) {
         let world = World::new();
         world.twist("DescribeNodegroup", usize::MAX, fault);
         let started = world.now();
