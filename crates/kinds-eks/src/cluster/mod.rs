@@ -10,10 +10,11 @@ mod settings;
 
 use ekstep_machine::Io;
 use ekstep_resource::aws::eks::CLUSTER_KIND;
+use ekstep_resource::aws::rest::NO_ROUTE;
 use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
-use ekstep_resource::error::Result;
+use ekstep_resource::error::{Code, Result};
 use ekstep_resource::facts::Facts;
 use ekstep_resource::input::Input;
 use ekstep_resource::kind::Actions;
@@ -213,7 +214,13 @@ pub(crate) async fn describe(io: &Io, name: &str) -> Result<Option<Attributes>> 
 
 /// The addresses of a cluster's objects of one kind that are not being deleted.
 async fn staying<K: EksKind>(io: &Io, cluster: &str) -> Result<Vec<String>> {
-    let members = find::members::<K>(io, cluster).await?;
+    let members = match find::members::<K>(io, cluster).await {
+        // An emulator that has no such kind holds none of it. Any other failure leaves it unknown.
+        Err(error) if error.code == Code::Rejected && error.message.contains(NO_ROUTE) => {
+            Vec::new()
+        }
+        members => members?,
+    };
     let staying = members.iter().map(K::summary).filter(|it| *it.status != Status::Deleting);
     Ok(staying.map(|member| format!("{cluster}/{}", member.key)).collect())
 }

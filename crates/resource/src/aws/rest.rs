@@ -9,6 +9,8 @@ use crate::error::{Code, Error, Result};
 
 /// Stands in for the name of an error where an emulator lacks the operation.
 const UNKNOWN_ROUTE: &str = "UnknownRoute";
+/// The words in which an emulator says that it lacks an operation.
+pub const NO_ROUTE: &str = "No route for";
 
 /// One call to EKS, which has not been sent yet.
 #[derive(Clone)]
@@ -131,8 +133,7 @@ fn parse(response: &Response) -> Option<Value> {
 
 /// How emulators answer an operation that they lack. AWS would name its error, and never thus.
 fn is_unknown_route(reply: &Response) -> bool {
-    let says_so =
-        reply.status == 400 && String::from_utf8_lossy(&reply.body).contains("No route for");
+    let says_so = reply.status == 400 && String::from_utf8_lossy(&reply.body).contains(NO_ROUTE);
     says_so
         || (matches!(reply.status, 404 | 405 | 501) && reply.header("x-amzn-errortype").is_none())
 }
