@@ -99,7 +99,13 @@ impl File {
                     self.depend(used, member);
                 }
             }
-            10 | 11 => self.slots[any].is_declared ^= true,
+            10 | 11 => {
+                self.slots[any].is_declared ^= true;
+                // A stack needs a resource.
+                if !self.slots.iter().any(|slot| self.declares(slot)) {
+                    self.slots[any].is_declared = true;
+                }
+            }
             12 | 13 => force_replacement(rng, &mut self.slots[member].resource),
             14 => force_replacement(rng, &mut self.slots[0].resource),
             _ => self.raise_version(rng.u32(1..3)),

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use ekstep_engine::Refusal;
 use ekstep_sim::Cloud;
 use fastrand::Rng;
 
@@ -84,6 +85,16 @@ struct Team {
     world: World,
     past: Arc<Mutex<Past>>,
     last_declared: BTreeMap<String, Value>,
+    /// Each run so far, for whoever has to understand a failure.
+    history: Vec<String>,
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.history.join("\n"));
+        }
+    }
 }
 
 impl Team {
@@ -104,22 +115,24 @@ impl Team {
             chaos.as_mut().map_or(Twist::Pass, |chaos| chaos.twist(call, cloud, past))
         });
         world.adopt.set(rng.bool());
+        self.history.push(format!("{goal:?}, adopting {}: {}", world.adopt.get(), wishes.stack));
         let was_planned = Cell::new(false);
         let result = world.open(&wishes.stack, async |workspace| {
-            let plan = workspace.plan(goal).await.ok()?;
+            let plan = workspace.plan(goal).await?;
             was_planned.set(true);
-            Some(workspace.apply(plan).await.unwrap())
+            Ok::<_, Vec<Refusal>>(workspace.apply(plan).await.unwrap())
         });
+        self.history.push(format!("  wrote {:?}, and ended as {}", world.writes(), json!(result)));
         world.calm();
         world.wait(STALE + 1);
         if was_planned.get() {
             self.last_declared.clone_from(&wishes.last_declared);
             self.dispose_of_what_was_released(&wishes);
         }
-        if result.as_ref().is_some_and(|it| it.as_ref().is_some_and(|report| report.succeeded())) {
+        if result.as_ref().is_some_and(|it| it.as_ref().is_ok_and(|report| report.succeeded())) {
             self.assert_holds_each_once(&wishes);
         }
-        matches!(result, Some(None))
+        matches!(result, Some(Err(_)))
     }
 
     /// Only `retain` may leave an object that the state does not know. Its new keeper deletes it.
@@ -196,9 +209,10 @@ impl Team {
 }
 
 pub fn run(rng: &mut Rng) {
-    let mut team =
-        Team { world: setting(rng), past: Arc::default(), last_declared: BTreeMap::new() };
+    let world = setting(rng);
     let mut file = File::new(rng);
+    let history = vec![format!("Apply: {}", file.stack())];
+    let mut team = Team { world, past: Arc::default(), last_declared: BTreeMap::new(), history };
     team.world.apply(&file.stack());
     for _ in 0..rng.usize(3..8) {
         let mut edited = file.clone();

@@ -13,7 +13,7 @@ fn a_protected_cluster_that_was_upgraded_outside_keeps_its_nodes() {
     let world = World::with(&both);
     world.outside("POST", "/clusters/main/updates", json!({ "version": "1.32" }));
     world.wait(60 * MINUTE);
-    for (file, goal) in [(both, Goal::Destroy), (stack(json!({})), Goal::Apply)] {
+    for (file, goal) in [(both, Goal::Destroy), (only(entry(json!({}))), Goal::Apply)] {
         assert_contains(world.refusal(&file, goal), &["deletion protection"]);
     }
     assert_eq!(world.group()["status"], "ACTIVE");
@@ -30,7 +30,7 @@ fn what_a_failed_update_still_uses_stays_in_this_run_and_the_next() {
     let world = World::with(&using("Old", 20));
     world.twist("TagResource", usize::MAX, || aws_error(403, "AccessDeniedException", "no"));
     for _ in 0..2 {
-        assert_eq!(world.failure(&using("Kept", 30), Goal::Apply).code, "denied");
+        assert_eq!(world.failure(&using("Kept", 30), Goal::Apply).code, "access-denied");
         assert_eq!(world.groups().len(), 3, "the old group has gone");
     }
     world.calm();
