@@ -9,4 +9,4 @@ mod garbage;
 mod guarded;
 pub mod invariants;
 pub mod lifecycles;
-mod seeded;
+pub mod seeded;

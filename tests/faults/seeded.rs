@@ -13,7 +13,7 @@ use super::{draw_cluster, guarded};
 use crate::support::*;
 
 /// `EKSTEP_SEEDS` is `A..B` or one seed.
-fn seeds(default: Range<u64>) -> Range<u64> {
+pub fn seeds(default: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("EKSTEP_SEEDS") else { return default };
     let number = |text: &str| text.parse::<u64>().expect("EKSTEP_SEEDS is A..B or one number");
     text.split_once("..")

@@ -45,6 +45,24 @@ pub fn grants_cover_namespaces_and_kinds(server: &ApiServer) {
     server.user.ok("plan -f s.yaml --allow kubernetes:Get --allow-cluster test --allow-namespace default --allow-kind secrets");
 }
 
+fn a_cluster_that_holds_a_guarded_object_stays(server: &ApiServer) {
+    let applied: Value = serde_json::from_str(&server.user.read("s.yaml")).unwrap();
+    let mut retained = applied.clone();
+    retained["resources"]["It"]["retain"] = true.into();
+    // With the cluster's name spelt out, nothing in the file says that the Secret depends on it.
+    let found = server.user.json("plan -f s.yaml")["resources"].take();
+    let name = &found.as_array().unwrap().iter().find(|it| it["id"] == "C").unwrap()["address"];
+    let mut protected = with(applied.clone(), json!({ "clusters": { "main": { "eks": name } } }));
+    protected["resources"] =
+        json!({ "It": with(one_secret()["It"].take(), json!({ "protect": true })) });
+    for (command, stack) in [("destroy", retained), ("apply", protected)] {
+        server.user.write("guarded.yaml", stack.to_string());
+        let error = server.user.fails(&format!("{command} -f guarded.yaml --yes --time-scale 100"));
+        assert_contains(error, &["`It` is", "would be lost with"]);
+    }
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+}
+
 /// The simulator plays EKS and hands out the real API server's address, whose webhook plays IAM.
 #[test]
 fn a_cluster_made_in_the_same_apply_is_reached_with_an_eks_token_and_another_is_refused() {
@@ -99,6 +117,7 @@ fn a_cluster_made_in_the_same_apply_is_reached_with_an_eks_token_and_another_is_
         server.get("/api/v1/namespaces/default/secrets/it").is_object() && !iam.heads().is_empty()
     );
     server.user.ok("plan -f s.yaml --detailed-exitcode");
+    a_cluster_that_holds_a_guarded_object_stays(&server);
     server.destroy();
 
     server.apply(one_secret());

@@ -7,7 +7,7 @@ use super::*;
 use crate::support::wire::Wire;
 
 /// The real transport, with room for a crash or a rival.
-struct Tapped {
+pub struct Tapped {
     cluster: Kubernetes,
     wire: Arc<Wire>,
     /// How many half steps are left: each request can crash before it is sent, and after.
@@ -46,7 +46,7 @@ impl Transport for Tapped {
     }
 }
 
-fn tapped(server: &ApiServer) -> (World, Arc<Tapped>) {
+pub fn tapped(server: &ApiServer) -> (World, Arc<Tapped>) {
     let mut world = World::new();
     let cluster = Kubernetes::with_kubeconfig(None, vec![server.user.path("kubeconfig")]);
     let tap = Arc::new(Tapped {

@@ -3,11 +3,19 @@
 
 mod connections;
 mod crashes;
+mod draw;
+mod guards;
+mod identity;
+mod manifests;
 mod reconcilers;
 mod secrets;
+mod seeded;
 mod services;
 
+use std::process::Stdio;
+
 use crate::support::apiserver::ApiServer;
+use crate::support::binary::Running;
 use crate::support::*;
 
 fn resource(kind: &str, props: Value) -> Value {
@@ -20,6 +28,19 @@ fn in_cluster(resources: Value) -> Value {
 }
 
 impl ApiServer {
+    /// Starts the controllers that delete what a deleted namespace or owner held.
+    fn start_controllers(&self) -> Running {
+        let mut command =
+            self.user.program(tool("kubernetes/bin/kube-controller-manager").unwrap());
+        command.args([
+            "--kubeconfig=kubeconfig",
+            "--controllers=namespace,garbagecollector",
+            "--leader-elect=false",
+            "--secure-port=0",
+        ]);
+        Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+
     /// Applies with the binary, and checks that a second plan is clean.
     #[track_caller]
     fn apply(&self, resources: Value) -> Value {
@@ -55,6 +76,10 @@ fn scenarios() {
     reconcilers::an_object_is_found_through_discovery(&server);
     reconcilers::the_cni_and_kube_proxy(&server);
     reconcilers::aws_auth_keeps_the_entries_of_others(&server);
+    identity::kinds_of_one_name_in_two_groups_are_two_objects(&server);
+    identity::what_another_stack_adopted_is_left_alone(&server);
+    identity::read_and_diff_name_the_same_objects(&server);
+    secrets::an_object_never_carries_the_values_of_a_secret(&server);
     connections::every_way_to_log_in(&server);
     connections::grants_cover_namespaces_and_kinds(&server);
     crashes::a_crash_at_every_step(&server);

@@ -30,12 +30,16 @@ pub fn an_object_is_found_through_discovery(server: &ApiServer) {
     server.destroy();
 }
 
+pub fn daemon_set(name: &str) -> Value {
+    let container =
+        json!({ "name": name, "image": "x", "env": [{ "name": "BUILT_IN", "value": "1" }] });
+    let spec = json!({ "selector": { "matchLabels": { "a": name } }, "template": { "metadata": { "labels": { "a": name } }, "spec": { "containers": [container] } } });
+    json!({ "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": { "name": name, "namespace": "kube-system" }, "spec": spec })
+}
+
 pub fn the_cni_and_kube_proxy(server: &ApiServer) {
     for name in ["aws-node", "kube-proxy"] {
-        let container =
-            json!({ "name": name, "image": "x", "env": [{ "name": "BUILT_IN", "value": "1" }] });
-        let spec = json!({ "selector": { "matchLabels": { "a": name } }, "template": { "metadata": { "labels": { "a": name } }, "spec": { "containers": [container] } } });
-        server.put(json!({ "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": { "name": name, "namespace": "kube-system" }, "spec": spec }));
+        server.put(daemon_set(name));
     }
     let helms = json!({ "name": "aws-node", "namespace": "kube-system", "labels": { "app.kubernetes.io/managed-by": "Helm" } });
     server.put(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": helms }));

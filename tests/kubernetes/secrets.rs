@@ -133,3 +133,47 @@ pub fn another_stacks_secret_is_never_patched(server: &ApiServer) {
     );
     server.destroy();
 }
+
+pub fn an_object_never_carries_the_values_of_a_secret(server: &ApiServer) {
+    let secret = |version: &str, kind: &str, field: &str| json!({ "apiVersion": version, "kind": kind, "metadata": { "name": "a" }, field: { "a": MARKER } });
+    let list = |kind: &str, item| json!({ "apiVersion": "v1", "kind": kind, "metadata": { "name": "a" }, "items": [item] });
+    let copy = secret("v1", "Secret", "stringData").to_string();
+    let pasted = json!({ "name": "a", "annotations": { "kubectl.kubernetes.io/last-applied-configuration": copy } });
+    let kinds = ["Secret", "secret", "SECRET", "secrets", " Secret ", "Secert", "secrets.v1"];
+    let mut manifests = vec![
+        secret("core/v1", "secret", "data"),
+        secret("V1", "secret", "stringdata"),
+        secret("v1", "secret", "string_data"),
+        secret("v1", "Secret", "spec"),
+        secret("kubernetes.io/v1", "secret", "data"),
+        secret("v1", "${Other.kind}", "stringData"),
+        secret("v1", "${Other.kind}", "data"),
+        with(secret("v1", "Secret", "type"), json!({ "metadata": pasted })),
+        list("List", secret("v1", "Secret", "data")),
+        list("SecretList", json!({ "data": { "a": MARKER } })),
+    ];
+    for field in ["data", "stringData"] {
+        manifests.extend(kinds.map(|kind| secret("v1", kind, field)));
+    }
+    for manifest in manifests {
+        let resources = json!({
+            "It": manifests::object(manifest.clone()),
+            "Other": resource("Secret", json!({})),
+        });
+        server.user.write("s.yaml", in_cluster(resources).to_string());
+        let ran = server.user.run("apply -f s.yaml --yes --json --record refused.jsonl");
+        assert!(ran.code == 1 && ran.err.contains("use Kubernetes.Secret"), "{manifest}: {ran:?}");
+        let journal = std::fs::read_to_string(server.user.path("refused.jsonl"));
+        assert!(!format!("{ran:?}{journal:?}").contains("MARKER"), "{manifest}");
+    }
+    // Other kinds may have `data`, even with a name like this.
+    for manifest in [
+        secret("v1", "ConfigMap", "data"),
+        secret("a.io/v1", "ClusterSecret", "data"),
+        secret("a.io/v1", "Secret", "spec"),
+    ] {
+        let resources = json!({ "It": manifests::object(manifest) });
+        server.user.write("s.yaml", in_cluster(resources).to_string());
+        server.user.ok("check -f s.yaml");
+    }
+}
