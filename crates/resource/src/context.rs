@@ -35,6 +35,16 @@ impl<R: Resource> Context<'_, R> {
         Ok(self.instance.latest.take())
     }
 
+    /// Keeps what a look that found no resource has learnt on the way, such as the region's zones.
+    pub fn keep_surroundings(&self, seen: R::Observed) {
+        self.instance.surroundings.replace(Some(seen));
+    }
+
+    /// What [`Context::keep_surroundings`] was last given, so that `converge` need not ask again.
+    pub fn take_surroundings(&self) -> Option<R::Observed> {
+        self.instance.surroundings.take()
+    }
+
     /// Whether this is the very resource that the host remembers, and not just one at its place.
     pub fn is_stored(&self, seen: &R::Observed) -> bool {
         claim::is_stored(self.instance, &self.sighting(seen).facts)

@@ -85,11 +85,13 @@ impl<R: Resource> Kind for KindOf<R> {
 pub(crate) struct Typed<R: Resource> {
     input: Input<R>,
     pub latest: RefCell<Option<R::Observed>>,
+    pub surroundings: RefCell<Option<R::Observed>>,
 }
 
 impl<R: Resource> Typed<R> {
     pub fn new(input: Untyped) -> Result<Self> {
-        Ok(Typed { input: Input::new(input)?, latest: RefCell::new(None) })
+        let input = Input::new(input)?;
+        Ok(Typed { input, latest: RefCell::new(None), surroundings: RefCell::new(None) })
     }
 
     fn context<'a>(&'a self, call: &'a Call) -> Result<Context<'a, R>> {
