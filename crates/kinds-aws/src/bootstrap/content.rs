@@ -7,9 +7,10 @@ use data_encoding::BASE64;
 use ekstep_protocol::SEALED;
 use ekstep_resource::props::Problems;
 
+use super::model::Service;
+
 pub(super) const PIECE: usize = 1000;
-const MOST_PIECES: usize = 256;
-pub(super) const MOST_CHUNKS: u64 = MOST_PIECES as u64;
+pub(super) const MOST_PIECES: usize = 256;
 
 fn placeholders(content: &str) -> Option<Vec<&str>> {
     Some(content.strip_prefix(SEALED)?.split(SEALED).collect())
@@ -22,12 +23,12 @@ pub(super) fn check(content: &str, problems: &mut Problems) {
 }
 
 /// Each as it goes into a request: in base64, except for S3's one object.
-pub(super) fn chunks(content: &str, store: &str) -> Vec<String> {
+pub(super) fn chunks(content: &str, store: Service) -> Vec<String> {
     let pieces = match store {
-        "s3" => return vec![content.into()],
+        Service::S3 => return vec![content.into()],
         // 3,000 bytes are 4,000 characters, which a standard parameter holds.
-        "ssm" => 3,
-        _ => 7,
+        Service::Ssm => 3,
+        Service::SecretsManager => 7,
     };
     match placeholders(content) {
         Some(all) => {

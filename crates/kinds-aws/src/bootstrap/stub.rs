@@ -6,10 +6,10 @@
 use ekstep_machine::Io;
 use ekstep_resource::call::SECOND_LOOK_MS;
 use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::json::{items, text};
-use serde_json::Value;
 
-use super::store::{Service, Store};
+use super::model::Service;
+use super::observe::Seen;
+use super::store::Store;
 
 const TEMPLATE: &str = include_str!("stub.txt");
 
@@ -26,11 +26,11 @@ pub(crate) fn is_stub(user_data: &str) -> bool {
 pub(crate) async fn require_unused(io: &Io, user_data: &str) -> Result<()> {
     let location = user_data.lines().find_map(|line| line.strip_prefix("location='"));
     let Some(location) = location.filter(|_| user_data.contains(SINGLE_USE)) else { return Ok(()) };
-    let service = if location.starts_with('/') { Service::Parameters } else { Service::Secrets };
+    let service = if location.starts_with('/') { Service::Ssm } else { Service::SecretsManager };
     let store = Store { service, location: location.trim_end_matches('\'').into() };
     for pause_ms in [0, SECOND_LOOK_MS] {
         io.sleep(pause_ms).await;
-        if store.tags(io, 0).await?.is_object() {
+        if store.tags(io, 0).await?.is_some() {
             return Ok(());
         }
     }
@@ -39,35 +39,32 @@ pub(crate) async fn require_unused(io: &Io, user_data: &str) -> Result<()> {
 }
 
 /// Every value that goes into the script has been checked to hold no quote.
-pub(super) fn user_data(store: &Store, seen: &Value) -> String {
-    if let Some(url) = seen["url"].as_str() {
+pub(super) fn user_data(store: &Store, seen: &Seen) -> String {
+    if let Some(url) = &seen.url {
         return format!("#include\n{EXPIRING}\n{url}\n");
     }
     let (get, delete) = match store.service {
-        Service::Secrets => (
+        Service::SecretsManager => (
             r#"aws secretsmanager get-secret-value --secret-id "$location$1" --query SecretBinary --output text | base64 -d"#,
             r#"aws secretsmanager delete-secret --secret-id "$location$1" --force-delete-without-recovery"#,
         ),
-        Service::Parameters => (
+        Service::Ssm => (
             r#"aws ssm get-parameter --name "$location$1" --with-decryption --query Parameter.Value --output text | base64 -d"#,
             r#"aws ssm delete-parameter --name "$location$1""#,
         ),
-        Service::Objects => (r#"aws s3 cp "$location" -"#, ":"),
+        Service::S3 => (r#"aws s3 cp "$location" -"#, ":"),
     };
-    let last = items(&seen["chunks"]).len().saturating_sub(1).to_string();
+    let last = seen.chunks.len().saturating_sub(1).to_string();
     // Under a fixed name, only this tells machines that the content is another.
-    let version: String =
-        text(&seen["fingerprint"]).matches(|c: char| c.is_ascii_hexdigit()).take(8).collect();
+    let fingerprint = seen.fingerprint.as_deref().unwrap_or_default();
+    let version: String = fingerprint.matches(|c: char| c.is_ascii_hexdigit()).take(8).collect();
     let values = [
-        (
-            "@USE@",
-            if seen["usedUp"] == true { SINGLE_USE } else { "# ekstep: this can be reused." },
-        ),
+        ("@USE@", if seen.is_single_use { SINGLE_USE } else { "# ekstep: this can be reused." }),
         ("@VERSION@", &version),
         ("@GET@", get),
-        ("@DELETE@", if seen["usedUp"] == true { delete } else { ":" }),
+        ("@DELETE@", if seen.is_single_use { delete } else { ":" }),
         ("@LAST@", &last),
-        ("@REGION@", text(&seen["region"])),
+        ("@REGION@", &seen.region),
         ("@LOCATION@", &store.location),
     ];
     values.iter().fold(TEMPLATE.into(), |script, (mark, value)| {

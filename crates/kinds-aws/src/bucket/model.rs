@@ -1,29 +1,29 @@
 //! Props and attributes. The doc comments are the user's reference.
-#![expect(dead_code, reason = "these types only give schemas")]
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::model::{Found, Named};
+use crate::model::Named;
 
 /// An S3 bucket that refuses requests without TLS. It is deleted only if it is empty.
-#[derive(JsonSchema)]
-pub(super) struct Props {
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Props {
     #[serde(flatten)]
-    named: Named,
+    pub named: Named,
     /// By folder, such as `node`, the ARNs of the roles that may read the objects in it.
-    readers: Option<BTreeMap<String, Vec<String>>>,
+    #[serde(default)]
+    pub readers: BTreeMap<String, Vec<String>>,
     /// A bucket policy, as a mapping or as JSON text. Its statements join ours.
-    policy: Option<serde_json::Value>,
+    pub policy: Option<serde_json::Value>,
 }
 
-#[derive(JsonSchema)]
-pub(super) struct Attributes {
-    #[serde(flatten)]
-    found: Found,
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Attributes {
     /// The bucket's ARN.
-    arn: String,
+    #[schemars(required)]
+    pub arn: Option<String>,
     /// Its region.
-    region: String,
+    pub region: String,
 }

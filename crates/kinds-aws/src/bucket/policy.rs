@@ -1,37 +1,22 @@
 //! A bucket's policy.
 
-use ekstep_protocol::pointer;
-use ekstep_resource::aws::arn::check_role;
+use std::collections::BTreeMap;
+
 use ekstep_resource::document;
-use ekstep_resource::json::{items, members, plain, set, sorted, text};
-use ekstep_resource::props::Problems;
+use ekstep_resource::json::{plain, sorted};
 use serde_json::{Value, json};
 
-pub(super) fn check(props: &Value, problems: &mut Problems) {
-    for (folder, roles) in members(&props["readers"]) {
-        let path = pointer::child("/readers", folder);
-        problems.require(
-            crate::bootstrap::is_folder(folder),
-            &path,
-            "a folder takes letters, digits, `-`, `_` and inner `/`",
-        );
-        for (index, role) in items(roles).enumerate() {
-            check_role(text(role), &format!("{path}/{index}"), problems);
-        }
-    }
-    let is_policy = props["policy"].is_null()
-        || statements(&props["policy"]).first().is_some_and(Value::is_object);
-    problems.require(is_policy, "/policy", "expected a policy with a `Statement`");
-}
+use super::model::Props;
 
-fn statements(policy: &Value) -> Vec<Value> {
-    match document::parse(policy).unwrap_or_default().get("Statement") {
+/// The statements of a policy that is a mapping or text. Fails if it is no document.
+pub(super) fn statements(policy: &Value) -> Result<Vec<Value>, String> {
+    Ok(match document::parse(policy)?.get("Statement") {
         Some(Value::Array(all)) => all.clone(),
         one => one.into_iter().cloned().collect(),
-    }
+    })
 }
 
-pub(super) fn wanted(props: &Value, arn: &str) -> Value {
+pub(super) fn wanted(props: &Props, arn: &str) -> Value {
     let mut all = vec![json!({
         "Sid": "RequireTls",
         "Effect": "Deny",
@@ -40,20 +25,27 @@ pub(super) fn wanted(props: &Value, arn: &str) -> Value {
         "Resource": [arn, format!("{arn}/*")],
         "Condition": { "Bool": { "aws:SecureTransport": "false" } },
     })];
-    for (folder, roles) in members(&props["readers"]).filter(|(_, roles)| !set(roles).is_empty()) {
+    for (folder, roles) in props.readers.iter().filter(|(_, roles)| !roles.is_empty()) {
         let objects = format!("{arn}/{folder}/*");
-        all.push(json!({ "Effect": "Allow", "Principal": { "AWS": roles }, "Action": "s3:GetObject", "Resource": objects }));
+        all.push(json!({
+            "Effect": "Allow",
+            "Principal": { "AWS": roles },
+            "Action": "s3:GetObject",
+            "Resource": objects,
+        }));
     }
-    all.extend(statements(&props["policy"]));
+    // `check` has refused a policy that is no document.
+    all.extend(props.policy.iter().flat_map(statements).flatten());
     json!({ "Version": "2012-10-17", "Statement": all })
 }
 
 /// The statements in a form that survives S3, which reorders lists, unwraps those of one item,
 /// quotes scalars, and spells an account as its root user.
-pub(super) fn meaning(policy: &Value) -> Value {
-    let texts: Vec<_> = statements(policy).iter().map(|it| normal(it, false).to_string()).collect();
-    let parse = |text| serde_json::from_str::<Value>(text).unwrap_or_default();
-    sorted(texts.iter().map(String::as_str).collect()).into_iter().map(parse).collect()
+pub(super) fn meaning(policy: &Value) -> Vec<Value> {
+    let normal = statements(policy).into_iter().flatten().map(|it| normal(&it, false));
+    let by_text: BTreeMap<_, _> =
+        normal.map(|statement| (statement.to_string(), statement)).collect();
+    by_text.into_values().collect()
 }
 
 fn normal(value: &Value, is_principal: bool) -> Value {

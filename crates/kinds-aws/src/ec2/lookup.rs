@@ -1,167 +1,181 @@
-//! What stands for an id in props: a way to find an AMI, or a filter.
+//! Props that list subnets or security groups, where a filter may stand for ids.
 
 use ekstep_machine::Io;
-use ekstep_protocol::{has_unknown, unknown};
-use ekstep_resource::aws::ami::image_parameter;
-use ekstep_resource::aws::api::{EC2, parameter};
+use ekstep_protocol::{Members, ObjectId, pointer, unknown};
 use ekstep_resource::aws::arn::check_ids;
-use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::json::{except, items, set, set_of, sorted, text};
-use ekstep_resource::props::Problems;
-use serde_json::{Value, json};
+use ekstep_resource::call::Call;
+use ekstep_resource::error::{Code, Error, Result, to_json};
+use ekstep_resource::input::Untyped;
+use ekstep_resource::operation::Verb;
+use ekstep_resource::props::{Problems, UnknownPaths};
+use serde::Deserialize;
 
-use super::filtered;
-use crate::Resolved;
-use crate::site::Site;
+use super::{Filter, filtered, objects};
+use crate::reply::Read;
+use crate::values::{Set, except, set};
 
-/// `PARAMETER` stands for the name of the one that gives the AMI.
-pub(crate) const PARAMETER_ARN: &str = "arn:*:ssm:${Region}:*:parameter/PARAMETER";
-
-/// A prop that lists ids, with their prefix, and how EC2 describes, lists and names them.
-struct Listed(&'static str, &'static str, &'static str, &'static str, (&'static str, &'static str));
-
-const LISTS: [Listed; 2] = [
-    Listed(
-        "securityGroupIds",
-        "sg-",
-        "DescribeSecurityGroups",
-        "securityGroupInfo",
-        ("groupId", "group-id"),
-    ),
-    Listed("subnets", "subnet-", "DescribeSubnets", "subnetSet", ("subnetId", "subnet-id")),
-];
-
-/// The entries of a prop that is a list of text. A network's subnets are not.
-fn entries<'a>(props: &'a Value, list: &Listed) -> Vec<&'a str> {
-    set(&props[list.0])
+/// A prop whose entries are ids, or filters such as `tag:Tier=private`.
+#[derive(Clone, Copy)]
+pub(crate) struct IdList<'a> {
+    prop: &'static str,
+    of: Listed,
+    entries: &'a [String],
 }
 
-pub(crate) fn check(props: &Value, problems: &mut Problems) {
-    for Listed(key, prefix, ..) in LISTS {
-        // A filter gets an id of its own here, so that the others keep their indexes.
-        let id = |(index, it)| {
-            if text(it).contains('=') { format!("{prefix}-{index}") } else { text(it).into() }
-        };
-        let ids: Vec<_> = items(&props[key]).enumerate().map(id).collect();
-        check_ids(&ids, prefix, &format!("/{key}"), problems);
+#[derive(Clone, Copy)]
+enum Listed {
+    Subnets,
+    SecurityGroups,
+}
+
+/// A subnet or a security group.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Match {
+    subnet_id: Option<String>,
+    group_id: Option<String>,
+    vpc_id: String,
+}
+
+impl Match {
+    fn id(self) -> Option<String> {
+        self.subnet_id.or(self.group_id)
     }
-    let is_image = props["imageId"].as_str().is_none_or(|image| match image.split_once(':') {
-        Some(("ssm", name)) => !name.is_empty(),
-        Some(("name", rest)) => rest.contains('/'),
-        Some(("eks", rest)) => image_parameter(rest, false).is_some(),
-        _ => image.starts_with("ami-"),
-    });
-    let forms =
-        "expected ami-…, ssm:PARAMETER, name:OWNER/PATTERN, or eks:VERSION with perhaps /AMI_TYPE";
-    problems.require(is_image, "/imageId", forms);
 }
 
-/// Puts the ids that match in place of each `FILTER=VALUE`.
-pub(crate) async fn filters(site: &Site<'_>) -> Result<Resolved> {
-    let mut resolved = Resolved::new();
-    for list @ Listed(key, _, action, member, (id, _)) in &LISTS {
-        let entries = entries(site.props(), list);
-        if !entries.iter().any(|entry| entry.contains('=')) || has_unknown(&site.props()[key]) {
-            continue;
-        }
-        let mut ids = Vec::new();
-        for entry in entries {
+impl Listed {
+    async fn find(self, io: &Io, filter: Filter<'_>) -> Result<Vec<Match>> {
+        let (action, list) = match self {
+            Listed::Subnets => ("DescribeSubnets", "subnetSet"),
+            Listed::SecurityGroups => ("DescribeSecurityGroups", "securityGroupInfo"),
+        };
+        filtered(action, &[filter]).read_all(io, list).await
+    }
+}
+
+impl<'a> IdList<'a> {
+    pub fn subnets(entries: &'a [String]) -> Self {
+        IdList { prop: "subnets", of: Listed::Subnets, entries }
+    }
+
+    /// The one subnet of an instance.
+    pub fn subnet(id: &'a String) -> Self {
+        IdList { prop: "subnetId", of: Listed::Subnets, entries: std::slice::from_ref(id) }
+    }
+
+    pub fn security_groups(entries: &'a [String]) -> Self {
+        IdList { prop: "securityGroupIds", of: Listed::SecurityGroups, entries }
+    }
+
+    fn path(self) -> String {
+        pointer::child("", self.prop)
+    }
+
+    /// The entries that are ids and known, as objects.
+    pub fn objects(self) -> Vec<ObjectId> {
+        objects(set(self.entries).iter().filter(|entry| !entry.contains('=')))
+    }
+
+    /// Whether the list may still hold `id`. One that is not yet known is taken to hold other ids,
+    /// and is judged again once it is known.
+    pub fn keeps(self, id: &str, unknown: &UnknownPaths) -> bool {
+        let may_match = |entry: &String| entry.contains('=') && !unknown.touches(&self.path());
+        self.entries.iter().any(|entry| entry == id || may_match(entry))
+    }
+
+    pub fn check(self, problems: &mut Problems) {
+        let prefix = match self.of {
+            Listed::Subnets => "subnet-",
+            Listed::SecurityGroups => "sg-",
+        };
+        // A filter gets an id of its own here, so that the others keep their indexes.
+        let id = |(index, entry): (usize, &String)| {
+            if entry.contains('=') { format!("{prefix}-{index}") } else { entry.clone() }
+        };
+        let ids: Vec<_> = self.entries.iter().enumerate().map(id).collect();
+        check_ids(&ids, prefix, &self.path(), problems);
+    }
+
+    /// The ids, with those that match in place of each `FILTER=VALUE`.
+    async fn ids(self, call: &Call) -> Result<Set> {
+        let mut ids = Set::new();
+        for entry in set(self.entries) {
             let Some((name, value)) = entry.split_once('=') else {
-                ids.push(entry.to_owned());
+                ids.insert(entry);
                 continue;
             };
-            let found = filtered(action, &[(name, &[value])]).pages(site.io, member).await?;
-            match unusable(entry, key, &found) {
-                None => ids.extend(set_of(&found, id).into_iter().map(String::from)),
-                Some(error) if site.writing => return Err(error),
+            let found = self.of.find(&call.io, (name, &[value])).await?;
+            match self.require_one_vpc(&entry, &found) {
+                Ok(()) => ids.extend(found.into_iter().filter_map(Match::id)),
+                Err(error) if call.verb == Verb::Reconcile => return Err(error),
                 // A plan to delete must not depend on what may have gone before it.
-                Some(_) => ids.push(entry.to_owned()),
+                Err(_) => _ = ids.insert(entry),
             }
         }
-        // What this plan changes first may be among the matches.
-        let ids = json!(sorted(ids.iter().map(String::as_str).collect()));
-        resolved
-            .insert(format!("/{key}"), if site.input.waits_for_others() { unknown() } else { ids });
+        Ok(ids)
+    }
+
+    /// A filter searches the whole region, so a new VPC can widen it without any edit.
+    fn require_one_vpc(self, filter: &str, found: &[Match]) -> Result<()> {
+        let prop = self.prop;
+        if found.is_empty() {
+            return Err(Error::new(
+                Code::NotFound,
+                format!("nothing matches `{filter}` in {prop}"),
+            ));
+        }
+        let vpcs = Vec::from_iter(set(found.iter().map(|it| &it.vpc_id)));
+        if vpcs.len() > 1 {
+            let message =
+                format!("`{filter}` in {prop} matches in several VPCs: {}", vpcs.join(", "));
+            return Err(Error::new(Code::Ambiguous, message).hint("use a narrower filter, or ids"));
+        }
+        Ok(())
+    }
+}
+
+/// The ids that the filters of some lists stand for, by the lists' JSON Pointers.
+pub(crate) async fn resolve(call: &Call, input: &Untyped, lists: &[IdList<'_>]) -> Result<Members> {
+    let mut resolved = Members::new();
+    for list in lists {
+        let has_filter = list.entries.iter().any(|entry| entry.contains('='));
+        if has_filter && !input.unknown.touches(&list.path()) {
+            let ids = list.ids(call).await?;
+            // What this plan changes first may be among the matches.
+            let ids = if input.waits_for_others() { unknown() } else { to_json(&ids) };
+            resolved.insert(list.path(), ids);
+        }
     }
     Ok(resolved)
 }
 
-/// A filter searches the whole region, so a new VPC can widen it without any edit.
-fn unusable(filter: &str, key: &str, found: &Value) -> Option<Error> {
-    if items(found).len() == 0 {
-        return Some(Error::new(Code::NotFound, format!("nothing matches `{filter}` in {key}")));
-    }
-    let vpcs = set_of(found, "vpcId");
-    let message = format!("`{filter}` in {key} matches in several VPCs: {}", vpcs.join(", "));
-    (vpcs.len() > 1)
-        .then(|| Error::new(Code::Ambiguous, message).hint("use a narrower filter, or ids"))
-}
-
 /// Before the old resource is deleted, the ids that the new one names must exist.
-pub(crate) async fn require_ids(site: &Site<'_>) -> Result<()> {
-    let mut problems = Problems::ignoring(site.input.unknown.clone());
-    for list @ Listed(key, _, action, member, (id, filter)) in &LISTS {
-        let mut ids = entries(site.props(), list);
-        ids.extend(site.props()["subnetId"].as_str().filter(|_| *key == "subnets"));
-        if site.call.options.delete_first && !ids.is_empty() {
-            let found = filtered(action, &[(filter, &ids)]).pages(site.io, member).await?;
-            for missing in except(&ids, &set_of(&found, id)) {
-                let key = if site.props()["subnetId"] == missing { "subnetId" } else { key };
-                problems.add(&format!("/{key}"), format!("there is no {missing}"));
-            }
+pub(crate) async fn require_ids(
+    call: &Call,
+    unknown: &UnknownPaths,
+    lists: &[IdList<'_>],
+) -> Result<()> {
+    let mut problems = Problems::ignoring(unknown.clone());
+    for list in lists {
+        let ids = set(list.entries);
+        if !call.options.delete_first || ids.is_empty() {
+            continue;
+        }
+        let filter = match list.of {
+            Listed::Subnets => "subnet-id",
+            Listed::SecurityGroups => "group-id",
+        };
+        let values: Vec<_> = ids.iter().map(String::as_str).collect();
+        let found = list.of.find(&call.io, (filter, &values)).await?;
+        for missing in except(&ids, &set(found.into_iter().filter_map(Match::id))) {
+            problems.add(&list.path(), format!("there is no {missing}"));
         }
     }
     problems.finish().map(drop)
 }
 
-/// The AMI that `image` stands for now.
-pub(crate) async fn image(io: &Io, image: &str, instance_type: &Value) -> Result<String> {
-    match image.split_once(':') {
-        Some(("ssm", name)) => parameter(io, name).await,
-        Some(("eks", rest)) => {
-            let name = image_parameter(rest, is_arm(io, instance_type).await?);
-            parameter(io, &name.unwrap_or_default()).await
-        }
-        Some((_, rest)) => {
-            let (owner, pattern) = rest.split_once('/').unwrap_or_default();
-            let architecture = if is_arm(io, instance_type).await? { "arm64" } else { "x86_64" };
-            let filters: [(_, &[_]); 3] = [
-                ("name", &[pattern]),
-                ("architecture", &[architecture]),
-                ("state", &["available"]),
-            ];
-            let mut request = filtered("DescribeImages", &filters);
-            request.parameters["Owner"] = json!([owner]);
-            let images = request.pages(io, "imagesSet").await?;
-            let newest =
-                items(&images).max_by_key(|it| (text(&it["creationDate"]), text(&it["imageId"])));
-            let none =
-                || Error::new(Code::NotFound, format!("no {architecture} AMI matches `{image}`"));
-            Ok(text(&newest.ok_or_else(none)?["imageId"]).into())
-        }
-        None => Ok(image.into()),
-    }
-}
-
-pub(crate) async fn is_arm(io: &Io, instance_type: &Value) -> Result<bool> {
-    if !instance_type.is_string() {
-        return Ok(false);
-    }
-    let reply = EC2
-        .request("DescribeInstanceTypes", json!({ "InstanceType": [instance_type] }))
-        .fetch(io)
-        .await?;
-    Ok(set(&reply["instanceTypeSet"][0]["processorInfo"]["supportedArchitectures"])
-        .contains(&"arm64"))
-}
-
-/// The `name` of an AMI's root device, and the `size` of its snapshot.
-pub(crate) async fn root_device(io: &Io, image: &str) -> Result<Value> {
-    let images = EC2.request("DescribeImages", json!({ "ImageId": [image] })).find(io).await?;
-    let image = &images["imagesSet"][0];
-    let name = image["rootDeviceName"].as_str().unwrap_or("/dev/xvda");
-    let root = items(&image["blockDeviceMapping"]).find(|device| device["deviceName"] == name);
-    Ok(
-        json!({ "name": name, "size": root.map(|root| ekstep_resource::json::typed(&root["ebs"]["volumeSize"])) }),
-    )
+/// The VPC of a subnet, if there is such a subnet.
+pub(crate) async fn vpc_of(io: &Io, subnet: &str) -> Result<Option<String>> {
+    let found = Listed::Subnets.find(io, ("subnet-id", &[subnet])).await?;
+    Ok(found.into_iter().next().map(|subnet| subnet.vpc_id))
 }

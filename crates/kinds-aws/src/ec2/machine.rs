@@ -1,155 +1,226 @@
 //! What an instance and a launch template both say about a machine.
-#![expect(dead_code, reason = "these types only give schemas")]
 
 use data_encoding::BASE64;
-use ekstep_resource::aws::rest::drop_nulls;
-use ekstep_resource::json::{members, or, set, text, typed};
-use ekstep_resource::props::Problems;
+use ekstep_resource::aws::rest::compact;
+use ekstep_resource::permissions::Permissions;
+use ekstep_resource::props::{Problems, UnknownPaths};
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::plan::Plan;
+use super::images::{ImageSource, RootDevice, USUAL_ROOT_DEVICE};
+use super::lookup::IdList;
+use crate::values::set;
 
 const LARGEST_USER_DATA: usize = 16 << 10;
 
-#[derive(JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Machine {
     /// An AMI's id, or a way to find one: `ssm:PARAMETER`, `name:OWNER/PATTERN` for the newest
     /// match, or `eks:1.31` for EKS's own, perhaps with an AMI type as in `eks:1.31/AL2023_x86_64_NVIDIA`.
-    image_id: Option<String>,
+    pub image_id: Option<String>,
     /// Such as m6i.large.
     #[schemars(length(min = 1))]
-    instance_type: Option<String>,
+    pub instance_type: Option<String>,
     /// The name of an EC2 key pair. Default: none.
     #[schemars(length(min = 1))]
-    key_name: Option<String>,
+    pub key_name: Option<String>,
     /// Ids, or filters such as `tag:Role=web`, in any order.
-    security_group_ids: Option<Vec<String>>,
+    #[serde(default)]
+    pub security_group_ids: Vec<String>,
     /// The name or ARN of an instance profile.
     #[schemars(length(min = 1))]
-    iam_instance_profile: Option<String>,
+    pub iam_instance_profile: Option<String>,
     /// As text, of at most 16 KiB. It is not secret: keep secrets in bootstrap data.
-    user_data: Option<String>,
+    #[serde(default)]
+    pub user_data: String,
     /// The root disk. Default: as the AMI has it.
-    root_volume: Option<Volume>,
+    pub root_volume: Option<Volume>,
     /// The instance metadata service.
-    metadata_options: Option<Metadata>,
+    #[serde(default)]
+    pub metadata_options: Metadata,
     /// Asks for Spot capacity. Default: false.
-    spot: Option<bool>,
+    #[serde(default)]
+    pub spot: bool,
 }
 
-#[derive(JsonSchema)]
+// EC2 describes a volume and the metadata service with the same members as the props have.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Volume {
+pub(crate) struct Volume {
     /// In GiB, and no less than the AMI's snapshot.
     #[schemars(range(min = 1, max = 65536))]
-    volume_size: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volume_size: Option<i64>,
     /// Default: the AMI's.
     #[schemars(extend("examples" = ["gp2", "gp3", "io1", "io2", "standard"]))]
-    volume_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volume_type: Option<String>,
     /// Operations a second.
     #[schemars(range(min = 100))]
-    iops: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub iops: Option<i64>,
     /// MiB a second, for gp3.
     #[schemars(range(min = 125))]
-    throughput: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub throughput: Option<i64>,
     /// Default: true.
-    encrypted: Option<bool>,
+    pub encrypted: Option<bool>,
     /// The key to encrypt with. Default: the account's.
-    kms_key_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kms_key_id: Option<String>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Metadata {
+pub(crate) struct Metadata {
     /// Default: required, which is IMDSv2.
-    #[schemars(extend("enum" = ["required", "optional"]))]
-    http_tokens: Option<String>,
+    pub http_tokens: Option<Tokens>,
     /// Default: 1, which keeps pods out unless they use the host's network.
     #[schemars(range(min = 1, max = 64))]
-    http_put_response_hop_limit: Option<i64>,
+    pub http_put_response_hop_limit: Option<i64>,
     /// Default: enabled.
-    #[schemars(extend("enum" = ["enabled", "disabled"]))]
-    http_endpoint: Option<String>,
+    pub http_endpoint: Option<Switch>,
     /// Whether the service tells the instance its tags. Default: disabled.
-    #[schemars(extend("enum" = ["enabled", "disabled"]))]
-    instance_metadata_tags: Option<String>,
+    pub instance_metadata_tags: Option<Switch>,
 }
 
-pub(crate) fn check(props: &Value, problems: &mut Problems) {
-    super::lookup::check(props, problems);
-    let size = text(&props["userData"]).len();
-    if size > LARGEST_USER_DATA {
-        problems.add(
-            "/userData",
-            format!("{size} bytes are more than EC2's limit of 16 KiB; use bootstrap data"),
-        );
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Tokens {
+    Required,
+    Optional,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Switch {
+    Enabled,
+    Disabled,
+}
+
+impl Volume {
+    pub fn with_defaults(&self) -> Volume {
+        Volume { encrypted: self.encrypted.or(Some(true)), ..self.clone() }
     }
-    let volume = &props["rootVolume"];
-    let is_plain = volume["encrypted"] == false && !volume["kmsKeyId"].is_null();
-    problems.require(!is_plain, "/rootVolume/kmsKeyId", "a key needs `encrypted`");
-}
 
-/// Takes props or what EC2 reads back, and writes the defaults out.
-pub(crate) fn metadata(options: &Value) -> Value {
-    json!({
-        "httpTokens": or(&options["httpTokens"], "required"),
-        "httpPutResponseHopLimit": typed(&or(&options["httpPutResponseHopLimit"], 1)),
-        "httpEndpoint": or(&options["httpEndpoint"], "enabled"),
-        "instanceMetadataTags": or(&options["instanceMetadataTags"], "disabled"),
-    })
-}
-
-/// The same for a root volume, which may be null.
-pub(crate) fn volume(ebs: &Value) -> Value {
-    let mut volume = json!({ "encrypted": typed(&or(&ebs["encrypted"], true)) });
-    for key in ["volumeSize", "volumeType", "iops", "throughput", "kmsKeyId"] {
-        volume[key] = typed(&ebs[key]);
+    fn to_request(&self) -> Value {
+        // A steady token is a digest of the request, in which released versions had no nulls here.
+        compact(json!({
+            "VolumeSize": self.volume_size,
+            "VolumeType": self.volume_type,
+            "Iops": self.iops,
+            "Throughput": self.throughput,
+            "Encrypted": self.encrypted,
+            "KmsKeyId": self.kms_key_id,
+            "DeleteOnTermination": true,
+        }))
     }
-    drop_nulls(&mut volume);
-    if ebs.is_object() { volume } else { Value::Null }
 }
 
-/// A request spells the members of props with a capital.
-pub(crate) fn capitalised(props: &Value) -> Value {
-    let mut request = json!({});
-    for (key, value) in members(props) {
-        request[key[..1].to_ascii_uppercase() + &key[1..]] = value.clone();
+impl Metadata {
+    pub fn with_defaults(self) -> Metadata {
+        Metadata {
+            http_tokens: self.http_tokens.or(Some(Tokens::Required)),
+            http_put_response_hop_limit: self.http_put_response_hop_limit.or(Some(1)),
+            http_endpoint: self.http_endpoint.or(Some(Switch::Enabled)),
+            instance_metadata_tags: self.instance_metadata_tags.or(Some(Switch::Disabled)),
+        }
     }
-    request
-}
 
-pub(crate) fn user_data(props: &Value) -> Option<String> {
-    props["userData"]
-        .as_str()
-        .filter(|text| !text.is_empty())
-        .map(|text| BASE64.encode(text.as_bytes()))
-}
-
-/// The members that RunInstances and a template's data have in common. `device` is the AMI's root.
-pub(crate) fn request(plan: &mut Plan, device: &Value) -> Value {
-    let (props, root) = (plan.props, volume(&plan.props["rootVolume"]));
-    if let (Some(size), Some(least)) = (root["volumeSize"].as_i64(), device["size"].as_i64())
-        && size < least
-    {
-        plan.diff
-            .problems
-            .add("/rootVolume/volumeSize", format!("the AMI's snapshot needs {least} GiB"));
+    pub fn to_request(self) -> Value {
+        json!({
+            "HttpTokens": self.http_tokens,
+            "HttpPutResponseHopLimit": self.http_put_response_hop_limit,
+            "HttpEndpoint": self.http_endpoint,
+            "InstanceMetadataTags": self.instance_metadata_tags,
+        })
     }
-    let mut ebs = capitalised(&root);
-    ebs["DeleteOnTermination"] = true.into();
-    let disks = json!([{ "DeviceName": or(&device["name"], "/dev/xvda"), "Ebs": ebs }]);
-    let profile = &props["iamInstanceProfile"];
-    json!({
-        "ImageId": props["imageId"],
-        "InstanceType": props["instanceType"],
-        "KeyName": props["keyName"],
-        "SecurityGroupId": set(&props["securityGroupIds"]),
-        "IamInstanceProfile": { (if text(profile).starts_with("arn:") { "Arn" } else { "Name" }): profile },
-        "UserData": user_data(props),
-        "BlockDeviceMapping": root.is_object().then_some(disks),
-        "MetadataOptions": capitalised(&metadata(&props["metadataOptions"])),
-        "InstanceMarketOptions": { "MarketType": (props["spot"] == true).then_some("spot") },
-    })
+}
+
+impl Machine {
+    pub fn check(&self, problems: &mut Problems) {
+        self.security_groups().check(problems);
+        let forms = "expected ami-…, ssm:PARAMETER, name:OWNER/PATTERN, or eks:VERSION with perhaps /AMI_TYPE";
+        problems.require(self.image_id.is_none() || self.image().is_some(), "/imageId", forms);
+        let size = self.user_data.len();
+        if size > LARGEST_USER_DATA {
+            let message =
+                format!("{size} bytes are more than EC2's limit of 16 KiB; use bootstrap data");
+            problems.add("/userData", message);
+        }
+        if let Some(Volume { encrypted: Some(false), kms_key_id: Some(_), .. }) = self.root_volume {
+            problems.add("/rootVolume/kmsKeyId", "a key needs `encrypted`");
+        }
+    }
+
+    pub fn image(&self) -> Option<ImageSource<'_>> {
+        ImageSource::parse(self.image_id.as_deref()?)
+    }
+
+    pub fn security_groups(&self) -> IdList<'_> {
+        IdList::security_groups(&self.security_group_ids)
+    }
+
+    /// The root volume with its defaults written out.
+    pub fn volume(&self) -> Option<Volume> {
+        self.root_volume.as_ref().map(Volume::with_defaults)
+    }
+
+    /// In base64, as EC2 takes and gives it.
+    pub fn encoded_user_data(&self) -> Option<String> {
+        (!self.user_data.is_empty()).then(|| BASE64.encode(self.user_data.as_bytes()))
+    }
+
+    /// The members that `RunInstances` and a template's data have in common.
+    pub fn to_request(&self, root: Option<&RootDevice>, problems: &mut Problems) -> Value {
+        let volume = self.volume();
+        if let Some(size) = volume.as_ref().and_then(|volume| volume.volume_size)
+            && let Some(least) = root.and_then(|root| root.size)
+            && size < least
+        {
+            problems.add("/rootVolume/volumeSize", format!("the AMI's snapshot needs {least} GiB"));
+        }
+        let device = root.map_or(USUAL_ROOT_DEVICE, |root| &root.name);
+        let disks = volume.map(|it| json!([{ "DeviceName": device, "Ebs": it.to_request() }]));
+        let profile = self.iam_instance_profile.as_deref();
+        let is_arn = profile.is_some_and(|profile| profile.starts_with("arn:"));
+        json!({
+            "ImageId": self.image_id,
+            "InstanceType": self.instance_type,
+            "KeyName": self.key_name,
+            "SecurityGroupId": set(&self.security_group_ids),
+            "IamInstanceProfile": { (if is_arn { "Arn" } else { "Name" }): profile },
+            "UserData": self.encoded_user_data(),
+            "BlockDeviceMapping": disks,
+            "MetadataOptions": self.metadata_options.with_defaults().to_request(),
+            "InstanceMarketOptions": { "MarketType": self.spot.then_some("spot") },
+        })
+    }
+
+    /// The ARN of the parameter that gives the AMI, or of those that may.
+    pub fn parameter_arn(&self, unknown: &UnknownPaths) -> String {
+        let name = match self.image() {
+            _ if unknown.touches("/imageId") => "*",
+            Some(ImageSource::Parameter(arn)) if arn.starts_with("arn:") => {
+                // The seventh field, if there is one, selects a version or a label.
+                return arn.splitn(7, ':').take(6).collect::<Vec<_>>().join(":");
+            }
+            // `NAME:3` selects a version, which is no part of the ARN.
+            Some(ImageSource::Parameter(name)) => name.split_once(':').map_or(name, |it| it.0),
+            _ => "aws/service/*",
+        };
+        format!("arn:*:ssm:${{Region}}:*:parameter/{}", name.trim_start_matches('/'))
+    }
+
+    /// A profile's role usually has its name, but only IAM knows.
+    pub fn allow_passing_role(&self, unknown: &UnknownPaths, permissions: &mut Permissions) {
+        let name = match &self.iam_instance_profile {
+            Some(profile) => profile.rsplit_once('/').map_or(profile.as_str(), |(_, name)| name),
+            None if unknown.touches("/iamInstanceProfile") => "",
+            None => return,
+        };
+        permissions.add(&["iam:PassRole"], &format!("arn:*:iam::*:role/*{name}"));
+    }
 }

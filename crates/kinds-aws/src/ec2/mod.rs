@@ -1,39 +1,64 @@
 //! What the kinds on EC2 share.
 
-pub(super) mod cidr;
-pub(super) mod firewall;
-pub(super) mod lookup;
-pub(super) mod machine;
-pub(super) mod parts;
+pub(crate) mod cidr;
+pub(crate) mod firewall;
+pub(crate) mod images;
+pub(crate) mod lookup;
+pub(crate) mod machine;
+pub(crate) mod parts;
+mod steps;
 
 use ekstep_machine::Io;
+use ekstep_protocol::ObjectId;
 use ekstep_resource::aws::api::{ApiRequest, EC2};
 use ekstep_resource::error::Result;
-use ekstep_resource::json::text;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// `*` and `?` in a value are wildcards.
-pub(super) fn filtered(action: &'static str, filters: &[(&str, &[&str])]) -> ApiRequest {
-    let filter = |(name, values): &(&str, &[&str])| json!({ "Name": name, "Value": values });
+pub(crate) use self::steps::tag_specification;
+use crate::reply::Read;
+use crate::values::set;
+
+/// The name of one of EC2's filters, and the values that match. `*` and `?` are wildcards.
+pub(crate) type Filter<'a> = (&'a str, &'a [&'a str]);
+
+pub(crate) fn filtered(action: &'static str, filters: &[Filter]) -> ApiRequest {
+    let filter = |(name, values): &Filter| json!({ "Name": name, "Value": values });
     EC2.request(action, json!({ "Filter": filters.iter().map(filter).collect::<Value>() }))
 }
 
-pub(super) async fn zones(io: &Io) -> Result<Value> {
-    let filters: [(_, &[_]); 2] =
-        [("state", &["available"]), ("zone-type", &["availability-zone"])];
-    filtered("DescribeAvailabilityZones", &filters).pages(io, "availabilityZoneInfo").await
+/// Any EC2 object, by its id, whose prefix tells its type.
+pub(crate) fn object(id: &str) -> ObjectId {
+    ObjectId::new("EC2", id)
+}
+
+/// The same for several. An empty id stands for one that is not known.
+pub(crate) fn objects<'a>(ids: impl IntoIterator<Item = &'a String>) -> Vec<ObjectId> {
+    set(ids).iter().map(|id| object(id)).collect()
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Zone {
+    pub zone_name: String,
+    pub region_name: String,
+}
+
+/// The zones that are working now.
+pub(crate) async fn zones(io: &Io) -> Result<Vec<Zone>> {
+    let filters: [Filter; 2] = [("state", &["available"]), ("zone-type", &["availability-zone"])];
+    filtered("DescribeAvailabilityZones", &filters).read_all(io, "availabilityZoneInfo").await
 }
 
 /// The component is told no region, and some requests must name it.
-pub(super) async fn region(io: &Io, known: &Value) -> Result<String> {
-    Ok(if known.is_string() {
-        text(known).into()
-    } else {
-        text(&zones(io).await?[0]["regionName"]).into()
-    })
+pub(crate) async fn region(io: &Io, known: Option<&str>) -> Result<String> {
+    match known.filter(|region| !region.is_empty()) {
+        Some(region) => Ok(region.into()),
+        None => Ok(zones(io).await?.pop().map(|zone| zone.region_name).unwrap_or_default()),
+    }
 }
 
 /// The Kubernetes tag that ties an object to a cluster.
-pub(super) fn cluster_tag(cluster: &Value) -> Option<String> {
-    cluster.as_str().map(|name| format!("kubernetes.io/cluster/{name}"))
+pub(crate) fn cluster_tag(cluster: &str) -> String {
+    format!("kubernetes.io/cluster/{cluster}")
 }

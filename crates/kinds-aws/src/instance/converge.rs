@@ -2,194 +2,82 @@
 
 use ekstep_resource::aws::api::EC2;
 use ekstep_resource::error::{Code, Error};
-use ekstep_resource::json::{items, or, set, set_of, sorted, text};
 use serde_json::{Value, json};
 
-use super::{BASTION_TYPE, INSTANCES, OWN_GROUP, registration};
+use super::Instance;
+use super::model::{Bastion, Props};
+use super::observe::{Ec2Instance, Seen, SubnetLookup};
+use super::registration::{self, Registrations};
 use crate::bootstrap::{SINGLE_USE, is_stub};
-use crate::drive::STEADY_TOKEN;
-use crate::ec2::firewall::{self, INGRESS};
-use crate::ec2::machine::{self, capitalised, metadata};
-use crate::ec2::parts::tag_specification;
-use crate::plan::{FINGERPRINT, Plan};
+use crate::ec2::firewall::{self, Direction, Grant, SSH_PORT};
+use crate::ec2::parts::{Object, Part, State, one_if};
+use crate::ec2::tag_specification;
+use crate::plan::{Plan, UnreadProp};
+use crate::planned::Input;
+use crate::tagging::FINGERPRINT;
+use crate::values::{Set, set};
+use crate::writes::STEADY_TOKEN;
 
-/// What counts only at launch, and is not read back as it was declared.
-fn launched_with(props: &Value) -> [(&'static str, Value); 6] {
-    let public = props["associatePublicIpAddress"].as_bool();
-    let is_default = public == Some(true) && props["bastion"].is_object();
-    [
-        ("imageId", props["imageId"].clone()),
-        ("userData", json!(text(&props["userData"]))),
-        ("rootVolume", machine::volume(&props["rootVolume"])),
-        ("associatePublicIpAddress", json!(public.filter(|_| !is_default))),
-        ("spot", json!(props["spot"] == true)),
-        ("iamInstanceProfile", props["iamInstanceProfile"].clone()),
-    ]
-}
-
-pub(super) fn converge(plan: &mut Plan) {
-    let (props, seen) = (plan.props, plan.seen);
-    refuse_copies(plan);
-    let (instance, own_groups) = (INSTANCES.get(seen, ""), bastion_group(plan));
-    let mut groups = set(&props["securityGroupIds"]);
-    groups.extend(
-        own_groups
-            .iter()
-            .map(|role| OWN_GROUP.get(seen, role)["id"].as_str().unwrap_or("a new group")),
-    );
-    let groups = sorted(groups);
-    if let Some(ended) = INSTANCES
-        .among(seen)
-        .next()
-        .filter(|_| instance.is_null() && plan.has_sent(INSTANCES.create))
-    {
-        let message = format!(
-            "{} ended at once: {}",
-            text(&ended.1["id"]),
-            text(&ended.1["stateReason"]["message"])
-        );
-        return plan.fail(
-            Error::new(Code::CreateFailed, message).hint("remove the cause, then run again"),
-        );
+pub(super) fn converge(plan: &mut Plan, input: &Input<Instance>, seen: &Seen) {
+    let (props, instances) = (&input.props, &seen.parts.instances);
+    refuse_copies(plan, seen);
+    let mut groups = set(&props.machine.security_group_ids);
+    if let Some(bastion) = &props.bastion {
+        bastion_group(plan, props, bastion, seen);
+        groups.insert(seen.parts.groups.id("").unwrap_or("a new group").into());
     }
-    if !instance.is_null() {
-        require_same_machine(plan, instance);
+    if let Some(instance) = seen.instance() {
+        require_same_machine(plan, input, instance);
+    } else if let Some(ended) = instances.all().next()
+        && plan.progress.has_sent(Ec2Instance::CLASS.create)
+    {
+        let message = format!("{} ended at once: {}", ended.id, ended.object.state_reason.message);
+        let hint = "remove the cause, then run again";
+        return plan.fail(Error::new(Code::CreateFailed, message).hint(hint));
     }
     if plan.diff.replaces() {
-        if text(&props["userData"]).contains(SINGLE_USE)
-            && plan.input.previous_props["userData"] == props["userData"]
-        {
-            let message = "a new instance is needed, and this bootstrap data works only once; change its content too";
-            plan.diff.problems.add("/userData", message);
-        }
-        return;
+        return require_fresh_user_data(plan, input);
     }
-    let request = launch_request(plan, &groups);
+
+    let launch = launch_request(plan, props, seen, &groups);
     let fingerprint = plan.fingerprint(&launched_with(props));
-    plan.ensure(&INSTANCES, "", &[(FINGERPRINT, &fingerprint)], request);
-    if instance.is_null() {
+    let Some(instance) = plan.ensure(instances, "", &[(FINGERPRINT, &fingerprint)], launch) else {
         return;
-    }
-    if instance["state"] == "pending" {
-        plan.wait(text(&instance["id"]), "pending");
+    };
+    if instance.state == State::Pending {
+        plan.wait(&instance.id, "pending");
     }
     plan.then();
-    // The other interfaces are the CNI's, which may give them other groups.
-    let primary =
-        items(&instance["networkInterfaceSet"]).find(|it| it["attachment"]["deviceIndex"] == "0");
-    if let Some(interface) = primary.filter(|_| !groups.is_empty()) {
-        let request = json!({ "NetworkInterfaceId": interface["networkInterfaceId"], "SecurityGroupId": groups });
-        let request = EC2.request("ModifyNetworkInterfaceAttribute", request);
-        plan.change(
-            "/securityGroupIds",
-            &json!(set_of(&interface["groupSet"], "groupId")),
-            &json!(groups),
-            request,
-        );
-    } else if plan
-        .input
-        .previous_props
-        .get("securityGroupIds")
-        .or(plan.input.previous_props.get("bastion"))
-        .is_some()
-        && groups.is_empty()
-    {
-        plan.diff
-            .problems
-            .add("/securityGroupIds", "an instance needs a security group, so name one");
-    }
-    let options = metadata(&props["metadataOptions"]);
-    let mut request = capitalised(&options);
-    request["InstanceId"] = instance["id"].clone();
-    let request = EC2.request("ModifyInstanceMetadataOptions", request);
-    plan.change("/metadataOptions", &metadata(&instance["metadataOptions"]), &options, request);
-    registration::converge(plan, props);
-    plan.then();
-    plan.sweep(&INSTANCES, &[String::new()]);
-    plan.sweep_groups(&OWN_GROUP, &own_groups);
-}
-
-/// Returns the one group that the instance has to itself, or none.
-fn bastion_group(plan: &mut Plan) -> Vec<String> {
-    let (bastion, seen) = (&plan.props["bastion"], plan.seen);
-    if !bastion.is_object() {
-        return Vec::new();
-    }
-    if seen.get("vpcId").is_some_and(Value::is_null) {
-        let message = format!("there is no subnet {}", text(&plan.props["subnetId"]));
-        plan.fail(Error::new(Code::NotFound, message));
-    }
-    let name = format!("{} ssh", plan.name);
-    let create = json!({ "VpcId": seen["vpcId"], "GroupName": name, "GroupDescription": "SSH to a bastion" });
-    let group = plan.ensure(&OWN_GROUP, "", &[], create);
-    plan.then();
-    let grants =
-        firewall::declared(&json!([{ "port": 22, "cidrs": bastion["allowedCidrs"] }]), seen);
-    if firewall::opens_ssh(group, &grants) {
-        plan.diff.warn("the bastion's SSH will be open to the internet");
-    }
-    plan.allow("bastion", group, &INGRESS, &grants);
-    plan.then();
-    vec![String::new()]
-}
-
-fn launch_request(plan: &mut Plan, groups: &[&str]) -> Value {
-    let (props, seen) = (plan.props, plan.seen);
-    let mut request = machine::request(plan, &seen["root"]);
-    let public = props["associatePublicIpAddress"]
-        .as_bool()
-        .or(props["bastion"].is_object().then_some(true));
-    (request["ImageId"], request["InstanceType"]) =
-        (seen["image"].clone(), or(&props["instanceType"], BASTION_TYPE));
-    (request["MinCount"], request["MaxCount"], request["ClientToken"]) =
-        (json!(1), json!(1), json!(STEADY_TOKEN));
-    request["SecurityGroupId"] = Value::Null;
-    request["NetworkInterface"] = json!([{
-        "DeviceIndex": 0,
-        "DeleteOnTermination": true,
-        "SubnetId": props["subnetId"],
-        "SecurityGroupId": groups,
-        "AssociatePublicIpAddress": public,
-    }]);
-    request["TagSpecification"] =
-        json!([tag_specification("volume", &plan.tags(&[("Name", plan.name)]))]);
-    request
-}
-
-fn require_same_machine(plan: &mut Plan, instance: &Value) {
-    let props = plan.props;
-    plan.fixed("/subnetId", &instance["subnetId"], &props["subnetId"]);
-    plan.fixed(
-        "/instanceType",
-        &instance["instanceType"],
-        &or(&props["instanceType"], BASTION_TYPE),
+    security_groups(plan, input.previous_props.as_ref(), instance, &groups);
+    let metadata = props.machine.metadata_options.with_defaults();
+    let mut request = metadata.to_request();
+    request["InstanceId"] = instance.id.as_str().into();
+    let modify = EC2.request("ModifyInstanceMetadataOptions", request);
+    plan.change(
+        "/metadataOptions",
+        instance.object.metadata_options.with_defaults(),
+        metadata,
+        modify,
     );
-    if plan.manages("/keyName") {
-        plan.fixed(
-            "/keyName",
-            &json!(instance["keyName"].as_str().filter(|it| !it.is_empty())),
-            &props["keyName"],
-        );
-    }
-    let mut changed = plan.changed_by_fingerprint(&launched_with(props), &instance["tags"]);
-    changed.retain(|key| match *key {
-        // Naming the AMI that a look-up gave changes nothing.
-        "imageId" => instance["imageId"] != props["imageId"],
-        // A lost state takes the name of the bootstrap data with it, but the machine has booted.
-        "userData" if plan.input.previous_props.is_null() && is_stub(text(&props["userData"])) => {
-            plan.diff.warn("this instance booted from other bootstrap data, and is kept");
-            false
-        }
-        _ => true,
-    });
-    plan.fixed_unread(&changed);
+    registration::converge(plan, seen, &Registrations::declared(props));
+    plan.then();
+    plan.sweep(instances, &one_if(true));
+    plan.sweep_groups(&seen.parts.groups, &one_if(props.bastion.is_some()));
+}
+
+pub(super) fn remove(plan: &mut Plan, seen: &Seen) {
+    refuse_copies(plan, seen);
+    registration::converge(plan, seen, &Registrations::default());
+    plan.then();
+    plan.sweep(&seen.parts.instances, &[]);
+    plan.sweep_groups(&seen.parts.groups, &[]);
 }
 
 /// The request token rules out a double of ours. So a second machine with these tags is somebody's
 /// copy, as a restored backup is, and its disk is not ours to lose.
-fn refuse_copies(plan: &mut Plan) {
-    let alive = INSTANCES.among(plan.seen).filter(|(_, it)| it["state"] != "shutting-down");
-    let ids: Vec<_> = alive.map(|(_, it)| text(&it["id"])).collect();
+fn refuse_copies(plan: &mut Plan, seen: &Seen) {
+    let alive = seen.parts.instances.all().filter(|it| !it.state.is_leaving());
+    let ids: Vec<_> = alive.map(|instance| instance.id.as_str()).collect();
     if ids.len() > 1 {
         let message = format!("several instances have this resource's tags: {}", ids.join(", "));
         let hint = "remove the tag `ekstep::name` from each copy, or terminate it";
@@ -197,10 +85,125 @@ fn refuse_copies(plan: &mut Plan) {
     }
 }
 
-pub(super) fn remove(plan: &mut Plan) {
-    refuse_copies(plan);
-    registration::converge(plan, &Value::Null);
+fn bastion_group(plan: &mut Plan, props: &Props, bastion: &Bastion, seen: &Seen) {
+    let mut create = json!({
+        "GroupName": format!("{} ssh", plan.name),
+        "GroupDescription": "SSH to a bastion",
+    });
+    match &seen.vpc_for_group {
+        Some(SubnetLookup::InVpc(id)) => create["VpcId"] = id.as_str().into(),
+        Some(SubnetLookup::NoSuchSubnet) => {
+            plan.fail(Error::new(
+                Code::NotFound,
+                format!("there is no subnet {}", props.subnet_id),
+            ));
+        }
+        None => {}
+    }
+    let group = plan.ensure(&seen.parts.groups, "", &[], create);
     plan.then();
-    plan.sweep(&INSTANCES, &[]);
-    plan.sweep_groups(&OWN_GROUP, &[]);
+    let ssh = |range: String| Grant::new("tcp", Some(SSH_PORT), Some(SSH_PORT), &range);
+    let grants: Vec<_> = set(&bastion.allowed_cidrs).into_iter().map(ssh).collect();
+    if firewall::opens_ssh(group, &grants) {
+        plan.diff.warn("the bastion's SSH will be open to the internet");
+    }
+    plan.allow("bastion", group, Direction::Ingress, &grants);
+    plan.then();
+}
+
+/// What counts only at launch, and is not read back as it was declared.
+fn launched_with(props: &Props) -> [UnreadProp; 6] {
+    let machine = &props.machine;
+    let is_default = |is_public: &bool| *is_public && props.bastion.is_some();
+    let is_public = props.associate_public_ip_address.filter(|it| !is_default(it));
+    [
+        UnreadProp::new("imageId", &machine.image_id),
+        UnreadProp::new("userData", &machine.user_data),
+        UnreadProp::new("rootVolume", machine.volume()),
+        UnreadProp::new("associatePublicIpAddress", is_public),
+        UnreadProp::new("spot", machine.spot),
+        UnreadProp::new("iamInstanceProfile", &machine.iam_instance_profile),
+    ]
+}
+
+fn require_same_machine(plan: &mut Plan, input: &Input<Instance>, part: &Part<Ec2Instance>) {
+    let (props, machine, instance) = (&input.props, &input.props.machine, &part.object);
+    plan.immutable("/subnetId", &instance.subnet_id, &props.subnet_id);
+    plan.immutable("/instanceType", &instance.instance_type, props.instance_type());
+    if plan.declared.manages("/keyName") {
+        plan.immutable("/keyName", &instance.key_name, &machine.key_name);
+    }
+    let mut changed = plan.changed_by_fingerprint(&launched_with(props), &part.tags);
+    changed.retain(|prop| match *prop {
+        // Naming the AMI that a look-up gave changes nothing.
+        "imageId" => machine.image_id.as_ref() != Some(&instance.image_id),
+        // A lost state takes the name of the bootstrap data with it, but the machine has booted.
+        "userData" if input.previous_props.is_none() && is_stub(&machine.user_data) => {
+            plan.diff.warn("this instance booted from other bootstrap data, and is kept");
+            false
+        }
+        _ => true,
+    });
+    plan.immutable_unread(&changed);
+}
+
+fn require_fresh_user_data(plan: &mut Plan, input: &Input<Instance>) {
+    let user_data = &input.props.machine.user_data;
+    let is_same =
+        input.previous_props.as_ref().is_some_and(|it| it.machine.user_data == *user_data);
+    if is_same && user_data.contains(SINGLE_USE) {
+        let message = "a new instance is needed, and this bootstrap data works only once; change its content too";
+        plan.diff.problems.add("/userData", message);
+    }
+}
+
+fn launch_request(plan: &mut Plan, props: &Props, seen: &Seen, groups: &Set) -> Value {
+    let mut request = props.machine.to_request(seen.root.as_ref(), &mut plan.diff.problems);
+    let is_public = props.associate_public_ip_address.or(props.bastion.as_ref().map(|_| true));
+    request["ImageId"] = json!(seen.image);
+    request["InstanceType"] = props.instance_type().into();
+    request["MinCount"] = 1.into();
+    request["MaxCount"] = 1.into();
+    request["ClientToken"] = STEADY_TOKEN.into();
+    // With an interface, EC2 takes the groups only there.
+    request["SecurityGroupId"] = Value::Null;
+    request["NetworkInterface"] = json!([{
+        "DeviceIndex": 0,
+        "DeleteOnTermination": true,
+        "SubnetId": props.subnet_id,
+        "SecurityGroupId": groups,
+        "AssociatePublicIpAddress": is_public,
+    }]);
+    request["TagSpecification"] =
+        json!([tag_specification("volume", &plan.tags(&[("Name", plan.name)]))]);
+    request
+}
+
+fn security_groups(
+    plan: &mut Plan,
+    previous_props: Option<&Props>,
+    instance: &Part<Ec2Instance>,
+    wanted: &Set,
+) {
+    // The other interfaces are the CNI's, which may give them other groups.
+    let mut interfaces = instance.object.network_interface_set.iter();
+    let primary = interfaces.find(|it| it.attachment.device_index == Some(0));
+    if wanted.is_empty() {
+        let had_some = previous_props
+            .is_some_and(|it| !it.machine.security_group_ids.is_empty() || it.bastion.is_some());
+        plan.diff.problems.require(
+            !had_some,
+            "/securityGroupIds",
+            "an instance needs a security group, so name one",
+        );
+    } else if let Some(interface) = primary {
+        let present = set(interface.group_set.iter().map(|group| &group.group_id));
+        let request = json!({ "NetworkInterfaceId": interface.network_interface_id, "SecurityGroupId": wanted });
+        plan.change(
+            "/securityGroupIds",
+            present,
+            wanted,
+            EC2.request("ModifyNetworkInterfaceAttribute", request),
+        );
+    }
 }

@@ -1,28 +1,41 @@
 //! `AWS.EC2.Instance`: one machine.
 
+mod check;
 mod converge;
 mod model;
+mod observe;
 mod registration;
 
-use serde_json::{Value, json};
-
-pub(super) use self::registration::check as check_registrations;
-use super::ec2::firewall::GROUPS;
-use super::ec2::parts::{self, Class};
-use super::ec2::{cidr, filtered, lookup, machine};
-use super::site::Site;
-use super::{Rules, bootstrap, kind};
-use ekstep_resource::aws::api::parameter;
+use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
-use ekstep_resource::json::{or, text};
-use ekstep_resource::kind::{Actions, Declared};
+use ekstep_resource::facts::{Facts, Footprint, Health};
+use ekstep_resource::kind::Actions;
+use ekstep_resource::permissions::Permissions;
 use ekstep_resource::props::Problems;
+use ekstep_resource::resource::Meta;
+use ekstep_resource::tags::Tags;
 
-pub(crate) const KIND: Declared = kind::<model::Props, model::Attributes>(
-    "AWS.EC2.Instance",
-    &RULES,
-    [
-        &[
+pub(crate) use self::check::check_target_groups;
+use self::model::{Attributes, Props};
+pub(crate) use self::observe::Ec2Instance;
+use self::observe::Seen;
+use crate::ec2::lookup::IdList;
+use crate::ec2::objects;
+use crate::ec2::parts::{Object, State};
+use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::permissions::{Scope, allow, allow_service_role};
+use crate::plan::{Plan, Progress};
+use crate::planned::{Context, Input, Planned, Stored};
+use crate::values::Set;
+
+pub(crate) struct Instance;
+
+impl Planned for Instance {
+    const META: Meta = Outline {
+        name: "AWS.EC2.Instance",
+        noun: "instance",
+        names: USUAL_NAMES,
+        immutable: &[
             "/associatePublicIpAddress",
             "/iamInstanceProfile",
             "/imageId",
@@ -34,149 +47,148 @@ pub(crate) const KIND: Declared = kind::<model::Props, model::Attributes>(
             "/subnetId",
             "/userData",
         ],
-        &["name", "instanceId"],
-    ],
-    15,
-);
-
-pub(super) const INSTANCES: Class = Class {
-    things: "instance",
-    tagged_as: "instance",
-    describe: "DescribeInstances",
-    list: "reservationSet",
-    id: "instanceId",
-    create: "RunInstances",
-    delete: "TerminateInstances",
-    shows: &["instanceId", "state", "privateIpAddress", "privateDnsName", "publicIpAddress"],
-};
-
-/// Apart from the groups of a set, which may have the same name.
-const OWN_GROUP: Class = Class { things: "bastionGroup", shows: &[], ..GROUPS };
-
-const BASTION_TYPE: &str = "t3.micro";
-const BASTION_IMAGE: &str = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default";
-
-const RULES: Rules = Rules {
-    noun: "instance",
-    longest_name: 128,
-    lower_case: false,
-    anchor: "instanceId",
-    actions: Actions {
-        read: &[
-            "ec2:DescribeInstances",
-            "ec2:DescribeSecurityGroups",
-            "ec2:DescribeSubnets",
-            "elasticloadbalancing:DescribeLoadBalancers",
-            "elasticloadbalancing:DescribeTargetHealth",
-        ],
-        write: &[
-            "ec2:AuthorizeSecurityGroupIngress",
-            "ec2:CreateSecurityGroup",
-            "ec2:CreateTags",
-            "ec2:DeleteSecurityGroup",
-            "ec2:DeleteTags",
-            "ec2:DescribeImages",
-            "ec2:DescribeInstanceTypes",
-            "ec2:ModifyInstanceMetadataOptions",
-            "ec2:ModifyNetworkInterfaceAttribute",
-            "ec2:RevokeSecurityGroupEgress",
-            "ec2:RevokeSecurityGroupIngress",
-            "ec2:RunInstances",
-            "ec2:TerminateInstances",
-            "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
-            "elasticloadbalancing:DeregisterTargets",
-            "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
-            "elasticloadbalancing:RegisterTargets",
-            "secretsmanager:DescribeSecret",
-            "ssm:GetParameter",
-            "ssm:ListTagsForResource",
-        ],
-        list: &[],
-    },
-    arns: &[
-        ("secretsmanager:", "arn:*:secretsmanager:${Region}:*:secret:ekstep/*"),
-        ("ssm:List", "arn:*:ssm:${Region}:*:parameter/ekstep/*"),
-        ("ssm:", lookup::PARAMETER_ARN),
-    ],
-    indirect: &[],
-    check,
-    resolve: |site| Box::pin(lookup::filters(site)),
-    observe: |site| Box::pin(observe(site)),
-    describe,
-    converge: converge::converge,
-    remove: converge::remove,
-    loss: "the machine is ended, and its disk is lost",
-    names: Some(|io| Box::pin(INSTANCES.names(io, INSTANCES.things))),
-};
-
-fn check(props: &Value, problems: &mut Problems) {
-    machine::check(props, problems);
-    registration::check(props, problems);
-    problems.require(
-        text(&props["subnetId"]).starts_with("subnet-"),
-        "/subnetId",
-        "expected an id such as subnet-0a1b2c",
-    );
-    cidr::check_all(&props["bastion"]["allowedCidrs"], "/bastion/allowedCidrs", problems);
-    for key in ["imageId", "instanceType"] {
-        let is_given = !props[key].is_null()
-            || props["bastion"].is_object()
-            || !problems.can_judge("/bastion");
-        problems.require(is_given, &format!("/{key}"), "this is required, except for a bastion");
+        stable: &["name", "instanceId"],
+        timeout_minutes: 15,
+        actions: ACTIONS,
     }
-}
+    .meta();
+    const MAIN_ID: &str = "instanceId";
 
-async fn observe(site: &Site<'_>) -> Result<Value> {
-    let (io, props, mut seen) =
-        (site.io, site.props(), parts::observe(site, &[&INSTANCES, &OWN_GROUP]).await?);
-    let id = INSTANCES.get(&seen, "")["id"].clone();
-    if id.is_string() {
-        seen["registered"] = registration::observe(site, &id).await?;
+    type Props = Props;
+    type Seen = Seen;
+    type Attributes = Attributes;
+
+    fn named(props: &Props) -> &Named {
+        &props.named
     }
-    if site.writing && props["bastion"].is_object() && OWN_GROUP.get(&seen, "").is_null() {
-        let subnets = filtered("DescribeSubnets", &[("subnet-id", &[text(&props["subnetId"])])]);
-        seen["vpcId"] = subnets.pages(io, "subnetSet").await?[0]["vpcId"].clone();
+
+    fn check(props: &Props, problems: &mut Problems) {
+        check::check(props, problems);
     }
-    if site.writing && id.is_null() && !site.has_written.get() {
-        bootstrap::require_unused(io, text(&props["userData"])).await?;
+
+    fn id_lists(props: &Props) -> Vec<IdList<'_>> {
+        vec![props.machine.security_groups(), IdList::subnet(&props.subnet_id)]
     }
-    // An AMI is looked up once. A newer one is no reason to end the machine.
-    if site.writing && id.is_null() {
-        let kind = or(&props["instanceType"], BASTION_TYPE);
-        let image = match props["imageId"].as_str() {
-            Some(image) => lookup::image(io, image, &kind).await?,
-            None if lookup::is_arm(io, &kind).await? => {
-                parameter(io, &format!("{BASTION_IMAGE}-arm64")).await?
-            }
-            None => parameter(io, &format!("{BASTION_IMAGE}-x86_64")).await?,
-        };
-        if props["rootVolume"].is_object() {
-            seen["root"] = lookup::root_device(io, &image).await?;
+
+    async fn names(call: &Call) -> Result<Set> {
+        Ec2Instance::CLASS.names(&call.io).await
+    }
+
+    async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Seen> {
+        observe::observe(cx, progress).await
+    }
+
+    fn tags(seen: &Seen) -> Option<&Tags> {
+        seen.tags.as_ref()
+    }
+
+    fn attributes(cx: &Context<'_, Self>, seen: &Seen) -> Attributes {
+        observe::attributes(cx, seen)
+    }
+
+    fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
+        let parts = stored.seen.as_ref().map(|seen| &seen.parts);
+        let machines = || parts.into_iter().flat_map(|parts| parts.instances.all());
+        let groups = || parts.into_iter().flat_map(|parts| parts.groups.all());
+        let ids = machines().map(|it| &it.id).chain(groups().map(|it| &it.id));
+        let homes = machines().flat_map(|it| [&it.object.subnet_id, &it.object.vpc_id]);
+        let id = stored.attributes.instance_id.as_ref();
+        Facts {
+            identity: stored.identity(id, |seen| seen.instance().is_some()),
+            marks: stored.marks(),
+            footprint: Footprint {
+                objects: objects(ids),
+                containers: objects(homes.chain(groups().map(|it| &it.object.0.vpc_id))),
+                ..input.footprint()
+            },
+            health: match stored.attributes.state {
+                Some(State::Running) => Health::Healthy,
+                Some(State::Pending | State::Stopping) => Health::Changing,
+                _ => Health::Degraded,
+            },
+            undeletable: None,
+            loss: "the machine is ended, and its disk is lost".into(),
         }
-        seen["image"] = image.into();
     }
-    Ok(seen)
+
+    fn planned(input: &Input<Self>) -> Footprint {
+        Footprint {
+            objects: Vec::new(),
+            containers: objects([&input.props.subnet_id]),
+            ..Footprint::declared(&Self::META, &input.json.props)
+        }
+    }
+
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
+        let (machine, unknown) = (&input.props.machine, &input.json.unknown);
+        let parameter = machine.parameter_arn(unknown);
+        let scopes = [
+            Scope {
+                prefix: "secretsmanager:",
+                arn: "arn:*:secretsmanager:${Region}:*:secret:ekstep/*",
+            },
+            Scope { prefix: "ssm:List", arn: "arn:*:ssm:${Region}:*:parameter/ekstep/*" },
+            Scope { prefix: "ssm:", arn: &parameter },
+        ];
+        allow(permissions, &ACTIONS, &scopes);
+        // A scaling group launches under its own role, and an instance with the caller's rights.
+        if machine.spot || unknown.touches("/spot") {
+            allow_service_role(permissions, "spot");
+        }
+        let key = machine.root_volume.as_ref().and_then(|volume| volume.kms_key_id.as_deref());
+        if key.is_some() || unknown.touches("/rootVolume/kmsKeyId") {
+            // A policy cannot name a key by its alias.
+            permissions.add(DISK_KEY_ACTIONS, key.filter(|it| it.contains(":key/")).unwrap_or("*"));
+        }
+        machine.allow_passing_role(unknown, permissions);
+    }
+
+    fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Seen) {
+        converge::converge(plan, input, seen);
+    }
+
+    fn remove(plan: &mut Plan, seen: &Seen) {
+        converge::remove(plan, seen);
+    }
 }
 
-fn describe(_: &Site, seen: &Value) -> Value {
-    let instance = INSTANCES.get(seen, "");
-    let mut attributes = json!({
-        "zone": instance["placement"]["availabilityZone"],
-        "publicIpAddress": instance["ipAddress"].as_str().filter(|address| !address.is_empty()),
-    });
-    for key in [
-        "instanceId",
-        "state",
-        "imageId",
-        "instanceType",
-        "subnetId",
-        "privateIpAddress",
-        "privateDnsName",
-    ] {
-        attributes[key] = instance[key].clone();
-    }
-    for key in registration::PROPS {
-        attributes[key] = or(&seen["registered"][key], json!([]));
-    }
-    attributes
-}
+const ACTIONS: Actions = Actions {
+    read: &[
+        "ec2:DescribeInstances",
+        "ec2:DescribeSecurityGroups",
+        "ec2:DescribeSubnets",
+        "elasticloadbalancing:DescribeLoadBalancers",
+        "elasticloadbalancing:DescribeTargetHealth",
+    ],
+    write: &[
+        "ec2:AuthorizeSecurityGroupIngress",
+        "ec2:CreateSecurityGroup",
+        "ec2:CreateTags",
+        "ec2:DeleteSecurityGroup",
+        "ec2:DeleteTags",
+        "ec2:DescribeImages",
+        "ec2:DescribeInstanceTypes",
+        "ec2:ModifyInstanceMetadataOptions",
+        "ec2:ModifyNetworkInterfaceAttribute",
+        "ec2:RevokeSecurityGroupEgress",
+        "ec2:RevokeSecurityGroupIngress",
+        "ec2:RunInstances",
+        "ec2:TerminateInstances",
+        "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
+        "elasticloadbalancing:DeregisterTargets",
+        "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
+        "elasticloadbalancing:RegisterTargets",
+        "secretsmanager:DescribeSecret",
+        "ssm:GetParameter",
+        "ssm:ListTagsForResource",
+    ],
+    list: &[],
+};
+
+const DISK_KEY_ACTIONS: &[&str] = &[
+    "kms:CreateGrant",
+    "kms:Decrypt",
+    "kms:DescribeKey",
+    "kms:GenerateDataKeyWithoutPlaintext",
+    "kms:ReEncrypt*",
+];

@@ -1,64 +1,81 @@
 //! Props and attributes. The doc comments are the user's reference.
-#![expect(dead_code, reason = "these types only give schemas")]
 
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::ec2::machine::Machine;
-use crate::model::{Found, Named};
+use crate::ec2::parts::State;
+use crate::model::Named;
 
 /// One EC2 instance, such as a control plane machine or a bastion.
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Props {
+pub(crate) struct Props {
     #[serde(flatten)]
-    named: Named,
+    pub named: Named,
     #[serde(flatten)]
-    machine: Machine,
+    pub machine: Machine,
     /// Its subnet.
-    subnet_id: String,
+    pub subnet_id: String,
     /// Whether it gets a public address. Default: as the subnet says, and true for a bastion.
-    associate_public_ip_address: Option<bool>,
+    pub associate_public_ip_address: Option<bool>,
     /// Makes it a bastion, with a security group of its own. `imageId` then defaults to Amazon
     /// Linux 2023, and `instanceType` to t3.micro.
-    bastion: Option<Bastion>,
+    pub bastion: Option<Bastion>,
     /// The target groups to be registered with.
-    target_group_arns: Option<Vec<String>>,
+    #[serde(default)]
+    pub target_group_arns: Vec<String>,
     /// The classic load balancers to be registered with.
-    load_balancer_names: Option<Vec<String>>,
+    #[serde(default)]
+    pub load_balancer_names: Vec<String>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Bastion {
+pub(crate) struct Bastion {
     /// Who can use SSH to it. Default: nobody.
-    allowed_cidrs: Option<Vec<String>>,
+    #[serde(default)]
+    pub allowed_cidrs: Vec<String>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Attributes {
-    #[serde(flatten)]
-    found: Found,
+pub(crate) struct Attributes {
     /// The instance's id.
-    instance_id: String,
+    #[schemars(required)]
+    pub instance_id: Option<String>,
     /// Such as running or stopped. A stopped instance is left so.
-    state: String,
+    #[schemars(with = "String")]
+    pub state: Option<State>,
     /// Its AMI.
-    image_id: String,
+    #[schemars(required)]
+    pub image_id: Option<String>,
     /// Its type.
-    instance_type: String,
+    #[schemars(required)]
+    pub instance_type: Option<String>,
     /// Its subnet.
-    subnet_id: String,
+    #[schemars(required)]
+    pub subnet_id: Option<String>,
     /// Its zone.
-    zone: String,
+    #[schemars(required)]
+    pub zone: Option<String>,
     /// Its address in the VPC.
-    private_ip_address: String,
+    #[schemars(required)]
+    pub private_ip_address: Option<String>,
     /// Its name in the VPC.
-    private_dns_name: String,
+    #[schemars(required)]
+    pub private_dns_name: Option<String>,
     /// Its address on the internet.
-    public_ip_address: Option<String>,
+    pub public_ip_address: Option<String>,
     /// Those of the declared target groups that it is registered with.
-    target_group_arns: Vec<String>,
+    pub target_group_arns: Vec<String>,
     /// The same for classic load balancers.
-    load_balancer_names: Vec<String>,
+    pub load_balancer_names: Vec<String>,
+}
+
+impl Props {
+    /// Only a bastion may leave it out.
+    pub(super) fn instance_type(&self) -> &str {
+        self.machine.instance_type.as_deref().unwrap_or("t3.micro")
+    }
 }

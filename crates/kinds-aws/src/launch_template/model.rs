@@ -1,40 +1,42 @@
 //! Props and attributes. The doc comments are the user's reference.
-#![expect(dead_code, reason = "these types only give schemas")]
 
 use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::ec2::machine::Machine;
-use crate::model::{Found, Named};
+use crate::model::Named;
 
 /// An EC2 launch template, for a scaling group or a managed node group. A change makes a new version.
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Props {
+pub(crate) struct Props {
     #[serde(flatten)]
-    named: Named,
+    pub named: Named,
     #[serde(flatten)]
-    machine: Machine,
+    pub machine: Machine,
     /// The tags of the instances and volumes launched from it.
-    instance_tags: Option<Tags>,
+    #[serde(default)]
+    pub instance_tags: Tags,
     /// How many of the newest versions stay when one is added. The default version and those in use
     /// always do. Default: 5.
     #[schemars(range(min = 1))]
-    keep_versions: Option<i64>,
+    pub keep_versions: Option<i64>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Attributes {
-    #[serde(flatten)]
-    found: Found,
+pub(crate) struct Attributes {
     /// The template's id.
-    launch_template_id: String,
+    #[schemars(required)]
+    pub launch_template_id: Option<String>,
     /// The number of its newest version, which is the one that the props describe.
-    latest_version: String,
+    #[schemars(required)]
+    pub latest_version: Option<String>,
     /// That version's AMI.
-    image_id: Option<String>,
+    pub image_id: Option<String>,
     /// A digest of that version but for its user data. When it changes, scaling groups replace
     /// their instances.
-    rollout_hash: String,
+    #[schemars(required)]
+    pub rollout_hash: Option<String>,
 }

@@ -1,168 +1,179 @@
 //! `AWS.ELB.LoadBalancer`: classic, network or application.
 
+mod check;
 mod classic;
+mod converge;
 mod listeners;
 mod model;
 mod modern;
+mod observe;
+mod settings;
 mod targets;
 
-use ekstep_machine::Io;
-use ekstep_resource::aws::api::{CLASSIC_ELB, ELB};
+use ekstep_protocol::{Members, ObjectId};
+use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
-use ekstep_resource::json::{except, items, or, set, set_of, sorted, text};
-use ekstep_resource::kind::{Actions, Declared};
-use serde_json::{Value, json};
+use ekstep_resource::facts::{Facts, Footprint, Health};
+use ekstep_resource::kind::Actions;
+use ekstep_resource::naming::NameRule;
+use ekstep_resource::permissions::Permissions;
+use ekstep_resource::props::Problems;
+use ekstep_resource::resource::Meta;
+use ekstep_resource::tags::Tags;
 
-use super::ec2::{filtered, lookup};
-use super::plan::Plan;
-use super::site::Site;
-use super::{Rules, kind};
+pub(crate) use self::classic::find_classic;
+use self::model::{Attributes, Props};
+use self::observe::Balancer;
+use self::observe::Seen;
+use crate::ec2::lookup::IdList;
+use crate::ec2::objects;
+use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::permissions::{allow, allow_service_role};
+use crate::plan::{Plan, Progress};
+use crate::planned::{Context, Input, Planned, Stored};
+use crate::values::Set;
 
-pub(crate) const KIND: Declared = kind::<model::Props, model::Attributes>(
-    "AWS.ELB.LoadBalancer",
-    &RULES,
-    [&["/name", "/scheme", "/type"], &["name", "dnsName", "arn"]],
-    15,
-);
+pub(crate) struct LoadBalancer;
 
-const RULES: Rules = Rules {
-    noun: "load balancer",
-    longest_name: 32,
-    lower_case: false,
-    anchor: "dnsName",
-    actions: Actions {
-        read: &[
-            "ec2:DescribeSecurityGroups",
-            "ec2:DescribeSubnets",
-            "elasticloadbalancing:DescribeListeners",
-            "elasticloadbalancing:DescribeLoadBalancerAttributes",
-            "elasticloadbalancing:DescribeLoadBalancers",
-            "elasticloadbalancing:DescribeTags",
-            "elasticloadbalancing:DescribeTargetGroupAttributes",
-            "elasticloadbalancing:DescribeTargetGroups",
-        ],
-        write: &[
-            "elasticloadbalancing:AddTags",
-            "elasticloadbalancing:ApplySecurityGroupsToLoadBalancer",
-            "elasticloadbalancing:AttachLoadBalancerToSubnets",
-            "elasticloadbalancing:ConfigureHealthCheck",
-            "elasticloadbalancing:CreateListener",
-            "elasticloadbalancing:CreateLoadBalancer",
-            "elasticloadbalancing:CreateLoadBalancerListeners",
-            "elasticloadbalancing:CreateTargetGroup",
-            "elasticloadbalancing:DeleteListener",
-            "elasticloadbalancing:DeleteLoadBalancer",
-            "elasticloadbalancing:DeleteLoadBalancerListeners",
-            "elasticloadbalancing:DeleteTargetGroup",
-            "elasticloadbalancing:DetachLoadBalancerFromSubnets",
-            "elasticloadbalancing:ModifyListener",
-            "elasticloadbalancing:ModifyLoadBalancerAttributes",
-            "elasticloadbalancing:ModifyTargetGroup",
-            "elasticloadbalancing:ModifyTargetGroupAttributes",
-            "elasticloadbalancing:RemoveTags",
-            "elasticloadbalancing:SetSecurityGroups",
-            "elasticloadbalancing:SetSubnets",
-        ],
-        list: &[],
-    },
-    arns: &[],
-    indirect: &[
-        ("ec2:DescribeAccountAttributes", "*"),
-        ("ec2:DescribeInternetGateways", "*"),
-        ("ec2:DescribeVpcs", "*"),
-        (
-            "iam:CreateServiceLinkedRole",
-            "arn:*:iam::*:role/aws-service-role/elasticloadbalancing.amazonaws.com/*",
-        ),
-    ],
-    check: listeners::check,
-    resolve: |site| Box::pin(lookup::filters(site)),
-    observe: |site| Box::pin(observe(site)),
-    describe,
-    converge,
-    remove,
-    loss: "its DNS name stops answering",
-    names: Some(|io| Box::pin(names(io))),
-};
-
-fn flavour(props: &Value) -> &str {
-    props["type"].as_str().unwrap_or("network")
-}
-
-async fn names(io: &Io) -> Result<Value> {
-    let modern = ELB.request("DescribeLoadBalancers", json!({})).pages(io, "LoadBalancers").await?;
-    let classic = CLASSIC_ELB
-        .request("DescribeLoadBalancers", json!({}))
-        .pages(io, "LoadBalancerDescriptions")
-        .await?;
-    Ok(sorted([&modern, &classic].map(|it| set_of(it, "LoadBalancerName")).concat()).into())
-}
-
-async fn observe(site: &Site<'_>) -> Result<Value> {
-    let declared = site.place("type");
-    let mut seen = if declared == "classic" { json!({}) } else { modern::observe(site).await? };
-    if seen["tags"].is_null() && matches!(declared, "classic" | "") {
-        seen = classic::observe(site).await?;
+impl Planned for LoadBalancer {
+    const META: Meta = Outline {
+        name: "AWS.ELB.LoadBalancer",
+        noun: "load balancer",
+        names: NameRule { max_length: 32, ..USUAL_NAMES },
+        immutable: &["/name", "/scheme", "/type"],
+        stable: &["name", "dnsName", "arn"],
+        timeout_minutes: 15,
+        actions: ACTIONS,
     }
-    let joining = except(&set(&site.props()["subnets"]), &set(&seen["subnets"]));
-    if let (Some(subnet), true) = (joining.first(), seen["dnsName"].is_string()) {
-        let found = filtered("DescribeSubnets", &[("subnet-id", &[subnet])])
-            .pages(site.io, "subnetSet")
-            .await?;
-        seen["wantedVpcId"] = found[0]["vpcId"].clone();
-    }
-    // Certificates and kubeconfigs hold its DNS name, so one that has vanished is not simply absent.
-    if seen["dnsName"].is_null()
-        && site.stored()["dnsName"].is_string()
-        && !site.call.options.interrupted
-    {
-        (seen["tags"], seen["type"]) =
-            (or(&seen["tags"], site.stored()["tags"].clone()), json!(declared));
-    }
-    Ok(seen)
-}
+    .meta();
+    const MAIN_ID: &str = "dnsName";
 
-fn describe(_: &Site, seen: &Value) -> Value {
-    let mut attributes = json!({ "targetGroupArns": items(&seen["listeners"]).filter_map(|it| it.get("group")).cloned().collect::<Value>() });
-    for key in ["dnsName", "hostedZoneId", "arn", "type", "scheme", "subnets"] {
-        attributes[key] = seen[key].clone();
-    }
-    attributes
-}
+    type Props = Props;
+    type Seen = Seen;
+    type Attributes = Attributes;
 
-fn converge(plan: &mut Plan) {
-    let (props, seen) = (plan.props, plan.seen);
-    if seen["dnsName"].is_string() {
-        plan.fixed("/vpcId", &seen["vpcId"], &or(&seen["wantedVpcId"], seen["vpcId"].clone()));
-        plan.fixed("/type", &seen["type"], &json!(flavour(props)));
-        plan.fixed("/scheme", &seen["scheme"], &or(&props["scheme"], "internet-facing"));
-    } else if plan.input.attributes["dnsName"].is_string() && props["recreate"] != true {
-        let lost = text(&plan.input.attributes["dnsName"]);
-        let message = format!(
-            "the balancer at {lost} is gone, and a new one has another DNS name; `recreate: true` consents"
-        );
-        return plan.diff.problems.add("/recreate", message);
+    fn named(props: &Props) -> &Named {
+        &props.named
     }
-    match flavour(props) {
-        _ if plan.diff.replaces() => plan.unsettle(&["targetGroupArns"]),
-        "classic" => classic::converge(plan),
-        _ => modern::converge(plan),
-    }
-}
 
-fn remove(plan: &mut Plan) {
-    match (&plan.seen["arn"], plan.seen["dnsName"].is_string()) {
-        (_, false) => {}
-        (Value::Null, _) => {
-            plan.drop("", "balancer", classic::request(plan, "DeleteLoadBalancer", json!({})))
+    fn check(props: &Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
+
+    fn id_lists(props: &Props) -> Vec<IdList<'_>> {
+        vec![IdList::security_groups(&props.security_group_ids), IdList::subnets(&props.subnets)]
+    }
+
+    async fn names(call: &Call) -> Result<Set> {
+        observe::names(&call.io).await
+    }
+
+    async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
+        observe::observe(cx).await
+    }
+
+    fn tags(seen: &Seen) -> Option<&Tags> {
+        seen.tags.as_ref()
+    }
+
+    fn attributes(cx: &Context<'_, Self>, seen: &Seen) -> Attributes {
+        observe::attributes(cx, seen)
+    }
+
+    fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
+        let balancer = stored.seen.as_ref().and_then(|seen| seen.balancer.as_ref());
+        let homes = stored.attributes.subnets.iter().chain(balancer.map(|it| &it.common.vpc_id));
+        let is_protected = balancer.and_then(Balancer::modern).is_some_and(|it| it.is_protected());
+        Facts {
+            identity: stored
+                .identity(stored.attributes.dns_name.as_ref(), |it| it.balancer.is_some()),
+            marks: stored.marks(),
+            footprint: Footprint { containers: objects(homes), ..input.footprint() },
+            health: balancer.and_then(Balancer::modern).map_or(Health::Healthy, |it| it.health()),
+            undeletable: is_protected.then(|| {
+                format!(
+                    "its attribute `{}` is true; apply it as false first",
+                    modern::DELETION_PROTECTION
+                )
+            }),
+            loss: "its DNS name stops answering".into(),
         }
-        // Its listeners go with it.
-        (arn, _) => plan.drop(
-            "",
-            "balancer",
-            ELB.request("DeleteLoadBalancer", json!({ "LoadBalancerArn": arn })),
-        ),
     }
-    plan.then();
-    targets::sweep(plan, &[]);
+
+    fn planned(input: &Input<Self>) -> Footprint {
+        Footprint {
+            containers: IdList::subnets(&input.props.subnets).objects(),
+            ..Footprint::declared(&Self::META, &input.json.props)
+        }
+    }
+
+    fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
+        let (wanted, subnets) = (IdList::subnets(&input.props.subnets), &stored.attributes.subnets);
+        let mut left: Vec<_> =
+            subnets.iter().filter(|id| !wanted.keeps(id, &input.json.unknown)).collect();
+        // Subnets that are not yet known may be in another VPC.
+        if left.len() == subnets.len() && input.json.unknown.touches("/subnets") {
+            let balancer = stored.seen.as_ref().and_then(|seen| seen.balancer.as_ref());
+            left.extend(balancer.map(|it| &it.common.vpc_id));
+        }
+        objects(left)
+    }
+
+    fn permissions(_: &Input<Self>, permissions: &mut Permissions) {
+        allow(permissions, &ACTIONS, &[]);
+        // Elastic Load Balancing looks at the VPC with the caller's rights.
+        let looks =
+            ["ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", "ec2:DescribeVpcs"];
+        permissions.add(&looks, "*");
+        allow_service_role(permissions, "elasticloadbalancing");
+    }
+
+    fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Seen) {
+        converge::converge(plan, input, seen);
+    }
+
+    fn remove(plan: &mut Plan, seen: &Seen) {
+        converge::remove(plan, seen);
+    }
+
+    fn location(seen: &Seen) -> Members {
+        let types = seen.balancer.iter().map(|balancer| balancer.common.r#type.as_str());
+        types.map(|it| ("type".into(), it.into())).collect()
+    }
 }
+
+const ACTIONS: Actions = Actions {
+    read: &[
+        "ec2:DescribeSecurityGroups",
+        "ec2:DescribeSubnets",
+        "elasticloadbalancing:DescribeListeners",
+        "elasticloadbalancing:DescribeLoadBalancerAttributes",
+        "elasticloadbalancing:DescribeLoadBalancers",
+        "elasticloadbalancing:DescribeTags",
+        "elasticloadbalancing:DescribeTargetGroupAttributes",
+        "elasticloadbalancing:DescribeTargetGroups",
+    ],
+    write: &[
+        "elasticloadbalancing:AddTags",
+        "elasticloadbalancing:ApplySecurityGroupsToLoadBalancer",
+        "elasticloadbalancing:AttachLoadBalancerToSubnets",
+        "elasticloadbalancing:ConfigureHealthCheck",
+        "elasticloadbalancing:CreateListener",
+        "elasticloadbalancing:CreateLoadBalancer",
+        "elasticloadbalancing:CreateLoadBalancerListeners",
+        "elasticloadbalancing:CreateTargetGroup",
+        "elasticloadbalancing:DeleteListener",
+        "elasticloadbalancing:DeleteLoadBalancer",
+        "elasticloadbalancing:DeleteLoadBalancerListeners",
+        "elasticloadbalancing:DeleteTargetGroup",
+        "elasticloadbalancing:DetachLoadBalancerFromSubnets",
+        "elasticloadbalancing:ModifyListener",
+        "elasticloadbalancing:ModifyLoadBalancerAttributes",
+        "elasticloadbalancing:ModifyTargetGroup",
+        "elasticloadbalancing:ModifyTargetGroupAttributes",
+        "elasticloadbalancing:RemoveTags",
+        "elasticloadbalancing:SetSecurityGroups",
+        "elasticloadbalancing:SetSubnets",
+    ],
+    list: &[],
+};

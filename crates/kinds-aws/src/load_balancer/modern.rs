@@ -1,189 +1,265 @@
 //! A network or application load balancer, and its listeners.
 
-use ekstep_protocol::pointer;
+use ekstep_machine::Io;
 use ekstep_resource::aws::api::ELB;
+use ekstep_resource::aws::tag_list::pairs;
 use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::json::{items, members, or, plain, set, set_of, text, typed};
-use serde_json::{Value, json};
+use ekstep_resource::facts::Health;
+use ekstep_resource::tags::Tags;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{flavour, listeners, targets};
+use super::model::Props;
+use super::observe::{Api, Balancer, Common, Seen};
+use super::settings::{self, AttributeMap, OF_BALANCER};
+use super::{listeners, targets};
 use crate::plan::Plan;
-use crate::site::Site;
-use crate::tagging::{mapping, pairs, tags};
+use crate::reply::Read;
+use crate::values::{Set, set};
 
+pub(super) const DELETION_PROTECTION: &str = "deletion_protection.enabled";
 /// TLS 1.2 and 1.3. The API's own default also allows 1.0.
 const TLS_POLICY: &str = "ELBSecurityPolicy-TLS13-1-2-2021-06";
 
-pub(super) async fn observe(site: &Site<'_>) -> Result<Value> {
-    let (io, groups) = (site.io, targets::observe(site).await?);
-    let found =
-        ELB.request("DescribeLoadBalancers", json!({ "Names": [site.name] })).find(io).await?;
-    let balancer = &found["LoadBalancers"][0];
-    let tags = if balancer.is_null() {
-        Value::Null
-    } else {
-        targets::tags_of(io, &balancer["LoadBalancerArn"]).await?
-    };
-    if tags.is_null() {
-        let tags = members(&groups).next().map(|(_, group)| &group["tags"]);
-        return Ok(json!({ "groups": groups, "tags": tags }));
-    }
-    let (arn, of_it) =
-        (&balancer["LoadBalancerArn"], json!({ "LoadBalancerArn": balancer["LoadBalancerArn"] }));
-    let listed = ELB.request("DescribeListeners", of_it.clone()).pages(io, "Listeners").await?;
-    let listener = |it: &Value| {
-        let action = &it["DefaultActions"][0];
-        let group = action
-            .get("TargetGroupArn")
-            .unwrap_or(&action["ForwardConfig"]["TargetGroups"][0]["TargetGroupArn"]);
-        let certificate =
-            it["Certificates"][0]["CertificateArn"].as_str().filter(|it| !it.is_empty());
-        json!({ "arn": it["ListenerArn"], "port": typed(&it["Port"]), "protocol": it["Protocol"], "certificate": certificate, "group": group })
-    };
-    let mut listeners: Vec<_> = items(&listed).map(listener).collect();
-    listeners.sort_unstable_by_key(|it| it["port"].as_i64());
-    Ok(json!({
-        "arn": arn,
-        "tags": tags,
-        "type": balancer["Type"],
-        "state": balancer["State"],
-        "vpcId": balancer["VpcId"],
-        "dnsName": balancer["DNSName"],
-        "hostedZoneId": balancer["CanonicalHostedZoneId"],
-        "scheme": balancer["Scheme"],
-        "subnets": set_of(&balancer["AvailabilityZones"], "SubnetId"),
-        "securityGroupIds": set(&balancer["SecurityGroups"]),
-        "attributes": mapping(&ELB.request("DescribeLoadBalancerAttributes", of_it).find(io).await?["Attributes"]),
-        "listeners": listeners,
-        "groups": groups,
-    }))
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Modern {
+    pub arn: String,
+    state: Status,
+    attributes: AttributeMap,
+    /// In the order of their ports.
+    pub listeners: Vec<Listener>,
 }
 
-pub(super) fn converge(plan: &mut Plan) {
-    let (props, seen, arn) = (plan.props, plan.seen, &plan.seen["arn"]);
-    let (subnets, groups) = (set(&props["subnets"]), set(&props["securityGroupIds"]));
-    if arn.is_null() {
-        let create = json!({
-            "Name": plan.name,
-            "Type": flavour(props),
-            "Scheme": or(&props["scheme"], "internet-facing"),
-            "Subnets": subnets,
-            "SecurityGroups": groups,
-            "Tags": pairs(&plan.tags(&[])),
-        });
-        return plan.add("", "balancer", ELB.request("CreateLoadBalancer", create));
-    }
-    retag(plan, seen);
-    match text(&seen["state"]["Code"]) {
-        "provisioning" => plan.wait("the balancer", "provisioning"),
-        "failed" => {
-            plan.diff.broken = true;
-            let message = format!("the balancer has failed: {}", text(&seen["state"]["Reason"]));
-            plan.fail(
-                Error::new(Code::CreateFailed, message)
-                    .hint("remove the cause; the next apply replaces it"),
-            );
-            return plan.fixed("/state", &json!("failed"), &json!("active"));
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Status {
+    code: String,
+    reason: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Listener {
+    arn: String,
+    port: Option<i64>,
+    protocol: String,
+    certificate: Option<String>,
+    /// The ARN of the target group that it forwards to.
+    pub group: Option<String>,
+}
+
+impl Modern {
+    pub fn health(&self) -> Health {
+        match self.state.code.as_str() {
+            "provisioning" => Health::Changing,
+            "active_impaired" => Health::Degraded,
+            "failed" => Health::Failed,
+            _ => Health::Healthy,
         }
-        _ => {}
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        (self.health() == Health::Failed).then(|| {
+            Error::new(
+                Code::CreateFailed,
+                format!("the balancer has failed: {}", self.state.reason),
+            )
+            .hint("remove the cause; the next apply replaces it")
+        })
+    }
+
+    pub fn is_protected(&self) -> bool {
+        self.attributes.get(DELETION_PROTECTION).is_some_and(|value| value == "true")
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Described {
+    load_balancer_arn: String,
+    r#type: String,
+    state: Status,
+    vpc_id: String,
+    #[serde(rename = "DNSName")]
+    dns_name: String,
+    canonical_hosted_zone_id: String,
+    scheme: String,
+    availability_zones: Vec<Zone>,
+    security_groups: Set,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Zone {
+    subnet_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct DescribedListener {
+    listener_arn: String,
+    port: Option<i64>,
+    protocol: String,
+    certificates: Vec<Certificate>,
+    default_actions: Vec<Action>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Certificate {
+    certificate_arn: Option<String>,
+}
+
+/// It names its target group in either of two places.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Action {
+    target_group_arn: Option<String>,
+    forward_config: Forward,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Forward {
+    target_groups: Vec<ForwardTarget>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct ForwardTarget {
+    target_group_arn: Option<String>,
+}
+
+impl From<DescribedListener> for Listener {
+    fn from(described: DescribedListener) -> Self {
+        let group = described.default_actions.into_iter().next().and_then(|action| {
+            let first = action.forward_config.target_groups.into_iter().next();
+            action.target_group_arn.or(first.and_then(|it| it.target_group_arn))
+        });
+        Listener {
+            arn: described.listener_arn,
+            port: described.port,
+            protocol: described.protocol,
+            certificate: described
+                .certificates
+                .into_iter()
+                .next()
+                .and_then(|it| it.certificate_arn),
+            group,
+        }
+    }
+}
+
+pub(super) async fn observe(io: &Io, name: &str) -> Result<Option<(Balancer, Tags)>> {
+    let request = ELB.request("DescribeLoadBalancers", json!({ "Names": [name] }));
+    let found: Vec<Described> = request.read_all(io, "LoadBalancers").await?;
+    let Some(described) = found.into_iter().next() else { return Ok(None) };
+    let arn = described.load_balancer_arn;
+    let Some(tags) = settings::tags_of(io, &arn).await? else { return Ok(None) };
+    let request = ELB.request("DescribeListeners", json!({ "LoadBalancerArn": arn }));
+    let listeners: Vec<DescribedListener> = request.read_all(io, "Listeners").await?;
+    let mut listeners: Vec<_> = listeners.into_iter().map(Listener::from).collect();
+    listeners.sort_by_key(|listener| listener.port);
+    let common = Common {
+        r#type: described.r#type,
+        scheme: described.scheme,
+        dns_name: described.dns_name,
+        hosted_zone_id: described.canonical_hosted_zone_id,
+        vpc_id: described.vpc_id,
+        subnets: set(described.availability_zones.into_iter().map(|zone| zone.subnet_id)),
+        security_group_ids: described.security_groups,
+    };
+    let attributes = OF_BALANCER.read(io, &arn).await?;
+    let modern = Modern { arn, state: described.state, attributes, listeners };
+    Ok(Some((Balancer { common, api: Api::Modern(modern) }, tags)))
+}
+
+pub(super) fn create(plan: &mut Plan, props: &Props) {
+    let parameters = json!({
+        "Name": plan.name,
+        "Type": props.r#type,
+        "Scheme": props.scheme,
+        "Subnets": set(&props.subnets),
+        "SecurityGroups": set(&props.security_group_ids),
+        "Tags": pairs(&plan.tags(&[])),
+    });
+    plan.add("", "balancer", ELB.request("CreateLoadBalancer", parameters));
+}
+
+pub(super) fn update(
+    plan: &mut Plan,
+    props: &Props,
+    seen: &Seen,
+    common: &Common,
+    modern: &Modern,
+) {
+    let arn = &modern.arn;
+    if let Some(tags) = &seen.tags {
+        settings::retag(plan, arn, tags);
+    }
+    if modern.health() == Health::Changing {
+        plan.wait("the balancer", "provisioning");
     }
     plan.then();
-    let had_groups = items(&seen["securityGroupIds"]).len() > 0;
-    if flavour(props) == "network"
-        && had_groups == groups.is_empty()
-        && plan.manages("/securityGroupIds")
-    {
-        plan.fixed("/securityGroupIds", &seen["securityGroupIds"], &json!(groups));
-    } else if !groups.is_empty() {
-        let request = ELB.request(
-            "SetSecurityGroups",
-            json!({ "LoadBalancerArn": arn, "SecurityGroups": groups }),
+    let (subnets, groups) = (set(&props.subnets), set(&props.security_group_ids));
+    if !groups.is_empty() {
+        let request = json!({ "LoadBalancerArn": arn, "SecurityGroups": groups });
+        plan.change(
+            "/securityGroupIds",
+            &common.security_group_ids,
+            groups,
+            ELB.request("SetSecurityGroups", request),
         );
-        plan.change("/securityGroupIds", &seen["securityGroupIds"], &json!(groups), request);
     }
     let request = ELB.request("SetSubnets", json!({ "LoadBalancerArn": arn, "Subnets": subnets }));
-    plan.change("/subnets", &seen["subnets"], &json!(subnets), request);
-    set_attributes(
-        plan,
-        "/attributes",
-        seen,
-        &props["attributes"],
-        ("ModifyLoadBalancerAttributes", "LoadBalancerArn"),
-    );
+    plan.change("/subnets", &common.subnets, subnets, request);
+    OF_BALANCER.converge(plan, arn, &modern.attributes, &props.attributes);
 
     let wanted = listeners::wanted(props);
-    let names: Vec<_> = wanted.iter().map(|listener| targets::ensure(plan, listener)).collect();
+    let names: Vec<_> =
+        wanted.iter().map(|it| targets::ensure(plan, props, seen, &common.vpc_id, it)).collect();
     plan.then();
     for old in
-        items(&seen["listeners"]).filter(|old| wanted.iter().all(|new| new["port"] != old["port"]))
+        modern.listeners.iter().filter(|old| wanted.iter().all(|new| old.port != Some(new.port)))
     {
-        plan.drop(
-            "/listener",
-            &plain(&old["port"]),
-            ELB.request("DeleteListener", json!({ "ListenerArn": old["arn"] })),
-        );
+        let delete = ELB.request("DeleteListener", json!({ "ListenerArn": old.arn }));
+        plan.remove("/listener", &old.port.unwrap_or_default().to_string(), delete);
         plan.unsettle(&["targetGroupArns"]);
     }
     for (new, name) in wanted.iter().zip(&names) {
-        listen(plan, new, &or(&seen["groups"][name]["arn"], "a new target group"));
+        listen(plan, modern, new, seen.groups.get(name).map_or("a new target group", |it| &it.arn));
     }
     plan.then();
-    targets::sweep(plan, &names);
+    targets::sweep(plan, seen, &names);
 }
 
-fn listen(plan: &mut Plan, new: &Value, group: &Value) {
-    let (seen, port) = (plan.seen, plain(&new["port"]));
+fn listen(plan: &mut Plan, modern: &Modern, new: &listeners::Listener, group: &str) {
     let mut request = json!({
-        "Port": new["port"],
-        "Protocol": new["protocol"],
-        "Certificates": [{ "CertificateArn": new["certificateArn"] }],
+        "Port": new.port,
+        "Protocol": new.protocol,
+        "Certificates": [{ "CertificateArn": new.certificate_arn }],
         "DefaultActions": [{ "Type": "forward", "TargetGroupArn": group }],
     });
-    let old = items(&seen["listeners"]).find(|old| old["port"] == new["port"]);
+    let old = modern.listeners.iter().find(|old| old.port == Some(new.port));
     // A listener that is secure already keeps its policy, which somebody may have chosen.
-    if new["certificateArn"].is_string() && old.is_none_or(|old| old["certificate"].is_null()) {
+    if new.certificate_arn.is_some() && old.is_none_or(|old| old.certificate.is_none()) {
         request["SslPolicy"] = TLS_POLICY.into();
     }
-    if old.is_none_or(|old| old["group"] != *group) {
+    if old.is_none_or(|old| old.group.as_deref() != Some(group)) {
         plan.unsettle(&["targetGroupArns"]);
     }
     let Some(old) = old else {
-        request["LoadBalancerArn"] = seen["arn"].clone();
-        return plan.add("/listener", &port, ELB.request("CreateListener", request));
-    };
-    request["ListenerArn"] = old["arn"].clone();
-    let (from, to) = (
-        json!([old["protocol"], old["certificate"], old["group"]]),
-        json!([new["protocol"], new["certificateArn"], group]),
-    );
-    plan.change(&format!("/listener/{port}"), &from, &to, ELB.request("ModifyListener", request));
-}
-
-/// For a balancer or a target group, as seen.
-pub(super) fn retag(plan: &mut Plan, object: &Value) {
-    let request = |action, key: &str, tags: Value| {
-        ELB.request(action, json!({ "ResourceArns": [object["arn"]], key: tags }))
-    };
-    let remove = |gone: &[String]| request("RemoveTags", "TagKeys", json!(gone));
-    plan.retag(&object["tags"], &plan.tags(&[]), &remove, &|set| request("AddTags", "Tags", set));
-}
-
-/// The same for attributes. Those that are not declared are left alone.
-pub(super) fn set_attributes(
-    plan: &mut Plan,
-    path: &str,
-    object: &Value,
-    wanted: &Value,
-    (action, key): (&'static str, &str),
-) {
-    let mut changed = tags(wanted);
-    changed.retain(|name, _| {
-        plan.differs(&pointer::child(path, name), &object["attributes"][name], &wanted[name])
-    });
-    if !changed.is_empty() {
-        plan.send(
-            "attributes",
-            ELB.request(action, json!({ key: object["arn"], "Attributes": pairs(&changed) })),
+        request["LoadBalancerArn"] = modern.arn.as_str().into();
+        return plan.add(
+            "/listener",
+            &new.port.to_string(),
+            ELB.request("CreateListener", request),
         );
-    }
+    };
+    request["ListenerArn"] = old.arn.as_str().into();
+    plan.change(
+        &format!("/listener/{}", new.port),
+        (&old.protocol, &old.certificate, &old.group),
+        (new.protocol, &new.certificate_arn, group),
+        ELB.request("ModifyListener", request),
+    );
 }

@@ -8,83 +8,163 @@ mod model;
 mod observe;
 mod occupants;
 mod routes;
+mod sweep;
 
-use ekstep_resource::kind::{Actions, Declared};
+use ekstep_resource::call::Call;
+use ekstep_resource::error::Result;
+use ekstep_resource::facts::{Facts, Footprint, Health};
+use ekstep_resource::kind::Actions;
+use ekstep_resource::permissions::Permissions;
+use ekstep_resource::props::Problems;
+use ekstep_resource::resource::Meta;
+use ekstep_resource::tags::Tags;
 
-use super::{Rules, kind, no_aliases};
+use self::layout::Layout;
+use self::model::{Attributes, Props};
+use self::observe::Seen;
+use crate::ec2::objects;
+use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::permissions::allow;
+use crate::plan::{Plan, Progress};
+use crate::planned::{Context, Input, Planned, Stored};
+use crate::values::Set;
 
-pub(crate) const KIND: Declared = kind::<model::Props, model::Attributes>(
-    "AWS.EC2.Network",
-    &RULES,
-    [&["/cidrBlock", "/existingVpcId", "/name"], &["name", "vpcId"]],
-    20,
-);
+pub(crate) struct Network;
 
-const RULES: Rules = Rules {
-    noun: "network",
-    longest_name: 128,
-    lower_case: false,
-    anchor: "vpcId",
-    actions: Actions {
-        read: &[
-            "ec2:DescribeAddresses",
-            "ec2:DescribeAvailabilityZones",
-            "ec2:DescribeEgressOnlyInternetGateways",
-            "ec2:DescribeInternetGateways",
-            "ec2:DescribeNatGateways",
-            "ec2:DescribeRouteTables",
-            "ec2:DescribeSubnets",
-            "ec2:DescribeVpcAttribute",
-            "ec2:DescribeVpcEndpoints",
-            "ec2:DescribeVpcs",
-        ],
-        write: &[
-            "ec2:AllocateAddress",
-            "ec2:AssociateRouteTable",
-            "ec2:AssociateSubnetCidrBlock",
-            "ec2:AssociateVpcCidrBlock",
-            "ec2:AttachInternetGateway",
-            "ec2:CreateEgressOnlyInternetGateway",
-            "ec2:CreateInternetGateway",
-            "ec2:CreateNatGateway",
-            "ec2:CreateRoute",
-            "ec2:CreateRouteTable",
-            "ec2:CreateSubnet",
-            "ec2:CreateTags",
-            "ec2:CreateVpc",
-            "ec2:CreateVpcEndpoint",
-            "ec2:DeleteEgressOnlyInternetGateway",
-            "ec2:DeleteInternetGateway",
-            "ec2:DeleteNatGateway",
-            "ec2:DeleteRoute",
-            "ec2:DeleteRouteTable",
-            "ec2:DeleteSubnet",
-            "ec2:DeleteTags",
-            "ec2:DeleteVpc",
-            "ec2:DeleteVpcEndpoints",
-            "ec2:DescribeInstances",
-            "ec2:DescribeNetworkInterfaces",
-            "ec2:DetachInternetGateway",
-            "ec2:DisassociateAddress",
-            "ec2:DisassociateRouteTable",
-            "ec2:DisassociateVpcCidrBlock",
-            "ec2:ModifySubnetAttribute",
-            "ec2:ModifyVpcAttribute",
-            "ec2:ModifyVpcEndpoint",
-            "ec2:ReleaseAddress",
-            "ec2:ReplaceRoute",
-            "ec2:ReplaceRouteTableAssociation",
-        ],
-        list: &[],
-    },
-    arns: &[],
-    indirect: &[],
-    check: check::check,
-    resolve: no_aliases,
-    observe: |site| Box::pin(observe::observe(site)),
-    describe: observe::describe,
-    converge: converge::converge,
-    remove: |plan| converge::sweep(plan, &layout::Layout::default()),
-    loss: "its subnets and its NAT addresses are lost",
-    names: Some(|io| Box::pin(observe::names(io))),
+impl Planned for Network {
+    const META: Meta = Outline {
+        name: "AWS.EC2.Network",
+        noun: "network",
+        names: USUAL_NAMES,
+        immutable: &["/cidrBlock", "/existingVpcId", "/name"],
+        stable: &["name", "vpcId"],
+        timeout_minutes: 20,
+        actions: ACTIONS,
+    }
+    .meta();
+    const MAIN_ID: &str = "vpcId";
+
+    type Props = Props;
+    type Seen = Seen;
+    type Attributes = Attributes;
+
+    fn named(props: &Props) -> &Named {
+        &props.named
+    }
+
+    fn check(props: &Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
+
+    async fn names(call: &Call) -> Result<Set> {
+        observe::names(&call.io).await
+    }
+
+    async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
+        observe::observe(cx).await
+    }
+
+    fn tags(seen: &Seen) -> Option<&Tags> {
+        seen.tags.as_ref()
+    }
+
+    fn attributes(cx: &Context<'_, Self>, seen: &Seen) -> Attributes {
+        observe::attributes(cx, seen)
+    }
+
+    fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
+        let vpc_id = stored.attributes.vpc_id.as_ref();
+        let parts = stored.seen.as_ref().map(|seen| &seen.parts);
+        let their_vpc = vpc_id.filter(|id| parts.is_some_and(|it| !it.vpcs.contains_id(id)));
+        let has_parts = parts.is_none_or(|parts| parts.ids().next().is_some());
+        Facts {
+            identity: stored.identity(vpc_id, |seen| seen.vpc.is_some()),
+            marks: stored.marks(),
+            footprint: Footprint {
+                objects: objects(parts.into_iter().flat_map(|parts| parts.ids())),
+                containers: objects(their_vpc),
+                ..input.footprint()
+            },
+            health: parts.map_or(Health::Healthy, |parts| parts.health()),
+            undeletable: None,
+            loss: if has_parts {
+                "its subnets and its NAT addresses are lost".into()
+            } else {
+                "nothing is lost: the VPC and its subnets stay".into()
+            },
+        }
+    }
+
+    fn planned(input: &Input<Self>) -> Footprint {
+        Footprint {
+            objects: Vec::new(),
+            containers: objects(&input.props.existing_vpc_id),
+            ..Footprint::declared(&Self::META, &input.json.props)
+        }
+    }
+
+    fn permissions(_: &Input<Self>, permissions: &mut Permissions) {
+        allow(permissions, &ACTIONS, &[]);
+    }
+
+    fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Seen) {
+        converge::converge(plan, input, seen);
+    }
+
+    fn remove(plan: &mut Plan, seen: &Seen) {
+        sweep::sweep(plan, seen, &Layout::default());
+    }
+}
+
+const ACTIONS: Actions = Actions {
+    read: &[
+        "ec2:DescribeAddresses",
+        "ec2:DescribeAvailabilityZones",
+        "ec2:DescribeEgressOnlyInternetGateways",
+        "ec2:DescribeInternetGateways",
+        "ec2:DescribeNatGateways",
+        "ec2:DescribeRouteTables",
+        "ec2:DescribeSubnets",
+        "ec2:DescribeVpcAttribute",
+        "ec2:DescribeVpcEndpoints",
+        "ec2:DescribeVpcs",
+    ],
+    write: &[
+        "ec2:AllocateAddress",
+        "ec2:AssociateRouteTable",
+        "ec2:AssociateSubnetCidrBlock",
+        "ec2:AssociateVpcCidrBlock",
+        "ec2:AttachInternetGateway",
+        "ec2:CreateEgressOnlyInternetGateway",
+        "ec2:CreateInternetGateway",
+        "ec2:CreateNatGateway",
+        "ec2:CreateRoute",
+        "ec2:CreateRouteTable",
+        "ec2:CreateSubnet",
+        "ec2:CreateTags",
+        "ec2:CreateVpc",
+        "ec2:CreateVpcEndpoint",
+        "ec2:DeleteEgressOnlyInternetGateway",
+        "ec2:DeleteInternetGateway",
+        "ec2:DeleteNatGateway",
+        "ec2:DeleteRoute",
+        "ec2:DeleteRouteTable",
+        "ec2:DeleteSubnet",
+        "ec2:DeleteTags",
+        "ec2:DeleteVpc",
+        "ec2:DeleteVpcEndpoints",
+        "ec2:DescribeInstances",
+        "ec2:DescribeNetworkInterfaces",
+        "ec2:DetachInternetGateway",
+        "ec2:DisassociateAddress",
+        "ec2:DisassociateRouteTable",
+        "ec2:DisassociateVpcCidrBlock",
+        "ec2:ModifySubnetAttribute",
+        "ec2:ModifyVpcAttribute",
+        "ec2:ModifyVpcEndpoint",
+        "ec2:ReleaseAddress",
+        "ec2:ReplaceRoute",
+        "ec2:ReplaceRouteTableAssociation",
+    ],
+    list: &[],
 };

@@ -1,170 +1,224 @@
 //! Reading a network: its own parts, and what else in its VPC matters.
 
+use std::collections::BTreeMap;
+
 use ekstep_machine::Io;
 use ekstep_resource::aws::api::EC2;
-use ekstep_resource::error::{Result, to_json};
-use ekstep_resource::json::{items, members, set, set_of, sorted, text};
+use ekstep_resource::error::Result;
+use ekstep_resource::operation::Verb;
 use ekstep_resource::tags::Tags;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::classes::{ADDRESSES, ALL, EGRESS_ONLY, INTERNET, NAT, SUBNETS, TABLES, VPC};
-use super::layout::only_borrows;
-use crate::ec2::cidr::Cidr;
-use crate::ec2::parts::{self, Class};
-use crate::ec2::{filtered, zones};
-use crate::site::Site;
+use super::Network;
+use super::classes::{
+    Association, Attachment, EgressOnlyGateway, InternetGateway, NetworkParts, RouteTable, Subnet,
+    Vpc,
+};
+use super::layout::{only_borrows, subnet_name};
+use super::model::{Attributes, Tier};
+use super::occupants::{self, Occupant};
+use crate::ec2::parts::{self, Assembly, Object, Part, State};
+use crate::ec2::{Filter, cidr, zones};
+use crate::plan::Declared;
+use crate::planned::{Context, earlier, stored};
+use crate::reply::Read;
+use crate::values::{Set, set, spelling};
 
-pub(super) const DNS: [(&str, &str); 2] =
-    [("enableDnsSupport", "EnableDnsSupport"), ("enableDnsHostnames", "EnableDnsHostnames")];
-
-/// In an existing VPC there may be subnets alone.
-pub(super) async fn names(io: &Io) -> Result<Value> {
-    let (vpcs, subnets) = (VPC.names(io, "").await?, SUBNETS.names(io, "").await?);
-    Ok(sorted([set(&vpcs), set(&subnets)].concat()).into())
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Seen {
+    pub parts: NetworkParts,
+    pub tags: Option<Tags>,
+    /// The zones that are working now.
+    pub zones: Set,
+    pub region: String,
+    /// The VPC that it is in, whoever made that.
+    pub vpc: Option<Part<Vpc>>,
+    pub enable_dns_support: bool,
+    pub enable_dns_hostnames: bool,
+    /// The route table of each subnet in the VPC, by the subnet's id.
+    pub associations: BTreeMap<String, Association>,
+    /// The network interfaces of deleted NAT gateways.
+    pub dead_interfaces: Set,
+    /// The IPv6 ranges of the VPC's subnets.
+    pub ipv6_taken: Set,
+    /// The internet gateway that an existing VPC brings along.
+    pub their_gateway: Option<String>,
+    pub their_egress_only: Option<String>,
+    /// The subnets of an existing VPC that are used as they are, by the names they would have as parts.
+    pub borrowed: BTreeMap<String, Borrowed>,
+    #[serde(skip)]
+    pub occupant: Option<Occupant>,
 }
 
-pub(super) async fn observe(site: &Site<'_>) -> Result<Value> {
-    let (io, mut seen) = (site.io, parts::observe(site, &ALL).await?);
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Borrowed {
+    id: String,
+    availability_zone: String,
+}
+
+impl Seen {
+    pub fn vpc_id(&self) -> Option<&str> {
+        self.vpc.as_ref().map(|vpc| vpc.id.as_str())
+    }
+}
+
+/// In an existing VPC there may be subnets alone.
+pub(super) async fn names(io: &Io) -> Result<Set> {
+    let mut names = Vpc::CLASS.names(io).await?;
+    names.extend(Subnet::CLASS.names(io).await?);
+    Ok(names)
+}
+
+pub(super) async fn observe(cx: &Context<'_, Network>) -> Result<Seen> {
+    let io = cx.io;
+    let known = earlier(cx.input).map(|seen| &seen.parts);
+    let Assembly { parts, tags } =
+        parts::observe(cx.call, &cx.place.name, &NetworkParts::CLASSES, known).await?;
     let zones = zones(io).await?;
-    (seen["zones"], seen["region"]) =
-        (json!(set_of(&zones, "zoneName")), zones[0]["regionName"].clone());
-    let mut vpc = VPC.get(&seen, "").clone();
-    if vpc.is_null() {
-        let inside = SUBNETS.among(&seen).map(|(_, subnet)| text(&subnet["vpcId"])).next();
-        let key = if site.stored().is_null() { "existingVpcId" } else { "vpcId" };
-        let id = inside.unwrap_or(site.place(key)).to_owned();
-        if !id.is_empty() {
-            vpc = VPC.find(io, &[("vpc-id", &[&id])]).await?.pop().unwrap_or_default();
-        }
-    }
-    let Some(id) = vpc["id"].as_str() else { return Ok(seen) };
-    let in_vpc: [(_, &[_]); 1] = [("vpc-id", &[id])];
-    let tables = TABLES.find(io, &in_vpc).await?;
-    seen["associations"] = json!({});
-    for association in tables.iter().flat_map(|table| items(&table["associationSet"])) {
-        seen["associations"][text(&association["subnetId"])] = association.clone();
-    }
+    let mut seen = Seen {
+        vpc: find_vpc(cx, &parts).await?,
+        parts,
+        tags,
+        zones: set(zones.iter().map(|zone| &zone.zone_name)),
+        region: zones.first().map(|zone| zone.region_name.clone()).unwrap_or_default(),
+        ..Seen::default()
+    };
+    let Some(vpc_id) = seen.vpc_id().map(String::from) else { return Ok(seen) };
+    let in_vpc: [Filter; 1] = [("vpc-id", &[&vpc_id])];
+
+    let tables = parts::find::<RouteTable>(io, &in_vpc).await?;
+    let associations = tables.iter().flat_map(|table| &table.object.association_set);
+    seen.associations =
+        associations.filter_map(|it| Some((it.subnet_id.clone()?, it.clone()))).collect();
     // moto leaves an address with the interface of a deleted gateway.
-    if ADDRESSES.among(&seen).filter(|(_, it)| it["associationId"].is_string()).count()
-        > NAT.among(&seen).count()
-    {
-        let all = filtered(NAT.describe, &in_vpc).pages(io, NAT.list).await?;
-        let dead = items(&all).filter(|it| it["state"] == "deleted");
-        seen["deadInterfaces"] =
-            dead.map(|it| it["natGatewayAddressSet"][0]["networkInterfaceId"].clone()).collect();
+    let held = seen.parts.addresses.all().filter(|it| it.object.association_id.is_some());
+    if held.count() > seen.parts.nat_gateways.all().count() {
+        let is_dead = |_: &str, state| state == State::Deleted;
+        seen.dead_interfaces = occupants::gateway_interfaces(io, &vpc_id, &is_dead).await?;
     }
-    if site.props()["ipv6"] == true {
-        let subnets = SUBNETS.find(io, &in_vpc).await?;
-        seen["ipv6Taken"] = json!(sorted(
-            subnets.iter().map(|it| text(&ipv6_range(it)["ipv6CidrBlock"])).collect()
-        ));
+    if cx.input.props.ipv6 == Some(true) {
+        let subnets = parts::find::<Subnet>(io, &in_vpc).await?;
+        let ranges = subnets.iter().filter_map(|subnet| subnet.object.ipv6_range());
+        seen.ipv6_taken = set(ranges.map(|range| &range.ipv6_cidr_block));
     }
-    if VPC.get(&seen, "").is_null() {
-        add_theirs(site, id, &tables, &mut seen).await?;
+    if seen.parts.vpcs.only().is_some() {
+        seen.enable_dns_support =
+            dns_settings(io, &vpc_id, "enableDnsSupport").await?.enable_dns_support.value;
+        seen.enable_dns_hostnames =
+            dns_settings(io, &vpc_id, "enableDnsHostnames").await?.enable_dns_hostnames.value;
     } else {
-        for (name, _) in DNS {
-            let request =
-                EC2.request("DescribeVpcAttribute", json!({ "VpcId": id, "Attribute": name }));
-            seen[name] = request.find(io).await?[name]["value"].clone();
+        add_their_gateways(io, &vpc_id, &mut seen).await?;
+        if only_borrows(Declared::of(&cx.input.json)) {
+            seen.borrowed = borrow(io, &in_vpc, &tables).await?;
+            // Nothing carries tags then. It exists from when it is first applied.
+            if cx.call.verb == Verb::Reconcile || cx.input.attributes.is_some() {
+                seen.tags.get_or_insert_with(|| cx.call.owner().complete(&Tags::new()));
+            }
         }
     }
-    seen["vpc"] = vpc;
-    if site.writing || site.deleting {
-        let occupant = super::occupants::find(site, &seen).await?;
-        if occupant.is_array() {
-            seen["occupant"] = occupant;
-        }
-    }
+    seen.occupant = occupants::find(cx, &vpc_id, &seen).await?;
     Ok(seen)
 }
 
-/// What an existing VPC brings along.
-async fn add_theirs(site: &Site<'_>, id: &str, tables: &[Value], seen: &mut Value) -> Result<()> {
-    let attached: [(_, &[_]); 1] = [("attachment.vpc-id", &[id])];
-    for (class, filters, key) in
-        [(&INTERNET, &attached[..], "theirGateway"), (&EGRESS_ONLY, &[], "theirEgressOnly")]
-    {
-        let is_theirs = |gateway: &Value| {
-            set_of(&gateway["attachmentSet"], "vpcId") == [id]
-                && gateway["id"] != class.get(seen, "")["id"]
-        };
-        seen[key] = class
-            .find(site.io, filters)
-            .await?
-            .into_iter()
-            .find(is_theirs)
-            .unwrap_or_default()["id"]
-            .clone();
+async fn find_vpc(cx: &Context<'_, Network>, parts: &NetworkParts) -> Result<Option<Part<Vpc>>> {
+    if let Some(own) = parts.vpcs.only() {
+        return Ok(Some(own.clone()));
     }
-    if !only_borrows(site.props()) {
-        return Ok(());
+    let of_subnets = parts.subnets.all().next().map(|subnet| &subnet.object.vpc_id);
+    let named = stored(cx.input).map_or(&cx.input.props.existing_vpc_id, |it| &it.vpc_id);
+    match of_subnets.or(named.as_ref()) {
+        Some(id) => Ok(parts::find(cx.io, &[("vpc-id", &[id])]).await?.pop()),
+        None => Ok(None),
     }
-    let table = |key: &str, value: &Value| {
-        tables.iter().find(|it| items(&it["associationSet"]).any(|it| it[key] == *value))
+}
+
+/// EC2 fills in only the one that it is asked for.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct DnsSettings {
+    enable_dns_support: Flag,
+    enable_dns_hostnames: Flag,
+}
+
+#[derive(Default, Deserialize)]
+struct Flag {
+    value: bool,
+}
+
+async fn dns_settings(io: &Io, vpc_id: &str, attribute: &str) -> Result<DnsSettings> {
+    let parameters = json!({ "VpcId": vpc_id, "Attribute": attribute });
+    let reply = EC2.request("DescribeVpcAttribute", parameters).read_optional(io).await?;
+    Ok(reply.unwrap_or_default())
+}
+
+async fn add_their_gateways(io: &Io, vpc_id: &str, seen: &mut Seen) -> Result<()> {
+    let is_theirs = |id: &str, attachments: &[Attachment]| {
+        attachments.iter().any(|it| it.vpc_id == vpc_id) && seen.parts.ids().all(|ours| ours != id)
     };
-    seen["borrowed"] = json!({});
-    for subnet in SUBNETS.find(site.io, &[("vpc-id", &[id])]).await? {
-        let table = table("subnetId", &subnet["id"]).or(table("main", &json!("true")));
-        let is_public = table.is_some_and(|it| {
-            items(&it["routeSet"]).any(|it| text(&it["gatewayId"]).starts_with("igw-"))
-        });
-        let part = SUBNETS.part(&format!(
-            "{} {}",
-            if is_public { "public" } else { "private" },
-            text(&subnet["cidrBlock"])
-        ));
-        seen["borrowed"][part] =
-            json!({ "id": subnet["id"], "availabilityZone": subnet["availabilityZone"] });
-    }
-    // Nothing carries tags then. It exists from when it is first applied.
-    if seen["tags"].is_null() && (site.writing || !site.stored().is_null()) {
-        seen["tags"] = to_json(&site.call.owner().complete(&Tags::new()));
-    }
+    let internet = parts::find::<InternetGateway>(io, &[("attachment.vpc-id", &[vpc_id])]).await?;
+    let internet = internet.into_iter().find(|it| is_theirs(&it.id, &it.object.attachment_set));
+    // EC2 cannot filter these by their VPC.
+    let egress_only = parts::find::<EgressOnlyGateway>(io, &[]).await?;
+    let egress_only =
+        egress_only.into_iter().find(|it| is_theirs(&it.id, &it.object.attachment_set));
+    seen.their_gateway = internet.map(|gateway| gateway.id);
+    seen.their_egress_only = egress_only.map(|gateway| gateway.id);
     Ok(())
 }
 
-/// The ranges that are associated with a VPC or a subnet, or are about to be.
-pub(super) fn ranges<'a>(object: &'a Value, list: &str) -> impl Iterator<Item = &'a Value> {
-    items(&object[list]).filter(|range| range_state(range).starts_with("associat"))
-}
-
-pub(super) fn range_state(range: &Value) -> &str {
-    let state = text(&range.get("cidrBlockState").unwrap_or(&range["ipv6CidrBlockState"])["state"]);
-    // moto wraps a subnet's in more text.
-    if state.contains("'associated'") { "associated" } else { state }
-}
-
-pub(super) fn ipv6_range(object: &Value) -> &Value {
-    ranges(object, "ipv6CidrBlockAssociationSet").next().unwrap_or(&Value::Null)
-}
-
-pub(super) fn describe(_: &Site, seen: &Value) -> Value {
-    let is_single = |(part, _): &(&String, &Value)| !part.contains('#');
-    let mut subnets: Vec<_> =
-        SUBNETS.among(seen).filter(is_single).chain(members(&seen["borrowed"])).collect();
-    subnets.sort_unstable_by_key(|(part, _)| {
-        part.rsplit(' ').next().and_then(Cidr::parse).map(|cidr| cidr.start)
-    });
-    let tier = |tier| {
-        subnets
-            .iter()
-            .filter(|(part, _)| part.contains(tier))
-            .map(|(_, it)| it["id"].clone())
-            .collect::<Value>()
+/// A subnet is public if its route table leads to an internet gateway.
+async fn borrow(
+    io: &Io,
+    in_vpc: &[Filter<'_>],
+    tables: &[Part<RouteTable>],
+) -> Result<BTreeMap<String, Borrowed>> {
+    let table_where = |matches: &dyn Fn(&Association) -> bool| {
+        tables.iter().find(|table| table.object.association_set.iter().any(matches))
     };
-    let all = |class: &Class, key: &str| {
-        class.among(seen).filter(is_single).map(|(_, it)| it[key].clone()).collect::<Value>()
+    let mut borrowed = BTreeMap::new();
+    for Part { id, object: subnet, .. } in parts::find::<Subnet>(io, in_vpc).await? {
+        let table =
+            table_where(&|it| it.subnet_id.as_ref() == Some(&id)).or(table_where(&|it| it.main));
+        let routes = table.into_iter().flat_map(|table| &table.object.route_set);
+        let is_public =
+            routes.filter_map(|it| it.gateway_id.as_ref()).any(|id| id.starts_with("igw-"));
+        let tier = if is_public { Tier::Public } else { Tier::Private };
+        let name = Subnet::CLASS.part_name(&subnet_name(tier, &subnet.cidr_block));
+        borrowed.insert(name, Borrowed { id, availability_zone: subnet.availability_zone });
+    }
+    Ok(borrowed)
+}
+
+pub(super) fn attributes(cx: &Context<'_, Network>, seen: &Seen) -> Attributes {
+    let parts = &seen.parts;
+    let own =
+        parts.subnets.current().map(|(name, it)| (name, &it.id, &it.object.availability_zone));
+    let borrowed =
+        seen.borrowed.iter().map(|(name, it)| (name.as_str(), &it.id, &it.availability_zone));
+    let mut subnets: Vec<_> = own.chain(borrowed).collect();
+    subnets.sort_by_key(|(name, ..)| name.rsplit(' ').next().and_then(cidr::ipv4));
+    let ids_of = |tier: Tier| {
+        let of_tier = subnets.iter().filter(|(name, ..)| name.contains(&spelling(&tier)));
+        of_tier.map(|(_, id, _)| id.to_string()).collect()
     };
-    json!({
-        "vpcId": seen["vpc"]["id"],
-        "cidrBlock": seen["vpc"]["cidrBlock"],
-        "ipv6CidrBlock": ipv6_range(&seen["vpc"])["ipv6CidrBlock"],
-        "zones": sorted(subnets.iter().map(|(_, it)| text(&it["availabilityZone"])).collect()),
-        "publicSubnetIds": tier("public"),
-        "privateSubnetIds": tier("private"),
-        "podSubnetIds": tier("pod"),
-        "natGatewayIds": all(&NAT, "id"),
-        "natAddresses": all(&ADDRESSES, "publicIp"),
-        "routeTableIds": all(&TABLES, "id"),
-    })
+    let vpc = seen.vpc.as_ref().map(|vpc| &vpc.object);
+    Attributes {
+        vpc_id: seen.vpc_id().map(String::from).or_else(|| stored(cx.input)?.vpc_id.clone()),
+        cidr_block: vpc.map(|vpc| vpc.cidr_block.clone()),
+        ipv6_cidr_block: vpc.and_then(Vpc::ipv6_range).map(|range| range.ipv6_cidr_block.clone()),
+        zones: Vec::from_iter(set(subnets.iter().map(|(.., zone)| *zone))),
+        public_subnet_ids: ids_of(Tier::Public),
+        private_subnet_ids: ids_of(Tier::Private),
+        pod_subnet_ids: ids_of(Tier::Pod),
+        nat_gateway_ids: parts.nat_gateways.current().map(|(_, it)| it.id.clone()).collect(),
+        nat_addresses: parts
+            .addresses
+            .current()
+            .map(|(_, it)| it.object.public_ip.clone())
+            .collect(),
+        route_table_ids: parts.route_tables.current().map(|(_, it)| it.id.clone()).collect(),
+    }
 }

@@ -2,117 +2,136 @@
 
 use ekstep_protocol::pointer;
 use ekstep_resource::aws::api::EC2;
-use ekstep_resource::json::{except, items, or, set, sorted, text};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::classes::{EGRESS_ONLY, ENDPOINT, INTERNET, NAT, SUBNETS, TABLES};
-use super::layout::{Layout, Subnet};
-use crate::drive::TOKEN;
+use super::classes::Route;
+use super::layout::{Layout, Slot};
+use super::observe::Seen;
 use crate::plan::Plan;
+use crate::values::{except, set};
+use crate::writes::TOKEN;
 
-/// A default route, with what a reply and a request call its destination.
-struct Destination(&'static str, &'static str, &'static str);
-const IPV4: Destination = Destination("0.0.0.0/0", "destinationCidrBlock", "DestinationCidrBlock");
-const IPV6: Destination =
-    Destination("::/0", "destinationIpv6CidrBlock", "DestinationIpv6CidrBlock");
+/// Until a gateway exists, a diff shows this in place of its id.
+const NEW_GATEWAY: &str = "a new gateway";
 
-pub(super) fn converge(plan: &mut Plan, layout: &Layout) {
-    let (seen, has_ipv6) = (plan.seen, plan.props["ipv6"] == true);
-    // Until a gateway exists, a diff shows this in place of its id.
-    let id =
-        |gateway: &Value, theirs: &Value| or(&or(&gateway["id"], theirs.clone()), "a new gateway");
-    let internet = ("GatewayId", id(INTERNET.get(seen, ""), &seen["theirGateway"]));
-    let egress_only =
-        ("EgressOnlyInternetGatewayId", id(EGRESS_ONLY.get(seen, ""), &seen["theirEgressOnly"]));
+/// That of a default route.
+struct Destination {
+    range: &'static str,
+    parameter: &'static str,
+    of: fn(&Route) -> Option<&str>,
+}
+
+const IPV4: Destination = Destination {
+    range: "0.0.0.0/0",
+    parameter: "DestinationCidrBlock",
+    of: |route| route.destination_cidr_block.as_deref(),
+};
+const IPV6: Destination = Destination {
+    range: "::/0",
+    parameter: "DestinationIpv6CidrBlock",
+    of: |route| route.destination_ipv6_cidr_block.as_deref(),
+};
+
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    parameter: &'static str,
+    id: Option<&'a str>,
+}
+
+pub(super) fn converge(plan: &mut Plan, seen: &Seen, layout: &Layout) {
+    let parts = &seen.parts;
+    let internet = Target {
+        parameter: "GatewayId",
+        id: parts.internet_gateways.id("").or(seen.their_gateway.as_deref()),
+    };
+    let egress_only = Target {
+        parameter: "EgressOnlyInternetGatewayId",
+        id: parts.egress_only_gateways.id("").or(seen.their_egress_only.as_deref()),
+    };
     for subnet in &layout.subnets {
-        let zone = layout.nat.iter().find(|zone| **zone == subnet.zone).or(layout.nat.first());
-        let nat = zone.map(|zone| ("NatGatewayId", id(NAT.get(seen, zone), &Value::Null)));
-        let (four, six) = if subnet.is_public() {
-            (Some(&internet), &internet)
-        } else {
-            (nat.as_ref(), &egress_only)
-        };
-        route(plan, subnet, &IPV4, four);
-        route(plan, subnet, &IPV6, has_ipv6.then_some(six));
+        let zones = &layout.nat_zones;
+        let zone = zones.iter().find(|zone| **zone == subnet.zone).or(zones.first());
+        let nat =
+            zone.map(|zone| Target { parameter: "NatGatewayId", id: parts.nat_gateways.id(zone) });
+        let (ipv4, ipv6) =
+            if subnet.is_public() { (Some(internet), internet) } else { (nat, egress_only) };
+        route(plan, seen, subnet, &IPV4, ipv4);
+        route(plan, seen, subnet, &IPV6, layout.has_ipv6.then_some(ipv6));
     }
     // A subnet gets its table only once that leads somewhere.
     plan.then();
-    layout.subnets.iter().for_each(|subnet| associate(plan, &subnet.which()));
-    if !layout.endpoint.is_empty() {
-        endpoint(plan, layout);
+    for name in layout.subnet_names() {
+        associate(plan, seen, &name);
+    }
+    if layout.has_endpoint {
+        endpoint(plan, seen, layout);
     }
 }
 
 fn route(
     plan: &mut Plan,
-    subnet: &Subnet,
+    seen: &Seen,
+    subnet: &Slot,
     destination: &Destination,
-    target: Option<&(&str, Value)>,
+    target: Option<Target>,
 ) {
-    let table = TABLES.get(plan.seen, &subnet.which());
-    let found = items(&table["routeSet"]).find(|route| route[destination.1] == destination.0);
-    let keys = ["natGatewayId", "gatewayId", "egressOnlyInternetGatewayId"];
-    let current =
-        found.map(|it| keys.iter().find_map(|key| it[key].as_str()).unwrap_or("something else"));
-    let mut request = json!({ "RouteTableId": table["id"], destination.2: destination.0 });
-    let path = pointer::child(&pointer::child("/route", &subnet.which()), destination.0);
+    let name = subnet.name();
+    let table = seen.parts.route_tables.get(&name);
+    let mut routes = table.into_iter().flat_map(|table| &table.object.route_set);
+    let current = routes.find(|it| (destination.of)(it) == Some(destination.range)).map(|it| {
+        let ids = [&it.nat_gateway_id, &it.gateway_id, &it.egress_only_internet_gateway_id];
+        ids.into_iter().find_map(Option::as_deref).unwrap_or("something else")
+    });
+    let mut request =
+        json!({ "RouteTableId": table.map(|it| &it.id), destination.parameter: destination.range });
+    let path = pointer::child(&pointer::child("/route", &name), destination.range);
     match target {
-        Some((parameter, id)) => {
-            request[parameter] = id.clone();
-            let action = if found.is_some() { "ReplaceRoute" } else { "CreateRoute" };
-            plan.change(&path, &json!(current), id, EC2.request(action, request));
+        Some(target) => {
+            let id = target.id.unwrap_or(NEW_GATEWAY);
+            request[target.parameter] = id.into();
+            let action = if current.is_some() { "ReplaceRoute" } else { "CreateRoute" };
+            plan.change(&path, current, id, EC2.request(action, request));
         }
         // Without our NAT gateways, the default route is the user's to set.
-        None if NAT.among(plan.seen).any(|(_, gateway)| gateway["id"].as_str() == current) => {
-            plan.diff
-                .disrupt(format!("the subnet {} loses its way to the internet", subnet.which()));
-            plan.change(&path, &json!(current), &Value::Null, EC2.request("DeleteRoute", request));
+        None if current.is_some_and(|id| seen.parts.nat_gateways.contains_id(id)) => {
+            plan.diff.disrupt(format!("the subnet {name} loses its way to the internet"));
+            plan.change(&path, current, None::<&str>, EC2.request("DeleteRoute", request));
         }
         None => {}
     }
 }
 
-fn associate(plan: &mut Plan, which: &str) {
-    let (subnet, table) =
-        (&SUBNETS.get(plan.seen, which)["id"], &TABLES.get(plan.seen, which)["id"]);
-    let current = &plan.seen["associations"][text(subnet)];
-    let request = match current.get("routeTableAssociationId") {
-        Some(id) => EC2.request(
+fn associate(plan: &mut Plan, seen: &Seen, name: &str) {
+    let (subnet, table) = (seen.parts.subnets.id(name), seen.parts.route_tables.id(name));
+    let current = subnet.and_then(|id| seen.associations.get(id));
+    let request = match current {
+        Some(current) => EC2.request(
             "ReplaceRouteTableAssociation",
-            json!({ "AssociationId": id, "RouteTableId": table }),
+            json!({ "AssociationId": current.route_table_association_id, "RouteTableId": table }),
         ),
         None => {
             EC2.request("AssociateRouteTable", json!({ "SubnetId": subnet, "RouteTableId": table }))
         }
     };
-    plan.change(&pointer::child("/association", which), &current["routeTableId"], table, request);
+    let current_table = current.map(|it| &it.route_table_id);
+    plan.change(&pointer::child("/association", name), current_table, table, request);
 }
 
-fn endpoint(plan: &mut Plan, layout: &Layout) {
-    let seen = plan.seen;
-    let tables = sorted(
-        layout.subnets.iter().map(|it| text(&TABLES.get(seen, &it.which())["id"])).collect(),
-    );
+fn endpoint(plan: &mut Plan, seen: &Seen, layout: &Layout) {
+    let (tables, names) = (&seen.parts.route_tables, layout.subnet_names());
+    let wanted = set(names.iter().filter_map(|name| tables.id(name)));
     let create = json!({
-        "VpcId": seen["vpc"]["id"],
-        "ServiceName": format!("com.amazonaws.{}.s3", text(&seen["region"])),
+        "VpcId": seen.vpc_id(),
+        "ServiceName": format!("com.amazonaws.{}.s3", seen.region),
         "VpcEndpointType": "Gateway",
-        "RouteTableId": tables,
+        "RouteTableId": wanted,
         "ClientToken": TOKEN,
     });
-    let found = plan.ensure(&ENDPOINT, "", &[], create);
-    let present = set(&found["routeTableIdSet"]);
-    let leaving = plan.surplus(&TABLES, &layout.subnet_names());
-    let remove: Vec<_> =
-        leaving.iter().map(|(_, it)| text(&it["id"])).filter(|id| present.contains(id)).collect();
-    let add = except(&tables, &present);
-    if !found.is_null() {
-        let request = json!({ "VpcEndpointId": found["id"], "AddRouteTableId": add, "RemoveRouteTableId": remove });
-        plan.change(
-            "/endpoint/routeTables",
-            &json!(remove),
-            &json!(add),
-            EC2.request("ModifyVpcEndpoint", request),
-        );
-    }
+    let Some(endpoint) = plan.ensure(&seen.parts.endpoints, "", &[], create) else { return };
+    let present = set(&endpoint.object.route_table_id_set);
+    let leaving = tables.surplus(&names).into_iter().map(|(_, table)| &table.id);
+    let remove: Vec<_> = leaving.filter(|id| present.contains(*id)).collect();
+    let add = except(&wanted, &present);
+    let request = json!({ "VpcEndpointId": endpoint.id, "AddRouteTableId": add, "RemoveRouteTableId": remove });
+    plan.change("/endpoint/routeTables", remove, add, EC2.request("ModifyVpcEndpoint", request));
 }

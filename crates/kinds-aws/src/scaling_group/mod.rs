@@ -1,179 +1,159 @@
 //! `AWS.AutoScaling.Group`: self-managed nodes.
 
+mod capacity;
+mod check;
 mod converge;
+mod described;
 mod model;
+mod observe;
 mod rollout;
 
-use ekstep_machine::Io;
-use ekstep_resource::aws::api::{AUTO_SCALING, ApiRequest};
+use ekstep_protocol::ObjectId;
+use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
-use ekstep_resource::json::{items, set_of, sorted, text, typed};
-use ekstep_resource::kind::{Actions, Declared};
+use ekstep_resource::facts::{Facts, Footprint, Health};
+use ekstep_resource::kind::Actions;
+use ekstep_resource::permissions::Permissions;
 use ekstep_resource::props::Problems;
-use ekstep_resource::sizing::Scaling;
-use serde_json::{Value, json};
+use ekstep_resource::resource::Meta;
+use ekstep_resource::tags::Tags;
 
-use super::ec2::lookup;
-use super::plan::Plan;
-use super::site::Site;
-use super::tagging::mapping;
-use super::{Rules, instance, kind};
+pub(crate) use self::described::all_groups;
+use self::model::{Attributes, Props};
+use self::observe::Seen;
+use crate::ec2::lookup::IdList;
+use crate::ec2::objects;
+use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::permissions::{Scope, allow, allow_service_role, name_pattern};
+use crate::plan::{Plan, Progress};
+use crate::planned::{Context, Input, Planned, Stored};
+use crate::values::Set;
 
-pub(crate) const KIND: Declared = kind::<model::Props, model::Attributes>(
-    "AWS.AutoScaling.Group",
-    &RULES,
-    [&["/name"], &["name", "arn"]],
-    60,
-);
+pub(crate) struct ScalingGroup;
 
-const RULES: Rules = Rules {
-    noun: "scaling group",
-    longest_name: 128,
-    lower_case: false,
-    anchor: "arn",
-    actions: Actions {
-        read: &[
-            "autoscaling:DescribeAutoScalingGroups",
-            "autoscaling:DescribeInstanceRefreshes",
-            "ec2:DescribeLaunchTemplateVersions",
-            "ec2:DescribeSubnets",
-        ],
-        write: &[
-            "autoscaling:AttachLoadBalancerTargetGroups",
-            "autoscaling:AttachLoadBalancers",
-            "autoscaling:CreateAutoScalingGroup",
-            "autoscaling:CreateOrUpdateTags",
-            "autoscaling:DeleteAutoScalingGroup",
-            "autoscaling:DeleteTags",
-            "autoscaling:DetachLoadBalancerTargetGroups",
-            "autoscaling:DetachLoadBalancers",
-            "autoscaling:ResumeProcesses",
-            "autoscaling:StartInstanceRefresh",
-            "autoscaling:SuspendProcesses",
-            "autoscaling:UpdateAutoScalingGroup",
-        ],
-        list: &[],
-    },
-    arns: &[
-        ("autoscaling:Describe", "*"),
-        (
-            "autoscaling:",
-            "arn:*:autoscaling:${Region}:*:autoScalingGroup:*:autoScalingGroupName/NAME",
-        ),
-    ],
-    indirect: &[
-        ("ec2:CreateTags", "*"),
-        ("ec2:RunInstances", "*"),
-        (
-            "iam:CreateServiceLinkedRole",
-            "arn:*:iam::*:role/aws-service-role/autoscaling.amazonaws.com/*",
-        ),
-    ],
-    check,
-    resolve: |site| Box::pin(lookup::filters(site)),
-    observe: |site| Box::pin(observe(site)),
-    describe,
-    converge: converge::converge,
-    remove,
-    loss: "its instances are ended at once, without being drained",
-    names: Some(|io| Box::pin(names(io))),
-};
+impl Planned for ScalingGroup {
+    const META: Meta = Outline {
+        name: "AWS.AutoScaling.Group",
+        noun: "scaling group",
+        names: USUAL_NAMES,
+        immutable: &["/name"],
+        stable: &["name", "arn"],
+        timeout_minutes: 60,
+        actions: ACTIONS,
+    }
+    .meta();
+    const MAIN_ID: &str = "arn";
 
-fn check(props: &Value, problems: &mut Problems) {
-    let template = &props["launchTemplate"];
-    lookup::check(props, problems);
-    instance::check_registrations(props, problems);
-    sizes(props).check(problems);
-    problems.require(
-        text(&template["id"]).starts_with("lt-"),
-        "/launchTemplate/id",
-        "expected an id such as lt-0a1b2c",
-    );
-    let version = text(&template["version"]);
-    let is_version =
-        matches!(version, "$Latest" | "$Default") || version.parse::<u32>().is_ok_and(|it| it > 0);
-    problems.require(
-        is_version,
-        "/launchTemplate/version",
-        "expected a number, $Latest or $Default",
-    );
-}
+    type Props = Props;
+    type Seen = Seen;
+    type Attributes = Attributes;
 
-/// From props or attributes.
-fn sizes(json: &Value) -> Scaling {
-    let [min_size, max_size, desired_size] =
-        ["minSize", "maxSize", "desiredSize"].map(|key| json["scalingConfig"][key].as_i64());
-    Scaling { min_size, max_size, desired_size }
-}
+    fn named(props: &Props) -> &Named {
+        &props.named
+    }
 
-fn request(plan: &Plan, action: &'static str, mut parameters: Value) -> ApiRequest {
-    parameters["AutoScalingGroupName"] = plan.name.into();
-    AUTO_SCALING.request(action, parameters)
-}
+    fn check(props: &Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
 
-async fn names(io: &Io) -> Result<Value> {
-    let all = AUTO_SCALING
-        .request("DescribeAutoScalingGroups", json!({}))
-        .pages(io, "AutoScalingGroups")
-        .await?;
-    Ok(set_of(&all, "AutoScalingGroupName").into())
-}
+    fn id_lists(props: &Props) -> Vec<IdList<'_>> {
+        vec![IdList::subnets(&props.subnets)]
+    }
 
-async fn observe(site: &Site<'_>) -> Result<Value> {
-    let request = json!({ "AutoScalingGroupNames": [site.name] });
-    let found = AUTO_SCALING.request("DescribeAutoScalingGroups", request).find(site.io).await?;
-    let mut seen = json!({});
-    if let Some(group) =
-        items(&found["AutoScalingGroups"]).find(|it| it["AutoScalingGroupName"] == site.name)
-    {
-        let mixed = &group["MixedInstancesPolicy"];
-        let template = mixed["LaunchTemplate"]
-            .get("LaunchTemplateSpecification")
-            .unwrap_or(&group["LaunchTemplate"]);
-        let shares = &mixed["InstancesDistribution"];
-        let types: Value = items(&mixed["LaunchTemplate"]["Overrides"])
-            .map(|it| it["InstanceType"].clone())
-            .collect();
-        let mixed = mixed.get("LaunchTemplate").map(|_| json!({
-            "instanceTypes": types,
-            "onDemandBaseCapacity": typed(&shares["OnDemandBaseCapacity"]),
-            "onDemandPercentageAboveBaseCapacity": typed(&shares["OnDemandPercentageAboveBaseCapacity"]),
-            "spotAllocationStrategy": shares["SpotAllocationStrategy"],
-        }));
-        seen = json!({
-            "arn": group["AutoScalingGroupARN"],
-            "tags": mapping(&group["Tags"]),
-            "leaving": text(&group["Status"]).contains("elete"),
-            "launchTemplate": { "id": template["LaunchTemplateId"], "version": template["Version"] },
-            "subnets": sorted(text(&group["VPCZoneIdentifier"]).split(',').map(str::trim).collect()),
-            "scalingConfig": {
-                "minSize": typed(&group["MinSize"]),
-                "maxSize": typed(&group["MaxSize"]),
-                "desiredSize": typed(&group["DesiredCapacity"]),
+    async fn names(call: &Call) -> Result<Set> {
+        observe::names(&call.io).await
+    }
+
+    async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Seen> {
+        observe::observe(cx, progress).await
+    }
+
+    fn tags(seen: &Seen) -> Option<&Tags> {
+        seen.tags.as_ref()
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Seen) -> Attributes {
+        observe::attributes(seen)
+    }
+
+    fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
+        let seen = stored.seen.as_ref();
+        let protection = seen.and_then(|seen| seen.deletion_protection.as_deref());
+        Facts {
+            identity: stored.identity(stored.attributes.arn.as_ref(), |_| true),
+            marks: stored.marks(),
+            footprint: Footprint {
+                containers: objects(&stored.attributes.subnets),
+                ..input.footprint()
             },
-            "mixedInstances": mixed,
-            "capacityRebalance": group["CapacityRebalance"] == "true",
-            "suspendedProcesses": set_of(&group["SuspendedProcesses"], "ProcessName"),
-            "targetGroupArns": group["TargetGroupARNs"],
-            "loadBalancerNames": group["LoadBalancerNames"],
-        });
+            health: seen.map_or(Health::Healthy, Seen::health),
+            // Each level of protection forbids the forced delete that ends a group's instances.
+            undeletable: protection
+                .filter(|level| *level != "none")
+                .map(|level| format!("its deletion protection is {level}; set it to none first")),
+            loss: "its instances are ended at once, without being drained".into(),
+        }
     }
-    rollout::observe(site, &mut seen).await?;
-    Ok(seen)
+
+    fn planned(input: &Input<Self>) -> Footprint {
+        Footprint {
+            containers: IdList::subnets(&input.props.subnets).objects(),
+            ..Footprint::declared(&Self::META, &input.json.props)
+        }
+    }
+
+    fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
+        let wanted = IdList::subnets(&input.props.subnets);
+        objects(
+            stored.attributes.subnets.iter().filter(|id| !wanted.keeps(id, &input.json.unknown)),
+        )
+    }
+
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
+        let name = name_pattern(input);
+        let arn = format!(
+            "arn:*:autoscaling:${{Region}}:*:autoScalingGroup:*:autoScalingGroupName/{name}"
+        );
+        let scopes = [
+            Scope { prefix: "autoscaling:Describe", arn: "*" },
+            Scope { prefix: "autoscaling:", arn: &arn },
+        ];
+        allow(permissions, &ACTIONS, &scopes);
+        // Auto Scaling tries the template out with the caller's rights.
+        permissions.add(&["ec2:CreateTags", "ec2:RunInstances"], "*");
+        allow_service_role(permissions, "autoscaling");
+    }
+
+    fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Seen) {
+        converge::converge(plan, input, seen);
+    }
+
+    fn remove(plan: &mut Plan, seen: &Seen) {
+        converge::remove(plan, seen);
+    }
 }
 
-fn describe(_: &Site, seen: &Value) -> Value {
-    json!({ "arn": seen["arn"], "scalingConfig": seen["scalingConfig"], "subnets": seen["subnets"] })
-}
-
-fn remove(plan: &mut Plan) {
-    match &plan.seen["leaving"] {
-        Value::Null => {}
-        Value::Bool(true) => plan.wait("the group", "ending its instances"),
-        _ => plan.drop(
-            "",
-            "group",
-            request(plan, "DeleteAutoScalingGroup", json!({ "ForceDelete": true })),
-        ),
-    }
-}
+const ACTIONS: Actions = Actions {
+    read: &[
+        "autoscaling:DescribeAutoScalingGroups",
+        "autoscaling:DescribeInstanceRefreshes",
+        "ec2:DescribeLaunchTemplateVersions",
+        "ec2:DescribeSubnets",
+    ],
+    write: &[
+        "autoscaling:AttachLoadBalancerTargetGroups",
+        "autoscaling:AttachLoadBalancers",
+        "autoscaling:CreateAutoScalingGroup",
+        "autoscaling:CreateOrUpdateTags",
+        "autoscaling:DeleteAutoScalingGroup",
+        "autoscaling:DeleteTags",
+        "autoscaling:DescribeScalingActivities",
+        "autoscaling:DetachLoadBalancerTargetGroups",
+        "autoscaling:DetachLoadBalancers",
+        "autoscaling:ResumeProcesses",
+        "autoscaling:StartInstanceRefresh",
+        "autoscaling:SuspendProcesses",
+        "autoscaling:UpdateAutoScalingGroup",
+    ],
+    list: &[],
+};

@@ -8,129 +8,135 @@
 use ekstep_resource::aws::api::AUTO_SCALING;
 use ekstep_resource::aws::{launch_template, optional};
 use ekstep_resource::error::{Code, Error, Result};
-use ekstep_resource::json::{or, plain, text};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::request;
-use crate::launch_template::{NAME as TEMPLATE, rollout_hash};
+use super::ScalingGroup;
+use super::converge::request;
+use super::model::{Props, Template};
+use super::observe::Seen;
+use crate::launch_template::{LaunchTemplate, rollout_hash};
 use crate::plan::Plan;
-use crate::site::Site;
+use crate::planned::{Context, Planned};
+use crate::reply::{Read, decode_reply};
 use crate::tagging::ROLLOUT;
 
-const START: &str = "StartInstanceRefresh";
+pub(super) const START: &str = "StartInstanceRefresh";
 const RUNNING: &[&str] = &["Pending", "InProgress", "Cancelling", "RollbackInProgress", "Baking"];
 
-pub(super) async fn observe(site: &Site<'_>, seen: &mut Value) -> Result<()> {
-    let (props, template) = (site.props(), &site.props()["launchTemplate"]);
-    let (Some(id), Some(version)) = (template["id"].as_str(), template["version"].as_str()) else {
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct InstanceRefresh {
+    instance_refresh_id: String,
+    status: String,
+    status_reason: String,
+}
+
+pub(super) async fn observe(cx: &Context<'_, ScalingGroup>, seen: &mut Seen) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Reply {
+        /// The newest comes first.
+        instance_refreshes: Vec<InstanceRefresh>,
+    }
+    let Template { id, version } = &cx.input.props.launch_template;
+    if id.is_empty() || version.is_empty() {
         return Ok(());
-    };
-    let found =
-        optional(launch_template::describe(site.io, ("LaunchTemplateId", id), version).await)?;
-    seen["rolloutHash"] = json!(found.map(|version| rollout_hash(&version.data)));
-    let is_changing = |it: &ekstep_protocol::Upstream| {
-        it.attributes["launchTemplateId"] == id && it.attributes["rolloutHash"].is_null()
-    };
-    seen["templateChanges"] =
-        json!(version == "$Latest" && site.input.upstream(TEMPLATE).any(is_changing));
-    if is_owed(props, seen) {
-        let request = json!({ "AutoScalingGroupName": site.name });
-        let reply =
-            AUTO_SCALING.request("DescribeInstanceRefreshes", request).find(site.io).await?;
-        // The newest comes first.
-        seen["refresh"] = reply["InstanceRefreshes"][0].clone();
+    }
+    let found = launch_template::describe(cx.io, ("LaunchTemplateId", id), version).await;
+    seen.rollout_hash = optional(found)?.map(|version| rollout_hash(&version.data));
+    for planned in cx.input.json.upstream(LaunchTemplate::META.name) {
+        let certain: <LaunchTemplate as Planned>::Attributes =
+            decode_reply("the plan", &planned.attributes)?;
+        let is_changing =
+            certain.launch_template_id.as_ref() == Some(id) && certain.rollout_hash.is_none();
+        seen.template_changes |= is_changing && version == "$Latest";
+    }
+    if is_owed(&cx.input.props, seen) {
+        let parameters = json!({ "AutoScalingGroupName": cx.place.name });
+        let request = AUTO_SCALING.request("DescribeInstanceRefreshes", parameters);
+        let reply: Option<Reply> = request.read_optional(cx.io).await?;
+        seen.refresh = reply.and_then(|reply| reply.instance_refreshes.into_iter().next());
     }
     Ok(())
 }
 
-/// A group without the tag, such as an adopted one, is taken to be up to date.
-fn is_owed(props: &Value, seen: &Value) -> bool {
-    let (mark, hash) = (&seen["tags"][ROLLOUT], &seen["rolloutHash"]);
-    props["instanceRefresh"]["enabled"] != false
-        && !text(mark).is_empty()
-        && hash.is_string()
-        && mark != hash
+/// The value of the tag, or the empty text.
+fn observed_mark(seen: &Seen) -> &str {
+    seen.tags.as_ref().and_then(|tags| tags.get(ROLLOUT)).map_or("", String::as_str)
 }
 
-enum Stage {
+/// A group without the tag, such as an adopted one, is taken to be up to date.
+fn is_owed(props: &Props, seen: &Seen) -> bool {
+    let mark = observed_mark(seen);
+    props.instance_refresh.enabled != Some(false)
+        && !mark.is_empty()
+        && seen.rollout_hash.as_ref().is_some_and(|hash| hash != mark)
+}
+
+/// How far the replacement of the instances has come.
+pub(super) enum Rollout<'a> {
     Done,
     /// With the tag that must be set first.
     Due(String),
     Running,
-    Failed,
+    Failed(&'a InstanceRefresh),
 }
 
-fn stage(plan: &Plan) -> Stage {
-    let (seen, refresh) = (plan.seen, &plan.seen["refresh"]);
-    let (hash, status) = (text(&seen["rolloutHash"]), text(&refresh["Status"]));
-    let due = format!("{hash} after {}", plain(&or(&refresh["InstanceRefreshId"], "none")));
-    let mark = text(&seen["tags"][ROLLOUT]);
-    let is_ours = mark.starts_with(hash) && mark != due;
-    match status {
-        _ if !is_owed(plan.props, seen) => Stage::Done,
-        _ if RUNNING.contains(&status) => Stage::Running,
-        "Successful" if is_ours => Stage::Done,
-        _ if is_ours && plan.has_sent(START) => Stage::Failed,
-        _ => Stage::Due(due),
-    }
-}
-
-/// What the tag should hold now.
-pub(super) fn mark(plan: &Plan) -> String {
-    let (mark, hash) = (text(&plan.seen["tags"][ROLLOUT]), text(&plan.seen["rolloutHash"]));
-    match stage(plan) {
-        Stage::Due(due) => due,
-        Stage::Done if is_owed(plan.props, plan.seen) => hash.into(),
-        // The instances of a group without the tag are from the version that it has now.
-        _ if mark.is_empty() && plan.seen["launchTemplate"] == plan.props["launchTemplate"] => {
-            hash.into()
+impl<'a> Rollout<'a> {
+    pub fn of(plan: &Plan, props: &Props, seen: &'a Seen) -> Self {
+        let Some(hash) = seen.rollout_hash.as_ref().filter(|_| is_owed(props, seen)) else {
+            return Rollout::Done;
+        };
+        let newest = seen.refresh.as_ref();
+        let due = format!("{hash} after {}", newest.map_or("none", |it| &it.instance_refresh_id));
+        let mark = observed_mark(seen);
+        let is_ours = mark.starts_with(hash) && mark != due;
+        match newest {
+            Some(refresh) if RUNNING.contains(&refresh.status.as_str()) => Rollout::Running,
+            Some(refresh) if is_ours && refresh.status == "Successful" => Rollout::Done,
+            Some(refresh) if is_ours && plan.progress.has_sent(START) => Rollout::Failed(refresh),
+            _ => Rollout::Due(due),
         }
-        _ if mark.is_empty() => "unknown".into(),
-        _ => mark.into(),
     }
-}
 
-/// A refresh that is running would get a new version half-way.
-pub(super) fn await_others(plan: &mut Plan) {
-    if matches!(stage(plan), Stage::Running)
-        && plan.seen["launchTemplate"] != plan.props["launchTemplate"]
-    {
-        plan.wait("an instance refresh", "running");
-        plan.then();
-    }
-}
-
-pub(super) fn converge(plan: &mut Plan) {
-    let (refresh, settings) = (&plan.seen["refresh"], &plan.props["instanceRefresh"]);
-    let may_change =
-        plan.input.unknown.touches("/launchTemplate") || plan.seen["templateChanges"] == true;
-    if may_change && settings["enabled"] != false {
-        plan.differs("/instances", &json!("current"), &json!("as the new version has them"));
-        plan.diff.disrupt("its instances may be replaced in turn, without being drained");
-    }
-    match stage(plan) {
-        Stage::Done => {}
-        Stage::Running => plan.wait("an instance refresh", "running"),
-        Stage::Failed => {
-            let message = format!(
-                "the instance refresh is {}: {}",
-                text(&refresh["Status"]),
-                text(&refresh["StatusReason"])
-            );
-            plan.fail(
-                Error::new(Code::UpdateFailed, message)
-                    .hint("remove the cause; the next apply starts another"),
-            );
+    /// What the tag should hold now, or the empty text.
+    pub fn mark<'m>(&'m self, props: &Props, seen: &'m Seen) -> &'m str {
+        let (mark, hash) = (observed_mark(seen), seen.rollout_hash.as_deref().unwrap_or_default());
+        match self {
+            Rollout::Due(due) => due,
+            Rollout::Done if is_owed(props, seen) => hash,
+            // The instances of a group without the tag are from the version that it has now.
+            _ if mark.is_empty() && seen.launch_template == props.launch_template => hash,
+            _ if mark.is_empty() => "unknown",
+            _ => mark,
         }
-        Stage::Due(_) => {
-            let preferences = json!({
-                "MinHealthyPercentage": or(&settings["minHealthyPercentage"], 90),
-                "InstanceWarmup": or(&settings["instanceWarmup"], 300),
-            });
-            plan.diff.disrupt("its instances will be replaced in turn, without being drained");
-            let start =
-                request(plan, START, json!({ "Strategy": "Rolling", "Preferences": preferences }));
-            plan.change("/instances", &json!("outdated"), &json!("replaced"), start);
+    }
+
+    pub fn converge(&self, plan: &mut Plan, props: &Props, seen: &Seen) {
+        let settings = &props.instance_refresh;
+        let may_change = plan.declared.unknown.touches("/launchTemplate") || seen.template_changes;
+        if may_change && settings.enabled != Some(false) {
+            plan.differs("/instances", "current", "as the new version has them");
+            plan.diff.disrupt("its instances may be replaced in turn, without being drained");
+        }
+        match self {
+            Rollout::Done => {}
+            Rollout::Running => plan.wait("an instance refresh", "running"),
+            Rollout::Failed(InstanceRefresh { status, status_reason, .. }) => {
+                let message = format!("the instance refresh is {status}: {status_reason}");
+                let hint = "remove the cause; the next apply starts another";
+                plan.fail(Error::new(Code::UpdateFailed, message).hint(hint));
+            }
+            Rollout::Due(_) => {
+                let preferences = json!({
+                    "MinHealthyPercentage": settings.min_healthy_percentage.unwrap_or(90),
+                    "InstanceWarmup": settings.instance_warmup.unwrap_or(300),
+                });
+                plan.diff.disrupt("its instances will be replaced in turn, without being drained");
+                let parameters = json!({ "Strategy": "Rolling", "Preferences": preferences });
+                plan.change("/instances", "outdated", "replaced", request(plan, START, parameters));
+            }
         }
     }
 }

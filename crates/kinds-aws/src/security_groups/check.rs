@@ -1,77 +1,80 @@
 //! The rules of a set's props that the schema cannot express.
 
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+
 use ekstep_protocol::pointer;
-use ekstep_resource::json::{items, members, text};
-use ekstep_resource::props::Problems;
+use ekstep_resource::props::{Problems, suggest};
 use ekstep_resource::syntax::check_name;
-use serde_json::Value;
 
-use crate::ec2::cidr::{self, Cidr};
-use crate::ec2::firewall::{has_ports, protocol};
+use super::model::{Group, Ports, Preset, Props, Rule};
+use crate::ec2::cidr;
+use crate::ec2::firewall::{ALL_PROTOCOLS, has_ports};
 
-pub(super) fn check(props: &Value, problems: &mut Problems) {
-    let (all, preset) = (super::all_groups(props), &props["preset"]);
+const DESCRIPTION_SIGNS: &str = "._-:/()#,@[]+=&;{}!$*";
+
+pub(super) fn check(props: &Props, problems: &mut Problems) {
+    let all = props.all_groups();
     problems.require(
-        text(&props["vpcId"]).starts_with("vpc-"),
+        props.vpc_id.starts_with("vpc-"),
         "/vpcId",
         "expected an id such as vpc-0a1b2c",
     );
-    let is_empty = members(&all).next().is_none() && problems.can_judge("/preset");
+    let is_empty = all.is_empty() && problems.can_judge("/preset");
     problems.require(!is_empty, "/groups", "give at least one group, or a preset");
-    for key in ["apiCidrs", "nodePortCidrs"] {
-        cidr::check_all(&preset[key], &format!("/preset/{key}"), problems);
+    if let Some(preset) = &props.preset {
+        check_preset(preset, problems);
     }
-    for (index, address) in items(&preset["natAddresses"]).enumerate() {
-        let is_address = Cidr::parse(&format!("{}/32", text(address))).is_some();
-        problems.require(
-            is_address,
-            &format!("/preset/natAddresses/{index}"),
-            "expected an IPv4 address",
-        );
-    }
-    for (index, rule) in items(&preset["cniPorts"]).enumerate() {
-        check_ports(rule, &format!("/preset/cniPorts/{index}"), problems);
-    }
-    for (role, group) in members(&props["groups"]) {
+    for (role, group) in &props.groups {
         let path = pointer::child("/groups", role);
         check_name(role, 100, &path, problems);
-        problems.require(
-            !role.starts_with("sg-") && !role.starts_with("pl-"),
-            &path,
-            "this name looks like an id",
-        );
-        let is_plain = text(&group["description"])
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " ._-:/()#,@[]+=&;{}!$*".contains(c));
-        problems.require(
-            is_plain,
-            &format!("{path}/description"),
-            "EC2 takes only letters, digits, spaces and ._-:/()#,@[]+=&;{}!$*",
-        );
-        for side in ["ingress", "egress"] {
-            for (index, rule) in items(&group[side]).enumerate() {
+        let is_id = role.starts_with("sg-") || role.starts_with("pl-");
+        problems.require(!is_id, &path, "this name looks like an id");
+        let is_plain =
+            |c: char| c.is_ascii_alphanumeric() || c == ' ' || DESCRIPTION_SIGNS.contains(c);
+        if group.description.as_ref().is_some_and(|text| !text.chars().all(is_plain)) {
+            let message = format!("EC2 takes only letters, digits, spaces and {DESCRIPTION_SIGNS}");
+            problems.add(&format!("{path}/description"), message);
+        }
+        let egress = group.egress.as_deref().unwrap_or_default();
+        for (side, rules) in [("ingress", group.ingress.as_slice()), ("egress", egress)] {
+            for (index, rule) in rules.iter().enumerate() {
                 let path = format!("{path}/{side}/{index}");
-                check_ports(rule, &path, problems);
+                check_ports(&rule.ports, &path, problems);
                 check_peers(rule, &all, &path, problems);
             }
         }
     }
 }
 
-fn check_ports(rule: &Value, path: &str, problems: &mut Problems) {
-    let word = protocol(text(&rule["protocol"]));
-    let is_known = has_ports(word) || word == "-1" || word.parse::<u8>().is_ok();
+fn check_preset(preset: &Preset, problems: &mut Problems) {
+    for (path, ranges) in [
+        ("/preset/apiCidrs", &preset.api_cidrs),
+        ("/preset/nodePortCidrs", &preset.node_port_cidrs),
+    ] {
+        cidr::check_all(ranges.as_deref().unwrap_or_default(), path, problems);
+    }
+    for (index, address) in preset.nat_addresses.iter().enumerate() {
+        let path = format!("/preset/natAddresses/{index}");
+        problems.require(address.parse::<Ipv4Addr>().is_ok(), &path, "expected an IPv4 address");
+    }
+    for (index, ports) in preset.cni_ports.iter().enumerate() {
+        check_ports(ports, &format!("/preset/cniPorts/{index}"), problems);
+    }
+}
+
+fn check_ports(ports: &Ports, path: &str, problems: &mut Problems) {
+    let protocol = ports.protocol();
     problems.require(
-        is_known,
+        has_ports(protocol) || protocol == ALL_PROTOCOLS || protocol.parse::<u8>().is_ok(),
         &format!("{path}/protocol"),
         "expected tcp, udp, icmp, icmpv6, all, or a number",
     );
-    let [port, from, to] = ["port", "fromPort", "toPort"].map(|key| rule[key].as_i64());
-    let fault = match (port, from, to) {
+    let fault = match (ports.port, ports.from_port, ports.to_port) {
         (Some(_), Some(_), _) | (Some(_), _, Some(_)) => "give `port`, or `fromPort` and `toPort`",
-        (None, None, None) if !matches!(word, "tcp" | "udp") => return,
-        _ if !has_ports(word) => "this protocol has no ports",
-        _ if word.starts_with("icmp") => return,
+        (None, None, None) if !matches!(protocol, "tcp" | "udp") => return,
+        _ if !has_ports(protocol) => "this protocol has no ports",
+        _ if protocol.starts_with("icmp") => return,
         (None, None, _) => "give `port`, or `fromPort` and `toPort`",
         (_, Some(from), Some(to)) if from > to => "fromPort is above toPort",
         _ => return,
@@ -79,28 +82,22 @@ fn check_ports(rule: &Value, path: &str, problems: &mut Problems) {
     problems.add(path, fault);
 }
 
-fn check_peers(rule: &Value, all: &Value, path: &str, problems: &mut Problems) {
-    let has_peers = ["cidrs", "groups", "prefixLists"].iter().any(|key| rule.get(key).is_some());
+fn check_peers(rule: &Rule, all: &BTreeMap<String, Group>, path: &str, problems: &mut Problems) {
+    let Rule { cidrs, groups, prefix_lists, .. } = rule;
+    let has_peers = cidrs.is_some() || groups.is_some() || prefix_lists.is_some();
     problems.require(has_peers, path, "give `cidrs`, `groups` or `prefixLists`");
-    cidr::check_all(&rule["cidrs"], &format!("{path}/cidrs"), problems);
-    for (index, peer) in items(&rule["groups"]).map(text).enumerate() {
-        if !peer.starts_with("sg-") && all.get(peer).is_none() && problems.can_judge("/preset/type")
-        {
-            let advice = ekstep_resource::props::suggest(
-                peer,
-                members(all).map(|(role, _)| role.as_str()).collect::<Vec<_>>().into_iter(),
-            );
-            problems.add(
-                &format!("{path}/groups/{index}"),
-                format!("`{peer}` is no id and no group of this set; {advice}"),
-            );
+    cidr::check_all(cidrs.as_deref().unwrap_or_default(), &format!("{path}/cidrs"), problems);
+    let are_roles_known =
+        problems.can_judge("/preset/type") && problems.can_judge("/preset/bastion");
+    for (index, peer) in groups.iter().flatten().enumerate() {
+        if are_roles_known && !peer.starts_with("sg-") && !all.contains_key(peer) {
+            let advice = suggest(peer, all.keys().map(String::as_str));
+            let message = format!("`{peer}` is no id and no group of this set; {advice}");
+            problems.add(&format!("{path}/groups/{index}"), message);
         }
     }
-    for (index, list) in items(&rule["prefixLists"]).enumerate() {
-        problems.require(
-            text(list).starts_with("pl-"),
-            &format!("{path}/prefixLists/{index}"),
-            "expected an id such as pl-0a1b2c",
-        );
+    for (index, list) in prefix_lists.iter().flatten().enumerate() {
+        let path = format!("{path}/prefixLists/{index}");
+        problems.require(list.starts_with("pl-"), &path, "expected an id such as pl-0a1b2c");
     }
 }

@@ -1,153 +1,125 @@
 //! `AWS.EC2.SecurityGroups`: groups that may refer to each other.
 
 mod check;
+mod converge;
 mod model;
+mod observe;
 mod preset;
 
-use ekstep_protocol::unknown;
-use ekstep_resource::json::{items, members, or};
-use ekstep_resource::kind::{Actions, Declared};
-use serde_json::{Value, json};
+use ekstep_resource::call::Call;
+use ekstep_resource::error::Result;
+use ekstep_resource::facts::{Facts, Footprint, Health, Identity};
+use ekstep_resource::kind::Actions;
+use ekstep_resource::permissions::Permissions;
+use ekstep_resource::props::Problems;
+use ekstep_resource::resource::Meta;
+use ekstep_resource::tags::Tags;
 
-use super::ec2::firewall::{self, EGRESS, GROUPS, INGRESS};
-use super::ec2::{cluster_tag, parts};
-use super::plan::{Fate, Plan};
-use super::site::Site;
-use super::{Rules, kind, no_aliases};
+use self::model::{Attributes, Props};
+use self::observe::Seen;
+use crate::ec2::firewall::SecurityGroup;
+use crate::ec2::objects;
+use crate::ec2::parts::Object;
+use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::permissions::allow;
+use crate::plan::{Plan, Progress};
+use crate::planned::{Context, Input, Planned, Stored};
+use crate::values::Set;
 
-pub(crate) const KIND: Declared = kind::<model::Props, model::Attributes>(
-    "AWS.EC2.SecurityGroups",
-    &RULES,
-    [&["/name", "/vpcId"], &["name", "vpcId"]],
-    15,
-);
+pub(crate) struct SecurityGroups;
 
-const RULES: Rules = Rules {
-    noun: "security group set",
-    longest_name: 128,
-    lower_case: false,
-    anchor: "vpcId",
-    actions: Actions {
-        read: &["ec2:DescribeSecurityGroups"],
-        write: &[
-            "ec2:AuthorizeSecurityGroupEgress",
-            "ec2:AuthorizeSecurityGroupIngress",
-            "ec2:CreateSecurityGroup",
-            "ec2:CreateTags",
-            "ec2:DeleteSecurityGroup",
-            "ec2:DeleteTags",
-            "ec2:RevokeSecurityGroupEgress",
-            "ec2:RevokeSecurityGroupIngress",
-        ],
-        list: &[],
-    },
-    arns: &[],
-    indirect: &[],
-    check: check::check,
-    resolve: no_aliases,
-    observe: |site| Box::pin(parts::observe(site, &[&GROUPS])),
-    describe,
-    converge,
-    remove: |plan| plan.sweep_groups(&GROUPS, &[]),
-    loss: "its groups are deleted, once nothing uses them",
-    names: Some(|io| Box::pin(GROUPS.names(io, GROUPS.things))),
+impl Planned for SecurityGroups {
+    const META: Meta = Outline {
+        name: "AWS.EC2.SecurityGroups",
+        noun: "security group set",
+        names: USUAL_NAMES,
+        immutable: &["/name", "/vpcId"],
+        stable: &["name", "vpcId"],
+        timeout_minutes: 15,
+        actions: ACTIONS,
+    }
+    .meta();
+    const MAIN_ID: &str = "vpcId";
+
+    type Props = Props;
+    type Seen = Seen;
+    type Attributes = Attributes;
+
+    fn named(props: &Props) -> &Named {
+        &props.named
+    }
+
+    fn check(props: &Props, problems: &mut Problems) {
+        check::check(props, problems);
+    }
+
+    async fn names(call: &Call) -> Result<Set> {
+        SecurityGroup::CLASS.names(&call.io).await
+    }
+
+    async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
+        observe::observe(cx).await
+    }
+
+    fn tags(seen: &Seen) -> Option<&Tags> {
+        seen.tags.as_ref()
+    }
+
+    fn attributes(_: &Context<'_, Self>, seen: &Seen) -> Attributes {
+        observe::attributes(seen)
+    }
+
+    fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
+        let vpc_id = stored.attributes.vpc_id.as_ref();
+        let doubles = stored.seen.iter().flat_map(|seen| seen.parts.ids());
+        Facts {
+            // Its groups come and go, and the VPC's id alone is the identity of a network.
+            identity: vpc_id
+                .map_or(Identity::None, |vpc| Identity::Id(format!("{vpc}/{}", stored.name))),
+            marks: stored.marks(),
+            footprint: Footprint {
+                objects: objects(stored.attributes.group_ids.values().chain(doubles)),
+                containers: objects(vpc_id),
+                ..input.footprint()
+            },
+            health: Health::Healthy,
+            undeletable: None,
+            loss: "its groups are deleted, once nothing uses them".into(),
+        }
+    }
+
+    fn planned(input: &Input<Self>) -> Footprint {
+        Footprint {
+            objects: Vec::new(),
+            containers: objects([&input.props.vpc_id]),
+            ..Footprint::declared(&Self::META, &input.json.props)
+        }
+    }
+
+    fn permissions(_: &Input<Self>, permissions: &mut Permissions) {
+        allow(permissions, &ACTIONS, &[]);
+    }
+
+    fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Seen) {
+        converge::converge(plan, input, seen);
+    }
+
+    fn remove(plan: &mut Plan, seen: &Seen) {
+        converge::remove(plan, seen);
+    }
+}
+
+const ACTIONS: Actions = Actions {
+    read: &["ec2:DescribeSecurityGroups"],
+    write: &[
+        "ec2:AuthorizeSecurityGroupEgress",
+        "ec2:AuthorizeSecurityGroupIngress",
+        "ec2:CreateSecurityGroup",
+        "ec2:CreateTags",
+        "ec2:DeleteSecurityGroup",
+        "ec2:DeleteTags",
+        "ec2:RevokeSecurityGroupEgress",
+        "ec2:RevokeSecurityGroupIngress",
+    ],
+    list: &[],
 };
-
-fn describe(_: &Site, seen: &Value) -> Value {
-    let (mut ids, mut vpc) = (json!({}), &Value::Null);
-    for (part, group) in GROUPS.among(seen).filter(|(part, _)| !part.contains('#')) {
-        (ids[part[GROUPS.things.len()..].trim_start()], vpc) =
-            (group["id"].clone(), &group["vpcId"]);
-    }
-    let mut attributes = by_purpose(&ids);
-    attributes["vpcId"] = vpc.clone();
-    attributes
-}
-
-/// The attributes that follow from the id of each role.
-fn by_purpose(ids: &Value) -> Value {
-    let of =
-        |roles: &[&str]| roles.iter().filter_map(|role| ids.get(role).cloned()).collect::<Value>();
-    json!({
-        "groupIds": ids,
-        "nodeGroupIds": of(&["node", "lb", "node-eks-additional"]),
-        "controlPlaneGroupIds": of(&["node", "lb", "controlplane"]),
-    })
-}
-
-/// The preset's groups with the declared ones, whose rules add to theirs.
-fn all_groups(props: &Value) -> Value {
-    let mut groups = preset::groups(&props["preset"]);
-    for (role, group) in members(&props["groups"]) {
-        let ingress = items(&groups[role]["ingress"])
-            .chain(items(&group["ingress"]))
-            .cloned()
-            .collect::<Value>();
-        groups[role] = json!({ "ingress": ingress, "egress": group["egress"], "description": group["description"] });
-    }
-    groups
-}
-
-/// The groups that stay keep their ids, so what uses them need not be replaced on a doubt.
-fn foresee(plan: &mut Plan, groups: &Value) {
-    let deciding = ["/groups", "/preset", "/preset/bastion", "/preset/type"];
-    if plan.input.unknown.iter().any(|unknown_path| deciding.contains(&unknown_path)) {
-        return;
-    }
-    let id = |role| or(&GROUPS.get(plan.seen, role)["id"], unknown());
-    let ids = members(groups).map(|(role, _)| (role, id(role))).collect();
-    members(&by_purpose(&ids)).for_each(|(name, value)| plan.diff.foresee(name, value.clone()));
-}
-
-fn converge(plan: &mut Plan) {
-    let (props, groups) = (plan.props, all_groups(plan.props));
-    foresee(plan, &groups);
-    let cluster = cluster_tag(&props["preset"]["clusterName"]);
-    for (role, group) in members(&groups) {
-        let create = json!({
-            "VpcId": props["vpcId"],
-            "GroupName": format!("{}-{role}", plan.name),
-            "GroupDescription": or(&group["description"], format!("{role} of {}", plan.name)),
-        });
-        // Kubernetes' cloud provider fails if a node has more than one group with this tag.
-        let marked = cluster.as_deref().filter(|_| role == "lb").map(|tag| (tag, "owned"));
-        let found = plan.ensure(&GROUPS, role, marked.as_slice(), create);
-        if !found.is_null() {
-            plan.fixed("/vpcId", &found["vpcId"], &props["vpcId"]);
-        }
-    }
-    plan.then();
-    for (role, group) in members(&groups) {
-        let found = GROUPS.get(plan.seen, role);
-        let mut grants = firewall::declared(&group["ingress"], plan.seen);
-        if firewall::opens_ssh(found, &grants) {
-            plan.diff.warn(format!("the group `{role}` opens SSH to the internet"));
-        }
-        if preset::is_shared(&props["preset"], role) {
-            let ours = firewall::declared(
-                &plan.input.previous_props["groups"][role]["ingress"],
-                plan.seen,
-            );
-            let present = firewall::observed(found, &INGRESS);
-            grants.extend(present.into_iter().filter(|grant| !ours.contains(grant)));
-        }
-        plan.allow(role, found, &INGRESS, &grants);
-        let anywhere = json!([{ "protocol": "all", "cidrs": ["0.0.0.0/0"] }]);
-        if plan.manages(&format!("/groups/{role}/egress")) {
-            plan.allow(
-                role,
-                found,
-                &EGRESS,
-                &firewall::declared(&or(&group["egress"], anywhere), plan.seen),
-            );
-        }
-    }
-    plan.then();
-    // What uses a group may be moved or deleted only after this resource is done.
-    if plan.met(GROUPS.delete, Fate::Blocked) {
-        return plan
-            .diff
-            .warn("a group that is no longer declared is still in use, and goes in a later apply");
-    }
-    plan.sweep_groups(&GROUPS, &members(&groups).map(|(role, _)| role.clone()).collect::<Vec<_>>());
-}

@@ -1,101 +1,119 @@
 //! Props and attributes. The doc comments are the user's reference.
-#![expect(dead_code, reason = "these types only give schemas")]
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::model::{Found, Named};
+use crate::ec2::firewall;
+use crate::model::Named;
 
 /// A set of security groups, which may refer to each other.
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Props {
+pub(crate) struct Props {
     #[serde(flatten)]
-    named: Named,
+    pub named: Named,
     /// The VPC of the groups.
-    vpc_id: String,
+    pub vpc_id: String,
     /// The standard groups of a cluster.
-    preset: Option<Preset>,
+    pub preset: Option<Preset>,
     /// Groups by role. One with a role of the preset adds to that group's rules.
-    groups: Option<BTreeMap<String, Group>>,
+    #[serde(default)]
+    pub groups: BTreeMap<String, Group>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Preset {
+pub(crate) struct Preset {
     /// `selfManaged` gives controlplane, node, apiserver-lb and lb. `eks` gives node-eks-additional.
-    #[schemars(extend("enum" = ["selfManaged", "eks"]))]
-    r#type: String,
+    pub r#type: PresetType,
     /// Marks the group lb as this cluster's, whose cloud provider manages its rules.
-    cluster_name: Option<String>,
+    pub cluster_name: Option<String>,
     /// Adds the group bastion, whose members may use SSH to the others. Default: false.
-    bastion: Option<bool>,
+    #[serde(default)]
+    pub bastion: bool,
     /// The port of the API server's balancer. Default: 6443.
     #[schemars(range(min = 1, max = 65535))]
-    api_port: Option<i64>,
+    pub api_port: Option<i64>,
     /// Who can reach that port. Default: everyone.
-    api_cidrs: Option<Vec<String>>,
+    pub api_cidrs: Option<Vec<String>>,
     /// The network's `natAddresses`, from which nodes reach a balancer on the internet.
-    nat_addresses: Option<Vec<String>>,
+    #[serde(default)]
+    pub nat_addresses: Vec<String>,
     /// Who can reach the node ports, 30000 to 32767. Default: everyone.
-    node_port_cidrs: Option<Vec<String>>,
+    pub node_port_cidrs: Option<Vec<String>>,
     /// What the CNI needs between all machines, such as tcp 179 and protocol 4 for Calico.
-    cni_ports: Option<Vec<Ports>>,
+    #[serde(default)]
+    pub cni_ports: Vec<Ports>,
 }
 
-#[derive(JsonSchema)]
-struct Group {
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub(crate) struct Group {
     /// It counts only at creation.
     #[schemars(length(min = 1, max = 255))]
-    description: Option<String>,
+    pub description: Option<String>,
     /// What may come in. Any other rule is removed.
-    ingress: Option<Vec<Rule>>,
+    #[serde(default)]
+    pub ingress: Vec<Rule>,
     /// What may go out. Default: everything.
-    egress: Option<Vec<Rule>>,
+    pub egress: Option<Vec<Rule>>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Ports {
+pub(crate) struct Ports {
     /// tcp, udp, icmp, icmpv6, all, or a protocol's number. Default: tcp.
     #[schemars(extend("examples" = ["tcp", "udp", "icmp", "icmpv6", "all"]))]
-    protocol: Option<String>,
+    pub protocol: Option<String>,
     /// One port, or an ICMP type.
     #[schemars(range(min = 0, max = 65535))]
-    port: Option<i64>,
+    pub port: Option<i64>,
     /// The first port of a range, or an ICMP type.
     #[schemars(range(min = 0, max = 65535))]
-    from_port: Option<i64>,
+    pub from_port: Option<i64>,
     /// The last port of that range, or an ICMP code.
     #[schemars(range(min = 0, max = 65535))]
-    to_port: Option<i64>,
+    pub to_port: Option<i64>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Rule {
+pub(crate) struct Rule {
     #[serde(flatten)]
-    ports: Ports,
+    pub ports: Ports,
     /// IPv4 and IPv6 ranges.
-    cidrs: Option<Vec<String>>,
+    pub cidrs: Option<Vec<String>>,
     /// Roles of this set, and ids of other groups.
-    groups: Option<Vec<String>>,
+    pub groups: Option<Vec<String>>,
     /// The ids of prefix lists.
-    prefix_lists: Option<Vec<String>>,
+    pub prefix_lists: Option<Vec<String>>,
 }
 
-#[derive(JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Attributes {
-    #[serde(flatten)]
-    found: Found,
+pub(crate) struct Attributes {
     /// The VPC of the groups.
-    vpc_id: String,
+    #[schemars(required)]
+    pub vpc_id: Option<String>,
     /// Each group's id, by role.
-    group_ids: BTreeMap<String, String>,
+    pub group_ids: BTreeMap<String, String>,
     /// The preset's groups for a worker.
-    node_group_ids: Vec<String>,
+    pub node_group_ids: Vec<String>,
     /// The preset's groups for a control plane machine.
-    control_plane_group_ids: Vec<String>,
+    pub control_plane_group_ids: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum PresetType {
+    SelfManaged,
+    Eks,
+}
+
+impl Ports {
+    /// As EC2 reads it back.
+    pub fn protocol(&self) -> &str {
+        firewall::protocol(self.protocol.as_deref().unwrap_or_default())
+    }
 }
