@@ -145,3 +145,37 @@ fn one_that_has_failed_or_is_in_another_vpc_is_replaced() {
     lab.world.twist("DescribeLoadBalancers", 100, move || Twist::Edit(fail));
     assert_eq!(lab.world.decision(&first).action, Action::Replace);
 }
+
+fn dns_names(lab: &Lab) -> Value {
+    lab.boto("[it['DNSName'] for it in client('elbv2').describe_load_balancers()['LoadBalancers']]")
+}
+
+#[test]
+fn one_that_vanishes_after_an_interrupted_update_still_needs_consent() {
+    let lab = Lab::new();
+    let arn = lab.apply(&on_a_network(json!({ "It": balancer(json!({})) })))["It"]["arn"].take();
+    let tagged = on_a_network(json!({ "It": balancer(json!({ "tags": { "a": "b" } })) }));
+    lab.world.twist("AddTags", 1, || Twist::Crash { delivered: false });
+    assert!(lab.world.attempt(&tagged, Goal::Apply).is_none());
+    lab.boto(&format!(
+        "(lambda elb: [elb.delete_load_balancer(LoadBalancerArn={arn})] + \
+        [elb.delete_target_group(TargetGroupArn=it['TargetGroupArn']) for it in elb.describe_target_groups()['TargetGroups']])(client('elbv2'))"
+    ));
+    assert_contains(lab.world.refusal(&tagged, Goal::Apply), &["is gone", "recreate: true"]);
+    assert_eq!(dns_names(&lab), json!([]));
+}
+
+#[test]
+fn a_replacement_that_deletes_first_goes_on_after_a_kill() {
+    let lab = Lab::new();
+    let version = |scheme: &str| {
+        on_a_network(
+            json!({ "It": delete_first(balancer(json!({ "name": "api", "scheme": scheme }))) }),
+        )
+    };
+    lab.apply(&version("internet-facing"));
+    lab.world.twist("DeleteTargetGroup", 1, || Twist::Crash { delivered: true });
+    assert!(lab.world.attempt(&version("internal"), Goal::Apply).is_none());
+    let it = lab.apply(&version("internal"))["It"].take();
+    assert_eq!((dns_names(&lab), &it["scheme"]), (json!([it["dnsName"]]), &json!("internal")));
+}

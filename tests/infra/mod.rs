@@ -3,10 +3,14 @@
 mod balancers;
 mod bootstrap;
 mod checks;
+mod edits;
 mod examples;
 mod faults;
+mod guards;
 mod machines;
 mod networks;
+mod policies;
+mod replacements;
 mod rollouts;
 mod safety;
 mod storage;
@@ -14,6 +18,7 @@ mod storage;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use self::policies::{Purpose, Run};
 use crate::support::binary::{Running, User};
 use crate::support::moto::{self, boto};
 use crate::support::wire::Call;
@@ -80,21 +85,17 @@ impl Lab {
         self.world.destroy(stack);
         let mut history = self.history.lock().unwrap();
         history.push((stack.clone(), self.world.calls()));
-        let (mut requests, mut policies) = (BTreeSet::new(), String::new());
+        let (mut requests, mut runs, mut before) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (stack, calls) in history.drain(..) {
-            self.user.write("s.yaml", stack.to_string());
-            // What leaves a stack needs the policy of the one before.
-            policies += &self.user.ok("iam-policy -f s.yaml");
-            for call in calls {
-                assert_contains(&policies, &[&format!("\"{}\"", call.request.action().unwrap())]);
-                let body = String::from_utf8_lossy(&call.request.body).into_owned();
-                requests.extend(call.request.path.eq("/").then_some((
-                    call.request.service,
-                    call.action,
-                    body,
-                )));
+            for call in calls.iter().filter(|call| call.request.path == "/") {
+                requests.insert((call.request.service.clone(), call.action.clone(), form(call)));
             }
+            // What leaves a stack needs the policy of the one before.
+            let policy = self.policy(&stack, Purpose::Apply);
+            runs.push(Run { statements: [before, policy.clone()].concat(), calls });
+            before = policy;
         }
+        assert_eq!(self.denied(&runs), "");
         requests.retain(|(service, ..)| service != "s3");
         let requests = json!(requests).to_string();
         let ran = moto::python(&self.user, include_str!("conform.py"), &requests);

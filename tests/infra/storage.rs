@@ -66,3 +66,35 @@ fn anothers_bucket_is_left_alone_and_a_full_one_is_not_called_deleted() {
     );
     assert_eq!(lab.world.writes(), [""; 0]);
 }
+
+fn assert_untouched(lab: &Lab) {
+    assert_eq!(
+        lab.boto("[it['Name'] for it in client('s3').list_buckets()['Buckets']]"),
+        json!(["store"])
+    );
+    assert_eq!(lab.world.writes(), [""; 0]);
+}
+
+#[test]
+fn a_create_does_not_claim_a_bare_bucket_that_it_did_not_make() {
+    let lab = Lab::new();
+    lab.boto("client('s3').create_bucket(Bucket='store')");
+    let it = &bucket(json!({}))["resources"]["It"];
+    let options = json!({ "options": { "creating": true, "interrupted": true } });
+    assert_eq!(lab.world.reconcile(it, options.clone()).unwrap_err().code, "unowned");
+    assert_untouched(&lab);
+    let read =
+        lab.world.run(Verb::Read, "AWS.S3.Bucket", with(options, json!({ "props": it["props"] })));
+    assert_eq!(read.unwrap()["state"], "unowned");
+}
+
+#[test]
+fn a_bucket_that_somebody_makes_after_our_create_failed_is_not_ours() {
+    let (lab, stack) = (Lab::new(), bucket(json!({})));
+    lab.world.twist("CreateBucket", 1, || xml(403, "<Error><Code>AccessDenied</Code></Error>"));
+    assert_eq!(lab.world.failure(&stack, Goal::Apply).code, "access-denied");
+    lab.boto("client('s3').create_bucket(Bucket='store')");
+    assert_eq!(lab.world.refusal(&stack, Goal::Apply).code, "unowned");
+    lab.world.destroy(&stack);
+    assert_untouched(&lab);
+}

@@ -67,8 +67,14 @@ pub(crate) trait Planned: Sized + 'static {
     }
 
     fn attributes(cx: &Context<'_, Self>, seen: &Self::Seen) -> Self::Attributes;
+    /// Its containers include the security groups and the launch template that it cannot work
+    /// without. AWS deletes a template that is in use, and a group only after its rules have gone.
     fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts;
-    fn planned(input: &Input<Self>) -> Footprint;
+
+    /// The containers of a new resource, other than those of its `id_lists`.
+    fn containers(_props: &Self::Props) -> Vec<ObjectId> {
+        Vec::new()
+    }
 
     /// The containers that the props take the resource out of, where an update can do that.
     fn moves_out_of(_input: &Input<Self>, _stored: &Stored<Self>) -> Vec<ObjectId> {
@@ -145,7 +151,7 @@ impl<K: Planned> Resource for ByPlan<K> {
         if matches!(facts.identity, Identity::Lost(_)) {
             facts.health = Health::Deleting;
         }
-        // What an update takes out of a subnet is not lost with that subnet. What is replaced, or
+        // What an update takes out of a container is not lost with it. What is replaced, or
         // is only read in order to be deleted, stays where it is.
         let left = K::moves_out_of(input, stored);
         if !left.is_empty() && !input.json.options.facts_only && is_updated_in_place(input, stored)
@@ -156,7 +162,11 @@ impl<K: Planned> Resource for ByPlan<K> {
     }
 
     fn planned(input: &Input<K>) -> Footprint {
-        K::planned(input)
+        let listed = K::id_lists(&input.props).into_iter().flat_map(IdList::objects);
+        Footprint {
+            containers: listed.chain(K::containers(&input.props)).collect(),
+            ..Footprint::declared(&K::META, &input.json.props)
+        }
     }
 
     fn diff(input: &Input<K>, diff: &mut Diff) {

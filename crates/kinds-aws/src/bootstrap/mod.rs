@@ -11,7 +11,7 @@ mod observe;
 mod store;
 mod stub;
 
-use ekstep_protocol::Members;
+use ekstep_protocol::{Members, ObjectId};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Error, Result, to_json};
 use ekstep_resource::facts::{Facts, Footprint, Health};
@@ -103,11 +103,8 @@ impl Planned for BootstrapData {
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint {
-            containers: input.props.bucket.iter().map(|name| bucket::object(name)).collect(),
-            ..Footprint::declared(&Self::META, &input.json.props)
-        }
+    fn containers(props: &Props) -> Vec<ObjectId> {
+        props.bucket.iter().map(|name| bucket::object(name)).collect()
     }
 
     /// It needs only the service that it is kept in.
@@ -138,7 +135,7 @@ impl Planned for BootstrapData {
                 permissions.add(&["s3:GetObject"], &object);
             }
             // Without this, S3 answers "denied" instead of "no such key".
-            permissions.add(&["s3:ListBucket"], &bucket);
+            permissions.add_reading("s3:ListBucket", &bucket);
         }
     }
 

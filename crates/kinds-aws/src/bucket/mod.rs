@@ -9,7 +9,7 @@ mod policy;
 use ekstep_protocol::ObjectId;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
-use ekstep_resource::facts::{Facts, Footprint, Health, Identity, Marks};
+use ekstep_resource::facts::{Facts, Health, Identity, Marks};
 use ekstep_resource::kind::Actions;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
@@ -91,10 +91,6 @@ impl Planned for Bucket {
             undeletable: None,
             loss: "anyone can then take its name".into(),
         }
-    }
-
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint::declared(&Self::META, &input.json.props)
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {

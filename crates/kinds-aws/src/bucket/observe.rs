@@ -70,8 +70,7 @@ pub(super) async fn observe(cx: &Context<'_, Bucket>, progress: &Progress) -> Re
     let was_unmarked = earlier(cx.input).is_some_and(|seen| seen.unmarked);
     let is_name_fixed = cx.input.props.named.name.is_some();
     let Some(tags) = tags(io, name).await? else {
-        let reserves =
-            cx.call.verb == Verb::Reconcile && cx.call.options.checkpoints && is_name_fixed;
+        let reserves = is_name_fixed && can_reserve(cx);
         let reservation = reserves.then_some(if was_unmarked {
             Reservation::Stored
         } else {
@@ -87,6 +86,13 @@ pub(super) async fn observe(cx: &Context<'_, Bucket>, progress: &Progress) -> Re
     let is_bare = tags.is_empty() && policy.is_none();
     let unmarked = is_bare && (is_generated || was_unmarked || progress.has_written());
     Ok(Seen { region, tags: Some(tags), policy, unmarked, reservation: None })
+}
+
+/// Only a host that records a create before it begins can be asked to record more about it. Any
+/// other might call again without the reservation, for ever.
+fn can_reserve(cx: &Context<'_, Bucket>) -> bool {
+    let is_recorded = cx.call.options.creating && cx.input.previous_props.is_some();
+    cx.call.verb == Verb::Reconcile && cx.call.options.checkpoints && is_recorded
 }
 
 /// Gives nothing if there is no such bucket.

@@ -76,11 +76,16 @@ impl<'a> IdList<'a> {
         objects(set(self.entries).iter().filter(|entry| !entry.contains('=')))
     }
 
-    /// Whether the list may still hold `id`. One that is not yet known is taken to hold other ids,
-    /// and is judged again once it is known.
-    pub fn keeps(self, id: &str, unknown: &UnknownPaths) -> bool {
+    /// Those of some ids that the list does not hold. An entry that is not yet known is taken for
+    /// another id, and is judged again once it is known.
+    pub fn lacks<'i>(
+        self,
+        ids: impl IntoIterator<Item = &'i String>,
+        unknown: &UnknownPaths,
+    ) -> Vec<ObjectId> {
         let may_match = |entry: &String| entry.contains('=') && !unknown.touches(&self.path());
-        self.entries.iter().any(|entry| entry == id || may_match(entry))
+        let holds = |id: &String| self.entries.iter().any(|entry| entry == id || may_match(entry));
+        objects(ids.into_iter().filter(|id| !holds(id)))
     }
 
     pub fn check(self, problems: &mut Problems) {

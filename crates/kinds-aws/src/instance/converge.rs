@@ -48,7 +48,7 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Instance>, seen: &Seen) {
         plan.wait(&instance.id, "pending");
     }
     plan.then();
-    security_groups(plan, input.previous_props.as_ref(), instance, &groups);
+    security_groups(plan, input.previous_props.as_ref(), seen, &groups);
     let metadata = props.machine.metadata_options.with_defaults();
     let mut request = metadata.to_request();
     request["InstanceId"] = instance.id.as_str().into();
@@ -179,15 +179,7 @@ fn launch_request(plan: &mut Plan, props: &Props, seen: &Seen, groups: &Set) -> 
     request
 }
 
-fn security_groups(
-    plan: &mut Plan,
-    previous_props: Option<&Props>,
-    instance: &Part<Ec2Instance>,
-    wanted: &Set,
-) {
-    // The other interfaces are the CNI's, which may give them other groups.
-    let mut interfaces = instance.object.network_interface_set.iter();
-    let primary = interfaces.find(|it| it.attachment.device_index == Some(0));
+fn security_groups(plan: &mut Plan, previous_props: Option<&Props>, seen: &Seen, wanted: &Set) {
     if wanted.is_empty() {
         let had_some = previous_props
             .is_some_and(|it| !it.machine.security_group_ids.is_empty() || it.bastion.is_some());
@@ -196,8 +188,8 @@ fn security_groups(
             "/securityGroupIds",
             "an instance needs a security group, so name one",
         );
-    } else if let Some(interface) = primary {
-        let present = set(interface.group_set.iter().map(|group| &group.group_id));
+    } else if let Some(interface) = seen.primary_interface() {
+        let present = set(seen.security_groups());
         let request = json!({ "NetworkInterfaceId": interface.network_interface_id, "SecurityGroupId": wanted });
         plan.change(
             "/securityGroupIds",

@@ -6,6 +6,7 @@ mod model;
 mod observe;
 mod registration;
 
+use ekstep_protocol::ObjectId;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
@@ -92,6 +93,7 @@ impl Planned for Instance {
         let groups = || parts.into_iter().flat_map(|parts| parts.groups.all());
         let ids = machines().map(|it| &it.id).chain(groups().map(|it| &it.id));
         let homes = machines().flat_map(|it| [&it.object.subnet_id, &it.object.vpc_id]);
+        let homes = homes.chain(stored.seen.iter().flat_map(Seen::security_groups));
         let id = stored.attributes.instance_id.as_ref();
         Facts {
             identity: stored.identity(id, |seen| seen.instance().is_some()),
@@ -111,12 +113,9 @@ impl Planned for Instance {
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint {
-            objects: Vec::new(),
-            containers: objects([&input.props.subnet_id]),
-            ..Footprint::declared(&Self::META, &input.json.props)
-        }
+    fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
+        let groups = stored.seen.iter().flat_map(Seen::security_groups);
+        input.props.machine.security_groups().lacks(groups, &input.json.unknown)
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {

@@ -131,6 +131,16 @@ impl Seen {
     pub fn instance(&self) -> Option<&Part<Ec2Instance>> {
         self.parts.instances.only()
     }
+
+    /// The other interfaces are the CNI's, which may give them other groups.
+    pub fn primary_interface(&self) -> Option<&Interface> {
+        let mut interfaces = self.instance()?.object.network_interface_set.iter();
+        interfaces.find(|interface| interface.attachment.device_index == Some(0))
+    }
+
+    pub fn security_groups(&self) -> impl Iterator<Item = &String> {
+        self.primary_interface().into_iter().flat_map(|it| &it.group_set).map(|it| &it.group_id)
+    }
 }
 
 pub(super) async fn observe(cx: &Context<'_, Instance>, progress: &Progress) -> Result<Seen> {

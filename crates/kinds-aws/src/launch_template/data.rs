@@ -17,7 +17,7 @@ pub(crate) struct Settings {
     pub image_id: Option<String>,
     instance_type: Option<String>,
     key_name: Option<String>,
-    security_group_ids: Set,
+    pub security_group_ids: Set,
     iam_instance_profile: Option<String>,
     /// A digest, because the text is long and would fill a plan.
     user_data: Option<String>,

@@ -7,7 +7,7 @@ mod model;
 mod observe;
 mod usage;
 
-use ekstep_protocol::{Members, unknown};
+use ekstep_protocol::{Members, ObjectId, unknown};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
@@ -22,6 +22,7 @@ use self::model::{Attributes, Props};
 use self::observe::Seen;
 use crate::ec2::images::ImageSource;
 use crate::ec2::lookup::IdList;
+use crate::ec2::objects;
 use crate::model::{Named, Outline, USUAL_NAMES};
 use crate::permissions::{Scope, allow};
 use crate::plan::{Plan, Progress};
@@ -89,18 +90,25 @@ impl Planned for LaunchTemplate {
     }
 
     fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
+        let id = stored.attributes.launch_template_id.as_ref();
+        let groups = stored.seen.iter().flat_map(|seen| &seen.settings.security_group_ids);
         Facts {
-            identity: stored.identity(stored.attributes.launch_template_id.as_ref(), |_| true),
+            identity: stored.identity(id, |_| true),
             marks: stored.marks(),
-            footprint: input.footprint(),
+            footprint: Footprint {
+                objects: objects(id),
+                containers: objects(groups),
+                ..input.footprint()
+            },
             health: Health::Healthy,
             undeletable: None,
             loss: "whatever still refers to it can launch no more instances".into(),
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint::declared(&Self::META, &input.json.props)
+    fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
+        let groups = stored.seen.iter().flat_map(|seen| &seen.settings.security_group_ids);
+        input.props.machine.security_groups().lacks(groups, &input.json.unknown)
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {

@@ -82,7 +82,9 @@ impl Planned for LoadBalancer {
 
     fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
         let balancer = stored.seen.as_ref().and_then(|seen| seen.balancer.as_ref());
-        let homes = stored.attributes.subnets.iter().chain(balancer.map(|it| &it.common.vpc_id));
+        let groups = balancer.into_iter().flat_map(|it| &it.common.security_group_ids);
+        let vpc = balancer.map(|it| &it.common.vpc_id);
+        let homes = stored.attributes.subnets.iter().chain(vpc).chain(groups);
         let is_protected = balancer.and_then(Balancer::modern).is_some_and(|it| it.is_protected());
         Facts {
             identity: stored
@@ -100,23 +102,19 @@ impl Planned for LoadBalancer {
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint {
-            containers: IdList::subnets(&input.props.subnets).objects(),
-            ..Footprint::declared(&Self::META, &input.json.props)
-        }
-    }
-
     fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
-        let (wanted, subnets) = (IdList::subnets(&input.props.subnets), &stored.attributes.subnets);
-        let mut left: Vec<_> =
-            subnets.iter().filter(|id| !wanted.keeps(id, &input.json.unknown)).collect();
+        let (props, unknown) = (&input.props, &input.json.unknown);
+        let Some(common) = stored.seen.as_ref().and_then(Seen::common) else { return Vec::new() };
+        let mut left = IdList::subnets(&props.subnets).lacks(&common.subnets, unknown);
         // Subnets that are not yet known may be in another VPC.
-        if left.len() == subnets.len() && input.json.unknown.touches("/subnets") {
-            let balancer = stored.seen.as_ref().and_then(|seen| seen.balancer.as_ref());
-            left.extend(balancer.map(|it| &it.common.vpc_id));
+        if left.len() == common.subnets.len() && unknown.touches("/subnets") {
+            left.extend(objects([&common.vpc_id]));
         }
-        objects(left)
+        left.extend(
+            IdList::security_groups(&props.security_group_ids)
+                .lacks(&common.security_group_ids, unknown),
+        );
+        left
     }
 
     fn permissions(_: &Input<Self>, permissions: &mut Permissions) {

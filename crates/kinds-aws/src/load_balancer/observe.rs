@@ -62,6 +62,12 @@ pub(crate) enum Api {
     Modern(Modern),
 }
 
+impl Seen {
+    pub fn common(&self) -> Option<&Common> {
+        self.balancer.as_ref().map(|balancer| &balancer.common)
+    }
+}
+
 impl Balancer {
     pub fn modern(&self) -> Option<&Modern> {
         match &self.api {
@@ -179,7 +185,7 @@ async fn find(io: &Io, name: &str, known_type: Option<&str>) -> Result<Seen> {
 }
 
 pub(super) fn attributes(cx: &Context<'_, LoadBalancer>, seen: &Seen) -> Attributes {
-    let common = seen.balancer.as_ref().map(|balancer| &balancer.common);
+    let common = seen.common();
     let modern = seen.balancer.as_ref().and_then(Balancer::modern);
     let listeners = modern.into_iter().flat_map(|it| &it.listeners);
     Attributes {

@@ -10,6 +10,7 @@ mod occupants;
 mod routes;
 mod sweep;
 
+use ekstep_protocol::ObjectId;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
@@ -95,12 +96,8 @@ impl Planned for Network {
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint {
-            objects: Vec::new(),
-            containers: objects(&input.props.existing_vpc_id),
-            ..Footprint::declared(&Self::META, &input.json.props)
-        }
+    fn containers(props: &Props) -> Vec<ObjectId> {
+        objects(&props.existing_vpc_id)
     }
 
     fn permissions(_: &Input<Self>, permissions: &mut Permissions) {

@@ -78,12 +78,13 @@ impl Planned for ScalingGroup {
 
     fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
         let seen = stored.seen.as_ref();
+        let template = seen.map(|seen| &seen.launch_template.id);
         let protection = seen.and_then(|seen| seen.deletion_protection.as_deref());
         Facts {
             identity: stored.identity(stored.attributes.arn.as_ref(), |_| true),
             marks: stored.marks(),
             footprint: Footprint {
-                containers: objects(&stored.attributes.subnets),
+                containers: objects(stored.attributes.subnets.iter().chain(template)),
                 ..input.footprint()
             },
             health: seen.map_or(Health::Healthy, Seen::health),
@@ -95,18 +96,16 @@ impl Planned for ScalingGroup {
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint {
-            containers: IdList::subnets(&input.props.subnets).objects(),
-            ..Footprint::declared(&Self::META, &input.json.props)
-        }
+    fn containers(props: &Props) -> Vec<ObjectId> {
+        objects([&props.launch_template.id])
     }
 
     fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
-        let wanted = IdList::subnets(&input.props.subnets);
-        objects(
-            stored.attributes.subnets.iter().filter(|id| !wanted.keeps(id, &input.json.unknown)),
-        )
+        let (props, subnets) = (&input.props, &stored.attributes.subnets);
+        let template = stored.seen.as_ref().map(|seen| &seen.launch_template.id);
+        let mut left = IdList::subnets(&props.subnets).lacks(subnets, &input.json.unknown);
+        left.extend(objects(template.filter(|id| **id != props.launch_template.id)));
+        left
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {

@@ -6,6 +6,7 @@ mod model;
 mod observe;
 mod preset;
 
+use ekstep_protocol::ObjectId;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health, Identity};
@@ -88,12 +89,8 @@ impl Planned for SecurityGroups {
         }
     }
 
-    fn planned(input: &Input<Self>) -> Footprint {
-        Footprint {
-            objects: Vec::new(),
-            containers: objects([&input.props.vpc_id]),
-            ..Footprint::declared(&Self::META, &input.json.props)
-        }
+    fn containers(props: &Props) -> Vec<ObjectId> {
+        objects([&props.vpc_id])
     }
 
     fn permissions(_: &Input<Self>, permissions: &mut Permissions) {

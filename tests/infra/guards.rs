@@ -1,0 +1,120 @@
+//! What the facts of these kinds let the engine refuse, and what they must not keep it from doing.
+
+use super::balancers::balancer;
+use super::machines::{instance, scaling_group, template};
+use super::{Lab, on_a_network, resource};
+use crate::support::*;
+
+fn guarded(resource: Value, guard: &str) -> Value {
+    with(resource, json!({ guard: true }))
+}
+
+fn idle_group() -> Value {
+    scaling_group(json!({ "scalingConfig": sizes(0, 0, 1) }))
+}
+
+#[test]
+fn a_network_is_not_destroyed_around_a_retained_resource() {
+    let lab = Lab::new();
+    let resources = json!({
+        "Machine": instance(json!({})),
+        "Groups": resource("EC2.SecurityGroups", json!({ "vpcId": "${Net.vpcId}", "groups": { "a": {} } })),
+        "Balancer": balancer(json!({})),
+        "Inner": resource("EC2.Network", json!({ "existingVpcId": "${Net.vpcId}" })),
+        "Nodes": idle_group(),
+        "T": guarded(template(json!({})), "retain"),
+    });
+    let stack = on_a_network(resources);
+    lab.apply(&stack);
+    for id in ["Machine", "Groups", "Balancer", "Inner", "Nodes"] {
+        let mut stack = stack.clone();
+        stack["resources"][id]["retain"] = true.into();
+        assert_contains(
+            lab.world.refusal(&stack, Goal::Destroy),
+            &[&format!("`{id}` is retained")],
+        );
+    }
+}
+
+#[test]
+fn a_bucket_is_not_destroyed_around_retained_data() {
+    let lab = Lab::new();
+    let data = resource(
+        "EC2.BootstrapData",
+        json!({ "content": "#!one", "store": "s3", "bucket": "${B.name}" }),
+    );
+    let stack =
+        stack(json!({ "B": resource("S3.Bucket", json!({})), "It": guarded(data, "retain") }));
+    // The bucket's policy refuses moto's plain HTTP, so moto is told to forget it for a moment.
+    let url = lab.user.endpoint().to_owned();
+    lab.world.intercept(move |call, _| {
+        if call.action == "PutObject" {
+            let mut forget = call.request.clone();
+            forget.method = "DELETE".into();
+            forget.path = "/?policy".into();
+            emulator::forward(&url, &forget);
+        }
+        Twist::Pass
+    });
+    assert!(lab.world.attempt(&stack, Goal::Apply).unwrap().unwrap().succeeded());
+    assert_contains(lab.world.refusal(&stack, Goal::Destroy), &["`It` is retained"]);
+}
+
+#[test]
+fn a_protected_network_does_not_give_up_a_subnet() {
+    let lab = Lab::new();
+    let network = |zones: u32| {
+        let props = json!({ "zoneCount": zones, "natGateways": "none" });
+        only(guarded(resource("EC2.Network", props), "protect"))
+    };
+    lab.apply(&network(2));
+    assert_contains(lab.world.refusal(&network(1), Goal::Apply), &["would delete EC2 subnet-"]);
+}
+
+#[test]
+fn a_template_stays_while_a_group_names_it_by_its_id() {
+    let lab = Lab::new();
+    let all = lab.apply(&on_a_network(json!({ "T": template(json!({})), "It": idle_group() })));
+    let mut literal = idle_group();
+    literal["props"]["launchTemplate"] =
+        json!({ "id": all["T"]["launchTemplateId"], "version": "1" });
+    let without_template = on_a_network(json!({ "It": literal }));
+    assert_contains(lab.world.refusal(&without_template, Goal::Apply), &["`It` is still declared"]);
+}
+
+#[test]
+fn a_protected_group_moves_to_the_successor_of_its_network() {
+    let lab = Lab::new();
+    let mut stack =
+        on_a_network(json!({ "T": template(json!({})), "It": guarded(idle_group(), "protect") }));
+    let before = lab.apply(&stack);
+    stack["resources"]["Net"]["props"]["cidrBlock"] = "10.1.0.0/16".into();
+    let after = lab.apply(&stack);
+    assert_ne!(after["Net"]["vpcId"], before["Net"]["vpcId"]);
+    assert_eq!(after["It"]["arn"], before["It"]["arn"]);
+    assert_ne!(after["It"]["subnets"], before["It"]["subnets"]);
+}
+
+#[test]
+fn a_balancers_deletion_protection_stops_a_destroy_before_its_members_go() {
+    let lab = Lab::new();
+    let stack = on_a_network(json!({
+        "It": balancer(json!({ "attributes": { "deletion_protection.enabled": "true" } })),
+        "Machine": instance(json!({ "targetGroupArns": "${It.targetGroupArns}" })),
+    }));
+    lab.apply(&stack);
+    assert_contains(lab.world.refusal(&stack, Goal::Destroy), &["deletion_protection.enabled"]);
+}
+
+#[test]
+fn a_scaling_groups_deletion_protection_stops_a_destroy() {
+    let lab = Lab::new();
+    let stack = on_a_network(json!({ "T": template(json!({})), "It": idle_group() }));
+    lab.apply(&stack);
+    let protect = |reply: &mut ekstep_host::Response| {
+        let level = "<DeletionProtection>prevent-all-deletion</DeletionProtection><MinSize>";
+        reply.body = String::from_utf8_lossy(&reply.body).replace("<MinSize>", level).into();
+    };
+    lab.world.twist("DescribeAutoScalingGroups", 1, move || Twist::Edit(protect));
+    assert_contains(lab.world.refusal(&stack, Goal::Destroy), &["prevent-all-deletion"]);
+}
