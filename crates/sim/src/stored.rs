@@ -47,7 +47,7 @@ pub struct Stored {
     /// Open only while the snapshot and the log together reproduce `cloud`. Otherwise the next
     /// write takes a snapshot, so nothing is ever appended after a cut line or other settings.
     log: Option<File>,
-    /// Whether the snapshot lacks more than the time.
+    /// Whether the snapshot lacks anything, be it only the time.
     unsaved: bool,
 }
 
@@ -80,9 +80,11 @@ impl Stored {
     /// Answers as [`Cloud::handle`] does, and records the request if it changed anything.
     pub fn handle(&mut self, now: u64, request: &Request) -> io::Result<Response> {
         let timers = self.cloud.world.timer_count();
+        let time = self.time();
         let response = self.cloud.handle(now, request);
-        // Work that a client has seen finish must not be running again on its next start.
-        self.unsaved |= self.cloud.world.timer_count() != timers;
+        // Work that a client has seen finish must not be running again on its next start, and
+        // the time that a client has waited must count then too.
+        self.unsaved |= self.cloud.world.timer_count() != timers || self.time() != time;
         if request.service == "eks" && request.method != "GET" && response.status == 200 {
             self.record(request)?;
         } else if request.service == "autoscaling"
