@@ -16,6 +16,11 @@ pub trait Clock: Send + Sync {
     fn now_ms(&self) -> u64;
     /// Ends once `duration_ms` have passed on this clock.
     fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()>;
+    /// Times a request, as a network gets no faster with the clock. By default it never ends, which
+    /// suits a transport that answers in process or that has a timeout of its own.
+    fn sleep_in_real_time(&self, _duration_ms: u64) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::pending())
+    }
 }
 
 /// The passing of real time, perhaps sped up. Sleeping needs a Tokio runtime.
@@ -35,7 +40,7 @@ impl RealClock {
 
 impl Default for RealClock {
     fn default() -> Self {
-        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or(Duration::ZERO);
         RealClock::scaled(since_epoch.as_millis() as u64, 1.0)
     }
 }
@@ -49,6 +54,10 @@ impl Clock for RealClock {
     fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()> {
         let real = Duration::try_from_secs_f64(duration_ms as f64 / 1e3 / self.scale);
         Box::pin(tokio::time::sleep(real.unwrap_or(Duration::MAX)))
+    }
+
+    fn sleep_in_real_time(&self, duration_ms: u64) -> BoxFuture<'_, ()> {
+        Box::pin(tokio::time::sleep(Duration::from_millis(duration_ms)))
     }
 }
 

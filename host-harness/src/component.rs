@@ -1,7 +1,5 @@
 //! Loading a component: checking what it is, and compiling it only once.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -11,8 +9,9 @@ use serde_json::Value;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Engine, StoreLimits};
 
-use crate::Error;
+use crate::cache::CacheFile;
 use crate::instance::{Instance, ProviderPre, parse};
+use crate::{Code, Error};
 
 const INTERFACE: &str = "ekstep:provider/machine@";
 const LARGEST_COMPONENT: usize = 64 << 20;
@@ -85,17 +84,15 @@ impl Component {
         // Every start pays for this, and `sha2` is slow on processors without SHA instructions.
         let hex = HEXLOWER.encode(digest(&SHA256, bytes).as_ref());
         let engine = engine().map_err(refuse)?;
-        let mut settings = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut settings);
-        let cache = cache.filter(|folder| make_private(folder));
-        let file =
-            cache.map(|folder| folder.join(format!("{hex}-{:016x}.cwasm", settings.finish())));
-        let compiled = match file.as_deref().and_then(|file| restore(&engine, file)) {
+        let file = cache.and_then(|folder| CacheFile::new(folder, &hex, &engine));
+        let compiled = match file.as_ref().and_then(|file| file.restore(&engine)) {
             Some(compiled) => compiled,
             None => {
                 let compiled = compile(&engine, bytes)?;
-                // A cache that cannot be written only makes the next start slower.
-                file.and_then(|file| save(&compiled, &file));
+                if let Some(file) = file {
+                    // A cache that cannot be written only makes the next start slower.
+                    let _ = file.save(&compiled);
+                }
                 compiled
             }
         };
@@ -133,14 +130,27 @@ impl Component {
 }
 
 pub(crate) fn refuse(why: impl std::fmt::Display) -> Error {
-    Error::new("bad-component", format!("the component cannot be used: {why:#}"))
+    Error::of(Code::BadComponent, format!("the component cannot be used: {why:#}"))
 }
 
 fn engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     // The last two make floating point the same on every machine, which replay relies on.
     config.consume_fuel(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    if address_space_is_limited() {
+        // By default each instance reserves 4 GiB of addresses, which spares it bounds checks.
+        config.memory_reservation(0).memory_reservation_for_growth(8 << 20);
+        config.memory_guard_size(64 << 10);
+    }
     Engine::new(&config)
+}
+
+/// Whether something like `ulimit -v` is in force.
+fn address_space_is_limited() -> bool {
+    #[cfg(unix)]
+    return rlimit::Resource::AS.get_soft().is_ok_and(|limit| limit != rlimit::INFINITY);
+    #[cfg(not(unix))]
+    return false;
 }
 
 fn compile(engine: &Engine, bytes: &[u8]) -> Result<wasmtime::component::Component, Error> {
@@ -162,30 +172,4 @@ fn compile(engine: &Engine, bytes: &[u8]) -> Result<wasmtime::component::Compone
         }
         None => Err(refuse(format!("it does not export {INTERFACE}0.1.0"))),
     }
-}
-
-#[allow(unsafe_code, reason = "loading machine code is what saves compiling it")]
-fn restore(engine: &Engine, file: &Path) -> Option<wasmtime::component::Component> {
-    // SAFETY: the folder is writable by its owner alone, and `save` puts only whole, synced files
-    // there, which are never changed in place.
-    unsafe { wasmtime::component::Component::deserialize_file(engine, file) }.ok()
-}
-
-fn save(compiled: &wasmtime::component::Component, file: &Path) -> Option<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(file.parent()?).ok()?;
-    draft.write_all(&compiled.serialize().ok()?).ok()?;
-    draft.as_file().sync_all().ok()?;
-    draft.persist(file).ok().map(drop)
-}
-
-#[cfg(unix)]
-fn make_private(folder: &Path) -> bool {
-    use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
-        && folder.metadata().is_ok_and(|found| found.permissions().mode() & 0o022 == 0)
-}
-
-#[cfg(not(unix))]
-fn make_private(folder: &Path) -> bool {
-    std::fs::create_dir_all(folder).is_ok()
 }

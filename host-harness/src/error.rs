@@ -53,8 +53,13 @@ impl Error {
 
 impl From<crate::instance::wit::Failure> for Error {
     fn from(failure: crate::instance::wit::Failure) -> Self {
-        let details = serde_json::from_str(&failure.details).unwrap_or_default();
-        Error { code: failure.code, message: failure.message, details: Value::Object(details) }
+        let details = match serde_json::from_str(&failure.details) {
+            Ok(members) => Value::Object(members),
+            Err(_) if failure.details.is_empty() => serde_json::json!({}),
+            // The code and the message still say what went wrong, so the failure stands.
+            Err(_) => serde_json::json!({ "unreadable": failure.details }),
+        };
+        Error { code: failure.code, message: failure.message, details }
     }
 }
 

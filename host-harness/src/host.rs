@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use data_encoding::HEXLOWER;
+use ekstep_protocol::SEALED;
 use futures_util::future::join_all;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -13,27 +14,11 @@ use crate::instance::{Instance, Outcome, breach, parse, wit};
 use crate::journal::{self, Journal};
 use crate::limiter::Limiters;
 use crate::shared_reads::{Asked, SharedReads};
-use crate::vault::{SEALED, Vault};
+use crate::silence::{Silence, await_reply};
+use crate::vault::Vault;
 use crate::{
-    Clock, Component, Error, Grants, Note, Reply, Request, Subject, Transport, TransportError,
+    Clock, Component, Error, Grants, Note, Reply, Request, Subject, Transport, TransportError, Verb,
 };
-
-/// The calls that need the cloud.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Verb {
-    /// Absent, owned or unowned, with attributes.
-    Read,
-    /// Finds what would make `Reconcile` fail.
-    Preflight,
-    /// Creates or updates, and returns the attributes.
-    Reconcile,
-    /// Deletes and waits until gone.
-    Delete,
-    /// Every resource of the subject's kind. The rest of the subject is not used.
-    List,
-}
 
 /// A component joined to one account and region. Clones share everything.
 #[derive(Clone)]
@@ -44,11 +29,33 @@ pub struct Host {
     limiters: Arc<Limiters>,
     /// Serves `check` and `diff`, which keep nothing between calls.
     pure: Arc<Mutex<Option<Instance>>>,
-    entropy: Arc<([u8; 16], AtomicU64)>,
+    entropy: Arc<Entropy>,
     shared_reads: Option<Arc<SharedReads>>,
     grants: Arc<Grants>,
     vault: Arc<Vault>,
     journal: Option<Arc<Journal>>,
+}
+
+/// Where unique ids come from: a random seed, hashed with a count.
+struct Entropy {
+    seed: [u8; 16],
+    count: AtomicU64,
+}
+
+impl Entropy {
+    fn new(seed: [u8; 16]) -> Arc<Self> {
+        Arc::new(Entropy { seed, count: AtomicU64::new(0) })
+    }
+}
+
+/// What the requests of one operation have in common.
+struct Sender<'a> {
+    verb: Verb,
+    /// The manifest's `actions` for the operation's kind.
+    actions: &'a Value,
+    /// How long a request may go unanswered.
+    timeout_ms: u64,
+    asked: Asked,
 }
 
 impl Host {
@@ -59,20 +66,17 @@ impl Host {
     pub fn new(component: Component, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Self {
         let mut seed = [0; 16];
         getrandom::fill(&mut seed).expect("the system gives random bytes");
-        let (limiters, pure, grants, journal) = Default::default();
-        let vault = Arc::new(Vault::new(&seed));
-        let entropy = Arc::new((seed, AtomicU64::new(0)));
         Host {
             component,
             transport,
             clock,
-            limiters,
-            pure,
-            entropy,
+            limiters: Arc::default(),
+            pure: Arc::default(),
+            entropy: Entropy::new(seed),
             shared_reads: None,
-            grants,
-            journal,
-            vault,
+            grants: Arc::default(),
+            vault: Arc::new(Vault::new(&seed)),
+            journal: None,
         }
     }
 
@@ -115,7 +119,7 @@ impl Host {
     #[doc(hidden)]
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {
-        Host { entropy: Arc::new((u128::from(seed).to_le_bytes(), AtomicU64::new(0))), ..self }
+        Host { entropy: Entropy::new(u128::from(seed).to_le_bytes()), ..self }
     }
 
     /// A host whose read-only operations share one instance, and the replies to identical
@@ -127,7 +131,7 @@ impl Host {
 
     /// 32 hex digits that no other call returns: a new instance id.
     pub fn unique(&self) -> String {
-        let (seed, count) = &*self.entropy;
+        let Entropy { seed, count } = &*self.entropy;
         let count = count.fetch_add(1, Ordering::Relaxed).to_le_bytes();
         HEXLOWER.encode(&Sha256::new().chain_update(seed).chain_update(count).finalize()[..16])
     }
@@ -198,10 +202,15 @@ impl Host {
         if let Value::Object(members) = &mut input {
             members.entry("nonce").or_insert_with(|| self.unique().into());
         }
-        let (limits, actions) = (
-            &self.component.limits,
-            &self.component.manifest()?["kinds"][&subject.kind]["actions"],
-        );
+        let limits = &self.component.limits;
+        let kind = &self.component.manifest()?["kinds"][&subject.kind];
+        let timeout_ms = input["options"]["timeoutMs"].as_u64().or(kind["timeoutMs"].as_u64());
+        let sender = Sender {
+            verb,
+            actions: &kind["actions"],
+            timeout_ms: timeout_ms.unwrap_or(limits.total_ms),
+            asked: Asked::default(),
+        };
         let instance = match self.shared_reads.as_ref().filter(|_| !verb.writes()) {
             Some(shared) => shared.instance(&self.component)?,
             None => Arc::new(Mutex::new(Instance::new(&self.component)?)),
@@ -209,8 +218,10 @@ impl Host {
         let operation = lock(&instance).start(verb, subject, &text(&input));
         let number = self.begin(verb.name(), subject, &input, operation.as_ref().err().map(Err))?;
         drop(input);
-        let (operation, started_ms, asked) = (operation?, self.clock.now_ms(), Asked::default());
-        let (mut requests, mut replies) = (Vec::new(), Vec::new());
+        let operation = operation?;
+        let started_ms = self.clock.now_ms();
+        let mut requests = Vec::new();
+        let mut replies = Vec::new();
         for _ in 0..limits.steps {
             let now_ms = self.clock.now_ms();
             if now_ms.saturating_sub(started_ms) > limits.total_ms {
@@ -231,17 +242,40 @@ impl Host {
                 wit::Next::Sleep(duration_ms) => self.clock.sleep(duration_ms).await,
                 wit::Next::Http(batch) => {
                     requests = batch;
-                    replies =
-                        join_all(requests.iter().map(|it| self.send(verb, it, actions, &asked)))
-                            .await;
+                    replies = self.send_all(&sender, &requests, &mut on_note).await;
                 }
             }
         }
         Err(breach(format!("it took more than {} steps", limits.steps)))
     }
 
-    async fn send(&self, verb: Verb, request: &Request, actions: &Value, asked: &Asked) -> Reply {
-        self.grants.admit(request, verb, actions).map_err(TransportError::Refused)?;
+    /// Sends the requests together. Those that outlast the timeout count as having had no reply.
+    async fn send_all(
+        &self,
+        sender: &Sender<'_>,
+        requests: &[Request],
+        on_note: impl FnMut(Note),
+    ) -> Vec<Reply> {
+        let Some(first) = requests.first() else { return Vec::new() };
+        let mut replies: Vec<Option<Reply>> = vec![None; requests.len()];
+        let sending =
+            join_all(requests.iter().zip(&mut replies).map(|(request, reply)| async move {
+                *reply = Some(self.send(sender, request).await);
+            }));
+        let waited =
+            await_reply(sending, &first.service, sender.timeout_ms, &*self.clock, on_note).await;
+        if let Err(Silence { seconds }) = waited {
+            let why = format!("nothing came within the timeout of {seconds}s");
+            for reply in &mut replies {
+                reply.get_or_insert_with(|| Err(TransportError::NoReply(why.clone())));
+            }
+        }
+        replies.into_iter().flatten().collect()
+    }
+
+    async fn send(&self, sender: &Sender<'_>, request: &Request) -> Reply {
+        let Sender { verb, actions, asked, .. } = sender;
+        self.grants.admit(request, *verb, actions).map_err(TransportError::Refused)?;
         let send = async {
             if !request.carries_secrets() {
                 return self.limiters.send(request, &*self.transport, &*self.clock).await;
@@ -260,30 +294,5 @@ impl Host {
 
 /// Faster than `to_string`, which goes through a formatter piece by piece.
 fn text(value: &Value) -> String {
-    serde_json::to_string(value).unwrap_or_default()
-}
-
-impl Subject {
-    /// The subject of [`Verb::List`], which is about no one resource.
-    pub fn of_kind(kind: &str) -> Self {
-        let [stack, stage, id, instance_id] = Default::default();
-        Subject { kind: kind.into(), stack, stage, id, instance_id }
-    }
-}
-
-impl Verb {
-    /// The name of its function in the WIT.
-    pub fn name(self) -> &'static str {
-        match self {
-            Verb::Read => "read",
-            Verb::Preflight => "preflight",
-            Verb::Reconcile => "reconcile",
-            Verb::Delete => "delete",
-            Verb::List => "list",
-        }
-    }
-
-    pub(crate) fn writes(self) -> bool {
-        matches!(self, Verb::Reconcile | Verb::Delete)
-    }
+    serde_json::to_string(value).expect("a JSON value can always be written")
 }

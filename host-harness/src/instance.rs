@@ -5,7 +5,7 @@ use wasmtime::component::ResourceAny;
 use wasmtime::{Store, StoreLimits, StoreLimitsBuilder, Trap};
 
 use crate::component::refuse;
-use crate::{Component, Error, Limits, Reply, Request, Subject, Verb};
+use crate::{Code, Component, Error, Limits, Reply, Request, Subject, Verb};
 
 #[allow(missing_docs, reason = "generated")]
 mod bindings {
@@ -107,7 +107,7 @@ impl Instance {
 
 /// The component broke a rule, and its operation is over.
 pub(crate) fn breach(what: impl std::fmt::Display) -> Error {
-    Error::new("sandbox", format!("the component was stopped: {what}"))
+    Error::of(Code::Sandbox, format!("the component was stopped: {what}"))
 }
 
 fn stopped(error: &wasmtime::Error, limits: &Limits) -> Error {
@@ -115,6 +115,11 @@ fn stopped(error: &wasmtime::Error, limits: &Limits) -> Error {
     match error.downcast_ref::<Trap>() {
         Some(Trap::OutOfFuel) => breach("it computed for too long in one step"),
         Some(trap) => breach(format!("it crashed ({trap})")),
+        // Wasmtime has no types for these two causes. The first is the system's refusal, not ours.
+        None if format!("{error:#}").contains("mmap failed") => {
+            breach(format!("the system has no address space or memory left for it ({error:#})"))
+                .with_hint("raise the limit of `ulimit -v`, or work on fewer resources at once")
+        }
         None if cause.contains("memory") => breach(format!(
             "it wanted more than {} MiB of memory ({cause})",
             limits.memory_bytes >> 20

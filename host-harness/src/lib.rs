@@ -5,6 +5,8 @@
 
 mod action;
 mod aws;
+mod cache;
+mod call;
 mod clock;
 mod component;
 mod error;
@@ -15,19 +17,21 @@ mod journal;
 mod kubernetes;
 mod limiter;
 mod shared_reads;
+mod silence;
 mod transport;
 #[doc(hidden)]
 pub mod typed;
 mod vault;
 
 pub use aws::Aws;
+pub use call::Verb;
 pub use clock::{Clock, RealClock, VirtualClock};
 pub use component::{Component, Limits};
 pub use ekstep_protocol::Code;
 pub use error::Error;
 pub use futures_util::future::BoxFuture;
 pub use grants::Grants;
-pub use host::{Host, Verb};
+pub use host::Host;
 pub use instance::wit::{Level, Note, Request, Response, Subject, TransportError};
 pub use journal::{Difference, Divergence, Journal, Replay, Span};
 pub use kubernetes::Kubernetes;

@@ -7,14 +7,14 @@ use tokio::sync::OnceCell;
 
 use crate::clock::lock;
 use crate::instance::Instance;
-use crate::{Component, Error, Reply, Request, Response};
+use crate::{Component, Error, Reply, Request};
 
 /// Most replies are wanted once, so the table is emptied when it has this many.
 const MOST_REPLIES: usize = 512;
 
 #[derive(Default)]
 pub(crate) struct SharedReads {
-    replies: Mutex<HashMap<Request, Arc<OnceCell<Response>>>>,
+    replies: Mutex<HashMap<Request, Arc<OnceCell<Reply>>>>,
     instance: Mutex<Option<Arc<Mutex<Instance>>>>,
 }
 
@@ -47,13 +47,22 @@ impl SharedReads {
             }
             table.entry(request.clone()).or_default().clone()
         };
-        // Only a success is kept. Any other outcome belongs to the operation that met it.
-        let keep_success = || async {
+        // A server's refusal belongs to the operation that met it, and the next one asks for itself.
+        let unless_refused = || async {
             match send.await {
-                Ok(response) if response.status == 200 => Ok(response),
-                other => Err(other),
+                Ok(response) if response.status != 200 => Err(response),
+                reply => Ok(reply),
             }
         };
-        cell.get_or_try_init(keep_success).await.map_or_else(|other| other, |kept| Ok(kept.clone()))
+        let reply = match cell.get_or_try_init(unless_refused).await {
+            Ok(shared) => shared.clone(),
+            Err(refusal) => Ok(refusal),
+        };
+        // Those that were waiting share a silence, or each would sit through it in turn. Those
+        // that come later ask again.
+        if reply.is_err() {
+            lock(&self.replies).remove(request);
+        }
+        reply
     }
 }

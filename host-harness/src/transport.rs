@@ -1,5 +1,7 @@
 //! Where requests go.
 
+use serde_json::Value;
+
 use crate::{BoxFuture, Request, Response, TransportError};
 
 /// The outcome of one request.
@@ -9,6 +11,11 @@ pub type Reply = Result<Response, TransportError>;
 pub trait Transport: Send + Sync {
     /// Sends `request` once. Retrying is the component's decision, so that it replays.
     fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply>;
+}
+
+/// A body for looking up members in. One that is not JSON, such as a proxy's page, has none.
+pub(crate) fn json_or_null(body: &[u8]) -> Value {
+    serde_json::from_slice(body).unwrap_or(Value::Null)
 }
 
 impl Response {

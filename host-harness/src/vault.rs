@@ -7,13 +7,14 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use data_encoding::{BASE64, HEXLOWER};
+use ekstep_protocol::SEALED;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::clock::lock;
+use crate::transport::json_or_null;
 use crate::{Request, Response};
 
-pub(crate) const SEALED: &str = "ekstep-secret:";
 const DIGITS: usize = 32;
 /// A shorter value is too likely to be an ordinary word of an error message.
 const SHORTEST_BLANKED: usize = 4;
@@ -32,7 +33,7 @@ impl Request {
 impl Response {
     fn error_code_alone(&self) -> Vec<u8> {
         let text = String::from_utf8_lossy(&self.body);
-        let body: Value = serde_json::from_str(&text).unwrap_or_default();
+        let body: Value = json_or_null(&self.body);
         let in_xml = text.split_once("<Code>").and_then(|(_, rest)| rest.split('<').next());
         let code = body["__type"].as_str().or(in_xml).and_then(|code| code.rsplit('#').next());
         let code = code.filter(|code| {
@@ -83,7 +84,7 @@ impl Vault {
                 std::str::from_utf8(&request.body).ok().filter(|body| body.starts_with(SEALED));
             return filled(sealed.map_or(Ok(request.body.clone()), open)?);
         }
-        let mut body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        let mut body: Value = json_or_null(&request.body);
         let values: Vec<_> = match request.service.as_str() {
             "kubernetes" => body
                 .get_mut("data")
@@ -114,7 +115,7 @@ impl Vault {
             }
             return;
         }
-        let mut body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        let mut body: Value = json_or_null(&response.body);
         if let Some(Value::String(message)) = body.get_mut("message") {
             for value in lock(&self.values).values().filter(|value| value.len() >= SHORTEST_BLANKED)
             {
@@ -128,7 +129,9 @@ impl Vault {
                 }
             }
         }
-        body.as_object_mut().map(|status| status.remove("details"));
+        if let Some(status) = body.as_object_mut() {
+            status.remove("details");
+        }
         match body.get_mut("items").and_then(Value::as_array_mut) {
             Some(secrets) => secrets.iter_mut().for_each(|secret| self.mask_one(secret)),
             None => self.mask_one(&mut body),
@@ -150,10 +153,11 @@ impl Vault {
         let annotations =
             secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
         let is_copy = |value: &Value| {
-            let copy: Value =
-                value.as_str().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+            let copy = json_or_null(value.as_str().unwrap_or_default().as_bytes());
             copy["kind"] == "Secret" || copy["data"].is_object() || copy["stringData"].is_object()
         };
-        annotations.into_iter().for_each(|all| all.retain(|_, value| !is_copy(value)));
+        if let Some(annotations) = annotations {
+            annotations.retain(|_, value| !is_copy(value));
+        }
     }
 }

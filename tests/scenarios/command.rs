@@ -134,6 +134,15 @@ fn ctrl_c_stops_and_the_next_run_carries_on() {
 }
 
 #[test]
+fn simulated_work_that_outlasts_its_timeout_is_finished_by_later_runs() {
+    let user = User::with(&only(with(group(json!({})), json!({ "timeout": "20s" }))));
+    let apply = "apply -f s.yaml --simulate --yes";
+    assert_contains(user.fails(apply), &["timed-out"]);
+    assert!((0..8).any(|_| user.run(apply).code == 0));
+    assert_eq!(user.json(LIST)[0]["status"], "ACTIVE");
+}
+
+#[test]
 fn sigkill_orphans_nothing_and_its_journal_replays_up_to_the_cut() {
     let mut user = User::with_example("quickstart.yaml");
     let _server = user.serve_simulator(200);

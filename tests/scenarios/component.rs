@@ -1,8 +1,10 @@
 //! The component as a file.
 
-use ekstep_embedded::COMPONENT;
-use ekstep_host::Component;
+use std::path::PathBuf;
 
+use ekstep_embedded::COMPONENT;
+
+use crate::support::binary::{Ran, User};
 use crate::support::*;
 
 /// Walks the top-level sections. Number 10 holds a component's imports.
@@ -25,18 +27,57 @@ fn it_stays_small() {
     assert!(COMPONENT.len() < 4 << 20, "{} bytes", COMPONENT.len());
 }
 
+/// A user with a cache of their own, which holds one small component. Also gives that file.
+fn with_own_cache() -> (User, PathBuf) {
+    let user = User::new();
+    user.write("c.wasm", rogue::sending("GET", "/").build());
+    inspect(&user);
+    let file = user.path("cache").read_dir().unwrap().next().unwrap().unwrap().path();
+    (user, file)
+}
+
+#[track_caller]
+fn inspect(user: &User) {
+    let ran = Ran::of(user.command("inspect c.wasm").env("EKSTEP_CACHE_DIR", "cache"));
+    assert_contains(ran.out + &ran.err, &["eks:DescribeCluster"]);
+}
+
 #[test]
-fn it_is_compiled_once_and_a_damaged_cache_is_mended() {
-    let folder = tempfile::tempdir().unwrap();
-    let load = || {
-        Component::load_with_cache(COMPONENT, Some(folder.path())).unwrap();
-        let file = folder.path().read_dir().unwrap().next().unwrap().unwrap();
-        (file.path(), file.metadata().unwrap().len(), file.metadata().unwrap().modified().unwrap())
-    };
-    let first = load();
-    assert_eq!(load(), first);
-    std::fs::write(&first.0, "damaged").unwrap();
-    assert_eq!(load().1, first.1);
+fn it_is_compiled_only_once() {
+    let (user, file) = with_own_cache();
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+    std::fs::File::open(&file).unwrap().set_modified(long_ago).unwrap();
+    inspect(&user);
+    assert_eq!(file.metadata().unwrap().modified().unwrap(), long_ago);
+}
+
+#[test]
+fn damage_anywhere_in_the_cache_is_noticed_and_mended() {
+    let (user, file) = with_own_cache();
+    let sound = std::fs::read(&file).unwrap();
+    let mut damaged = vec![Vec::new(), b"damaged".to_vec(), sound[..sound.len() - 1].to_vec()];
+    let piece = sound.len().div_ceil(12);
+    for start in (0..sound.len()).step_by(piece) {
+        let mut zeroed = sound.clone();
+        zeroed[start..sound.len().min(start + piece)].fill(0);
+        damaged.push(zeroed);
+    }
+    for bytes in damaged {
+        std::fs::write(&file, bytes).unwrap();
+        inspect(&user);
+        assert!(std::fs::read(&file).unwrap() == sound);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn many_resources_are_applied_at_once_in_a_limited_address_space() {
+    let groups: Value = (0..20).map(|n| (format!("G{n}"), group(json!({})))).collect();
+    let user = User::with(&stack(groups));
+    let script = r#"ulimit -v 4194304 && exec "$0" apply -f s.yaml --simulate --yes"#;
+    let ran = Ran::of(user.program("/bin/sh").args(["-c", script, env!("CARGO_BIN_EXE_ekstep")]));
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    assert_eq!(user.json("list AWS.EKS.Nodegroup --simulate").as_array().unwrap().len(), 20);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn cluster() {
 fn importing_what_another_tool_made_adds_only_ownership_tags() {
     let mut user = User::new();
     let _server = user.serve_simulator(100_000);
-    let odd = json!({ "note": "a: ${b} #c\n\u{1b}", "1.30": "no", "x y": "" });
+    let odd = json!({ "note": "a: ${b} #c\n\u{1b}", "1.30": "no", "x y": "", "null": "1e3", "a,b": "[c] " });
     let made = [
         format!("create_nodegroup(clusterName='demo', nodegroupName='web_1', nodeRole='{ROLE}', subnets=['subnet-0a'], diskSize=20, tags={odd})"),
         format!("create_fargate_profile(clusterName='demo', fargateProfileName='web-1', podExecutionRoleArn='{ROLE}', selectors=[{{'namespace': 'a*'}}])"),

@@ -47,6 +47,27 @@ fn any_ordinary_encoding_gives_the_same_plan() {
 }
 
 #[test]
+fn a_file_that_a_value_names_may_have_any_of_those_encodings() {
+    let user = User::new();
+    user.write("s.yaml", PLAIN.replace("Zoë 😀", "'${file:owner.txt}'"));
+    let marked = "\u{FEFF}Zoë";
+    for bytes in
+        [marked.into(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()]
+    {
+        user.write("owner.txt", bytes);
+        let plan = user.json("plan --simulate -f s.yaml");
+        assert_eq!(plan["resources"][0]["props"]["tags"]["owner"], "Zoë");
+    }
+}
+
+#[test]
+fn a_file_in_a_legacy_encoding_is_refused_rather_than_guessed_at() {
+    let user = User::new();
+    user.write("s.yaml", b"stack: Zo\xEB\n");
+    assert_contains(user.fails("check -f s.yaml"), &["s.yaml: ", "save it as UTF-8"]);
+}
+
+#[test]
 fn anchors_empty_values_and_unquoted_scalars_mean_what_they_say() {
     let text = "\
 stack: shop

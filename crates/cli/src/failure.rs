@@ -60,11 +60,14 @@ pub fn show_warnings(warnings: &[Problem]) {
 
 /// Resources that met the same fate, such as expired credentials, share one message.
 pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)>) {
-    let (mut groups, mut positions) = (Vec::<(&Error, Vec<&str>)>::new(), BTreeMap::new());
+    let mut groups = Vec::<(&Error, Vec<&str>)>::new();
+    let mut positions = BTreeMap::new();
     for (id, error) in errors {
         let key = if error.is(Code::Credentials) { &error.code } else { &error.message };
-        let position = *positions.entry(key).or_insert(groups.len());
-        groups.resize(groups.len().max(position + 1), (error, Vec::new()));
+        let position = *positions.entry(key).or_insert_with(|| {
+            groups.push((error, Vec::new()));
+            groups.len() - 1
+        });
         groups[position].1.extend(id);
     }
     for (error, ids) in groups {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
-use ekstep_host::{Component, Error};
+use ekstep_host::{Code, Component, Error};
 use futures_util::StreamExt;
 use oci_client::client::{ClientConfig, ClientProtocol, ImageLayer};
 use oci_client::secrets::RegistryAuth;
@@ -178,5 +178,5 @@ fn keep(url: &str, wanted: &str, bytes: &[u8]) -> Result<(), Error> {
 }
 
 fn failed(url: &str, cause: impl std::fmt::Display) -> Error {
-    Error::new("registry", format!("{url}: {cause}"))
+    Error::of(Code::Registry, format!("{url}: {cause}"))
 }

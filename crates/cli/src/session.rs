@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use ekstep_engine::Stack;
 use ekstep_host::typed::Client;
@@ -17,13 +16,10 @@ use ekstep_state::{Durability, Sqlite};
 
 use crate::args::Shared;
 use crate::failure::{self, Failure, about};
+use crate::files;
 use crate::registry;
 use crate::simulated::Simulated;
 use crate::view;
-
-/// When the user first hears that AWS has not answered, and how often after that.
-const FIRST_NOTE_MS: u64 = 5_000;
-const NOTE_INTERVAL_MS: u64 = 30_000;
 
 pub struct Session<'a> {
     pub shared: &'a Shared,
@@ -49,7 +45,11 @@ enum Cloud {
 impl Shared {
     /// Simulated state is kept apart, so that it can never be mistaken for the real thing.
     pub fn state_folder(&self) -> PathBuf {
-        if self.simulate { self.state.join("simulated") } else { self.state.clone() }
+        if self.simulate { self.simulated_folder() } else { self.state.clone() }
+    }
+
+    pub fn simulated_folder(&self) -> PathBuf {
+        self.state.join("simulated")
     }
 
     pub fn store(&self) -> Arc<Sqlite> {
@@ -82,13 +82,20 @@ fn grants(shared: &Shared, is_built_in: bool) -> Grants {
     let or_all = |patterns: &[String]| {
         if patterns.is_empty() && is_built_in { vec!["*".into()] } else { patterns.to_vec() }
     };
-    let grants =
-        or_all(&shared.allow).iter().fold(Grants::default(), |grants, it| grants.allow(it));
-    let grants = or_all(&shared.allow_namespace)
-        .iter()
-        .fold(grants, |grants, it| grants.allow_namespace(it));
-    let grants = or_all(&shared.allow_kind).iter().fold(grants, |grants, it| grants.allow_kind(it));
-    or_all(&shared.allow_cluster).iter().fold(grants, |grants, it| grants.allow_cluster(it))
+    let mut grants = Grants::default();
+    for action in or_all(&shared.allow) {
+        grants = grants.allow(&action);
+    }
+    for namespace in or_all(&shared.allow_namespace) {
+        grants = grants.allow_namespace(&namespace);
+    }
+    for kind in or_all(&shared.allow_kind) {
+        grants = grants.allow_kind(&kind);
+    }
+    for cluster in or_all(&shared.allow_cluster) {
+        grants = grants.allow_cluster(&cluster);
+    }
+    grants
 }
 
 impl<'a> Session<'a> {
@@ -103,10 +110,9 @@ impl<'a> Session<'a> {
     fn host(&self, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Result<Host, Error> {
         let component = self.offline.host().component();
         let host = Host::new(component.clone(), transport, clock).with_grants(self.grants.clone());
-        match &self.shared.record {
-            Some(path) => Ok(host.with_journal(Arc::new(Journal::create(path, component)?))),
-            None => Ok(host),
-        }
+        let Some(path) = &self.shared.record else { return Ok(host) };
+        files::require_outside_state(path, self.shared)?;
+        Ok(host.with_journal(Arc::new(Journal::create(path, component)?)))
     }
 
     pub fn load(&self, file: &Path) -> Result<Stack, Failure> {
@@ -151,7 +157,7 @@ impl Connection {
     /// Also proves that the credentials work. `timeout_ms` bounds the wait for AWS.
     pub async fn account(&self, timeout_ms: Option<u64>) -> Result<String, Error> {
         match &self.cloud {
-            Cloud::Real(aws) => ask_sts(aws, timeout_ms).await,
+            Cloud::Real(aws) => aws.account_within(timeout_ms, view::note).await,
             Cloud::Simulated(cloud) => Ok(cloud.settings.account.clone()),
             Cloud::None => Ok(String::new()),
         }
@@ -173,34 +179,7 @@ impl Connection {
     }
 }
 
-/// No operation is running yet, so the command itself keeps the user informed.
-async fn ask_sts(aws: &Aws, timeout_ms: Option<u64>) -> Result<String, Error> {
-    let report = async {
-        let mut waited_ms = 0;
-        let mut pause_ms = FIRST_NOTE_MS;
-        loop {
-            tokio::time::sleep(Duration::from_millis(pause_ms)).await;
-            waited_ms += pause_ms;
-            pause_ms = NOTE_INTERVAL_MS;
-            let waited = view::duration(waited_ms);
-            view::err(format!(
-                "still waiting for AWS (STS) to check the credentials, after {waited}"
-            ));
-        }
-    };
-    let timeout_ms = timeout_ms.unwrap_or(u64::MAX);
-    tokio::select! {
-        biased;
-        account = aws.account() => account,
-        () = tokio::time::sleep(Duration::from_millis(timeout_ms)) => {
-            let message = format!("AWS (STS) did not answer within {}", view::duration(timeout_ms));
-            Err(Error::of(Code::Unavailable, message)
-                .with_hint("check the network, the region and AWS_ENDPOINT_URL"))
-        }
-        never = report => never,
-    }
-}
-
+/// The transport of a host that only checks and compares.
 struct Nowhere;
 
 impl Transport for Nowhere {

@@ -1,14 +1,26 @@
 //! Writing a stack file for what already exists in a cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
 use ekstep_host::typed::Client;
-use ekstep_host::{Code, Error};
-use ekstep_protocol::{Export, Input, Options};
+use ekstep_host::{Code, Error, Note};
+use ekstep_protocol::{Export, Input, Members, Options};
 use futures_util::future::try_join_all;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::stack::write::Writer;
+use crate::stack::write::{Draft, DraftResource};
+
+/// One resource that exists.
+struct Found {
+    kind: String,
+    export: Export,
+}
+
+/// The stack and stage that the file declares.
+struct Home {
+    stack: String,
+    stage: String,
+}
 
 /// Describes a cluster and everything in it as the text of a stack file. It only reads.
 ///
@@ -18,97 +30,125 @@ pub async fn import(
     cluster: &str,
     region: &str,
     stack: Option<&str>,
+    on_note: impl Fn(Note),
 ) -> Result<String, Error> {
+    let mut found = list_all(client, cluster, on_note).await?;
+    // The rest refer to the cluster, so it comes first.
+    found.sort_by_key(|it| !it.is_cluster());
+    let Some(cluster_props) =
+        found.first().filter(|it| it.is_cluster()).map(|it| it.export.props.clone())
+    else {
+        let message = format!("there is no cluster {cluster} in {region}");
+        let hint = "check the name, the account and the region";
+        return Err(Error::of(Code::NotFound, message).with_hint(hint));
+    };
+    let home = match found.iter().find_map(|it| it.export.owner.clone()) {
+        Some([owner, stage, _]) if stack.is_none_or(|wanted| wanted == owner) => {
+            Home { stack: owner, stage }
+        }
+        _ => Home { stack: stack.unwrap_or(cluster).into(), stage: "dev".into() },
+    };
+    let ids = choose_ids(&found, &home);
+    let resources =
+        found.into_iter().zip(&ids).map(|(it, id)| it.declare(id, &ids[0], &cluster_props));
+    let settings = [("stack", &*home.stack), ("stage", &home.stage), ("region", region)];
+    let draft = Draft {
+        settings: settings.map(|(key, text)| (key, literal(text))).into(),
+        resources: resources.collect(),
+    };
+    let unwritable = |why| Error::of(Code::Io, format!("the stack file cannot be written: {why}"));
+    draft.to_yaml().map_err(unwritable)
+}
+
+async fn list_all(
+    client: &Client,
+    cluster: &str,
+    on_note: impl Fn(Note),
+) -> Result<Vec<Found>, Error> {
     let client = client.sharing_reads();
     let options = Options { cluster: Some(cluster.into()), export: true, ..Options::default() };
     let input = Input { options, ..Input::default() };
     let lists = client.manifest().kinds.keys().map(async |kind| {
-        let exports: Vec<Export> = client.list(kind, &input, drop).await?;
-        Ok::<Vec<_>, Error>(exports.into_iter().map(|export| (kind, export)).collect())
+        let exports: Vec<Export> = client.list(kind, &input, &on_note).await?;
+        Ok::<_, Error>(exports.into_iter().map(move |export| Found { kind: kind.clone(), export }))
     });
-    let mut found: Vec<_> = try_join_all(lists).await?.into_iter().flatten().collect();
-    found.sort_by_key(|(_, export)| export.links.is_some());
-    let (kinds, mut exports): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    let Some(container) =
-        exports.first().filter(|export| export.links.is_none()).map(|export| export.props.clone())
-    else {
-        return Err(Error::of(
-            Code::NotFound,
-            format!("there is no cluster {cluster} in {region}"),
-        )
-        .with_hint("check the name, the account and the region"));
-    };
-    let owner = exports
-        .iter()
-        .find_map(|export| export.owner.clone())
-        .filter(|[name, ..]| stack.is_none_or(|it| it == name));
-    let ids = ids(&exports, owner.as_ref());
-    for export in &mut exports {
-        export.props.values_mut().for_each(escape);
-        for (prop, attribute) in export.links.iter().flatten() {
-            if let Some(value) =
-                export.props.get_mut(prop).filter(|value| container.get(attribute) == Some(value))
-            {
-                *value = json!(format!("${{{}.{attribute}}}", ids[0]));
-            }
-        }
-    }
-
-    let mut writer = Writer::new(exports.iter().flat_map(|export| &export.props));
-    let [name, stage, _] =
-        owner.unwrap_or([stack.unwrap_or(cluster).into(), "dev".into(), String::new()]);
-    for (key, value) in [("stack", name.as_str()), ("stage", &stage), ("region", region)] {
-        writer.entry(0, key, &json!(value.replace("${", "$${")));
-    }
-    writer.text += "\nresources:";
-    for ((export, id), kind) in exports.iter().zip(&ids).zip(kinds) {
-        writer.text.push('\n');
-        writer.heading(1, id);
-        writer.entry(2, "type", &json!(kind));
-        writer.heading(2, "props");
-        let mut props: Vec<_> = export.props.iter().collect();
-        props.sort_by_key(|(key, _)| {
-            export.first.iter().position(|it| it == *key).unwrap_or(usize::MAX)
-        });
-        props.into_iter().for_each(|(key, value)| writer.entry(3, key, value));
-    }
-    Ok(writer.text)
+    Ok(try_join_all(lists).await?.into_iter().flatten().collect())
 }
 
-/// `vpc-cni` becomes `VpcCni`, with a number if that is taken.
-fn ids(exports: &[Export], stack: Option<&[String; 3]>) -> Vec<String> {
-    let own = |export: &Export| {
-        let [.., id] = export
-            .owner
-            .clone()
-            .filter(|owner| stack.is_some_and(|stack| owner[..2] == stack[..2]))?;
-        // The container's id must be one that a reference can hold.
-        (export.links.is_some() || !id.contains(['.', '}'])).then_some(id)
-    };
-    let (reserved, mut taken): (BTreeSet<_>, _) =
-        (exports.iter().filter_map(own).collect(), BTreeSet::new());
-    let mut name = |export: &Export| {
-        if let Some(id) = own(export).filter(|id| taken.insert(id.clone())) {
-            return id;
+impl Found {
+    fn is_cluster(&self) -> bool {
+        self.export.links.is_none()
+    }
+
+    /// The id in its ownership tags, if those name the stack and stage being written.
+    fn own_id(&self, home: &Home) -> Option<&str> {
+        let [stack, stage, id] = self.export.owner.as_ref()?;
+        // The cluster's id must be one that a reference can hold.
+        let is_usable = !self.is_cluster() || !id.contains(['.', '}']);
+        (*stack == home.stack && *stage == home.stage && is_usable).then_some(id.as_str())
+    }
+
+    /// Puts the props that name the resource first, and references in place of the cluster's values.
+    fn declare(self, id: &str, cluster_id: &str, cluster_props: &Members) -> DraftResource {
+        let Export { props, first, links, .. } = self.export;
+        let mut props: Vec<_> = props.into_iter().collect();
+        props.sort_by_key(|(key, _)| first.iter().position(|it| it == key).unwrap_or(first.len()));
+        for (key, value) in &mut props {
+            match links.as_ref().and_then(|links| links.get(key)) {
+                Some(attribute) if cluster_props.get(attribute) == Some(value) => {
+                    *value = format!("${{{cluster_id}.{attribute}}}").into();
+                }
+                _ => make_literal(value),
+            }
         }
-        let words = export
-            .title
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty());
-        let base: String = words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect();
-        let mut candidates = (1..)
-            .map(|n| if n == 1 && !base.is_empty() { base.clone() } else { format!("{base}{n}") });
-        candidates.find(|id| !reserved.contains(id) && taken.insert(id.clone())).unwrap_or_default()
+        DraftResource { id: id.into(), kind: self.kind, props }
+    }
+}
+
+/// A resource keeps its own id. Any other is named after its title, with a number if that is taken.
+fn choose_ids(found: &[Found], home: &Home) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let kept: Vec<_> = found
+        .iter()
+        .map(|it| it.own_id(home).filter(|id| taken.insert((*id).to_owned())))
+        .collect();
+    let mut last_number = HashMap::<String, usize>::new();
+    let mut new_id = |title: &str| {
+        let base = pascal_case(title);
+        let number = last_number.entry(base.clone()).or_default();
+        // Each turn passes one id that is taken, so this ends.
+        loop {
+            *number += 1;
+            let is_first = *number == 1 && !base.is_empty();
+            let id = if is_first { base.clone() } else { format!("{base}{number}") };
+            if taken.insert(id.clone()) {
+                return id;
+            }
+        }
     };
-    exports.iter().map(&mut name).collect()
+    let choose = |(it, kept): (&Found, Option<&str>)| match kept {
+        Some(id) => id.to_owned(),
+        None => new_id(&it.export.title),
+    };
+    found.iter().zip(kept).map(choose).collect()
+}
+
+/// `vpc-cni` becomes `VpcCni`.
+fn pascal_case(title: &str) -> String {
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }
 
 /// Text from the cloud must not turn into a reference.
-fn escape(value: &mut Value) {
+fn literal(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+fn make_literal(value: &mut Value) {
     match value {
-        Value::String(text) => *text = text.replace("${", "$${"),
-        Value::Array(items) => items.iter_mut().for_each(escape),
-        Value::Object(members) => members.values_mut().for_each(escape),
+        Value::String(text) => *text = literal(text),
+        Value::Array(items) => items.iter_mut().for_each(make_literal),
+        Value::Object(members) => members.values_mut().for_each(make_literal),
         _ => {}
     }
 }

@@ -24,7 +24,7 @@ pub fn is_kubernetes(kind: &Kind) -> bool {
 
 /// The schema of a member or item of a value, or nothing if `schema` rules it out. Where the
 /// schema allows anything, so does the result.
-pub(crate) fn inner<'a>(schema: &'a Value, key: &str) -> Option<&'a Value> {
+pub(crate) fn child_schema<'a>(schema: &'a Value, key: &str) -> Option<&'a Value> {
     match (schema["type"].as_str(), schema["properties"].as_object()) {
         (_, Some(members)) => members.get(key),
         (Some("object"), None) => Some(&schema["additionalProperties"]),

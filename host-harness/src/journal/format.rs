@@ -1,6 +1,7 @@
 //! The lines of a journal.
 
 use data_encoding::BASE64;
+use rlsp_yaml_parser::encoding::decode;
 use serde_json::{Value, json};
 
 use crate::instance::wit::{Failure, Next, Step};
@@ -16,11 +17,19 @@ pub(super) fn line(entry: &Value) -> String {
     format!("{{{}}}\n", members.join(","))
 }
 
+/// Reads one line. An editor may have put a byte order mark before it.
+pub(super) fn parse_line(bytes: &[u8]) -> Result<Value, String> {
+    let text = decode(bytes).map_err(|error| error.to_string())?;
+    serde_json::from_str(&text).map_err(|error| error.to_string())
+}
+
 /// The start of a call.
 pub(crate) fn begin(number: u64, call: &str, subject: &Subject, input: &Value) -> Value {
     let Subject { kind, stack, stage, id, instance_id } = subject;
     let mut subject = json!({ "kind": kind, "stack": stack, "stage": stage, "id": id, "instanceId": instance_id });
-    subject.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| value != ""));
+    if let Some(members) = subject.as_object_mut() {
+        members.retain(|_, value| value != "");
+    }
     json!({ "op": number, "call": call, "subject": subject, "input": input })
 }
 
@@ -57,7 +66,8 @@ pub(crate) fn step(
     step: &Result<Step, Error>,
 ) -> Value {
     let mut entry = outcome(step);
-    (entry["op"], entry["now"]) = (number.into(), now_ms.into());
+    entry["op"] = number.into();
+    entry["now"] = now_ms.into();
     if !replies.is_empty() {
         entry["replies"] =
             replies.iter().zip(asked).map(|(it, asked)| reply(it, is_withheld(asked))).collect();
@@ -91,8 +101,9 @@ fn is_withheld(request: &Request) -> bool {
 
 fn request(request: &Request) -> Value {
     let mut entry = message(&request.headers, &request.body, is_withheld(request));
-    (entry["service"], entry["method"], entry["path"]) =
-        (json!(request.service), json!(request.method), json!(request.path));
+    entry["service"] = json!(request.service);
+    entry["method"] = json!(request.method);
+    entry["path"] = json!(request.path);
     if let Some(scope) = &request.scope {
         entry["scope"] = json!(scope);
     }

@@ -6,7 +6,7 @@ mod replay;
 mod timeline;
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,9 +18,12 @@ use serde_json::{Value, json};
 pub use timeline::Span;
 
 use crate::clock::lock;
-use crate::{Component, Error};
+use crate::{Code, Component, Error};
 
 const FORMAT: u64 = 1;
+
+/// Far longer than the first line of any journal.
+const LONGEST_HEADER: u64 = 4096;
 
 /// A journal being written. Give it to [`Host::with_journal`](crate::Host::with_journal).
 pub struct Journal {
@@ -29,16 +32,15 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Starts a journal of `component` in a file that only its owner can read.
+    /// Starts a journal of `component` in a file that only its owner can read. It replaces an
+    /// earlier journal or an empty file, and refuses any other.
     pub fn create(path: &Path, component: &Component) -> Result<Self, Error> {
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.write(true).create(true).truncate(true).open(path);
-        Self::new(
-            file.map_err(|error| unwritable(format!("{}: {error}", path.display())))?,
-            component,
-        )
+        let failed = |error| unwritable(format!("{}: {error}", path.display()));
+        if holds_something_else(path).map_err(failed)? {
+            let cause = format!("{} exists, and is not a journal", path.display());
+            return Err(unwritable(cause).with_hint("name another file"));
+        }
+        Self::new(create_private(path).map_err(failed)?, component)
     }
 
     /// Starts a journal of `component`. Each line is written and flushed as it happens.
@@ -58,6 +60,34 @@ impl Journal {
     }
 }
 
+/// Whether `path` is a file that writing a journal there would destroy.
+fn holds_something_else(path: &Path) -> io::Result<bool> {
+    if !path.is_file() {
+        return Ok(false);
+    }
+    let mut first_line = Vec::new();
+    BufReader::new(File::open(path)?.take(LONGEST_HEADER)).read_until(b'\n', &mut first_line)?;
+    let is_header = |line: Value| line["journal"].is_u64() && line["component"].is_string();
+    Ok(!first_line.is_empty() && !format::parse_line(&first_line).is_ok_and(is_header))
+}
+
+#[cfg(unix)]
+fn create_private(path: &Path) -> io::Result<File> {
+    use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+    // That mode holds only for a new file. A device or a pipe is not ours to change.
+    let found = file.metadata()?;
+    if found.is_file() && found.permissions().mode() & 0o077 != 0 {
+        file.set_permissions(PermissionsExt::from_mode(0o600))?;
+    }
+    Ok(file)
+}
+
+#[cfg(not(unix))]
+fn create_private(path: &Path) -> io::Result<File> {
+    File::create(path)
+}
+
 fn unwritable(cause: impl std::fmt::Display) -> Error {
-    Error::new("io", format!("the journal cannot be written: {cause}"))
+    Error::of(Code::Io, format!("the journal cannot be written: {cause}"))
 }

@@ -11,7 +11,7 @@ use wasmtime::component::ResourceAny;
 use super::compare::{Difference, compare};
 use super::{FORMAT, Span, format};
 use crate::instance::Instance;
-use crate::{Component, Error};
+use crate::{Code, Component, Error};
 
 const LONGEST_LINE: u64 = 256 << 20;
 /// Several times what any host runs at once.
@@ -70,8 +70,9 @@ impl Replay {
             Player { component, pure: None, open: HashMap::new(), replay: Replay::default() };
         let mut bytes = Vec::new();
         for line in 1.. {
-            let bad =
-                |why: &str| Error::new("bad-journal", format!("line {line} of the journal {why}"));
+            let bad = |why: &str| {
+                Error::of(Code::BadJournal, format!("line {line} of the journal {why}"))
+            };
             bytes.clear();
             let read = journal.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes);
             if read.map_err(|error| bad(&format!("cannot be read: {error}")))? as u64
@@ -79,10 +80,10 @@ impl Replay {
             {
                 return Err(bad("is longer than the limit of 256 MiB"));
             }
-            let text = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-            match serde_json::from_slice::<Value>(text) {
+            let text = bytes.trim_ascii();
+            match format::parse_line(text) {
                 entry if line == 1 => {
-                    player.replay.recorded_with = header(&entry.unwrap_or_default())?
+                    player.replay.recorded_with = header(&entry.unwrap_or(Value::Null))?
                 }
                 Ok(entry) => player
                     .play(line, &entry)?
@@ -118,9 +119,9 @@ fn header(entry: &Value) -> Result<String, Error> {
         (Some(FORMAT), Some(digest)) => Ok(digest.into()),
         (Some(other), _) if other != FORMAT => {
             let message = format!("the journal has format {other}, and this ekstep reads {FORMAT}");
-            Err(Error::new("bad-journal", message).with_hint("use a newer ekstep"))
+            Err(Error::of(Code::BadJournal, message).with_hint("use a newer ekstep"))
         }
-        _ => Err(Error::new("bad-journal", "this is not a journal: its first line is no header")),
+        _ => Err(Error::of(Code::BadJournal, "this is not a journal: its first line is no header")),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::instance::wit::{Next, Step};
-use crate::{Subject, Verb};
+use crate::{Code, Subject, Verb};
 
 /// One operation. Times are on the clock of the host that recorded it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -28,28 +28,50 @@ pub struct Span {
     pub notes: Vec<(u64, String)>,
     /// `ok`, the code of its failure, or nothing if the journal ends first.
     pub outcome: Option<String>,
-    /// When the last step ran, and whether it was a sleep.
     #[serde(skip)]
-    last: Option<(u64, bool)>,
+    last: Option<LastStep>,
+}
+
+/// What the operation has been doing since its last step, and since when.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum LastStep {
+    Slept(u64),
+    Sent(u64),
 }
 
 impl Span {
     pub(super) fn new(call: Verb, subject: &Subject) -> Self {
         let id = if subject.id.is_empty() { &subject.kind } else { &subject.id }.clone();
-        let (start_ms, waiting_ms, requests_ms, actions, notes, outcome, last) = Default::default();
-        Span { call, id, start_ms, waiting_ms, requests_ms, actions, notes, outcome, last }
+        Span {
+            call,
+            id,
+            start_ms: 0,
+            waiting_ms: 0,
+            requests_ms: 0,
+            actions: BTreeMap::new(),
+            notes: Vec::new(),
+            outcome: None,
+            last: None,
+        }
     }
 
     pub(super) fn add(&mut self, now_ms: u64, step: Option<&Step>) {
+        let add_time = |total_ms: &mut u64, then_ms| {
+            *total_ms = total_ms.saturating_add(now_ms.saturating_sub(then_ms));
+        };
         match self.last {
             None => self.start_ms = now_ms,
-            Some((then_ms, slept)) => {
-                let total = if slept { &mut self.waiting_ms } else { &mut self.requests_ms };
-                *total = total.saturating_add(now_ms.saturating_sub(then_ms));
-            }
+            Some(LastStep::Slept(then_ms)) => add_time(&mut self.waiting_ms, then_ms),
+            Some(LastStep::Sent(then_ms)) => add_time(&mut self.requests_ms, then_ms),
         }
-        let Some(step) = step else { return self.outcome = Some("sandbox".into()) };
-        self.last = Some((now_ms, matches!(step.next, Next::Sleep(_))));
+        let Some(step) = step else {
+            self.outcome = Some(Code::Sandbox.to_string());
+            return;
+        };
+        self.last = Some(match step.next {
+            Next::Sleep(_) => LastStep::Slept(now_ms),
+            _ => LastStep::Sent(now_ms),
+        });
         self.notes.extend(step.notes.iter().map(|note| (now_ms, note.text.clone())));
         match &step.next {
             Next::Http(requests) => {

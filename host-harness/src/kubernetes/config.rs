@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use data_encoding::BASE64;
+use rlsp_yaml_parser::encoding::decode;
 use serde_json::Value;
 
 /// An entry of a kubeconfig, with the folder that its relative paths start from.
@@ -41,8 +42,8 @@ pub(super) fn default_files() -> Vec<PathBuf> {
 pub(super) fn context(files: &[PathBuf], name: &str) -> Result<(Entry, Entry), String> {
     let mut configs = Vec::new();
     for file in files.iter().filter(|file| file.is_file()) {
-        let text = std::fs::read_to_string(file)
-            .map_err(|error| format!("{}: {error}", file.display()))?;
+        let bytes = std::fs::read(file).map_err(|error| format!("{}: {error}", file.display()))?;
+        let text = decode(&bytes).map_err(|error| format!("{}: {error}", file.display()))?;
         // The parser's message would quote the line, which may hold a key.
         let config: Option<Value> = serde_saphyr::from_str(&text)
             .map_err(|_| format!("{} is not valid YAML", file.display()))?;

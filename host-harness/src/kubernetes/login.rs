@@ -6,10 +6,12 @@ use std::time::{Duration, SystemTime};
 use aws_smithy_types::DateTime;
 use aws_smithy_types::date_time::Format;
 use reqwest::{Certificate, Client, Identity, Proxy};
+use rlsp_yaml_parser::encoding::decode;
 use serde_json::{Value, json};
 
 use super::config::Entry;
 use crate::error::chain;
+use crate::transport::json_or_null;
 
 /// How soon the files, or an EKS cluster's endpoint, are looked at again.
 const LIFE: Duration = Duration::from_secs(600);
@@ -71,8 +73,10 @@ impl Login {
         builder = builder
             .tls_danger_accept_invalid_certs(cluster.settings["insecure-skip-tls-verify"] == true);
 
-        let from_file =
-            user.bytes("tokenFile")?.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned());
+        let from_file = match user.bytes("tokenFile")? {
+            Some(bytes) => Some(decode(&bytes).map_err(|_| "tokenFile is not text")?.trim().into()),
+            None => None,
+        };
         let token = granted["token"]
             .as_str()
             .or(user.settings["token"].as_str())
@@ -117,7 +121,7 @@ fn exec(settings: &Value, user: &Entry, cluster: &Entry) -> Result<Value, String
     .stdin(Stdio::null())
     .output()
     .map_err(|error| format!("the exec plugin `{name}` cannot be run: {error}"))?;
-    let mut credential: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let mut credential: Value = json_or_null(&output.stdout);
     match credential.get_mut("status").filter(|_| output.status.success()) {
         Some(status) => Ok(status.take()),
         None => Err(format!(

@@ -15,6 +15,7 @@ use tokio::sync::Mutex;
 use self::config::Entry;
 use self::login::Login;
 use crate::aws::http::execute;
+use crate::transport::json_or_null;
 use crate::{Aws, BoxFuture, Reply, Request, Response, Transport, TransportError};
 
 /// Sends requests for the service `kubernetes` to their cluster, and any other to AWS.
@@ -73,19 +74,18 @@ impl Kubernetes {
             "/clusters/{}",
             percent_encoding::utf8_percent_encode(name, crate::aws::ESCAPED)
         );
-        let (scope, headers, body, sensitive) = Default::default();
         let reply = aws
             .send(&Request {
                 service: "eks".into(),
                 method: "GET".into(),
                 path,
-                scope,
-                headers,
-                body,
-                sensitive,
+                scope: None,
+                headers: Vec::new(),
+                body: Vec::new(),
+                sensitive: false,
             })
             .await?;
-        let described: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let described: Value = json_or_null(&reply.body);
         let cluster = &described["cluster"];
         let why = format!(
             "DescribeCluster for {name} got HTTP {}: {}",
@@ -153,10 +153,11 @@ impl Kubernetes {
         let tokens: Vec<_> =
             login.token.iter().filter(|token| token.len() >= 16).cloned().collect();
         // A Secret may well hold the very token, and the vault hides that.
-        reply
-            .iter_mut()
-            .filter(|response| response.status >= 300)
-            .for_each(|response| crate::aws::scrub::scrub(response, &tokens));
+        if let Ok(response) = &mut reply
+            && response.status >= 300
+        {
+            crate::aws::scrub::scrub(response, &tokens);
+        }
         reply
     }
 }

@@ -1,17 +1,15 @@
 //! The commands about one cluster: import, kubeconfig and token.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
-use ekstep_host::{Aws, Error, Subject, Verb};
-use serde_json::json;
+use ekstep_host::{Aws, Code, Error};
+use ekstep_protocol::{Input, Options};
+use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
 use crate::args::{Cluster, Shared};
-use crate::failure::about;
 use crate::session::Session;
-use crate::view;
+use crate::{files, view};
 
 pub async fn import(
     session: &Session<'_>,
@@ -22,23 +20,26 @@ pub async fn import(
     let connection = session.connect(cluster.region.as_deref()).await?;
     connection.account(None).await?;
     let client = session.offline.on(connection.host.clone());
-    let import = ekstep_engine::import(&client, &cluster.cluster, &connection.region, stack);
-    deliver(&connection.run(import).await?, out)
+    let import =
+        ekstep_engine::import(&client, &cluster.cluster, &connection.region, stack, view::note);
+    deliver(session.shared, &connection.run(import).await?, out)
 }
 
 pub async fn kubeconfig(session: &Session<'_>, cluster: &Cluster, out: Option<&Path>) -> Done {
     let connection = session.connect(cluster.region.as_deref()).await?;
     connection.account(None).await?;
-    let (name, subject) = (&cluster.cluster, Subject::of_kind("AWS.EKS.Cluster"));
-    let found =
-        connection.host.run(Verb::List, &subject, json!({ "options": { "cluster": name } }), drop);
-    let found = &connection.run(found).await?[0];
+    let name = &cluster.cluster;
+    let client = session.offline.on(connection.host.clone());
+    let options = Options { cluster: Some(name.clone()), ..Options::default() };
+    let input = Input { options, ..Input::default() };
+    let clusters = connection.run(client.list("AWS.EKS.Cluster", &input, view::note)).await?;
+    let found = clusters.first().unwrap_or(&Value::Null);
     if found["endpoint"].is_null() {
         let message = match found["status"].as_str() {
             Some(status) => format!("cluster {name} is {status}, and has no endpoint"),
             None => format!("there is no cluster {name} in {}", connection.region),
         };
-        return Err(Error::new("not-found", message).into());
+        return Err(Error::of(Code::NotFound, message).into());
     }
     let profile = std::env::var("AWS_PROFILE")
         .ok()
@@ -63,13 +64,13 @@ pub async fn kubeconfig(session: &Session<'_>, cluster: &Cluster, out: Option<&P
         "contexts": [{ "name": arn, "context": { "cluster": arn, "user": arn } }],
         "users": [{ "name": arn, "user": { "exec": exec } }],
     });
-    deliver(&view::json_text(&config), out)
+    deliver(session.shared, &view::json_text(&config), out)
 }
 
 pub async fn token(shared: &Shared, cluster: &Cluster) -> Done {
     if shared.simulate {
-        return Err(Error::new(
-            "usage",
+        return Err(Error::of(
+            Code::Usage,
             "a token is signed with real credentials, which --simulate never reads",
         )
         .into());
@@ -85,12 +86,14 @@ pub async fn token(shared: &Shared, cluster: &Cluster) -> Done {
 }
 
 /// To standard output, or to a file that does not exist yet.
-fn deliver(text: &str, out: Option<&Path>) -> Done {
+fn deliver(shared: &Shared, text: &str, out: Option<&Path>) -> Done {
+    let text = text.trim_end_matches('\n');
     match out {
-        None => view::out(text.trim_end()),
-        Some(path) => File::create_new(path)
-            .and_then(|mut file| writeln!(file, "{}", text.trim_end()))
-            .map_err(about(path.display()))?,
+        None => view::out_document(text),
+        Some(path) => {
+            files::require_outside_state(path, shared)?;
+            files::write_new(path, &format!("{text}\n"))?;
+        }
     }
     SUCCESS
 }

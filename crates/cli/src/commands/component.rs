@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
 use crate::args::Shared;
-use crate::failure::about;
-use crate::registry;
 use crate::session::component_bytes;
 use crate::view::{self, safe};
+use crate::{files, registry};
 
-pub fn write(out: &Path) -> Done {
-    std::fs::write(out, ekstep_embedded::COMPONENT).map_err(about(out.display()))?;
+pub fn write(shared: &Shared, out: &Path) -> Done {
+    files::require_outside_state(out, shared)?;
+    files::write_component(out, ekstep_embedded::COMPONENT)?;
     SUCCESS
 }
 

@@ -41,7 +41,7 @@ pub async fn run(Cli { command, shared }: Cli) -> Done {
         Command::Output { name } => lookup::output(&shared, name.as_deref()).await,
         Command::Schema { kind } => lookup::schema(&session().await?, kind.as_deref()),
         Command::Completions { shell } => lookup::completions(shell),
-        Command::Component { out } => component::write(&out),
+        Command::Component { out } => component::write(&shared, &out),
         Command::Inspect { source } => component::inspect(&shared, source.as_deref()).await,
         Command::Push { reference } => component::push(&shared, &reference).await,
         Command::Replay { file, timeline } => replay::replay(&shared, &file, timeline).await,

@@ -27,7 +27,8 @@ pub async fn replay(shared: &Shared, file: &Path, timeline: bool) -> Done {
     let same = replay.divergence.is_none();
     if shared.json {
         let mut result = json!(replay);
-        (result["ok"], result["replayedWith"]) = (json!(same), json!(component.digest()));
+        result["ok"] = json!(same);
+        result["replayedWith"] = json!(component.digest());
         view::json(&result);
     } else {
         if timeline {
@@ -45,7 +46,7 @@ pub async fn replay(shared: &Shared, file: &Path, timeline: bool) -> Done {
             None => format!("Identical: {steps} in {operations}."),
         });
     }
-    Ok(ExitCode::from(u8::from(!same)))
+    Ok(if same { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn show_timeline(spans: &[Span]) {

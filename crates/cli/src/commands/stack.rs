@@ -18,9 +18,10 @@ use crate::view::progress::Progress;
 use crate::view::{self, count};
 
 pub fn check(session: &Session, file: &File) -> Done {
-    let resources = session.load(&file.file)?.resource_count();
+    let stack = session.load(&file.file)?;
+    let resources = stack.resource_count();
     if session.shared.json {
-        view::json(&json!({ "ok": true, "resources": resources }));
+        view::json(&json!({ "ok": true, "resources": resources, "warnings": stack.warnings }));
     } else {
         view::out(view::safe(&format!(
             "{} is valid: {}.",
@@ -103,7 +104,7 @@ pub async fn change(session: &Session<'_>, change: &Change, goal: Goal) -> Done 
 /// Loads the stack file, and refuses a kind that `--simulate` cannot serve.
 fn load(session: &Session, target: &Target) -> Result<Stack, Failure> {
     let stack = session.load(&target.file.file)?;
-    for (kind, _) in stack.uses().filter(|_| session.shared.simulate) {
+    for kind in stack.kinds().filter(|_| session.shared.simulate) {
         if is_kubernetes(session.offline.kind(kind)?) {
             let message =
                 format!("the simulator does not model {kind}, or anything else inside a cluster");
@@ -133,10 +134,7 @@ impl Opened {
         state: State,
     ) -> Result<Self, Failure> {
         let has_used_aws = state.snapshot().owner().is_some_and(|it| !it.account.is_empty());
-        let needs_aws = |(kind, through_eks): (&str, bool)| {
-            through_eks || !session.offline.kind(kind).is_ok_and(is_kubernetes)
-        };
-        let connection = if has_used_aws || stack.uses().any(needs_aws) {
+        let connection = if has_used_aws || stack.needs_aws(&session.offline) {
             session.connect(stack.region.as_deref()).await?
         } else {
             session.connect_without_aws()?

@@ -5,9 +5,9 @@ pub mod plan;
 pub mod progress;
 mod streams;
 
-use serde::Serialize;
+use ekstep_host::{Level, Note};
 use serde_json::Value;
-pub use streams::{confirm, ensure_shown, err, out, out_raw};
+pub use streams::{confirm, ensure_shown, err, out, out_document, out_raw};
 
 pub fn warn(text: &str) {
     err(format!(
@@ -17,14 +17,26 @@ pub fn warn(text: &str) {
     ));
 }
 
-pub fn json(value: &impl Serialize) {
+/// Shows what an operation says about itself, where no resource is there to name.
+pub fn note(note: Note) {
+    match note.level {
+        Level::Progress => err(safe(&note.text)),
+        Level::Warning => warn(&note.text),
+    }
+}
+
+pub fn json(value: &Value) {
     out(json_text(value));
 }
 
-pub fn json_text(value: &impl Serialize) -> String {
-    let text = serde_json::to_string_pretty(value).unwrap_or_default();
-    // JSON may leave some of these raw in strings, and `\u` escapes mean the same there.
-    escape(&text, |c| c != '\n' && is_unsafe(c))
+pub fn json_text(value: &Value) -> String {
+    // JSON may leave some unsafe characters raw in strings, and `\u` escapes mean the same there.
+    safe_document(&format!("{value:#}"))
+}
+
+/// Like [`safe`], but line breaks stay as they are.
+fn safe_document(text: &str) -> String {
+    escape(text, |c| c != '\n' && is_unsafe(c))
 }
 
 /// Control characters, and those that reverse the direction of text.

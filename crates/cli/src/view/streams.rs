@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use ekstep_host::{Code, Error};
 
-use super::safe_lines;
+use super::{safe_document, safe_lines};
 
 /// One stream, with the first error that writing to it met.
 struct Stream {
@@ -34,6 +34,11 @@ pub fn out(text: impl Display) {
 /// Writes text exactly, for a script to read, unless it is going to a terminal.
 pub fn out_raw(text: &str) {
     if io::stdout().is_terminal() { out(safe_lines(text)) } else { out(text) }
+}
+
+/// Writes the text of a file exactly, unless it is going to a terminal.
+pub fn out_document(text: &str) {
+    if io::stdout().is_terminal() { out(safe_document(text)) } else { out(text) }
 }
 
 /// Writes a line of progress, or of a warning or an error.

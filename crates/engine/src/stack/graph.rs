@@ -1,171 +1,98 @@
-//! Which resources depend on which: references that lead nowhere, cycles, and a working order.
+//! Which resources depend on which: a working order, and the cycles that prevent one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use ekstep_host::typed::Client;
-use ekstep_protocol::pointer::{self, field_name};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::problem::suggest;
-use super::template::{Reference, Slot};
-use super::{Problem, Resource, Stack};
-use crate::kinds::inner;
+use super::problem::Findings;
+use super::template::Slot;
+use super::{Resource, Stack};
 
-/// Checks every reference, and completes each `depends_on` with the resources referred to.
-pub(super) fn link(stack: &mut Stack, client: &Client, problems: &mut Vec<Problem>) {
-    let mut check_slots = |stack: &Stack, slots: &[Slot], at: String| {
-        for slot in slots {
-            for message in
-                slot.references().filter_map(|it| check_reference(stack, client, slot, it).err())
-            {
-                problems.push(Problem::new(
-                    &stack.file,
-                    slot.place,
-                    field_name(&format!("{at}{}", slot.pointer)),
-                    message,
-                ));
-            }
-        }
-    };
-    for (name, template) in &stack.outputs {
-        check_slots(stack, &template.slots, pointer::child("/outputs", name));
-    }
-    for resource in &stack.resources {
-        check_slots(
-            stack,
-            &resource.props.slots,
-            pointer::child("/resources", &resource.id) + "/props",
-        );
-    }
-    for resource in &stack.resources {
-        for (position, id) in resource.settings.depends_on.iter().enumerate() {
-            if let Err(message) = find(stack, id) {
-                problems.push(resource.problem(
-                    &stack.file,
-                    &format!("/dependsOn/{position}"),
-                    message,
-                ));
-            }
-        }
-    }
+/// A resource that lives in another of the same stack, such as a node group in its cluster.
+pub(super) struct Containment {
+    /// The position of the resource in the stack.
+    pub inner: usize,
+    /// The id of its container.
+    pub container: String,
+}
+
+/// Completes each `depends_on` with the resources referred to, and drops the ids that lead nowhere.
+pub(super) fn add_references(stack: &mut Stack) {
     for resource in &mut stack.resources {
-        let referred =
-            resource.props.slots.iter().flat_map(Slot::references).map(|it| it.id.clone());
+        let references = resource.props.slots.iter().flat_map(Slot::references);
+        let referred = references.map(|reference| reference.id.clone());
         let all: BTreeSet<_> = resource.settings.depends_on.drain(..).chain(referred).collect();
         resource.settings.depends_on =
             all.into_iter().filter(|id| stack.index.contains_key(id)).collect();
     }
 }
 
-/// Makes each resource depend on the container that it lives in, even if it names that by a
-/// literal. Then looks for cycles, and lists each resource's dependents.
-pub(super) fn complete(
-    stack: &mut Stack,
-    homes: Vec<(String, String)>,
-    problems: &mut Vec<Problem>,
-) {
-    for (id, container) in homes {
-        let depends_on = &mut stack.resources[stack.index[&id]].settings.depends_on;
-        depends_on.extend((!depends_on.contains(&container)).then_some(container));
-    }
-    for index in 0..stack.resources.len() {
-        let id = stack.resources[index].id.clone();
-        for dependency in stack.resources[index].settings.depends_on.clone() {
-            stack.resources[stack.index[&dependency]].dependents.push(id.clone());
+/// Makes each resource depend on its container, even if it names that by a literal.
+pub(super) fn add_containers(stack: &mut Stack, containments: Vec<Containment>) {
+    for Containment { inner, container } in containments {
+        let depends_on = &mut stack.resources[inner].settings.depends_on;
+        if !depends_on.contains(&container) {
+            depends_on.push(container);
         }
-    }
-    for cycle in walk(stack).1 {
-        let names: Vec<_> =
-            cycle.iter().chain(cycle.first()).map(|resource| resource.id.as_str()).collect();
-        problems.push(cycle[0].problem(
-            &stack.file,
-            "",
-            format!("dependency cycle: {}", names.join(" -> ")),
-        ));
     }
 }
 
-fn find<'a>(stack: &'a Stack, id: &str) -> Result<&'a Resource, String> {
-    let advice = || suggest(id, stack.index.keys().map(String::as_str));
-    stack.resource(id).ok_or_else(|| format!("there is no resource `{id}`; {}", advice()))
-}
-
-fn check_reference(
-    stack: &Stack,
-    client: &Client,
-    slot: &Slot,
-    reference: &Reference,
-) -> Result<(), String> {
-    // An unknown kind is reported where it is written.
-    let Ok(kind) = client.kind(&find(stack, &reference.id)?.kind) else { return Ok(()) };
-    let (mut schema, mut name) = (&kind.attributes, reference.id.clone());
-    for key in &reference.path {
-        schema = inner(schema, key).ok_or_else(|| match schema["properties"].as_object() {
-            Some(known) => format!(
-                "`{name}` has no attribute `{key}`; {}",
-                suggest(key, known.keys().map(String::as_str))
-            ),
-            None => format!("`{name}` has no member `{key}`"),
-        })?;
-        name = format!("{name}.{key}");
-        if schema.get("x-secret").is_some() && !slot.takes_secrets {
-            return Err(format!(
-                "`{name}` is secret, so only another secret value can refer to it"
-            ));
-        }
-    }
-    let shape = |json_type: &str| match json_type {
-        "array" => "a list",
-        "object" => "a mapping",
-        _ => "a single value",
-    };
-    let expected = if slot.parts.len() > 1 { Some("string") } else { slot.expected.as_deref() };
-    match (schema["type"].as_str().map(shape), expected.map(shape)) {
-        (Some(found), Some(expected)) if found != expected => {
-            Err(format!("`{name}` is {found}, but {expected} belongs here"))
-        }
-        _ => Ok(()),
+/// Lists each resource's dependents, in the order of the file.
+pub(super) fn add_dependents(stack: &mut Stack) {
+    for (dependent, dependency) in edges(stack) {
+        let id = stack.resources[dependent].id.clone();
+        stack.resources[dependency].dependents.push(id);
     }
 }
 
-/// Every resource, each after those it depends on as far as cycles allow.
-pub(super) fn in_order(stack: &Stack) -> Vec<&Resource> {
-    walk(stack).0
+/// The positions of all resources, each after those it depends on as far as cycles allow.
+pub(super) fn in_order(stack: &Stack) -> impl Iterator<Item = usize> {
+    strongly_connected(stack).into_iter().flatten().map(NodeIndex::index)
 }
 
-/// A depth-first walk without recursion, as a chain may be as long as the stack. Also returns the
-/// first few cycles.
-fn walk(stack: &Stack) -> (Vec<&Resource>, Vec<Vec<&Resource>>) {
-    #[derive(Clone, Copy, PartialEq)]
-    enum Mark {
-        New,
-        OnPath(usize),
-        Done,
+/// Reports one cycle for each group of resources that depend on each other.
+pub(super) fn check_cycles(stack: &Stack, findings: &mut Findings) {
+    for group in strongly_connected(stack) {
+        let members = group.into_iter().map(NodeIndex::index).collect();
+        let Some(cycle) = cycle_among(stack, &members) else { continue };
+        let ids: Vec<_> = cycle.iter().chain(&cycle[..1]).map(|it| it.id.as_str()).collect();
+        let message = format!("dependency cycle: {}", ids.join(" -> "));
+        findings.problems.push(cycle[0].problem(&stack.file, "", message));
     }
-    let resources = &stack.resources;
-    let (mut marks, mut order, mut cycles) =
-        (vec![Mark::New; resources.len()], Vec::new(), Vec::new());
-    for root in 0..resources.len() {
-        let (mut path, mut next) = (Vec::new(), Some(root));
-        while next.is_some() || !path.is_empty() {
-            match next.map(|index| (index, marks[index])) {
-                Some((index, Mark::New)) => {
-                    marks[index] = Mark::OnPath(path.len());
-                    path.push((index, resources[index].settings.depends_on.iter()));
-                }
-                Some((_, Mark::OnPath(start))) if cycles.len() < 20 => {
-                    cycles
-                        .push(path[start..].iter().map(|(index, _)| &resources[*index]).collect());
-                }
-                Some(_) => {}
-                None => {
-                    if let Some((index, _)) = path.pop() {
-                        marks[index] = Mark::Done;
-                        order.push(&resources[index]);
-                    }
-                }
-            }
-            next = path.last_mut().and_then(|(_, rest)| rest.next()).map(|id| stack.index[id]);
-        }
+}
+
+/// Follows dependencies within a strongly connected group until one comes round again. Gives
+/// nothing for a lone resource that does not depend on itself.
+fn cycle_among<'a>(stack: &'a Stack, members: &HashSet<usize>) -> Option<Vec<&'a Resource>> {
+    let mut path = Vec::new();
+    let mut step_of = HashMap::new();
+    let mut current = *members.iter().min()?;
+    while !step_of.contains_key(&current) {
+        step_of.insert(current, path.len());
+        path.push(&stack.resources[current]);
+        current = dependencies(stack, current).find(|next| members.contains(next))?;
     }
-    (order, cycles)
+    Some(path.split_off(step_of[&current]))
+}
+
+/// The groups come with dependencies first. Kosaraju's algorithm does not recurse, which matters
+/// because a chain of dependencies may be as long as the stack.
+fn strongly_connected(stack: &Stack) -> Vec<Vec<NodeIndex>> {
+    let mut graph = DiGraph::<(), ()>::new();
+    let nodes: Vec<_> = stack.resources.iter().map(|_| graph.add_node(())).collect();
+    for (dependent, dependency) in edges(stack) {
+        graph.add_edge(nodes[dependent], nodes[dependency], ());
+    }
+    kosaraju_scc(&graph)
+}
+
+/// The position of each resource with that of each of its dependencies.
+fn edges(stack: &Stack) -> Vec<(usize, usize)> {
+    let from = |dependent| dependencies(stack, dependent).map(move |it| (dependent, it));
+    (0..stack.resources.len()).flat_map(from).collect()
+}
+
+fn dependencies(stack: &Stack, position: usize) -> impl Iterator<Item = usize> {
+    stack.resources[position].settings.depends_on.iter().map(|id| stack.index[id])
 }

@@ -1,11 +1,16 @@
 //! The stack file, from bytes to checked resources. `docs/stack-file.md` describes it.
 
+mod advice;
 mod graph;
 mod load;
+mod node;
 mod offline;
 mod problem;
+mod reader;
+mod references;
 mod schema;
 pub(crate) mod secrets;
+mod size;
 mod template;
 mod text;
 pub(crate) mod write;
@@ -13,16 +18,20 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
+pub use advice::suggest;
 use ekstep_host::typed::{Client, details};
 use ekstep_host::{Error, Subject};
 use ekstep_protocol::{Options, pointer};
 use ekstep_state::Settings;
-pub use problem::{Problem, suggest};
+pub use problem::Problem;
 pub use schema::stack_schema;
 pub use secrets::{is_secret, seal};
 pub(crate) use template::Template;
+
+use crate::kinds::is_kubernetes;
+
+const LARGEST_FILE_MIB: u64 = 64;
 
 /// A stack file that has passed every offline check.
 #[derive(Default)]
@@ -40,6 +49,7 @@ pub struct Stack {
     ignore_tags: Vec<String>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) outputs: BTreeMap<String, Template>,
+    /// The position of each resource, by its id.
     pub(crate) index: BTreeMap<String, usize>,
 }
 
@@ -52,7 +62,7 @@ pub(crate) struct Resource {
     /// The ids of the resources that depend on it directly.
     pub dependents: Vec<String>,
     /// Its entry in the file, for saying where a problem is.
-    source: (yaml::Place, Arc<yaml::Node>),
+    source: node::Entry,
 }
 
 // Front ends hand a stack from one thread to another.
@@ -68,8 +78,14 @@ impl Stack {
     /// Reads and checks a file, with the process's environment. `-` is standard input.
     pub fn load(path: &Path, client: &Client) -> Result<Self, Vec<Problem>> {
         let file = path.display().to_string();
-        let text = text::read(path)
-            .map_err(|(line, message)| vec![Problem::of_file(&file, line, message)])?;
+        let text = if path == Path::new("-") {
+            text::read(std::io::stdin(), LARGEST_FILE_MIB)
+        } else {
+            text::read_file(path, LARGEST_FILE_MIB)
+        };
+        let text = text.map_err(|why| {
+            vec![Problem::new(&file, "", node::Place::default(), why.to_string())]
+        })?;
         Self::parse(&file, &text, client, &|name| std::env::var(name).ok())
     }
 
@@ -83,9 +99,17 @@ impl Stack {
         load::load(file, text, client, env)
     }
 
-    /// The kind of each resource, and whether its props reach a cluster through EKS.
-    pub fn uses(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.resources.iter().map(|it| (&*it.kind, it.props.mentions("/cluster/eks")))
+    /// The kind of each resource.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.resources.iter().map(|resource| &*resource.kind)
+    }
+
+    /// Whether any resource is in AWS, or reaches its cluster through EKS.
+    pub fn needs_aws(&self, client: &Client) -> bool {
+        self.resources.iter().any(|resource| {
+            !client.kind(&resource.kind).is_ok_and(is_kubernetes)
+                || resource.props.mentions("/cluster/eks")
+        })
     }
 
     /// How many resources it declares.
@@ -131,9 +155,9 @@ impl Stack {
 }
 
 impl Resource {
+    /// `at` is a JSON Pointer from the resource's entry.
     fn problem(&self, file: &str, at: &str, message: String) -> Problem {
-        let (place, node) = &self.source;
-        let field = pointer::field_name(&(pointer::child("/resources", &self.id) + at));
-        Problem::new(file, node.find(at).unwrap_or(*place), field, message)
+        let place = self.source.value.find(at).unwrap_or(self.source.place);
+        Problem::new(file, &(pointer::child("/resources", &self.id) + at), place, message)
     }
 }

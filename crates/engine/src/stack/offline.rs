@@ -7,18 +7,22 @@ use ekstep_host::{Code, Error};
 use ekstep_protocol::{Diff, Input, Members, ObjectId, Options};
 use serde_json::{Value, json};
 
-use super::{Problem, Resource, Stack, graph, secrets};
+use super::graph::{self, Containment};
+use super::problem::Findings;
+use super::{Stack, secrets};
 
 /// Diffs each resource as if it were new, with the attributes that are certain by its turn.
+/// Each result comes with the position of its resource.
 fn diff_each<'a>(
     stack: &'a Stack,
     client: &'a Client,
     options: Options,
-) -> impl Iterator<Item = (&'a Resource, Result<Diff, Error>)> {
+) -> impl Iterator<Item = (usize, Result<Diff, Error>)> {
     let mut known: HashMap<&str, Members> = HashMap::new();
     let needed: BTreeSet<_> =
         stack.resources.iter().flat_map(|resource| &resource.settings.depends_on).collect();
-    graph::in_order(stack).into_iter().filter_map(move |resource| {
+    graph::in_order(stack).filter_map(move |position| {
+        let resource = &stack.resources[position];
         // An unknown kind is reported where it is written.
         let kind = client.manifest().kinds.get(&resource.kind)?;
         let props =
@@ -34,45 +38,43 @@ fn diff_each<'a>(
         {
             known.insert(&resource.id, diff.attributes.clone());
         }
-        Some((resource, diff))
+        Some((position, diff))
     })
 }
 
-/// Returns the ids of the resources that live in another of the stack, each with that one's.
-pub(super) fn check(
-    stack: &Stack,
-    client: &Client,
-    problems: &mut Vec<Problem>,
-) -> Vec<(String, String)> {
-    let mut declared_by = HashMap::new();
+/// Has the component check each resource, and finds those that live in another of the stack.
+pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> Vec<Containment> {
+    let mut addresses = BTreeMap::new();
     let mut parents = Vec::new();
-    for (resource, diff) in diff_each(stack, client, stack.options()) {
-        let diff = match diff {
-            Ok(diff) => diff,
+    for (position, diff) in diff_each(stack, client, stack.options()) {
+        let resource = &stack.resources[position];
+        match diff {
+            Ok(diff) => {
+                addresses.extend(diff.address.map(|address| (position, address)));
+                parents.extend(diff.parent.map(|parent| (position, parent.object())));
+            }
             Err(error) => {
-                let located = stack.locate(&resource.id, &error);
-                if located.is_empty() {
+                let mut problems = stack.locate(&resource.id, &error);
+                if problems.is_empty() {
                     problems.push(resource.problem(&stack.file, "/props", error.message));
                 }
-                problems.extend(located);
-                continue;
+                findings.problems.extend(problems);
             }
-        };
-        if let Some(parent) = diff.parent {
-            parents.push((&resource.id, parent.object()));
-        }
-        if let Some(address) = diff.address
-            && let Some(other) =
-                declared_by.insert(ObjectId::new(&resource.kind, &address), &resource.id)
-        {
-            let message = format!("`{other}` also declares {address}");
-            problems.push(resource.problem(&stack.file, "", message));
         }
     }
-    parents
-        .into_iter()
-        .filter_map(|(id, parent)| Some((id.clone(), (*declared_by.get(&parent)?).clone())))
-        .collect()
+    let mut declared_by = HashMap::new();
+    for (position, address) in addresses {
+        let resource = &stack.resources[position];
+        let object = ObjectId::new(&resource.kind, &address);
+        if let Some(earlier) = declared_by.insert(object, &resource.id) {
+            let message = format!("`{earlier}` also declares {address}");
+            findings.problems.push(resource.problem(&stack.file, "", message));
+        }
+    }
+    let containment = |(inner, parent): (usize, ObjectId)| {
+        Some(Containment { inner, container: declared_by.get(&parent)?.to_string() })
+    };
+    parents.into_iter().filter_map(containment).collect()
 }
 
 impl Stack {
@@ -80,11 +82,12 @@ impl Stack {
     pub fn iam_policy(&self, client: &Client, read_only: bool) -> Result<Value, Error> {
         let region = self.region.as_deref().unwrap_or("*");
         let mut by_action = BTreeMap::<_, BTreeSet<_>>::new();
-        for (resource, diff) in
+        for (position, diff) in
             diff_each(self, client, Options { permissions: true, ..self.options() })
         {
             let Some(permissions) = diff?.permissions else {
-                let message = format!("the component gives no permissions for {}", resource.kind);
+                let kind = &self.resources[position].kind;
+                let message = format!("the component gives no permissions for {kind}");
                 return Err(Error::of(Code::BadComponent, message));
             };
             for permission in permissions.into_iter().filter(|it| it.read || !read_only) {

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use ekstep_protocol::pointer::field_name;
 use serde::Serialize;
 
-use super::yaml::Place;
+use super::advice::Adviser;
+use super::node::{Entry, Place};
 
 /// One thing to correct in a stack file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -22,18 +24,15 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(file: &str, place: Place, field: String, message: String) -> Self {
+    /// `pointer` starts at the top of the file.
+    pub(super) fn new(file: &str, pointer: &str, place: Place, message: String) -> Self {
         Problem {
             file: file.into(),
             line: place.line as usize,
             column: place.column as usize,
-            field,
+            field: field_name(pointer),
             message,
         }
-    }
-
-    pub(super) fn of_file(file: &str, line: usize, message: String) -> Self {
-        Problem { file: file.into(), line, column: 0, field: String::new(), message }
     }
 }
 
@@ -50,25 +49,41 @@ impl fmt::Display for Problem {
     }
 }
 
-/// Names the choice that `word` is most likely a slip for, or failing that the first few choices.
-pub fn suggest<'a>(word: &str, choices: impl Iterator<Item = &'a str> + Clone) -> String {
-    let word = word.to_lowercase();
-    let distance = |choice: &'a str| {
-        let folded = choice.to_lowercase();
-        let is_tail = folded.ends_with(&format!(".{word}"));
-        let allowed = (folded.len() / 4).max(1);
-        let near = word.len().abs_diff(folded.len()) <= allowed;
-        let distance =
-            if is_tail { 0 } else { near.then(|| strsim::osa_distance(&word, &folded))? };
-        (distance <= allowed).then_some((distance, choice))
-    };
-    // The bound keeps a huge file full of slips from taking quadratic time.
-    match choices.clone().take(2000).filter_map(distance).min() {
-        Some((_, choice)) => format!("did you mean `{choice}`?"),
-        None => {
-            let mut listed: Vec<_> = choices.take(31).collect();
-            listed.iter_mut().skip(30).for_each(|last| *last = "…");
-            format!("expected one of {}", listed.join(", "))
+/// What the checks of one file have found so far.
+pub(super) struct Findings {
+    pub file: String,
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+    pub adviser: Adviser,
+}
+
+impl Findings {
+    pub fn new(file: &str) -> Self {
+        Findings {
+            file: file.into(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            adviser: Adviser::default(),
         }
+    }
+
+    /// Notes something that makes the file invalid.
+    pub fn refuse(&mut self, pointer: &str, place: Place, message: impl Into<String>) {
+        self.problems.push(Problem::new(&self.file, pointer, place, message.into()));
+    }
+
+    /// Notes something that is valid, but may not mean what its author thinks.
+    pub fn warn(&mut self, pointer: &str, place: Place, message: impl Into<String>) {
+        self.warnings.push(Problem::new(&self.file, pointer, place, message.into()));
+    }
+}
+
+/// Explains a [bare](Entry::is_bare) key without quoting it, as it may hold a part of a secret.
+pub(super) fn bare_key(entry: &Entry) -> &'static str {
+    if entry.key.contains(':') {
+        "this is read as a key with an empty value; a space is missing after its colon"
+    } else {
+        "this is read as a key with an empty value; a key needs a colon and a space after it, \
+        and a value with a comma needs quotes"
     }
 }

@@ -15,6 +15,10 @@ pub fn is_secret(value: &Value) -> bool {
 /// Seals the props whose schema says `x-secret`. No error quotes a value.
 pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error> {
     let mut problems = Vec::new();
+    // The component would quote such text, which may be secret props that lack a space.
+    if props.is_string() {
+        problems.push(Problem { path: String::new(), message: "expected a mapping".into() });
+    }
     for (name, member) in props.as_object_mut().into_iter().flatten() {
         let schema = &schema["properties"][name];
         let Some(encoding) = schema["x-secret"].as_str() else { continue };

@@ -1,120 +1,145 @@
-//! Writing YAML as a person would: short values on one line, and an anchor for a long one that repeats.
+//! Lays out a stack file as a person would: short lists on one line, a gap between resources, and
+//! an anchor for a long value that repeats.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_saphyr::{FlowSeq, RcAnchor, SerializeError, SpaceAfter};
 
-const WIDTH: usize = 90;
+/// A longer list has a line for each item.
+const LONGEST_INLINE_LIST: usize = 70;
 /// A shorter value reads better repeated than as an alias.
-const WORTH_AN_ANCHOR: usize = 20;
+const SHORTEST_ANCHORED: usize = 20;
 
-pub(crate) struct Writer {
-    pub text: String,
-    /// By one-line form, the values that repeat, with their anchor once it is written.
-    repeated: HashMap<String, Option<String>>,
+thread_local! {
+    /// The serialiser asks a plain function for the name of its nth anchor, so the names wait here.
+    static ANCHOR_NAMES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
 }
 
-impl Writer {
-    /// `props` are all that will be written, so that repeats are known from the start.
-    pub fn new<'a>(props: impl Iterator<Item = (&'a String, &'a Value)>) -> Self {
-        let mut counts = HashMap::<_, usize>::new();
-        let is_name = |value: &Value| value.as_str().is_some_and(|text| !text.contains("${"));
-        for (_, value) in props.filter(|(_, value)| {
-            is_name(value) || value.as_array().is_some_and(|all| all.iter().all(is_name))
-        }) {
-            *counts.entry(inline(value, false)).or_default() += 1;
-        }
-        let repeated =
-            counts.into_iter().filter(|(text, count)| *count > 1 && text.len() >= WORTH_AN_ANCHOR);
-        Writer { text: String::new(), repeated: repeated.map(|(text, _)| (text, None)).collect() }
-    }
+/// A stack file to be written. Everything keeps its order.
+pub(crate) struct Draft {
+    pub settings: Vec<(&'static str, String)>,
+    pub resources: Vec<DraftResource>,
+}
 
-    pub fn heading(&mut self, level: usize, key: &str) {
-        self.text += &format!("{}{}:\n", "  ".repeat(level), scalar(key, false));
-    }
+pub(crate) struct DraftResource {
+    pub id: String,
+    pub kind: String,
+    pub props: Vec<(String, Value)>,
+}
 
-    pub fn entry(&mut self, level: usize, key: &str, value: &Value) {
-        let (indent, mut line) = ("  ".repeat(level), inline(value, false));
-        let anchors = self.repeated.values().flatten();
-        let earlier = anchors
-            .filter(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()) == key)
-            .count();
-        match (self.repeated.get_mut(&line), value) {
-            (Some(Some(anchor)), _) => line = format!("*{anchor}"),
-            (Some(anchor), _) if key.chars().all(|c| c.is_ascii_alphabetic()) => {
-                let name =
-                    if earlier == 0 { key.to_owned() } else { format!("{key}{}", earlier + 1) };
-                line = format!("&{} {line}", anchor.insert(name));
-            }
-            (_, Value::Object(members))
-                if indent.len() + key.len() + line.len() > WIDTH && !members.is_empty() =>
-            {
-                self.heading(level, key);
-                return members.iter().for_each(|(key, value)| self.entry(level + 1, key, value));
-            }
-            (_, Value::Array(items))
-                if indent.len() + key.len() + line.len() > WIDTH && !items.is_empty() =>
-            {
-                self.heading(level, key);
-                return items.iter().for_each(|item| self.item(level + 1, item));
-            }
-            _ => {}
-        }
-        self.text += &format!("{indent}{}: {line}\n", scalar(key, false));
-    }
+/// A value, and how it is to look.
+enum Layout<'a> {
+    Text(&'a str),
+    Value(&'a Value),
+    List(Vec<Layout<'a>>),
+    InlineList(&'a [Value]),
+    Map(Vec<(&'a str, Layout<'a>)>),
+    /// Written out the first time, and as an alias after that.
+    Anchored(Rc<Layout<'a>>),
+    BeforeGap(Box<Layout<'a>>),
+}
 
-    fn item(&mut self, level: usize, value: &Value) {
-        let (dash, line) = (self.text.len() + 2 * level, inline(value, false));
-        match value
-            .as_object()
-            .filter(|members| !members.is_empty() && 2 * level + line.len() > WIDTH)
-        {
-            Some(members) => {
-                members.iter().for_each(|(key, value)| self.entry(level + 1, key, value));
-                self.text.replace_range(dash..=dash, "-");
-            }
-            None => self.text += &format!("{}- {line}\n", "  ".repeat(level)),
+impl Serialize for Layout<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Layout::Text(text) => text.serialize(serializer),
+            Layout::Value(value) => value.serialize(serializer),
+            Layout::List(items) => items.serialize(serializer),
+            Layout::InlineList(items) => FlowSeq(items).serialize(serializer),
+            Layout::Map(entries) => serializer.collect_map(entries.iter().map(|(k, v)| (k, v))),
+            Layout::Anchored(shared) => RcAnchor(shared.clone()).serialize(serializer),
+            Layout::BeforeGap(inner) => SpaceAfter(inner).serialize(serializer),
         }
     }
 }
 
-fn inline(value: &Value, nested: bool) -> String {
-    let join = |parts: Vec<String>| parts.join(", ");
+impl Draft {
+    pub fn to_yaml(&self) -> Result<String, SerializeError> {
+        let mut anchors = Anchors::new(self);
+        let mut top: Vec<_> =
+            self.settings.iter().map(|(key, text)| (*key, Layout::Text(text))).collect();
+        if let Some((key, last)) = top.pop() {
+            top.push((key, Layout::BeforeGap(Box::new(last))));
+        }
+        let resources = self.resources.iter().map(|resource| {
+            let props = resource.props.iter().map(|(key, it)| (&**key, anchors.lay_out(key, it)));
+            let entries = vec![
+                ("type", Layout::Text(&resource.kind)),
+                ("props", Layout::Map(props.collect())),
+            ];
+            (&*resource.id, Layout::BeforeGap(Box::new(Layout::Map(entries))))
+        });
+        top.push(("resources", Layout::Map(resources.collect())));
+
+        ANCHOR_NAMES.set(anchors.names);
+        let options = serde_saphyr::ser_options! {
+            anchor_generator: Some(|number| ANCHOR_NAMES.with_borrow(|all| all[number - 1].clone())),
+            compact_list_indent: false,
+            // A block scalar would take the gap after it for a part of its text.
+            prefer_block_scalars: false,
+        };
+        serde_saphyr::to_string_with_options(&Layout::Map(top), options)
+    }
+}
+
+/// The props whose values repeat. Each anchor is named after the first prop that has its value.
+struct Anchors<'a> {
+    uses: HashMap<&'a Value, usize>,
+    shared: HashMap<&'a Value, Rc<Layout<'a>>>,
+    /// In the order in which they first appear.
+    names: Vec<String>,
+    count_by_key: HashMap<&'a str, usize>,
+}
+
+impl<'a> Anchors<'a> {
+    fn new(draft: &'a Draft) -> Self {
+        let mut uses = HashMap::new();
+        for (_, value) in draft.resources.iter().flat_map(|resource| &resource.props) {
+            *uses.entry(value).or_default() += 1;
+        }
+        Anchors { uses, shared: HashMap::new(), names: Vec::new(), count_by_key: HashMap::new() }
+    }
+
+    fn lay_out(&mut self, key: &'a str, value: &'a Value) -> Layout<'a> {
+        if let Some(shared) = self.shared.get(value) {
+            return Layout::Anchored(shared.clone());
+        }
+        let is_word = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic());
+        if !is_word || self.uses[value] < 2 || !is_worth_an_anchor(value) {
+            return lay_out(value);
+        }
+        let count = self.count_by_key.entry(key).or_default();
+        *count += 1;
+        self.names.push(if *count == 1 { key.to_owned() } else { format!("{key}{count}") });
+        let shared = Rc::new(lay_out(value));
+        self.shared.insert(value, shared.clone());
+        Layout::Anchored(shared)
+    }
+}
+
+/// Only names such as ARNs and subnet ids. A reference already says where its value comes from.
+fn is_worth_an_anchor(value: &Value) -> bool {
+    let is_name = |value: &Value| value.as_str().is_some_and(|text| !text.contains("${"));
+    let holds_names = is_name(value) || value.as_array().is_some_and(|it| it.iter().all(is_name));
+    holds_names && value.to_string().len() >= SHORTEST_ANCHORED
+}
+
+fn lay_out(value: &Value) -> Layout<'_> {
+    let is_scalar = |item: &Value| !item.is_array() && !item.is_object();
     match value {
-        Value::String(text) => scalar(text, nested),
-        Value::Array(items) => {
-            format!("[{}]", join(items.iter().map(|item| inline(item, true)).collect()))
+        Value::Array(items)
+            if items.iter().all(is_scalar) && value.to_string().len() <= LONGEST_INLINE_LIST =>
+        {
+            Layout::InlineList(items)
         }
-        Value::Object(members) if !members.is_empty() => {
-            let member = |(key, value): (&String, _)| {
-                format!("{}: {}", scalar(key, true), inline(value, true))
-            };
-            format!("{{ {} }}", join(members.iter().map(member).collect()))
+        Value::Array(items) => Layout::List(items.iter().map(lay_out).collect()),
+        Value::Object(members) => {
+            Layout::Map(members.iter().map(|(key, member)| (&**key, lay_out(member))).collect())
         }
-        other => other.to_string(),
+        scalar => Layout::Value(scalar),
     }
-}
-
-/// Plain only where every YAML reader takes it for this very text.
-fn scalar(text: &str, nested: bool) -> String {
-    let is_word = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"]
-        .iter()
-        .any(|it| text.eq_ignore_ascii_case(it));
-    let is_safe = |c: char| {
-        c.is_ascii_alphanumeric() || "-_./".contains(c) || (!nested && ":${}".contains(c))
-    };
-    let starts_well = text.starts_with(|c: char| c.is_ascii_alphabetic() || (!nested && c == '$'));
-    if starts_well && text.chars().all(is_safe) && !text.ends_with(':') && !is_word {
-        return text.to_owned();
-    }
-    // JSON's quoting is YAML's too, but for a few characters that YAML wants escaped as well.
-    let needs_escape = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
-    };
-    Value::from(text)
-        .to_string()
-        .chars()
-        .map(|c| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-        .collect()
 }

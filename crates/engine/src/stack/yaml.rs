@@ -1,100 +1,60 @@
-//! YAML or JSON as a tree that remembers where everything was written, and how.
+//! Parses YAML or JSON into a tree of nodes.
 //!
-//! Scalars stay text until a schema says what they are, so `1.30` never passes through a float.
+//! No schema says yet which text is secret, so no message here quotes a value.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ekstep_protocol::pointer::segments;
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, Tag};
+
+use super::node::{Content, Entry, Mapping, Node, Place, Style};
+use super::problem::Findings;
+use super::size::{Size, VALUE_BYTES};
 
 const DEEPEST: usize = 64;
-/// What the whole document may weigh with its aliases written out: text, plus a share per value.
-const HEAVIEST: usize = 256 << 20;
-const VALUE_WEIGHT: usize = 32;
 
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Place {
-    pub line: u32,
-    pub column: u32,
-}
+/// The parser's id for a value that has no anchor.
+const NO_ANCHOR: usize = 0;
 
-pub(super) struct Node {
+/// The tags that YAML itself defines, each written after `!!`.
+const STANDARD_TAGS: &str =
+    "binary bool float int map merge null omap pairs seq set str timestamp value";
+
+/// A fault after which the rest of the file cannot be read.
+pub(super) struct Fatal {
     pub place: Place,
-    pub content: Content,
+    pub message: String,
 }
 
-pub(super) enum Content {
-    Null,
-    /// Only a plain scalar can be anything but text.
-    Scalar {
-        text: Box<str>,
-        plain: bool,
-    },
-    List(Box<[Arc<Node>]>),
-    Map(Box<[Entry]>),
-}
-
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub key: Box<str>,
-    pub place: Place,
-    pub value: Arc<Node>,
-}
-
-pub(super) type Complaint = (Place, String);
-
-impl Node {
-    pub fn text(&self) -> Option<&str> {
-        if let Content::Scalar { text, .. } = &self.content { Some(text) } else { None }
-    }
-
-    pub fn entries(&self) -> &[Entry] {
-        if let Content::Map(entries) = &self.content { entries } else { &[] }
-    }
-
-    /// The entry for `key`, unless its value was left empty.
-    pub fn get(&self, key: &str) -> Option<&Entry> {
-        self.entries()
-            .iter()
-            .find(|entry| *entry.key == *key && !matches!(entry.value.content, Content::Null))
-    }
-
-    /// Where the deepest part of `pointer` that exists was written.
-    pub fn find(&self, pointer: &str) -> Option<Place> {
-        let (mut node, mut place) = (self, None);
-        for segment in segments(pointer) {
-            let next = match &node.content {
-                Content::List(items) => {
-                    segment.parse().ok().and_then(|i: usize| items.get(i)).map(|it| (it, it.place))
-                }
-                _ => node
-                    .entries()
-                    .iter()
-                    .find(|it| *it.key == segment)
-                    .map(|it| (&it.value, it.place)),
-            };
-            let Some((inner, at)) = next else { break };
-            (node, place) = (inner, Some(at));
-        }
-        place
+impl Fatal {
+    fn new(place: Place, message: impl ToString) -> Self {
+        Fatal { place, message: message.to_string() }
     }
 }
 
-/// Gives the document, if there is one. Faults that leave the rest readable go to `complaints`.
-pub(super) fn parse(
-    text: &str,
-    complaints: &mut Vec<Complaint>,
-) -> Result<Option<Arc<Node>>, Complaint> {
-    let mut builder =
-        Builder { open: Vec::new(), anchors: HashMap::new(), weight: 0, root: None, complaints };
+/// Gives the one document. Faults that leave the rest readable go to `findings`.
+pub(super) fn parse(text: &str, findings: &mut Findings) -> Result<Arc<Node>, Fatal> {
+    // The parser would take a NUL for the end, and the resources after it for deleted.
+    if let Some((before, _)) = text.split_once('\0') {
+        let place = Place { line: 1 + before.matches('\n').count() as u32, column: 0 };
+        return Err(Fatal::new(place, "this line holds a NUL character"));
+    }
+    // The `copy` command of Windows ends a file with Ctrl-Z.
+    let text = text.trim_end_matches('\u{1A}');
+    let mut builder = Builder {
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        size: Size::default(),
+        root: None,
+        findings,
+    };
     for item in Parser::new_from_str(&join_surrogates(text)) {
-        let (event, span) =
-            item.map_err(|error| syntax_error(text, error.marker(), error.info()))?;
-        builder.take(event, place(&span.start))?;
+        let (event, span) = item.map_err(|error| syntax_error(text, &error))?;
+        builder.take(event, span)?;
     }
-    Ok(builder.root)
+    let empty = "the file is empty; `ekstep destroy` deletes a stack";
+    builder.root.ok_or_else(|| Fatal::new(Place::default(), empty))
 }
 
 /// JSON writes an emoji as two `\u` escapes, which YAML spells as one `\U`.
@@ -129,8 +89,15 @@ fn place(marker: &Marker) -> Place {
     Place { line: marker.line() as u32, column: marker.col() as u32 + 1 }
 }
 
-fn syntax_error(text: &str, marker: &Marker, info: &str) -> Complaint {
-    let line = text.lines().nth(marker.line().saturating_sub(1)).unwrap_or_default();
+fn syntax_error(text: &str, error: &ScanError) -> Fatal {
+    // This is the only message of the parser that quotes the file.
+    let cause = match error.info() {
+        info if info.starts_with("unexpected character") => {
+            "text that starts with this character needs quotes"
+        }
+        info => info,
+    };
+    let line = text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
     let hint = match line.split_once("${") {
         Some((before, _)) if before.contains(['[', '{']) => {
             "; inside [ ] or { }, put a ${…} in quotes"
@@ -142,156 +109,178 @@ fn syntax_error(text: &str, marker: &Marker, info: &str) -> Complaint {
         _ if line.trim_start_matches(' ').starts_with('\t') => "; indent with spaces, not tabs",
         _ => "",
     };
-    (place(marker), format!("this is not valid YAML or JSON: {info}{hint}"))
+    Fatal::new(place(error.marker()), format!("this is not valid YAML or JSON: {cause}{hint}"))
 }
 
 struct Builder<'a> {
-    open: Vec<Open>,
+    /// The lists and mappings that have begun and not ended, outermost first.
+    open: Vec<Collection>,
     anchors: HashMap<usize, Built>,
-    weight: usize,
+    /// What the document would hold with its aliases written out.
+    size: Size,
     root: Option<Arc<Node>>,
-    complaints: &'a mut Vec<Complaint>,
+    findings: &'a mut Findings,
 }
 
-struct Open {
+struct Collection {
     place: Place,
     anchor: usize,
+    /// Items, or keys and values in turn.
     children: Vec<Arc<Node>>,
-    weight_before: usize,
-    depth: usize,
+    bytes_before: usize,
+    deepest_child: usize,
 }
 
+/// A node, with what each alias of it counts towards the limits.
 #[derive(Clone)]
 struct Built {
     node: Arc<Node>,
-    weight: usize,
+    bytes: usize,
     depth: usize,
 }
 
 impl Builder<'_> {
-    fn take(&mut self, event: Event, place: Place) -> Result<(), Complaint> {
-        let (anchor, built) = match event {
+    fn take(&mut self, event: Event, span: Span) -> Result<(), Fatal> {
+        let place = place(&span.start);
+        match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.check_tag(tag.as_deref(), place);
-                let plain =
-                    style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
-                let weight = VALUE_WEIGHT + text.len();
-                self.weight += weight;
+                let is_plain =
+                    style == ScalarStyle::Plain && tag.as_ref().is_none_or(|it| it.suffix != "str");
                 let content = match &*text {
-                    "" | "~" | "null" | "Null" | "NULL" if plain => Content::Null,
-                    _ => Content::Scalar { text: text.into(), plain },
+                    _ if !is_plain => Content::Scalar(text.as_ref().into(), Style::Text),
+                    "" if anchor != NO_ANCHOR => {
+                        let message =
+                            "this anchor has no value; text that starts with `&` needs quotes";
+                        self.findings.warn("", place, message);
+                        Content::Null
+                    }
+                    // An empty value has the span of its colon, which is empty. Without a colon it
+                    // has that of the comma or brace that follows the key.
+                    "" if tag.is_none() && !span.is_empty() => Content::Missing,
+                    "" | "~" | "null" | "Null" | "NULL" => Content::Null,
+                    plain => Content::Scalar(plain.into(), Style::Plain),
                 };
-                (anchor, Built { node: Arc::new(Node { place, content }), weight, depth: 0 })
+                let bytes = VALUE_BYTES + text.len();
+                self.count(place, bytes, 0)?;
+                self.add(anchor, Built { node: Arc::new(Node { place, content }), bytes, depth: 0 })
             }
             Event::Alias(anchor) => {
-                let built = self
-                    .anchors
-                    .get(&anchor)
-                    .ok_or((place, "this alias is inside its own anchor".into()))?;
-                self.weight += built.weight;
-                (0, built.clone())
+                let Some(built) = self.anchors.get(&anchor).cloned() else {
+                    return Err(Fatal::new(place, "this alias is inside its own anchor"));
+                };
+                self.count(place, built.bytes, built.depth)?;
+                self.add(NO_ANCHOR, built)
             }
             Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
                 self.check_tag(tag.as_deref(), place);
-                self.open.push(Open {
+                self.open.push(Collection {
                     place,
                     anchor,
                     children: Vec::new(),
-                    weight_before: self.weight,
-                    depth: 0,
+                    bytes_before: self.size.bytes(),
+                    deepest_child: 0,
                 });
-                self.weight += VALUE_WEIGHT;
-                return self.within_limits(place, 0);
+                self.count(place, VALUE_BYTES, 0)
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let Some(open) = self.open.pop() else { return Ok(()) };
+                let Some(ended) = self.open.pop() else { return Ok(()) };
                 let content = match event {
-                    Event::SequenceEnd => Content::List(open.children.into()),
-                    _ => Content::Map(self.mapping(&open.children).into()),
+                    Event::SequenceEnd => Content::List(ended.children.into()),
+                    _ => Content::Map(Box::new(self.mapping(&ended.children))),
                 };
-                let node = Arc::new(Node { place: open.place, content });
-                (
-                    open.anchor,
-                    Built { node, weight: self.weight - open.weight_before, depth: open.depth + 1 },
-                )
+                let built = Built {
+                    node: Arc::new(Node { place: ended.place, content }),
+                    bytes: self.size.bytes() - ended.bytes_before,
+                    depth: ended.deepest_child + 1,
+                };
+                self.add(ended.anchor, built)
             }
-            _ => return Ok(()),
-        };
-        self.within_limits(place, built.depth)?;
-        if anchor != 0 {
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts a value of this size and depth towards the limits.
+    fn count(&mut self, place: Place, bytes: usize, depth: usize) -> Result<(), Fatal> {
+        if self.open.len() + depth > DEEPEST {
+            let message = format!("values are nested deeper than the limit of {DEEPEST}");
+            return Err(Fatal::new(place, message));
+        }
+        self.size.add(bytes).map_err(|too_large| Fatal::new(place, too_large))
+    }
+
+    /// Puts a finished node in the collection that is open, or makes it the document.
+    fn add(&mut self, anchor: usize, built: Built) -> Result<(), Fatal> {
+        if anchor != NO_ANCHOR {
             self.anchors.insert(anchor, built.clone());
         }
         match self.open.last_mut() {
             Some(parent) => {
-                parent.depth = parent.depth.max(built.depth);
+                parent.deepest_child = parent.deepest_child.max(built.depth);
                 parent.children.push(built.node);
             }
-            None if matches!(built.node.content, Content::Null) => {}
+            // A `---` at the end of a file begins an empty document.
+            None if built.node.is_null() => {}
             None if self.root.is_none() => self.root = Some(built.node),
             None => {
-                return Err((
-                    built.node.place,
-                    "a stack file holds one document, and this is a second".into(),
-                ));
+                let message = "a stack file holds one document, and this is a second";
+                return Err(Fatal::new(built.node.place, message));
             }
         }
         Ok(())
     }
 
-    fn within_limits(&self, place: Place, depth: usize) -> Result<(), Complaint> {
-        if self.open.len() + depth > DEEPEST {
-            return Err((place, format!("values are nested deeper than the limit of {DEEPEST}")));
-        }
-        if self.weight > HEAVIEST {
-            return Err((
-                place,
-                "with its aliases expanded, the file passes the limit of 256 MiB".into(),
-            ));
-        }
-        Ok(())
-    }
-
+    /// An unquoted password that starts with `!` is read as a tag, so the tag is never shown.
     fn check_tag(&mut self, tag: Option<&Tag>, place: Place) {
-        if let Some(tag) = tag.filter(|tag| !tag.is_yaml_core_schema()) {
-            let message = format!(
-                "the tag `{tag}` means nothing here; a reference is written ${{Name.attribute}}"
-            );
-            self.complaints.push((place, message));
+        let is_standard = |tag: &Tag| {
+            tag.is_yaml_core_schema() && STANDARD_TAGS.split(' ').any(|name| name == tag.suffix)
+        };
+        if !tag.is_none_or(is_standard) {
+            let message = "a YAML tag means nothing here; text that starts with `!` needs quotes, \
+                and a reference is written ${Name.attribute}";
+            self.findings.refuse("", place, message);
         }
     }
 
     /// Pairs keys with values. Written keys win over merged ones, and earlier merges over later.
-    fn mapping(&mut self, children: &[Arc<Node>]) -> Vec<Entry> {
-        let (mut entries, mut merged) = (Vec::with_capacity(children.len() / 2), Vec::new());
-        let mut lines = HashMap::new();
+    fn mapping(&mut self, children: &[Arc<Node>]) -> Mapping {
+        let mut entries = Vec::with_capacity(children.len() / 2);
+        let mut merged = Vec::new();
+        let mut line_of = HashMap::new();
         for [key, value] in children.as_chunks().0 {
-            match (&key.content, &value.content) {
-                (Content::Scalar { text, plain: true }, Content::List(maps)) if **text == *"<<" => {
-                    merged.extend(maps)
+            let Content::Scalar(text, style) = &key.content else {
+                self.findings.refuse("", key.place, "a key must be text");
+                continue;
+            };
+            if **text == *"<<" && *style == Style::Plain {
+                match &value.content {
+                    Content::List(sources) => merged.extend(sources),
+                    _ => merged.push(value),
                 }
-                (Content::Scalar { text, plain: true }, _) if **text == *"<<" => merged.push(value),
-                (Content::Scalar { text, .. }, _) => match lines.insert(&**text, key.place.line) {
-                    None => entries.push(Entry {
-                        key: text.clone(),
-                        place: key.place,
-                        value: value.clone(),
-                    }),
-                    Some(line) => self
-                        .complaints
-                        .push((key.place, format!("duplicate key `{text}`, also on line {line}"))),
-                },
-                _ => self.complaints.push((key.place, "a key must be text".into())),
+                continue;
             }
+            let entry = Entry { key: text.clone(), place: key.place, value: value.clone() };
+            let Some(line) = line_of.insert(&**text, key.place.line) else {
+                entries.push(entry);
+                continue;
+            };
+            // A bare key may be what follows a comma in a password.
+            let name = if entry.is_bare() { String::new() } else { format!(" `{text}`") };
+            self.findings.refuse(
+                "",
+                key.place,
+                format!("duplicate key{name}, also on line {line}"),
+            );
         }
-        let mut taken: HashSet<_> = lines.into_keys().collect();
+        let mut taken: HashSet<_> = line_of.into_keys().collect();
         for source in merged {
             if !matches!(source.content, Content::Map(_)) {
-                self.complaints
-                    .push((source.place, "`<<` merges a mapping, or a list of mappings".into()));
+                let message = "`<<` merges a mapping, or a list of mappings";
+                self.findings.refuse("", source.place, message);
             }
             entries
                 .extend(source.entries().iter().filter(|entry| taken.insert(&entry.key)).cloned());
         }
-        entries
+        Mapping::new(entries)
     }
 }
