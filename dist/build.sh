@@ -14,7 +14,7 @@ checksum() { if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasu
 
 archive() (
   mkdir -p "$scratch/$name"/{bin,completions,schemas}
-  cp -R README.md LICENSE docs examples wit "$scratch/$name"
+  cp -RL README.md LICENSE docs examples wit "$scratch/$name"
   cd "$scratch/$name"
   cp "$ekstep" "$release/terraform-provider-ekstep" bin
   "$ekstep" component --out ekstep.wasm >/dev/null

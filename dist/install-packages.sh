@@ -8,8 +8,9 @@ for package in "${1:?give the folder of the .crate files}"/*.crate; do tar -xzf 
 shift
 command=$(echo "$scratch"/ekstep-[0-9]*)
 printf '\n[patch.crates-io]\n' >>"$command/Cargo.toml"
-for name in embedded engine host sim terraform; do
-  echo "ekstep-$name = { path = \"$(echo "$scratch/ekstep-$name"-[0-9]*)\" }" >>"$command/Cargo.toml"
+for library in "$scratch"/ekstep-[a-z]*; do
+  folder=${library##*/}
+  echo "${folder%-[0-9]*.*.*} = { path = \"$library\" }" >>"$command/Cargo.toml"
 done
 # This points the lock file at those folders, and leaves every other version as it is.
 cargo metadata --quiet --format-version 1 --manifest-path "$command/Cargo.toml" >/dev/null

@@ -5,6 +5,7 @@ import secrets
 import sys
 import time
 from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -15,9 +16,9 @@ from botocore.session import Session
 from wasmtime import Engine, Store
 from wasmtime.component import Component, Linker, Record, Variant
 
-# The services that a request may name, each with its name in botocore.
-SERVICES = {name: name for name in ("autoscaling", "ec2", "eks", "s3", "secretsmanager", "ssm")}
-SERVICES["elasticloadbalancing"] = "elbv2"
+# The services that a request may name. STS hands out credentials, so it is not among them.
+APIS = json.loads(Path(__file__).with_name("services.json").read_text())["apis"]
+SERVICES = {api["service"] for api in APIS} - {"sts"}
 ENGINE, AWS, HTTP = Engine(), Session(), URLLib3Session(timeout=60)
 
 
@@ -54,9 +55,17 @@ class Instance:
         return self.call("[method]operation.advance", operation, now_ms, replies)
 
 
+def client_name(request: Any) -> str:
+    """The classic load balancers share a service name with the others, but not a version."""
+    apis = [api for api in APIS if api["service"] == request.service]
+    pairs = request.body.split(b"&")[:2]
+    versioned = [api for api in apis if f"Version={api['version']}".encode() in pairs]
+    return str((versioned or apis)[0]["client"])
+
+
 @cache
-def endpoint(service: str) -> tuple[str, str]:
-    meta = AWS.create_client(SERVICES[service]).meta
+def endpoint(client: str) -> tuple[str, str]:
+    meta = AWS.create_client(client).meta
     return meta.endpoint_url.rstrip("/"), meta.region_name
 
 
@@ -66,7 +75,7 @@ def send(request: Any) -> object:
         return Variant("refused", f"this host has no connection for `{request.service}`")
     if not request.path.startswith("/"):
         return Variant("refused", "the path would run on into the host name")
-    origin, region = endpoint(request.service)
+    origin, region = endpoint(client_name(request))
     bucket = f"/{quote(request.scope, safe='')}" if request.scope else ""
     url, headers = origin + bucket + request.path, dict(request.headers)
     signed = AWSRequest(request.method, url, headers, request.body)

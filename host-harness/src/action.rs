@@ -3,72 +3,33 @@
 use percent_encoding::percent_decode;
 
 use crate::Request;
-
-/// Method, path and action of the EKS API. `*` is one path segment.
-const EKS_ROUTES: &[(&str, &str, &str)] = &[
-    ("GET", "/addons/configuration-schemas", "DescribeAddonConfiguration"),
-    ("GET", "/addons/supported-versions", "DescribeAddonVersions"),
-    ("GET", "/cluster-versions", "DescribeClusterVersions"),
-    ("GET", "/clusters", "ListClusters"),
-    ("POST", "/clusters", "CreateCluster"),
-    ("GET", "/clusters/*", "DescribeCluster"),
-    ("DELETE", "/clusters/*", "DeleteCluster"),
-    ("POST", "/clusters/*/encryption-config/associate", "AssociateEncryptionConfig"),
-    ("POST", "/clusters/*/update-config", "UpdateClusterConfig"),
-    ("GET", "/clusters/*/updates", "ListUpdates"),
-    ("POST", "/clusters/*/updates", "UpdateClusterVersion"),
-    ("GET", "/clusters/*/updates/*", "DescribeUpdate"),
-    ("GET", "/clusters/*/access-entries", "ListAccessEntries"),
-    ("POST", "/clusters/*/access-entries", "CreateAccessEntry"),
-    ("GET", "/clusters/*/access-entries/*", "DescribeAccessEntry"),
-    ("POST", "/clusters/*/access-entries/*", "UpdateAccessEntry"),
-    ("DELETE", "/clusters/*/access-entries/*", "DeleteAccessEntry"),
-    ("GET", "/clusters/*/access-entries/*/access-policies", "ListAssociatedAccessPolicies"),
-    ("POST", "/clusters/*/access-entries/*/access-policies", "AssociateAccessPolicy"),
-    ("DELETE", "/clusters/*/access-entries/*/access-policies/*", "DisassociateAccessPolicy"),
-    ("GET", "/clusters/*/addons", "ListAddons"),
-    ("POST", "/clusters/*/addons", "CreateAddon"),
-    ("GET", "/clusters/*/addons/*", "DescribeAddon"),
-    ("DELETE", "/clusters/*/addons/*", "DeleteAddon"),
-    ("POST", "/clusters/*/addons/*/update", "UpdateAddon"),
-    ("GET", "/clusters/*/fargate-profiles", "ListFargateProfiles"),
-    ("POST", "/clusters/*/fargate-profiles", "CreateFargateProfile"),
-    ("GET", "/clusters/*/fargate-profiles/*", "DescribeFargateProfile"),
-    ("DELETE", "/clusters/*/fargate-profiles/*", "DeleteFargateProfile"),
-    ("GET", "/clusters/*/node-groups", "ListNodegroups"),
-    ("POST", "/clusters/*/node-groups", "CreateNodegroup"),
-    ("GET", "/clusters/*/node-groups/*", "DescribeNodegroup"),
-    ("DELETE", "/clusters/*/node-groups/*", "DeleteNodegroup"),
-    ("POST", "/clusters/*/node-groups/*/update-config", "UpdateNodegroupConfig"),
-    ("POST", "/clusters/*/node-groups/*/update-version", "UpdateNodegroupVersion"),
-    ("GET", "/clusters/*/pod-identity-associations", "ListPodIdentityAssociations"),
-    ("POST", "/clusters/*/pod-identity-associations", "CreatePodIdentityAssociation"),
-    ("GET", "/clusters/*/pod-identity-associations/*", "DescribePodIdentityAssociation"),
-    ("POST", "/clusters/*/pod-identity-associations/*", "UpdatePodIdentityAssociation"),
-    ("DELETE", "/clusters/*/pod-identity-associations/*", "DeletePodIdentityAssociation"),
-    ("GET", "/tags/*", "ListTagsForResource"),
-    ("POST", "/tags/*", "TagResource"),
-    ("DELETE", "/tags/*", "UntagResource"),
-];
+use crate::aws::services::{Api, Protocol};
 
 impl Request {
     /// The IAM action that AWS will take this for, such as `eks:DescribeNodegroup`. Nothing if
     /// that is unknown, or could be read in two ways.
     pub fn action(&self) -> Option<String> {
         let name = match self.service.as_str() {
-            "eks" => self.eks_action()?.to_owned(),
-            "autoscaling" | "ec2" | "elasticloadbalancing" => self.query_action()?,
-            "ssm" => self.json_action("AmazonSSM.")?,
-            "secretsmanager" => self.json_action("secretsmanager.")?,
-            "s3" | "s3-presign" => self.s3_action()?.to_owned(),
             "kubernetes" => self.route()?.verb.to_owned(),
-            _ => return None,
+            "s3-presign" => self.presigned_action()?.to_owned(),
+            // STS hands out credentials, so only the host itself may call it.
+            "sts" => return None,
+            service => {
+                let api = Api::named(service)?;
+                match api.protocol {
+                    Protocol::Query => self.query_action()?,
+                    Protocol::Json => self.json_action(api.target_prefix.as_ref()?)?,
+                    Protocol::RestJson => self.rest_action(api)?.clone(),
+                    Protocol::RestXml => self.s3_action(api)?.clone(),
+                }
+            }
         };
         Some(format!("{}:{name}", self.service))
     }
 
-    fn eks_action(&self) -> Option<&'static str> {
-        let path = self.path.split('?').next()?;
+    /// In a route, `*` stands for one segment of the path.
+    fn rest_action<'a>(&self, api: &'a Api) -> Option<&'a String> {
+        let (path, _) = self.path_and_query();
         let fits = |route: &str| {
             let mut segments = path.split('/');
             let mut fits = |part| {
@@ -76,46 +37,46 @@ impl Request {
             };
             route.split('/').all(&mut fits) && segments.next().is_none()
         };
-        EKS_ROUTES
-            .iter()
-            .find(|(method, route, _)| *method == self.method && fits(route))
-            .map(|route| route.2)
+        api.routes.iter().find_map(|(route, action)| {
+            let (method, route) = route.split_once(' ')?;
+            (method == self.method && fits(route)).then_some(action)
+        })
     }
 
-    /// Any other query parameter could make it another operation.
-    fn s3_action(&self) -> Option<&'static str> {
-        let (key, query) =
-            self.path.strip_prefix('/').map(|it| it.split_once('?').unwrap_or((it, "")))?;
-        let is_only =
-            |name: &str| query.strip_prefix(name).is_some_and(|value| !value.contains('&'));
-        let target = (self.scope.is_some(), !key.is_empty());
-        if self.service == "s3-presign" {
-            return (self.method == "GET" && target == (true, true) && is_only("X-Amz-Expires="))
-                .then_some("GetObject");
+    /// In a route, the first `*` stands for the bucket and the second for the key. The query must be
+    /// the route's own, because any other parameter could make it another operation.
+    fn s3_action<'a>(&self, api: &'a Api) -> Option<&'a String> {
+        let (path, query) = self.path_and_query();
+        let target = match (&self.scope, path.strip_prefix('/')?) {
+            (None, "") => "/",
+            (None, _) => return None,
+            (Some(_), "") => "/*",
+            (Some(_), _) => "/*/*",
+        };
+        let only_filters_buckets = target == "/" && is_only(query, "prefix=");
+        if query.is_empty() || only_filters_buckets {
+            api.routes.get(&format!("{} {target}", self.method))
+        } else {
+            api.routes.get(&format!("{} {target}?{query}", self.method))
         }
-        Some(match (self.method.as_str(), target, query) {
-            ("GET", (false, false), _) if query.is_empty() || is_only("prefix=") => {
-                "ListAllMyBuckets"
-            }
-            ("PUT", (true, false), "") => "CreateBucket",
-            ("DELETE", (true, false), "") => "DeleteBucket",
-            ("GET", (true, false), "policy") => "GetBucketPolicy",
-            ("PUT", (true, false), "policy") => "PutBucketPolicy",
-            ("GET", (true, false), "tagging") => "GetBucketTagging",
-            ("PUT", (true, false), "tagging") => "PutBucketTagging",
-            ("PUT", (true, true), "") => "PutObject",
-            ("DELETE", (true, true), "") => "DeleteObject",
-            ("GET", (true, true), "tagging") => "GetObjectTagging",
-            ("PUT", (true, true), "tagging") => "PutObjectTagging",
-            _ => return None,
-        })
+    }
+
+    fn presigned_action(&self) -> Option<&'static str> {
+        let (path, query) = self.path_and_query();
+        let is_object = self.scope.is_some() && !path.strip_prefix('/')?.is_empty();
+        (self.method == "GET" && is_object && is_only(query, "X-Amz-Expires="))
+            .then_some("GetObject")
+    }
+
+    fn path_and_query(&self) -> (&str, &str) {
+        self.path.split_once('?').unwrap_or((&self.path, ""))
     }
 
     fn json_action(&self, prefix: &str) -> Option<String> {
         let header = |wanted: &str| {
             self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|it| &it.1)
         };
-        let name = header("x-amz-target")?.strip_prefix(prefix)?;
+        let name = header("x-amz-target")?.strip_prefix(prefix)?.strip_prefix('.')?;
         let is_plain = self.method == "POST"
             && self.path == "/"
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
@@ -144,4 +105,9 @@ impl Request {
         let is_plain = !name.is_empty() && name.iter().all(u8::is_ascii_alphanumeric);
         (is_plain && actions.next().is_none()).then(|| String::from_utf8_lossy(name).into_owned())
     }
+}
+
+/// Whether `query` has one parameter, which starts with `name`.
+fn is_only(query: &str, name: &str) -> bool {
+    query.strip_prefix(name).is_some_and(|value| !value.contains('&'))
 }

@@ -1,76 +1,79 @@
-// Writes generated/ from a component: its bindings, its core module, and the types of its kinds.
+// Writes generated/ from a component: its bindings, its core module, and what its manifest says.
+// It also copies the hosts' table of AWS services there.
 
+import { readFileSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { transpileBytes } from "@bytecodealliance/jco-transpile";
-import { compile, type JSONSchema } from "json-schema-to-typescript";
+
+import { declareKinds, declareProtocol, type Manifest } from "./declare.js";
 
 const OUT = fileURLToPath(new URL("../generated", import.meta.url));
+const SERVICES = new URL("../../host-harness/src/aws/services.json", import.meta.url);
+const API = `{
+  service: string;
+  id: string;
+  version: string;
+  hosts: Record<string, { plain?: string; fips?: string; dualStack?: string; fipsDualStack?: string }>;
+}`;
 
-interface Schema {
-  type?: string;
-  properties?: Record<string, Schema>;
-  required?: string[];
-  items?: Schema;
-  additionalProperties?: Schema | boolean;
+async function write(name: string, content: string | Uint8Array): Promise<void> {
+  await mkdir(dirname(join(OUT, name)), { recursive: true });
+  await writeFile(join(OUT, name), content);
 }
 
-type Kinds = Record<string, { props: Schema; attributes: Schema }>;
-
-/** The manifest's schemas leave out that an attribute which need not be there may be null. */
-function prepare(schema: Schema, nullable: boolean): JSONSchema {
-  if (schema.type === undefined) return { ...schema, tsType: "unknown" } as JSONSchema;
-  const { properties, required = [], items, additionalProperties: values } = schema;
-  const members = Object.entries(properties ?? {}).map(([name, member]) => {
-    const prepared = prepare(member, nullable);
-    const mayBeNull = nullable && member.type !== undefined && !required.includes(name);
-    return [name, mayBeNull ? { ...prepared, type: [member.type, "null"] } : prepared] as const;
-  });
-  return {
-    ...schema,
-    ...(properties && { properties: Object.fromEntries(members), additionalProperties: false }),
-    ...(items && { items: prepare(items, nullable) }),
-    ...(typeof values === "object" && { additionalProperties: prepare(values, nullable) }),
-  } as JSONSchema;
+/** Writes a module that exports some constants, and its declarations. */
+async function writeConstants(
+  module: string,
+  constants: { name: string; type: string; value: unknown }[],
+): Promise<void> {
+  const code = constants.map((it) => `export const ${it.name} = ${JSON.stringify(it.value)};\n`);
+  const types = constants.map((it) => `export declare const ${it.name}: ${it.type};\n`);
+  await write(`${module}.js`, code.join(""));
+  await write(`${module}.d.ts`, types.join(""));
 }
 
-function declareKinds(kinds: Kinds): Promise<string> {
-  const record = (properties: Record<string, JSONSchema>): JSONSchema => ({
-    type: "object",
-    properties,
-    required: Object.keys(properties),
-    additionalProperties: false,
+async function writeBindings(component: Uint8Array): Promise<void> {
+  const { files, imports } = await transpileBytes(component, {
+    name: "provider",
+    instantiation: "sync",
+    wasiShim: false,
+    noComponentErrorWrapping: true,
   });
-  const entries = Object.entries(kinds).map(([name, { props, attributes }]) => {
-    const shapes = { props: prepare(props, false), attributes: prepare(attributes, true) };
-    return [name, record(shapes)] as const;
-  });
-  return compile(record(Object.fromEntries(entries)), "Kinds", {
-    bannerComment: "// Generated from the component's manifest.",
-    ignoreMinAndMaxItems: true,
-  });
+  if (imports.length > 0) throw new Error(`the component imports ${imports.join(", ")}`);
+  for (const [name, bytes] of Object.entries(files)) await write(name, bytes);
+}
+
+async function readManifest(): Promise<Manifest> {
+  const bindings = pathToFileURL(join(OUT, "provider.js")).href;
+  const { instantiate } = (await import(bindings)) as typeof import("../generated/provider.js");
+  const core = (name: string) => new WebAssembly.Module(readFileSync(join(OUT, name)));
+  return JSON.parse(instantiate(core, {}).machine.manifest()) as Manifest;
 }
 
 const [path] = process.argv.slice(2);
 if (path === undefined) throw new Error("usage: generate.ts COMPONENT");
 
-const { files, imports } = await transpileBytes(await readFile(path), {
-  name: "provider",
-  instantiation: "sync",
-  wasiShim: false,
-  noComponentErrorWrapping: true,
-});
-if (imports.length > 0) throw new Error(`the component imports ${imports.join(", ")}`);
-
 await rm(OUT, { recursive: true, force: true });
-for (const [name, bytes] of Object.entries(files)) {
-  await mkdir(dirname(join(OUT, name)), { recursive: true });
-  await writeFile(join(OUT, name), bytes);
-}
+await writeBindings(await readFile(path));
 
-const loader = pathToFileURL(join(OUT, "../src/component.ts")).href;
-const { machine } = (await import(loader)) as typeof import("../src/component.js");
-const { kinds } = JSON.parse(machine().manifest()) as { kinds: Kinds };
-await writeFile(join(OUT, "kinds.d.ts"), await declareKinds(kinds));
+const { kinds, protocol, failures } = await readManifest();
+if (!protocol || !failures)
+  throw new Error(`${path} is too old: it does not describe its protocol`);
+await write("kinds.d.ts", await declareKinds(kinds));
+await write("protocol.d.ts", await declareProtocol(protocol));
+const transient = Object.keys(failures).filter((code) => failures[code]?.transient);
+await writeConstants("failures", [
+  { name: "transientCodes", type: "readonly string[]", value: transient },
+]);
+
+const { apis, partitions } = JSON.parse(await readFile(SERVICES, "utf8")) as Record<
+  string,
+  unknown
+>;
+await writeConstants("services", [
+  { name: "apis", type: `readonly ${API}[]`, value: apis },
+  { name: "partitions", type: "Record<string, string>", value: partitions },
+]);

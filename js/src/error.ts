@@ -1,13 +1,12 @@
-/** What a failure knows besides its message. Other members may come. */
-export interface ErrorDetails {
-  /** What to do next. */
-  hint?: string;
-  /** Each wrong prop, by JSON Pointer. */
-  problems?: { path: string; message: string }[];
-  /** The attributes of a resource that the failed call left behind. */
-  attributes?: unknown;
+import { transientCodes } from "../generated/failures.js";
+import type { Protocol } from "../generated/protocol.js";
+
+type Details = Protocol["Details"];
+
+/** What a failure tells besides its code and its message. Other members may come. */
+export type ErrorDetails = { [Name in keyof Details]: Exclude<Details[Name], null> } & {
   [member: string]: unknown;
-}
+};
 
 /** A failure of the component or of its host. */
 export class EkstepError extends Error {
@@ -20,6 +19,11 @@ export class EkstepError extends Error {
     readonly details: ErrorDetails = {},
   ) {
     super(message);
+  }
+
+  /** Whether running again can help although nobody has changed anything. */
+  get transient(): boolean {
+    return transientCodes.includes(this.code);
   }
 }
 

@@ -8,6 +8,7 @@ import { Aws } from "./aws/index.js";
 import type { AwsOptions } from "./aws/options.js";
 import { Operation, unwrap, type Reply, type Verb, type wit } from "./component.js";
 import { encode, invalid, requireObject, requireSubject } from "./input.js";
+import { asAttributes, asReading } from "./results.js";
 import type {
   Attributes,
   Input,
@@ -48,13 +49,13 @@ export class Host {
     this.#timeScale = timeScale;
   }
 
-  /** Absent, owned or unowned, with attributes. Only reads. */
-  read<K extends Kind>(
+  /** Absent, owned or unowned, with attributes and facts. Only reads. */
+  async read<K extends Kind>(
     subject: Subject<K>,
     input: Input<K, Planned<Props<K>>>,
     call?: CallOptions,
   ): Promise<Reading<K>> {
-    return this.#run("read", subject, input, call);
+    return asReading(await this.#run("read", subject, input, call));
   }
 
   /** Finds what would make `reconcile` fail, before anything is destroyed. Only reads. */
@@ -67,12 +68,12 @@ export class Host {
   }
 
   /** Creates the resource if it is missing, updates what differs, and waits until it is done. */
-  reconcile<K extends Kind>(
+  async reconcile<K extends Kind>(
     subject: Subject<K>,
     input: Input<K>,
     call?: CallOptions,
   ): Promise<Attributes<K>> {
-    return this.#run("reconcile", subject, input, call);
+    return asAttributes(await this.#run("reconcile", subject, input, call));
   }
 
   /** Deletes the resource and waits until it is gone. Already gone is success. */

@@ -7,6 +7,7 @@ export {
   unknown,
   type Attributes,
   type Diff,
+  type Facts,
   type Input,
   type Kind,
   type Manifest,

@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 
 import { attempt, machine, unwrap } from "./component.js";
 import { encode, requireSubject, requireText } from "./input.js";
+import { asDiff } from "./results.js";
 import type { Diff, Input, Kind, Manifest, Planned, Props, Subject } from "./types.js";
 
 /** Describes every kind. */
@@ -25,7 +26,7 @@ export function diff<K extends Kind>(
   input: Input<K, Planned<Props<K>>>,
 ): Diff<K> {
   const [about, json] = [requireSubject(subject), encode("the input", input)];
-  return unwrap(attempt((it) => it.diff(about, json))) as Diff<K>;
+  return asDiff(unwrap(attempt((it) => it.diff(about, json))));
 }
 
 /** 32 random hex digits, for a subject's `instanceId`. */

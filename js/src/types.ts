@@ -1,6 +1,17 @@
 // The JSON that goes into and comes out of each call. docs/component.md is its reference.
+//
+// The members come from the schemas in the component's manifest. This file adds what those cannot
+// say: that props and attributes depend on the kind, and which members are always there.
 
 import type { Kinds } from "../generated/kinds.js";
+import type { Protocol } from "../generated/protocol.js";
+
+/** `T`, with the members of `Changes` in place of its own. */
+type With<T, Changes> = Omit<T, keyof Changes> & Changes;
+/** `T`, in which the members `Names` are never left out. */
+type Always<T, Names extends keyof T> = With<T, Required<Pick<T, Names>>>;
+/** The schemas let null stand for a member that is left out, which this package never does. */
+type WithoutNull<T> = { [Name in keyof T]: Exclude<T[Name], null> };
 
 /** The name of a kind, such as `AWS.EKS.Nodegroup`. */
 export type Kind = keyof Kinds;
@@ -25,94 +36,51 @@ export interface Subject<K extends Kind = Kind> {
   instanceId: string;
 }
 
-/** Members that a call does not need are ignored. */
-export interface Options {
-  /** What the ownership tags start with. Default: `ekstep`. */
-  tagPrefix?: string;
-  /** Prefixes of tags to leave alone. */
-  ignoreTags?: string[];
-  /** Allows changing or deleting an unowned resource. */
-  adopt?: boolean;
-  /** The budget of each wait. Default: the kind's `timeoutMs`. */
-  timeoutMs?: number;
-  /** The budget of waiting for a turn. */
-  queueTimeoutMs?: number;
-  /** `read` also searches by ownership tags, for when the instance id is lost. */
-  discover?: boolean;
-  /** `read` first pauses, because an earlier call's write may not show yet. */
-  interrupted?: boolean;
-  /** No `reconcile` of this instance has succeeded yet. */
-  creating?: boolean;
-  /** `preflight` is stricter, because the old resource will be deleted first. */
-  deleteFirst?: boolean;
-  /** `list` looks in this cluster alone. */
-  cluster?: string;
-}
+/** How a call behaves. It ignores the options that it does not need. */
+export type Options = WithoutNull<Protocol["Options"]>;
 
-/** The input of a call about one resource. */
-export interface Input<K extends Kind, P = Props<K>> {
-  /** What is wanted. */
+/** The input of a call about one resource. The host adds the `nonce`. */
+export interface Input<K extends Kind, P = Props<K>> extends Omit<Protocol["Input"], "nonce"> {
   props: P;
-  /** The props last applied. They tell a removed prop from one never declared. */
   olds?: Props<K>;
-  /** The attributes last seen. They decide where the resource is. */
   attributes?: Attributes<K>;
-  /** The resource that this one succeeds. */
   replaces?: { props: Props<K>; attributes: Attributes<K> };
   options?: Options;
 }
 
+/** What an engine must know about a resource before it changes or deletes it. */
+export type Facts = Protocol["Facts"];
+
 /** The result of `read`. */
-export type Reading<K extends Kind> = {
-  /** Values for aliases such as `$Latest`, by JSON Pointer. Put them in the props before `diff`. */
-  resolved?: Record<string, unknown>;
-} & (
-  | { state: "absent"; attributes?: undefined }
-  | { state: "owned" | "unowned"; attributes: Attributes<K>; address?: string; owner?: string }
-);
+export type Reading<K extends Kind> = Omit<WithoutNull<Protocol["Reading"]>, "attributes"> &
+  (
+    | { state: "absent"; attributes?: undefined }
+    | { state: Exclude<Protocol["Presence"], "absent">; attributes: Attributes<K> }
+  );
 
 /** The result of `diff`. */
-export interface Diff<K extends Kind> {
-  action: "create" | "noop" | "update" | "may-replace" | "replace";
-  changes: {
-    /** A JSON Pointer. */
-    path: string;
-    from: unknown;
-    to: unknown;
-    action: "update" | "may-replace" | "replace";
-  }[];
+export interface Diff<K extends Kind> extends Always<
+  Omit<Protocol["Diff"], "attributes" | "changes">,
+  "sameName" | "broken" | "leaving" | "disruption" | "warnings" | "removal"
+> {
+  /** The fields that differ. */
+  changes: With<Protocol["Change"], { action: Exclude<Protocol["Action"], "create" | "noop"> }>[];
   /** The attributes that are already certain to hold afterwards. */
   attributes: Partial<Attributes<K>>;
-  /** A replacement needs the old one's name, so the old one must be deleted first. */
-  sameName: boolean;
-  /** The resource has failed for good. */
-  broken: boolean;
-  /** The resource is being deleted already. */
-  leaving: boolean;
-  /** What an update disturbs. */
-  disruption: string[];
-  warnings: string[];
-  /** What a delete loses. */
-  removal: string | null;
 }
 
+type KindManifest = With<
+  Always<Protocol["Kind"], "stables" | "replaceOn" | "timeoutMs">,
+  {
+    props: Record<string, unknown>;
+    attributes: Record<string, unknown>;
+    actions: Required<Protocol["Actions"]>;
+  }
+>;
+
 /** Every kind, with its JSON Schemas and the cloud actions that it needs. */
-export interface Manifest {
-  name: string;
-  version: string;
-  kinds: Record<
-    Kind,
-    {
-      props: Record<string, unknown>;
-      attributes: Record<string, unknown>;
-      /** The attributes that survive every update. */
-      stables: string[];
-      /** JSON Pointers to the props that only a replacement can change. */
-      replaceOn: string[];
-      timeoutMs: number;
-      actions: { read: string[]; write: string[]; list: string[] };
-    }
-  >;
+export interface Manifest extends Always<Omit<Protocol["Manifest"], "kinds">, "name" | "version"> {
+  kinds: Record<Kind, KindManifest>;
 }
 
 /** Words for the user while an operation runs. */

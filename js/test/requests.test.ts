@@ -11,6 +11,7 @@ import { sign } from "../src/aws/sign.js";
 import type { wit } from "../src/component.js";
 
 const vectors = (name: string) => readFileSync(new URL(`vectors/${name}`, import.meta.url), "utf8");
+const ENDPOINTS = new URL("../../tests/vectors/endpoints.txt", import.meta.url);
 const region = "eu-west-1";
 
 function request(changes: Partial<wit.Request>): wit.Request {
@@ -37,11 +38,13 @@ function urlOf(changes: Partial<wit.Request>, endpoint?: string): string {
 }
 
 test("host names equal botocore's: plain, FIPS, dual-stack, and both", () => {
-  for (const line of vectors("endpoints.txt").trimEnd().split("\n")) {
+  for (const line of readFileSync(ENDPOINTS, "utf8").trimEnd().split("\n")) {
     const [service, region, ...names] = line.split(" ");
     for (const [index, name] of names.entries()) {
       const where = settings({ region, fips: index % 2 === 1, dualStack: index >= 2 });
-      if (name !== "-") assert.equal(route(request({ service }), where).origin.host, name);
+      const host = () => route(request({ service }), where).origin.host;
+      if (name === "-") assert.throws(host, /has no such FIPS or dual-stack endpoint/);
+      else assert.equal(host(), name);
     }
   }
 });

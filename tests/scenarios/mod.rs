@@ -4,6 +4,7 @@
 mod access;
 mod addons;
 mod api_model;
+mod aws_services;
 mod check;
 mod clusters;
 mod command;
@@ -23,6 +24,7 @@ mod no_change;
 mod output_files;
 mod ownership;
 mod plans;
+mod protocol_reference;
 mod python;
 mod reference;
 mod registry;

@@ -36,7 +36,7 @@ output "password" {
 }
 "#;
 
-fn connected() -> Option<(Terraform, ApiServer)> {
+pub fn connected() -> Option<(Terraform, ApiServer)> {
     let (terraform, server) = (Terraform::new("tofu"), ApiServer::start(None));
     let (mut terraform, server) = terraform.zip(server)?;
     terraform.user.set("KUBECONFIG", server.user.path("kubeconfig").to_str().unwrap());

@@ -1,13 +1,16 @@
 //! The provider under the real `terraform` and `tofu`. Both check every plan and result for
 //! consistency, and fail the run if one is off.
 
+mod deletes;
 mod failures;
 mod infra;
 mod kinds;
 mod kubernetes;
 mod neighbours;
+mod ownership;
 mod plans;
 mod plugin;
+mod successors;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

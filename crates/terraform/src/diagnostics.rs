@@ -1,45 +1,67 @@
 //! Errors and warnings, pointing at the attribute that they are about.
 
-use ekstep_host::Error;
+use ekstep_host::{Error, typed};
+use ekstep_protocol::{Details, Problem, pointer};
 
 use crate::kind::Kind;
-use crate::plugin::messages::{Diagnostic, ERROR, WARNING};
+use crate::plugin::messages::{Diagnostic, Severity};
 
 /// A diagnostic for each of the error's problems, or else one for the whole.
 pub fn errors(error: &Error, kind: Option<&Kind>) -> Vec<Diagnostic> {
-    let respell = |text: &str| kind.map_or_else(|| text.into(), |kind| kind.respell(text));
-    let problem = |problem: &serde_json::Value| {
-        let path = problem["path"].as_str()?;
-        let field = ekstep_engine::field_name(path).replace('$', "");
-        Some(Diagnostic {
-            severity: ERROR,
-            summary: respell(&format!(
-                "Invalid {}",
-                if path.is_empty() { "resource" } else { &field }
-            )),
-            detail: respell(problem["message"].as_str()?),
-            // Terraform finds the line of an argument, but not of a value within one.
-            attribute: kind?.path(&format!("/{}", path.split('/').nth(1).unwrap_or_default())),
-        })
+    let details = match typed::details(error) {
+        Ok(details) => details,
+        Err(unreadable) => {
+            return [error, &unreadable].map(|it| whole(it, &Details::default(), kind)).into();
+        }
     };
-    let problems: Vec<_> =
-        error.details["problems"].as_array().into_iter().flatten().filter_map(problem).collect();
-    if !problems.is_empty() {
-        return problems;
+    match kind {
+        Some(kind) if !details.problems.is_empty() => {
+            details.problems.iter().map(|it| problem(it, kind)).collect()
+        }
+        _ => vec![whole(error, &details, kind)],
     }
-    let (summary, rest) = error.message.split_once('\n').unwrap_or((&error.message, ""));
-    let request = error.details["requestId"].as_str().map(|id| format!(", AWS request {id}"));
-    let code = format!("Code {}{}.", error.code, request.unwrap_or_default());
-    let parts = [rest.to_owned(), respell(error.hint().unwrap_or_default()), code];
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    let (summary, detail) = (printable(summary), printable(&parts.join("\n\n")));
-    vec![Diagnostic { severity: ERROR, summary, detail, attribute: None }]
 }
 
+/// The first line of `text` is the summary.
 pub fn warning(text: &str) -> Diagnostic {
     let (summary, detail) = text.split_once('\n').unwrap_or((text, ""));
-    let (summary, detail) = (printable(summary), printable(detail));
-    Diagnostic { severity: WARNING, summary, detail, attribute: None }
+    diagnostic(Severity::Warning, summary, detail)
+}
+
+fn problem(Problem { path, message }: &Problem, kind: &Kind) -> Diagnostic {
+    let field = if path.is_empty() { "resource".into() } else { pointer::field_name(path) };
+    let summary = kind.respell(&format!("Invalid {}", field.replace('$', "")));
+    // Terraform finds the line of an argument, but not of a value within one.
+    let argument = pointer::segments(path).next();
+    Diagnostic {
+        attribute: argument.and_then(|key| kind.path(&pointer::child("", &key))),
+        ..diagnostic(Severity::Error, &summary, &kind.respell(message))
+    }
+}
+
+fn whole(error: &Error, details: &Details, kind: Option<&Kind>) -> Diagnostic {
+    let (summary, rest) = error.message.split_once('\n').unwrap_or((&error.message, ""));
+    let mut paragraphs = Vec::new();
+    if !rest.is_empty() {
+        paragraphs.push(rest.to_owned());
+    }
+    if let Some(hint) = &details.hint {
+        paragraphs.push(kind.map_or_else(|| hint.clone(), |kind| kind.respell(hint)));
+    }
+    paragraphs.push(match &details.request_id {
+        Some(id) => format!("Code {}, AWS request {id}.", error.code),
+        None => format!("Code {}.", error.code),
+    });
+    diagnostic(Severity::Error, summary, &paragraphs.join("\n\n"))
+}
+
+fn diagnostic(severity: Severity, summary: &str, detail: &str) -> Diagnostic {
+    Diagnostic {
+        severity: severity.into(),
+        summary: printable(summary),
+        detail: printable(detail),
+        attribute: None,
+    }
 }
 
 /// The text may quote the cloud, and Terraform writes it to a terminal as it is.

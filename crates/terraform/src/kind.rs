@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use ekstep_engine::segments;
+use ekstep_protocol::pointer;
 use serde_json::Value;
 
-use crate::plugin::messages::{Path, Selector, Step};
-use crate::types::{Field, Role, Type, fields, snake_case};
+use crate::plugin::messages::{AttributePath, PathStep, Selector};
+use crate::types::{Field, Role, Side, Type, fields, snake_case};
 use crate::value::fit;
 
+// The keys of the fields that every resource has.
 pub const ID: &str = "$id";
 pub const LOGICAL_ID: &str = "$logicalId";
 pub const OWNERSHIP: &str = "$ownership";
@@ -18,12 +19,11 @@ pub const TIMEOUTS: &str = "$timeouts";
 pub struct Kind {
     /// Its name in the manifest.
     pub name: String,
-    pub manifest: Value,
-    pub about: String,
+    pub manifest: ekstep_protocol::Kind,
+    pub description: String,
     /// The resource's fields: props and attributes side by side, and those of every resource.
     pub fields: Vec<Field>,
-    /// The data source's fields.
-    pub lookup: Vec<Field>,
+    pub data_source_fields: Vec<Field>,
     attributes: Vec<Field>,
     /// Terraform's name for each JSON name, at any depth.
     names: BTreeMap<String, String>,
@@ -35,61 +35,22 @@ pub fn type_name(kind: &str) -> String {
 }
 
 impl Kind {
-    pub fn new(name: &str, manifest: &Value) -> Self {
-        let (props, attributes) =
-            (fields(&manifest["props"], false), fields(&manifest["attributes"], true));
-        let beside = |mut taken: Vec<Field>| {
-            let is_free = |it: &&Field| !taken.iter().any(|other| other.key == it.key);
-            let outputs: Vec<_> = attributes.iter().filter(is_free).cloned().collect();
-            taken.extend(outputs);
-            taken.push(Field::new(
-                ID,
-                Type::Text,
-                Role::Output,
-                "Its address, which `import` takes.",
-            ));
-            taken
-        };
-        let keys =
-            strings(&manifest["keys"]).filter_map(|key| props.iter().find(|it| it.key == key));
-        let mut lookup =
-            beside(keys.map(|it| Field { role: Role::Required, ..it.clone() }).collect());
-        // A data source has no salt, so what derives from a secret could be guessed from.
-        for field in &mut lookup {
-            field.sensitive |=
-                manifest["attributes"]["properties"][&field.key]["x-sensitive"].is_string();
-        }
-        let mut fields = beside(props);
-        for field in &mut fields {
-            // A map that is left out is empty, whatever the cloud adds to it.
-            let is_shown = attributes.iter().any(|it| it.key == field.key);
-            if field.role == Role::Optional && is_shown && !matches!(field.shape, Type::Map(_)) {
-                field.role = Role::Defaulted;
-            }
-        }
-        fields.extend(common_fields());
+    pub fn new(name: &str, manifest: &ekstep_protocol::Kind) -> Self {
+        let props = fields(&manifest.props, Side::Props);
+        let attributes = fields(&manifest.attributes, Side::Attributes);
+        let data_source_fields = data_source_fields(manifest, &props, &attributes);
+        let fields = resource_fields(props, &attributes);
         let mut names = BTreeMap::new();
         Type::Object(fields.clone()).collect_names(&mut names);
-        let about = manifest["props"]["description"].as_str().unwrap_or_default().into();
         Kind {
             name: name.into(),
             manifest: manifest.clone(),
-            about,
+            description: manifest.props["description"].as_str().unwrap_or_default().into(),
             fields,
-            lookup,
+            data_source_fields,
             attributes,
             names,
         }
-    }
-
-    /// The props that say which resource is meant, in the order of its address.
-    pub fn keys(&self) -> Vec<&str> {
-        strings(&self.manifest["keys"]).collect()
-    }
-
-    /// Whether two sets of attributes are of one object, rather than of namesakes.
-    pub fn is_same(&self, one: &Value, other: &Value) -> bool {
-        strings(&self.manifest["stables"]).all(|key| one[key] == other[key])
     }
 
     /// The props among the values of a configuration or a state.
@@ -106,20 +67,16 @@ impl Kind {
     }
 
     /// The longest part of a JSON Pointer that leads to a field.
-    pub fn path(&self, pointer: &str) -> Option<Path> {
-        let (mut fields, mut items, mut steps) = (&self.fields[..], None::<&Type>, Vec::new());
-        for segment in segments(pointer) {
-            let (selector, shape) = match (items, fields.iter().find(|it| it.key == segment)) {
-                (Some(Type::List(inner)), _) => (Selector::Index(segment.parse().ok()?), &**inner),
-                (Some(Type::Map(inner)), _) => (Selector::Key(segment), &**inner),
-                (_, Some(field)) => (Selector::Name(field.name.clone()), &field.shape),
-                _ => break,
-            };
-            steps.push(Step { selector: Some(selector) });
-            (fields, items) =
-                (if let Type::Object(members) = shape { &members[..] } else { &[] }, Some(shape));
+    pub fn path(&self, pointer: &str) -> Option<AttributePath> {
+        let mut segments = pointer::segments(pointer);
+        let (first, mut shape) = select_member(&self.fields, &segments.next()?)?;
+        let mut steps = vec![PathStep { selector: Some(first) }];
+        for segment in segments {
+            let Some((selector, inner)) = select(shape, segment) else { break };
+            steps.push(PathStep { selector: Some(selector) });
+            shape = inner;
         }
-        (!steps.is_empty()).then_some(Path { steps })
+        Some(AttributePath { steps })
     }
 
     /// The component's words, with each prop under its Terraform name.
@@ -136,12 +93,63 @@ impl Kind {
     }
 }
 
-pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+/// One step into a value of the type `shape`, with the type of what is there.
+fn select(shape: &Type, segment: String) -> Option<(Selector, &Type)> {
+    match shape {
+        Type::List(element) => Some((Selector::ElementKeyInt(segment.parse().ok()?), element)),
+        Type::Map(element) => Some((Selector::ElementKeyString(segment), element)),
+        Type::Object(fields) => select_member(fields, &segment),
+        _ => None,
+    }
+}
+
+fn select_member<'a>(fields: &'a [Field], key: &str) -> Option<(Selector, &'a Type)> {
+    let field = fields.iter().find(|field| field.key == key)?;
+    Some((Selector::AttributeName(field.name.clone()), &field.shape))
+}
+
+fn resource_fields(mut props: Vec<Field>, attributes: &[Field]) -> Vec<Field> {
+    for prop in &mut props {
+        let is_reported = attributes.iter().any(|it| it.key == prop.key);
+        // A map that is left out is empty, whatever the cloud adds to it.
+        if prop.role == Role::Optional && is_reported && !matches!(prop.shape, Type::Map(_)) {
+            prop.role = Role::Defaulted;
+        }
+    }
+    let mut fields = with_outputs(props, attributes);
+    fields.extend(common_fields());
+    fields
+}
+
+/// A data source takes the props that make up an address, and gives all the rest.
+fn data_source_fields(
+    manifest: &ekstep_protocol::Kind,
+    props: &[Field],
+    attributes: &[Field],
+) -> Vec<Field> {
+    let keys = manifest.keys.iter().filter_map(|key| props.iter().find(|it| it.key == *key));
+    let arguments = keys.map(|it| Field { role: Role::Required, ..it.clone() }).collect();
+    let mut fields = with_outputs(arguments, attributes);
+    // A data source has no salt, so a secret could be guessed from what derives from it.
+    for field in &mut fields {
+        field.sensitive |= manifest.attributes["properties"][&field.key]["x-sensitive"].is_string();
+    }
+    fields
+}
+
+/// Adds `id`, and each attribute that no argument has the name of.
+fn with_outputs(mut fields: Vec<Field>, attributes: &[Field]) -> Vec<Field> {
+    for attribute in attributes {
+        if !fields.iter().any(|it| it.key == attribute.key) {
+            fields.push(attribute.clone());
+        }
+    }
+    fields.push(Field::new(ID, Type::Text, Role::Output, "Its address, which `import` takes."));
+    fields
 }
 
 fn common_fields() -> [Field; 4] {
-    let output = |key, about| Field::new(key, Type::Text, Role::Output, about);
+    let output = |key, description| Field::new(key, Type::Text, Role::Output, description);
     let ownership = vec![
         output("stack", "The provider's `stack`."),
         output("stage", "The provider's `stage`."),

@@ -8,6 +8,8 @@ mod kind;
 mod plugin;
 mod provider;
 mod resource;
+mod settings;
+mod transport;
 mod types;
 mod value;
 

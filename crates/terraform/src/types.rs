@@ -19,6 +19,7 @@ pub enum Type {
     Object(Vec<Field>),
 }
 
+/// Who gives a field its value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Required,
@@ -28,6 +29,7 @@ pub enum Role {
     Output,
 }
 
+/// An attribute of a resource, a data source or the provider block.
 #[derive(Clone)]
 pub struct Field {
     /// Its name in Terraform.
@@ -36,7 +38,7 @@ pub struct Field {
     pub key: String,
     pub shape: Type,
     pub role: Role,
-    pub about: String,
+    pub description: String,
     /// The component sees only placeholders for it.
     pub secret: bool,
     /// Terraform must not print it.
@@ -44,14 +46,14 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn new(key: &str, shape: Type, role: Role, about: &str) -> Self {
+    pub fn new(key: &str, shape: Type, role: Role, description: &str) -> Self {
         let name = snake_case(key.trim_start_matches('$'));
         Field {
             name,
             key: key.into(),
             shape,
             role,
-            about: about.into(),
+            description: description.into(),
             secret: false,
             sensitive: false,
         }
@@ -61,26 +63,45 @@ impl Field {
         matches!(self.role, Role::Defaulted | Role::Output)
     }
 
+    /// Whether every resource has it, and the component knows nothing of it.
+    pub fn is_common(&self) -> bool {
+        self.key.starts_with('$')
+    }
+
     pub fn is_prop(&self) -> bool {
-        self.role != Role::Output && !self.key.starts_with('$')
+        self.role != Role::Output && !self.is_common()
     }
 }
 
-/// The members of the schema of a kind's props, or with `output` of its attributes.
-pub fn fields(schema: &Value, output: bool) -> Vec<Field> {
-    members(schema, output, true)
+/// Which of a kind's two schemas is being read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Props,
+    Attributes,
 }
 
-fn members(schema: &Value, output: bool, top: bool) -> Vec<Field> {
+/// Terraform allows a value of any type only as a whole attribute of a resource.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Top,
+    Nested,
+}
+
+/// The members of the JSON Schema of a kind's props or attributes.
+pub fn fields(schema: &Value, side: Side) -> Vec<Field> {
+    members(schema, side, Depth::Top)
+}
+
+fn members(schema: &Value, side: Side, depth: Depth) -> Vec<Field> {
     let field = |(key, member): (&String, &Value)| {
         let required = schema["required"].as_array().is_some_and(|all| all.contains(&json!(key)));
-        let role = match (output, required) {
-            (true, _) => Role::Output,
-            (_, true) => Role::Required,
-            _ => Role::Optional,
+        let role = match side {
+            Side::Attributes => Role::Output,
+            Side::Props if required => Role::Required,
+            Side::Props => Role::Optional,
         };
-        let about = member["description"].as_str().unwrap_or_default();
-        let field = Field::new(key, Type::of(member, output, top), role, about);
+        let description = member["description"].as_str().unwrap_or_default();
+        let field = Field::new(key, Type::of(member, side, depth), role, description);
         let secret = member["x-secret"].is_string();
         Field { secret, sensitive: secret || member["x-sensitive"] == "always", ..field }
     };
@@ -88,10 +109,13 @@ fn members(schema: &Value, output: bool, top: bool) -> Vec<Field> {
 }
 
 impl Type {
-    fn of(schema: &Value, output: bool, top: bool) -> Self {
-        let collection = |items: &Value, wrap: fn(Box<Type>) -> Type| match items["type"] {
-            Value::Null if top => Type::Any,
-            _ => wrap(Box::new(Type::of(items, output, false))),
+    fn of(schema: &Value, side: Side, depth: Depth) -> Self {
+        let collection = |element: &Value, wrap: fn(Box<Type>) -> Type| {
+            if depth == Depth::Top && element["type"].is_null() {
+                Type::Any
+            } else {
+                wrap(Box::new(Type::of(element, side, Depth::Nested)))
+            }
         };
         match schema["type"].as_str() {
             Some("string") => Type::Text,
@@ -99,15 +123,15 @@ impl Type {
             Some("boolean") => Type::Bool,
             Some("array") => collection(&schema["items"], Type::List),
             Some(_) if schema["properties"].is_object() => {
-                Type::Object(members(schema, output, false))
+                Type::Object(members(schema, side, Depth::Nested))
             }
             Some(_) => collection(&schema["additionalProperties"], Type::Map),
-            None if top => Type::Any,
+            None if depth == Depth::Top => Type::Any,
             None => Type::TextOrNumber,
         }
     }
 
-    /// As the protocol spells it.
+    /// The type as JSON, in the notation of cty, which is Terraform's type system.
     pub fn cty(&self) -> Value {
         match self {
             Type::Text | Type::TextOrNumber => json!("string"),
@@ -129,10 +153,12 @@ impl Type {
     pub fn collect_names(&self, names: &mut BTreeMap<String, String>) {
         match self {
             Type::List(items) | Type::Map(items) => items.collect_names(names),
-            Type::Object(fields) => fields.iter().for_each(|field| {
-                names.insert(field.key.clone(), field.name.clone());
-                field.shape.collect_names(names);
-            }),
+            Type::Object(fields) => {
+                for field in fields {
+                    names.insert(field.key.clone(), field.name.clone());
+                    field.shape.collect_names(names);
+                }
+            }
             _ => {}
         }
     }
@@ -140,7 +166,8 @@ impl Type {
 
 /// `clusterIPs` becomes `cluster_ips`, and `ec2SshKey` becomes `ec2_ssh_key`.
 pub fn snake_case(word: &str) -> String {
-    let (mut snake, mut in_word) = (String::new(), false);
+    let mut snake = String::new();
+    let mut in_word = false;
     for letter in word.chars() {
         if letter.is_ascii_uppercase() && in_word {
             snake.push('_');

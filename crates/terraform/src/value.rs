@@ -1,11 +1,11 @@
 //! Between Terraform's MessagePack and the component's JSON.
 
-use ekstep_engine::{is_unknown, unknown};
 use ekstep_host::Error;
+use ekstep_protocol::{Code, is_unknown, unknown};
 use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
-use crate::plugin::messages::Encoded;
+use crate::plugin::messages::DynamicValue;
 use crate::types::{Field, Type};
 
 /// A resource's configuration, plan or state, as Terraform sent it.
@@ -16,11 +16,14 @@ pub struct Received {
 }
 
 impl Received {
-    pub fn new(encoded: Option<&Encoded>, fields: &[Field]) -> Result<Self, Error> {
+    pub fn new(encoded: Option<&DynamicValue>, fields: &[Field]) -> Result<Self, Error> {
         let packed = match encoded.map(|it| &it.msgpack[..]).filter(|it| !it.is_empty()) {
             None => Packed::Nil,
             Some(mut bytes) => rmpv::decode::read_value(&mut bytes).map_err(|error| {
-                Error::new("invalid-input", format!("Terraform sent an unreadable value: {error}"))
+                Error::of(
+                    Code::InvalidInput,
+                    format!("Terraform sent an unreadable value: {error}"),
+                )
             })?,
         };
         let json = if packed.is_map() { unpack_object(&packed, fields) } else { Value::Null };
@@ -30,7 +33,7 @@ impl Received {
 
 /// Where `json` agrees with one of `originals`, that goes back untouched: JSON cannot tell a list
 /// from a tuple, and Terraform would see a change.
-pub fn encode(json: &Value, fields: &[Field], originals: &[&Received]) -> Option<Encoded> {
+pub fn encode(json: &Value, fields: &[Field], originals: &[&Received]) -> Option<DynamicValue> {
     let member = |field: &Field| {
         let value = &json[&field.key];
         let same = originals.iter().find(|it| it.json[&field.key] == *value && !value.is_null());
@@ -44,7 +47,7 @@ pub fn encode(json: &Value, fields: &[Field], originals: &[&Received]) -> Option
     };
     let mut msgpack = Vec::new();
     rmpv::encode::write_value(&mut msgpack, &packed).ok()?;
-    Some(Encoded { msgpack, json: Vec::new() })
+    Some(DynamicValue { msgpack, json: Vec::new() })
 }
 
 /// What Terraform would give back for `value`. Whatever does not fit the type is dropped.
@@ -55,6 +58,7 @@ pub fn fit(value: &Value, shape: &Type) -> Value {
 fn pack(value: &Value, shape: &Type) -> Packed {
     match (shape, value) {
         (_, Value::Null) => Packed::Nil,
+        // Terraform takes any MessagePack extension for an unknown value.
         _ if is_unknown(value) => Packed::Ext(0, vec![0]),
         (Type::Any, _) => {
             let (cty, packed) = pack_any(value);
@@ -127,9 +131,11 @@ fn unpack_object(packed: &Packed, fields: &[Field]) -> Value {
 }
 
 fn unpack_any(packed: &Packed, cty: &Value) -> Value {
+    // A tuple or an object has a type for each element, and a list or a map has one for all.
     let is_mixed = cty[0] == "tuple" || cty[0] == "object";
     match packed {
         Packed::Ext(..) => unknown(),
+        // Such a value comes as a pair of its own type and itself.
         Packed::Array(_) if cty == "dynamic" => {
             let own = serde_json::from_slice(packed[0].as_slice().unwrap_or_default());
             unpack_any(&packed[1], &own.unwrap_or_default())

@@ -6,6 +6,7 @@ pub(crate) mod http;
 mod identity;
 mod presign;
 pub(crate) mod scrub;
+pub(crate) mod services;
 mod sign;
 
 use aws_config::meta::region::RegionProviderChain;

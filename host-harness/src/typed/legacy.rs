@@ -1,7 +1,7 @@
 //! Facts for a component that speaks the protocol of 0.1.0, which spreads them over `read` and `diff`.
 
 use ekstep_protocol::{
-    Claim, Diff, Facts, Health, Input, ObjectId, Owner, Presence, Reading, pointer,
+    Claim, Diff, Facts, Health, Input, Members, ObjectId, Owner, Presence, Reading, pointer, unknown,
 };
 use serde_json::Value;
 
@@ -49,8 +49,9 @@ pub(super) fn facts(
     })
 }
 
-/// Props may no longer fit what exists, as a version does after an upgrade from outside. The facts
-/// do not depend on such props, so a second try leaves them out.
+/// Props may no longer fit what exists, as a version does after an upgrade from outside, or they may
+/// only name the resource, as those of an import do. The facts do not depend on such props, so a
+/// second try leaves them out, or takes them as unknown where they are needed.
 fn diff_despite_problems(
     client: &Client,
     subject: &Subject,
@@ -59,10 +60,17 @@ fn diff_despite_problems(
 ) -> Result<Diff, Error> {
     let mut input = Input { attributes: reading.attributes.clone(), ..input.clone() };
     client.diff(subject, &input).or_else(|error| {
+        let required = client.kind(&subject.kind)?.props["required"].as_array();
+        let given: Vec<_> = input.props.as_object().into_iter().flat_map(Members::keys).cloned().collect();
         for problem in details(&error)?.problems {
             let name = pointer::segments(&problem.path).next();
             if let (Value::Object(props), Some(name)) = (&mut input.props, name) {
-                props.remove(&name);
+                let is_required = required.is_some_and(|all| all.iter().any(|it| *it == name));
+                if is_required || !given.contains(&name) {
+                    props.insert(name, unknown());
+                } else {
+                    props.remove(&name);
+                }
             }
         }
         client.diff(subject, &input).map_err(|_| error)

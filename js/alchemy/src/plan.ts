@@ -1,7 +1,7 @@
-// From the component's verdict to Alchemy's.
+// From the component's diff to Alchemy's.
 
 import { deepEqual, type Diff as Decision } from "alchemy/Diff";
-import { EkstepError, type Diff, type Kind } from "ekstep";
+import { EkstepError, type Diff, type Facts, type Kind } from "ekstep";
 
 /** `props` with each alias, such as `$Latest`, replaced by what it stands for now. */
 export function pinned<P>(props: P, resolved: Record<string, unknown>): P {
@@ -16,24 +16,32 @@ export function pinned<P>(props: P, resolved: Record<string, unknown>): P {
 }
 
 /** Naming the attributes that stay keeps them known to the resources that refer to them. */
-export function update(verdict: Diff<Kind>, output: object): Decision {
-  const certain = new Map(Object.entries(verdict.attributes));
+export function update(diff: Diff<Kind>, output: object): Decision {
+  const certain = new Map(Object.entries(diff.attributes));
   const stays = ([name, value]: [string, unknown]) =>
     certain.has(name) && deepEqual(certain.get(name), value, { stripNullish: true });
   const stables = Object.entries(output).filter(stays);
   return { action: "update", stables: stables.map(([name]) => name) };
 }
 
-/** Whether the old one must go first. Throws if it must, and may not. */
-export function deletesFirst(id: string, verdict: Diff<Kind>, allowed: boolean): boolean {
-  if (!verdict.sameName) return false;
-  if (allowed || verdict.leaving) return true;
-  const reasons = verdict.changes
+/** What the user should know before the change is made. */
+export function warnings({ warnings, deletes = [] }: Diff<Kind>): string[] {
+  return [...warnings, ...deletes.map((object) => `this change deletes ${object}`)];
+}
+
+/** Whether the old resource must go first. Throws if it cannot go, or must go first and may not. */
+export function deletesFirst(id: string, diff: Diff<Kind>, old: Facts, allowed: boolean): boolean {
+  if (old.health === "deleting") return diff.sameName;
+  if (old.undeletable) {
+    throw new EkstepError("protected", `${id} cannot be deleted: ${old.undeletable}`);
+  }
+  if (!diff.sameName || allowed) return diff.sameName;
+  const reasons = diff.changes
     .filter(({ action }) => action === "replace")
     .map(
       ({ path, from, to }) => `${path.slice(1)} ${JSON.stringify(from)} -> ${JSON.stringify(to)}`,
     );
-  const loss = verdict.removal === null ? "" : `: ${verdict.removal} before the new one exists`;
+  const loss = old.loss ? `: ${old.loss} before the new one exists` : "";
   throw new EkstepError(
     "needs-replacement",
     `${id} must be replaced (${reasons.join("; ")}), but its successor needs the same name`,

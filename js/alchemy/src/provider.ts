@@ -11,7 +11,8 @@ import type * as Layer from "effect/Layer";
 import * as ekstep from "ekstep";
 
 import { connect, explained, type AwsServices, type ProviderOptions } from "./connection.js";
-import { deletesFirst, pinned, update } from "./plan.js";
+import { existing, leftAlone, TAG_PREFIX, taken } from "./ownership.js";
+import { deletesFirst, pinned, update, warnings } from "./plan.js";
 import type { Shape } from "./shapes.js";
 
 /** Alchemy tells a successor nothing of the resource that it replaces, so the plan leaves word. */
@@ -22,6 +23,7 @@ interface Instance {
   instanceId: string;
 }
 
+const isUnowned = (error: Error) => error instanceof ekstep.EkstepError && error.code === "unowned";
 const offline = <A>(call: () => A) => Effect.try({ try: call, catch: explained });
 
 export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
@@ -33,7 +35,7 @@ export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
   type Predecessor = ekstep.Input<K>["replaces"];
   const { kind } = shape;
   const options = {
-    tagPrefix: "alchemy",
+    tagPrefix: TAG_PREFIX,
     ignoreTags: given.ignoreTags,
     timeoutMs: given.timeoutMs,
   };
@@ -45,49 +47,66 @@ export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
     const run = yield* connect(kind, given);
     const { stables } = ekstep.manifest().kinds[kind];
 
-    /** Somebody else's resource that has taken the name of ours is not ours. */
     const find = Effect.fn(function* (instance: Instance, declared: unknown, output?: Output) {
-      const [subject, props] = [yield* subjectOf(instance), yield* propsOf(declared)];
+      const subject = yield* subjectOf(instance);
+      const props = (yield* propsOf(declared)) as never;
       const attributes = output && shape.attributes(output);
-      const reading = yield* run((host, call) =>
-        host.read(subject, { props: props as never, attributes, options }, call),
+      return yield* run(async (host, call) =>
+        existing(await host.read(subject, { props, attributes, options }, call), attributes),
       );
-      if (reading.state === "absent") return undefined;
-      const isMoved = (name: string) =>
-        Reflect.get(reading.attributes, name) !== Reflect.get(attributes ?? {}, name);
-      return reading.state === "unowned" && output && stables.some(isMoved) ? undefined : reading;
     });
+
+    /**
+     * Runs `attempt`, which the component refuses unless the resource has our tags. If it is the
+     * stored resource all the same, this adopts it, unless another has done so.
+     */
+    const asOwner = <A>(
+      attempt: (adopt: boolean) => Effect.Effect<A, Error>,
+      findStored: ReturnType<typeof find>,
+      ifTaken: (adopter: string) => Effect.Effect<A, Error>,
+    ) =>
+      Effect.catchIf(attempt(false), isUnowned, (refusal) =>
+        Effect.flatMap(findStored, (found) => {
+          if (!found || found.facts.claim === "foreign") return Effect.fail(refusal);
+          return found.adopter === undefined ? attempt(true) : ifTaken(found.adopter);
+        }),
+      );
 
     const diff = Effect.fn(function* (
       it: Instance & { olds: R["Props"]; news: unknown; output?: Output },
     ) {
       const { id, news, output } = it;
       const edited = havePropsChanged(it.olds, news as object);
-      const [olds, declared] = [yield* propsOf(it.olds), yield* propsOf(news)];
+      const olds = yield* propsOf(it.olds);
+      const declared = yield* propsOf(news);
       const found = yield* find(it, output ? news : it.olds, output);
-      if (!output && found?.state !== "owned") return undefined;
+      if (!output && found?.facts.claim !== "ours") return undefined;
       // What vanished is for Alchemy's drift check to bring back, unless it was to change anyway.
       if (!found) return edited ? ({ action: "replace", deleteFirst: true } as const) : undefined;
 
-      const { attributes, resolved = {} } = found;
-      const subject = yield* subjectOf(it);
-      const props = (output ? pinned(declared, resolved) : declared) as never;
-      const verdict = yield* offline(() =>
-        ekstep.diff(subject, { props, olds, attributes, options }),
-      );
-      const isReplaced = verdict.action === "replace";
-      // An alias that has moved on counts as an edit. Other drift is left, as Alchemy leaves it.
-      if (!isReplaced && !edited && !verdict.changes.some(({ path }) => path in resolved)) {
+      const { attributes, facts, resolved, adopter } = found;
+      if (adopter !== undefined) {
+        if (edited) return yield* Effect.fail(explained(taken(id, adopter)));
+        yield* Effect.logWarning(leftAlone(id, adopter));
         return { action: "noop" } as const;
       }
-      for (const warning of verdict.warnings) yield* Effect.logWarning(`${id}: ${warning}`);
+      const subject = yield* subjectOf(it);
+      const props = (output ? pinned(declared, resolved) : declared) as never;
+      const diff = yield* offline(() => ekstep.diff(subject, { props, olds, attributes, options }));
+      const isReplaced = diff.action === "replace";
+      // An alias that has moved on counts as an edit. Other drift is left, as Alchemy leaves it.
+      if (!isReplaced && !edited && !diff.changes.some(({ path }) => path in resolved)) {
+        return { action: "noop" } as const;
+      }
+      for (const warning of warnings(diff)) yield* Effect.logWarning(`${id}: ${warning}`);
       // Alchemy has no "may replace". An update destroys nothing on a guess: if a replacement
       // proves necessary, it fails, and the next plan knows the values.
-      if (!isReplaced) return update(verdict, output ?? {});
+      if (!isReplaced) return update(diff, output ?? {});
 
       const allowed = (news as { deleteBeforeReplace?: unknown }).deleteBeforeReplace === true;
-      const deleteFirst = yield* offline(() => deletesFirst(id, verdict, allowed));
-      const replaces = verdict.broken ? undefined : { props: olds, attributes };
+      const deleteFirst = yield* offline(() => deletesFirst(id, diff, facts, allowed));
+      // A resource that has failed has no size or settings worth taking over.
+      const replaces = facts.health === "failed" ? undefined : { props: olds, attributes };
       if (deleteFirst) {
         const input = { props, replaces, options: { ...options, deleteFirst } };
         yield* run((host, call) => host.preflight(subject, input, call));
@@ -106,12 +125,18 @@ export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
       read: Effect.fn(function* (it) {
         const found = yield* find(it, it.olds, it.output);
         if (!found) return undefined;
+        // If Alchemy saw the adopter's tags as drift, its repair would take the resource back.
+        if (it.output && found.adopter !== undefined) {
+          yield* Effect.logWarning(leftAlone(it.id, found.adopter));
+          return Unowned({ ...it.output });
+        }
         const output = shape.output(found.attributes, it.output);
-        return found.state === "owned" ? output : Unowned(output);
+        return found.facts.claim === "ours" ? output : Unowned(output);
       }),
       reconcile: Effect.fn(function* (it) {
-        const { news, olds, output, session } = it;
-        const [subject, artifacts] = [yield* subjectOf(it), yield* Artifacts];
+        const { id, news, olds, output, session } = it;
+        const subject = yield* subjectOf(it);
+        const artifacts = yield* Artifacts;
         const input = {
           props: yield* propsOf(news),
           olds: olds && (yield* propsOf(olds)),
@@ -122,25 +147,21 @@ export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
           const whole = { ...input, options: { ...options, adopt, creating: !olds } };
           return run((host, call) => host.reconcile(subject, whole, call), session.note);
         };
-        // By passing `output`, the engine vouches for that one resource whatever its tags say.
-        const adoptIfStored = (error: Error) =>
-          output && error instanceof ekstep.EkstepError && error.code === "unowned"
-            ? Effect.flatMap(find(it, news, output), (found) =>
-                found ? attempt(true) : Effect.fail(error),
-              )
-            : Effect.fail(error);
-        return shape.output(yield* Effect.catch(attempt(false), adoptIfStored), output);
+        const refuse = (adopter: string) => Effect.fail(explained(taken(id, adopter)));
+        return shape.output(yield* asOwner(attempt, find(it, news, output), refuse), output);
       }),
       delete: Effect.fn(function* (it) {
         const subject = yield* subjectOf(it);
-        const input = {
-          // An account-wide teardown has no props, and passes the attributes in their place.
-          props: yield* propsOf(it.force ? {} : it.olds),
-          attributes: shape.attributes(it.output),
-          // The component deletes only the resource with the stored ARN, never a namesake.
-          options: { ...options, adopt: true },
+        // An account-wide teardown has no props, and passes the attributes in their place.
+        const props = yield* propsOf(it.force ? {} : it.olds);
+        const attributes = shape.attributes(it.output);
+        const attempt = (adopt: boolean) => {
+          const input = { props, attributes, options: { ...options, adopt } };
+          return run((host, call) => host.delete(subject, input, call), it.session.note);
         };
-        yield* run((host, call) => host.delete(subject, input, call), it.session.note);
+        const leave = (adopter: string) => Effect.logWarning(leftAlone(it.id, adopter));
+        // The attributes say where it is. The props could have an alias that no longer resolves.
+        yield* asOwner(attempt, find(it, {}, it.output), leave);
       }),
     } satisfies Provider.ProviderService<
       R,

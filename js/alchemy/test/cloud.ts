@@ -57,6 +57,11 @@ export async function tag(world: World, tags: Record<string, string>): Promise<v
   await eks(world.cloud, "POST", `/tags/${encodeURIComponent((await only(world)).arn)}`, { tags });
 }
 
+export async function untag(world: World, key: string): Promise<void> {
+  const path = `/tags/${encodeURIComponent((await only(world)).arn)}`;
+  await eks(world.cloud, "DELETE", `${path}?tagKeys=${encodeURIComponent(key)}`);
+}
+
 export async function remove(world: World): Promise<void> {
   await eks(world.cloud, "DELETE", (await only(world)).path);
   await holdings(world);

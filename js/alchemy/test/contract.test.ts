@@ -11,7 +11,7 @@ import * as Provider from "alchemy/Provider";
 import { Effect, Layer, Redacted } from "effect";
 
 import { AMPLE_MS, eks, ROLE, server } from "../../test/support.js";
-import { autoscale, holdings, only, remove, setNetworkPlugin, tag } from "./cloud.js";
+import { autoscale, holdings, only, remove, setNetworkPlugin, tag, untag } from "./cloud.js";
 import { addon, everything, group, profile, SIZES } from "./stacks.js";
 import { account, ours, stock, World } from "./world.js";
 
@@ -136,7 +136,7 @@ suite("the contract", { concurrency: 6 }, () => {
     const world = (await World.start(t)).useEkstep();
     const fixed = (team: string) => group({ nodegroupName: "fixed", labels: { team } });
     await world.deploy(fixed("a"));
-    await tag(world, { "alchemy::id": "Other" });
+    await untag(world, "alchemy::id");
     await world.deploy(fixed("b"));
     assert.equal((await only(world)).tags?.["alchemy::id"], "Group");
 

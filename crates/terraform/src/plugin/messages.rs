@@ -1,40 +1,48 @@
-//! The messages of plugin protocol 6 that we use, by their field numbers.
+//! The part of plugin protocol 6 that this provider uses, with the protocol's names and field numbers.
+//!
+//! Protobuf skips the fields that are not declared here. Calls whose messages have the same fields
+//! share a type.
 
 use std::collections::BTreeMap;
 
-use prost::{Message, Oneof};
+use prost::{Enumeration, Message, Oneof};
 
+/// A configuration, plan or state, in one of two encodings.
 #[derive(Clone, PartialEq, Message)]
-pub struct Encoded {
+pub struct DynamicValue {
     #[prost(bytes, tag = "1")]
     pub msgpack: Vec<u8>,
     #[prost(bytes, tag = "2")]
     pub json: Vec<u8>,
 }
 
-pub const ERROR: i32 = 1;
-pub const WARNING: i32 = 2;
+#[derive(Debug, Clone, Copy, PartialEq, Enumeration)]
+pub enum Severity {
+    Invalid = 0,
+    Error = 1,
+    Warning = 2,
+}
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Diagnostic {
-    #[prost(int32, tag = "1")]
+    #[prost(enumeration = "Severity", tag = "1")]
     pub severity: i32,
     #[prost(string, tag = "2")]
     pub summary: String,
     #[prost(string, tag = "3")]
     pub detail: String,
     #[prost(message, optional, tag = "4")]
-    pub attribute: Option<Path>,
+    pub attribute: Option<AttributePath>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Path {
+pub struct AttributePath {
     #[prost(message, repeated, tag = "1")]
-    pub steps: Vec<Step>,
+    pub steps: Vec<PathStep>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Step {
+pub struct PathStep {
     #[prost(oneof = "Selector", tags = "1, 2, 3")]
     pub selector: Option<Selector>,
 }
@@ -42,11 +50,11 @@ pub struct Step {
 #[derive(Clone, PartialEq, Oneof)]
 pub enum Selector {
     #[prost(string, tag = "1")]
-    Name(String),
+    AttributeName(String),
     #[prost(string, tag = "2")]
-    Key(String),
+    ElementKeyString(String),
     #[prost(int64, tag = "3")]
-    Index(i64),
+    ElementKeyInt(i64),
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -62,22 +70,26 @@ pub struct Block {
     #[prost(message, repeated, tag = "2")]
     pub attributes: Vec<Attribute>,
     #[prost(message, repeated, tag = "3")]
-    pub blocks: Vec<NestedBlock>,
+    pub block_types: Vec<NestedBlock>,
     #[prost(string, tag = "4")]
     pub description: String,
 }
 
-pub const SINGLE: i32 = 1;
-pub const LIST: i32 = 2;
-pub const MAP: i32 = 4;
+#[derive(Debug, Clone, Copy, PartialEq, Enumeration)]
+pub enum NestingMode {
+    Invalid = 0,
+    Single = 1,
+    List = 2,
+    Map = 4,
+}
 
 #[derive(Clone, PartialEq, Message)]
 pub struct NestedBlock {
     #[prost(string, tag = "1")]
-    pub name: String,
+    pub type_name: String,
     #[prost(message, optional, tag = "2")]
     pub block: Option<Block>,
-    #[prost(int32, tag = "3")]
+    #[prost(enumeration = "NestingMode", tag = "3")]
     pub nesting: i32,
 }
 
@@ -85,8 +97,9 @@ pub struct NestedBlock {
 pub struct Attribute {
     #[prost(string, tag = "1")]
     pub name: String,
+    /// The type as JSON. It is empty where `nested_type` is set.
     #[prost(bytes, tag = "2")]
-    pub plain: Vec<u8>,
+    pub r#type: Vec<u8>,
     #[prost(string, tag = "3")]
     pub description: String,
     #[prost(bool, tag = "4")]
@@ -98,82 +111,96 @@ pub struct Attribute {
     #[prost(bool, tag = "7")]
     pub sensitive: bool,
     #[prost(message, optional, tag = "10")]
-    pub nested: Option<Nested>,
+    pub nested_type: Option<Object>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Nested {
+pub struct Object {
     #[prost(message, repeated, tag = "1")]
     pub attributes: Vec<Attribute>,
-    #[prost(int32, tag = "3")]
+    #[prost(enumeration = "NestingMode", tag = "3")]
     pub nesting: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Schemas {
+pub struct SchemaResponse {
     #[prost(message, optional, tag = "1")]
     pub provider: Option<Schema>,
     #[prost(btree_map = "string, message", tag = "2")]
-    pub resources: BTreeMap<String, Schema>,
+    pub resource_schemas: BTreeMap<String, Schema>,
     #[prost(btree_map = "string, message", tag = "3")]
-    pub data_sources: BTreeMap<String, Schema>,
+    pub data_source_schemas: BTreeMap<String, Schema>,
     #[prost(message, optional, tag = "6")]
-    pub capabilities: Option<Capabilities>,
+    pub server_capabilities: Option<ServerCapabilities>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Capabilities {
+pub struct ServerCapabilities {
+    /// Terraform asks us to plan deletes too, which lets us refuse one.
     #[prost(bool, tag = "1")]
     pub plan_destroy: bool,
 }
 
-/// Asks to validate a resource or a data source, to read the latter, or to configure the provider.
-/// The last has Terraform's version in place of a type.
 #[derive(Clone, PartialEq, Message)]
-pub struct WithConfig {
+pub struct ConfigureRequest {
+    #[prost(message, optional, tag = "2")]
+    pub config: Option<DynamicValue>,
+}
+
+/// Asks to validate a resource, or to read a data source.
+#[derive(Clone, PartialEq, Message)]
+pub struct ConfigRequest {
     #[prost(string, tag = "1")]
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
-    pub config: Option<Encoded>,
+    pub config: Option<DynamicValue>,
 }
 
+/// Answers a request to validate or to configure.
 #[derive(Clone, PartialEq, Message)]
-pub struct Judged {
+pub struct DiagnosticsResponse {
     #[prost(message, repeated, tag = "1")]
     pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Upgrade {
-    #[prost(string, tag = "1")]
-    pub type_name: String,
+pub struct UpgradeRequest {
     #[prost(int64, tag = "2")]
     pub version: i64,
     #[prost(message, optional, tag = "3")]
-    pub stored: Option<Stored>,
+    pub raw_state: Option<RawState>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Stored {
+pub struct RawState {
     #[prost(bytes, tag = "1")]
     pub json: Vec<u8>,
 }
 
+/// Answers a request to upgrade a state, or to read a data source.
 #[derive(Clone, PartialEq, Message)]
-pub struct Refresh {
+pub struct StateResponse {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<DynamicValue>,
+    #[prost(message, repeated, tag = "2")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The request to read a resource, and also one that has been imported.
+#[derive(Clone, PartialEq, Message)]
+pub struct StoredResource {
     #[prost(string, tag = "1")]
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
-    pub state: Option<Encoded>,
+    pub state: Option<DynamicValue>,
     #[prost(bytes, tag = "3")]
     pub private: Vec<u8>,
 }
 
-/// Answers a refresh. Without `private`, it also answers an upgrade and a data source.
 #[derive(Clone, PartialEq, Message)]
-pub struct Refreshed {
+pub struct ReadResponse {
     #[prost(message, optional, tag = "1")]
-    pub state: Option<Encoded>,
+    pub new_state: Option<DynamicValue>,
     #[prost(message, repeated, tag = "2")]
     pub diagnostics: Vec<Diagnostic>,
     #[prost(bytes, tag = "3")]
@@ -182,35 +209,35 @@ pub struct Refreshed {
 
 /// Asks to plan or to apply.
 #[derive(Clone, PartialEq, Message)]
-pub struct Change {
+pub struct ChangeRequest {
     #[prost(string, tag = "1")]
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
-    pub prior: Option<Encoded>,
+    pub prior_state: Option<DynamicValue>,
     #[prost(message, optional, tag = "3")]
-    pub planned: Option<Encoded>,
+    pub planned_state: Option<DynamicValue>,
     #[prost(message, optional, tag = "4")]
-    pub config: Option<Encoded>,
+    pub config: Option<DynamicValue>,
     #[prost(bytes, tag = "5")]
     pub private: Vec<u8>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Planned {
+pub struct PlanResponse {
     #[prost(message, optional, tag = "1")]
-    pub state: Option<Encoded>,
+    pub planned_state: Option<DynamicValue>,
     #[prost(message, repeated, tag = "2")]
-    pub replace: Vec<Path>,
+    pub requires_replace: Vec<AttributePath>,
     #[prost(bytes, tag = "3")]
-    pub private: Vec<u8>,
+    pub planned_private: Vec<u8>,
     #[prost(message, repeated, tag = "4")]
     pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Applied {
+pub struct ApplyResponse {
     #[prost(message, optional, tag = "1")]
-    pub state: Option<Encoded>,
+    pub new_state: Option<DynamicValue>,
     #[prost(bytes, tag = "2")]
     pub private: Vec<u8>,
     #[prost(message, repeated, tag = "3")]
@@ -218,7 +245,7 @@ pub struct Applied {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Import {
+pub struct ImportRequest {
     #[prost(string, tag = "1")]
     pub type_name: String,
     #[prost(string, tag = "2")]
@@ -226,10 +253,9 @@ pub struct Import {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Imported {
-    /// An imported resource has the same fields as the request to refresh it.
+pub struct ImportResponse {
     #[prost(message, repeated, tag = "1")]
-    pub resources: Vec<Refresh>,
+    pub imported_resources: Vec<StoredResource>,
     #[prost(message, repeated, tag = "2")]
     pub diagnostics: Vec<Diagnostic>,
 }

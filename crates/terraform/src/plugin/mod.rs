@@ -90,16 +90,14 @@ async fn route(
         "GetProviderSchema" => unary(request, |()| async { schema::all(provider) }).await,
         "ValidateProviderConfig" => unary(request, |()| async {}).await,
         "ConfigureProvider" => unary(request, |it| async { provider.configure(it) }).await,
-        "ValidateResourceConfig" => {
-            unary(request, |it| async { resource::validate(provider, it) }).await
-        }
+        "ValidateResourceConfig" => unary(request, |it| resource::validate(provider, it)).await,
         "ValidateDataResourceConfig" => unary(request, |()| async {}).await,
         "UpgradeResourceState" => unary(request, |it| async { resource::upgrade(it) }).await,
         "ReadResource" => unary(request, |it| resource::refresh(provider, it)).await,
         "PlanResourceChange" => unary(request, |it| resource::plan(provider, it)).await,
         "ApplyResourceChange" => unary(request, |it| resource::apply(provider, it)).await,
         "ImportResourceState" => unary(request, |it| resource::import(provider, it)).await,
-        "ReadDataSource" => unary(request, |it| resource::look_up(provider, it)).await,
+        "ReadDataSource" => unary(request, |it| resource::read_data_source(provider, it)).await,
         "StopProvider" => unary(request, |()| async { provider.stop() }).await,
         "/plugin.GRPCController/Shutdown" => unary(request, |()| async { end.notify_one() }).await,
         _ => tonic::Status::unimplemented(path).into_http(),

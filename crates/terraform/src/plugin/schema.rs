@@ -1,42 +1,45 @@
 //! Our fields as the protocol's schemas.
 
 use super::messages::{
-    Attribute, Block, Capabilities, LIST, MAP, Nested, NestedBlock, SINGLE, Schema, Schemas,
+    Attribute, Block, NestedBlock, NestingMode, Object, Schema, SchemaResponse, ServerCapabilities,
 };
 use crate::kind::TIMEOUTS;
-use crate::provider::{Provider, settings};
+use crate::provider::Provider;
+use crate::settings::Settings;
 use crate::types::{Field, Role, Type};
 
 /// The format of the state. Attributes can be added without raising it.
 pub const VERSION: i64 = 1;
 
-pub fn all(provider: &Provider) -> Schemas {
-    let kinds = || provider.kinds.iter();
-    Schemas {
-        provider: Some(schema(&settings(), "Manages Amazon EKS and what is in and under it.")),
-        resources: kinds()
-            .map(|(name, it)| (name.clone(), schema(&it.fields, &it.about)))
-            .collect(),
-        data_sources: kinds()
-            .map(|(name, it)| (name.clone(), schema(&it.lookup, &it.about)))
-            .collect(),
-        capabilities: Some(Capabilities { plan_destroy: true }),
+pub fn all(provider: &Provider) -> SchemaResponse {
+    let about = "Manages Amazon EKS and what is in and under it.";
+    let mut response = SchemaResponse {
+        provider: Some(schema(&Settings::fields(), about)),
+        server_capabilities: Some(ServerCapabilities { plan_destroy: true }),
+        ..SchemaResponse::default()
+    };
+    for (name, kind) in &provider.kinds {
+        let resource = schema(&kind.fields, &kind.description);
+        let data_source = schema(&kind.data_source_fields, &kind.description);
+        response.resource_schemas.insert(name.clone(), resource);
+        response.data_source_schemas.insert(name.clone(), data_source);
     }
+    response
 }
 
-fn schema(fields: &[Field], about: &str) -> Schema {
-    Schema { version: VERSION, block: Some(block(fields, about)) }
+fn schema(fields: &[Field], description: &str) -> Schema {
+    Schema { version: VERSION, block: Some(block(fields, description)) }
 }
 
-fn block(fields: &[Field], about: &str) -> Block {
-    let mut block = Block { description: about.into(), ..Block::default() };
+fn block(fields: &[Field], description: &str) -> Block {
+    let mut block = Block { description: description.into(), ..Block::default() };
     for field in fields {
         match &field.shape {
-            // Every other provider has this as a block.
-            Type::Object(members) if field.key == TIMEOUTS => block.blocks.push(NestedBlock {
-                name: field.name.clone(),
-                block: Some(self::block(members, &field.about)),
-                nesting: SINGLE,
+            // Every other provider has `timeouts` as a block, so users expect one.
+            Type::Object(members) if field.key == TIMEOUTS => block.block_types.push(NestedBlock {
+                type_name: field.name.clone(),
+                block: Some(self::block(members, &field.description)),
+                nesting: NestingMode::Single.into(),
             }),
             _ => block.attributes.push(attribute(field)),
         }
@@ -45,25 +48,26 @@ fn block(fields: &[Field], about: &str) -> Block {
 }
 
 fn attribute(field: &Field) -> Attribute {
-    let (inner, nesting) = match &field.shape {
-        Type::List(inner) => (&**inner, LIST),
-        Type::Map(inner) => (&**inner, MAP),
-        other => (other, SINGLE),
-    };
-    let nested = match inner {
-        Type::Object(members) => {
-            Some(Nested { attributes: members.iter().map(attribute).collect(), nesting })
-        }
-        _ => None,
-    };
-    Attribute {
+    let mut attribute = Attribute {
         name: field.name.clone(),
-        plain: if nested.is_some() { Vec::new() } else { field.shape.cty().to_string().into() },
-        description: field.about.clone(),
+        description: field.description.clone(),
         required: field.role == Role::Required,
         optional: matches!(field.role, Role::Optional | Role::Defaulted),
         computed: field.is_computed(),
         sensitive: field.sensitive,
-        nested,
+        ..Attribute::default()
+    };
+    let (element, nesting) = match &field.shape {
+        Type::List(element) => (&**element, NestingMode::List),
+        Type::Map(element) => (&**element, NestingMode::Map),
+        other => (other, NestingMode::Single),
+    };
+    // Only the members of a nested type can be optional one by one.
+    if let Type::Object(members) = element {
+        let attributes = members.iter().map(self::attribute).collect();
+        attribute.nested_type = Some(Object { attributes, nesting: nesting.into() });
+    } else {
+        attribute.r#type = field.shape.cty().to_string().into();
     }
+    attribute
 }

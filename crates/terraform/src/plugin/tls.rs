@@ -50,9 +50,10 @@ impl ClientCertVerifier for Pinned {
         _: &[CertificateDer],
         _: UnixTime,
     ) -> Result<ClientCertVerified, rustls::Error> {
-        match *presented == self.certificate {
-            true => Ok(ClientCertVerified::assertion()),
-            false => Err(CertificateError::UnknownIssuer.into()),
+        if *presented == self.certificate {
+            Ok(ClientCertVerified::assertion())
+        } else {
+            Err(CertificateError::UnknownIssuer.into())
         }
     }
 

@@ -2,197 +2,270 @@
 
 use std::time::Duration;
 
-use ekstep_engine::is_unknown;
-use ekstep_host::{Error, Verb};
+use ekstep_host::typed::{self, Observation, pin};
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Claim, Input, Members, Predecessor, is_unknown};
 use serde_json::{Value, json};
 
-use super::plan::timeout_ms;
-use super::{Call, answer, pinned};
+use super::call::{Call, answer};
+use super::guards::taken;
+use super::ownership::Ownership;
+use super::validate::Timeouts;
 use crate::kind::{DRIFT, ID, LOGICAL_ID, OWNERSHIP};
-use crate::plugin::messages::{Applied, Change};
+use crate::plugin::messages::{ApplyResponse, ChangeRequest};
 use crate::provider::Provider;
 use crate::value::{Received, encode};
 
 /// How long a failed or interrupted create may look for what it left behind.
 const LAST_LOOK: Duration = Duration::from_secs(30);
 
-pub async fn apply(provider: &Provider, request: Change) -> Applied {
-    // Whatever fails, Terraform stores what is here.
-    let (mut state, mut private) = (request.prior.clone(), request.private.clone());
-    let (_, diagnostics) = answer(provider, (&request.type_name, &request.private), async |call| {
+/// An apply that has changed the state.
+struct Applied {
+    state: Value,
+    /// Why a create failed that may have left something. Terraform marks that as tainted.
+    failure: Option<Error>,
+}
+
+/// What a failed create has left in the cloud.
+enum Remains {
+    Nothing,
+    Attributes(Value),
+    Unknown,
+}
+
+pub async fn apply(provider: &Provider, request: ChangeRequest) -> ApplyResponse {
+    // Terraform stores what it gets back even with an error, so that starts as the prior state.
+    let mut new_state = request.prior_state.clone();
+    let mut private = request.private.clone();
+    let work = async |call: &mut Call| {
         let fields = &call.kind.fields;
-        let prior = Received::new(request.prior.as_ref(), fields)?;
-        let planned = Received::new(request.planned.as_ref(), fields)?;
-        let declared = match call.record.planned.take() {
-            planned if !planned.is_null() && !prior.json.is_null() => planned,
-            _ => call.kind.props(&Received::new(request.config.as_ref(), fields)?.json),
+        let prior = Received::new(request.prior_state.as_ref(), fields)?;
+        let planned = Received::new(request.planned_state.as_ref(), fields)?;
+        let configured = call.kind.props(&Received::new(request.config.as_ref(), fields)?.json);
+        let planned_props = call.record.planned_props.take();
+        let result = match (&prior.json, planned.json.clone()) {
+            (prior, Value::Null) => call.apply_delete(prior).await,
+            (Value::Null, state) => call.apply_create(state, &configured).await,
+            (prior, state) => {
+                call.apply_update(prior, state, &planned_props.unwrap_or(configured)).await
+            }
         };
-        private = call.record.bytes();
-        let mut new = planned.json.clone();
-        let outcome = match (&prior.json, &planned.json) {
-            (prior, Value::Null) => Ok(call.delete(prior).await?),
-            (Value::Null, _) => call.create(&mut new, &declared).await?,
-            (prior, _) => Ok(call.update(prior, &mut new, &declared).await?),
-        };
-        (call.record.props, call.record.found) = (declared, false);
-        (state, private) = (encode(&new, fields, &[&planned]), call.record.bytes());
-        outcome
-    })
-    .await;
-    Applied { state, private, diagnostics }
+        private = call.record.to_bytes();
+        let Applied { state, failure } = result?;
+        new_state = encode(&state, fields, &[&planned]);
+        failure.map_or(Ok(()), Err)
+    };
+    let answer = answer(provider, &request.type_name, &request.private, work).await;
+    ApplyResponse { new_state, private, diagnostics: answer.diagnostics }
 }
 
 impl Call<'_> {
-    /// The inner error is that of a create that may have left something, which `state` then describes.
-    async fn create(
-        &mut self,
-        state: &mut Value,
-        declared: &Value,
-    ) -> Result<Result<(), Error>, Error> {
-        state[OWNERSHIP] = self.new_ownership(&state[LOGICAL_ID]);
-        let props = self.checked(declared)?;
-        let resolved = self.require_vacant(state, &props).await?;
-        let input = json!({
-            "props": pinned(props.clone(), &resolved),
-            "replaces": self.predecessor(state, &props).await?,
-            "options": { "creating": true, "timeoutMs": timeout_ms(state, "create")? },
-        });
-        self.run(Verb::Preflight, state, input.clone()).await?;
-        let (attributes, outcome) = match self.run(Verb::Reconcile, state, input).await {
-            Ok(attributes) => (attributes, Ok(())),
-            Err(error) => {
-                let left = self.left_behind(state, &props, &error).await?;
-                let cause = error
-                    .hint()
-                    .filter(|_| error.code != "timed-out")
-                    .map(|hint| format!("{hint}\n\n"));
-                let fate = "It is in the state as tainted, so the next apply replaces it. `untaint` keeps it.";
-                (left, Err(error.with_hint(cause.unwrap_or_default() + fate)))
-            }
+    async fn apply_create(&mut self, mut state: Value, declared: &Value) -> Result<Applied, Error> {
+        let ownership = self.new_ownership(&state);
+        state[OWNERSHIP] = json!(ownership);
+        let props = self.check(declared)?;
+        let resolved = self.require_vacant(&ownership, &props).await?;
+        let mut input = self.input(&props);
+        pin(&mut input.props, &resolved);
+        if state.get(LOGICAL_ID).is_some() {
+            input.replaces = self.find_predecessor(&ownership, &props).await?;
+        }
+        input.options.creating = true;
+        input.options.timeout_ms = Timeouts::of(&state)?.create_ms;
+        self.preflight(&ownership, &input).await?;
+
+        let (attributes, failure) = match self.reconcile(&ownership, &input).await {
+            Ok(attributes) => (Some(attributes), None),
+            Err(error) => match self.find_remains(&ownership, &props, &error).await {
+                Remains::Nothing => return Err(error),
+                Remains::Attributes(attributes) => (Some(attributes), Some(tainted(error))),
+                Remains::Unknown => (None, Some(tainted(error))),
+            },
         };
-        self.settle(state, &props, attributes, resolved);
-        Ok(outcome)
+        self.complete(&mut state, &ownership, &props, attributes.as_ref());
+        self.record.set_applied(declared, attributes, resolved);
+        Ok(Applied { state, failure })
     }
 
-    /// With `create_before_destroy` and a fixed name, the old resource is in the way. It would pass
-    /// for the new one's own, and then be deleted. So this looks as a stranger would, and returns
-    /// what the props' aliases stand for.
-    async fn require_vacant(&self, state: &Value, props: &Value) -> Result<Value, Error> {
-        let mut stranger = json!({ OWNERSHIP: state[OWNERSHIP] });
-        stranger[OWNERSHIP]["stack"] = self.host.unique().into();
-        let mut reading = self.run(Verb::Read, &stranger, json!({ "props": props })).await?;
+    /// Fails if something is in the new resource's place, and returns what the props' aliases stand
+    /// for.
+    ///
+    /// With `create_before_destroy` and a fixed name, the old resource is in that place. It may have
+    /// the same ownership tags, and would then pass for the new one and be deleted afterwards. So
+    /// this reads in the name of a stack that owns nothing.
+    async fn require_vacant(&self, ownership: &Ownership, props: &Value) -> Result<Members, Error> {
+        let mut stranger = ownership.clone();
+        stranger.owner.stack = self.connection.unique();
+        let Observation { existing, resolved } = self.read(&stranger, &self.input(props)).await?;
+        let Some(existing) = existing else { return Ok(resolved) };
         let hint = "import it, or use another name. A fixed name rules out create_before_destroy";
-        if reading["state"] == "unowned" {
-            let address = reading["address"].as_str().unwrap_or("it");
-            return Err(Error::new("unowned", format!("{address} exists already")).with_hint(hint));
+        if existing.facts.claim != Claim::Ours {
+            let message = format!("{} exists already", existing.address.as_deref().unwrap_or("it"));
+            return Err(Error::of(Code::Unowned, message).with_hint(hint));
         }
         // An object that resources share is open to a stranger, but the old one's entries are not.
-        if reading["state"] == "owned" {
-            let input = json!({ "props": props, "attributes": reading["attributes"] });
-            self.diff(&stranger, input).map_err(|error| error.with_hint(hint))?;
-        }
-        Ok(reading["resolved"].take())
+        let input = Input { attributes: Some(existing.attributes), ..self.input(props) };
+        self.diff(&stranger, &input).map_err(|error| error.with_hint(hint))?;
+        Ok(resolved)
     }
 
     /// Terraform does not say what a new resource replaces, but the ownership tags may.
-    async fn predecessor(&self, state: &Value, props: &Value) -> Result<Value, Error> {
-        if state[LOGICAL_ID].is_null() {
-            return Ok(Value::Null);
-        }
-        let input = json!({ "props": props, "options": { "discover": true, "creating": true } });
-        let old = self.run(Verb::Read, state, input).await?;
-        let Some(address) = old["address"].as_str().filter(|_| old["state"] == "owned") else {
-            return Ok(Value::Null);
-        };
-        self.warn(format!("it takes over from {address}, which has the same logical_id"));
-        Ok(json!({ "attributes": old["attributes"] }))
-    }
-
-    /// The attributes of what a failed create left, or null if that cannot be told. Fails with
-    /// `error` if it left nothing.
-    async fn left_behind(
+    async fn find_predecessor(
         &self,
-        state: &Value,
+        ownership: &Ownership,
         props: &Value,
-        error: &Error,
-    ) -> Result<Value, Error> {
-        if let Some(attributes) = error.details.get("attributes") {
-            return Ok(attributes.clone());
+    ) -> Result<Option<Predecessor>, Error> {
+        let mut input = self.input(props);
+        input.options.discover = true;
+        input.options.creating = true;
+        if let Some(old) = self.read(ownership, &input).await?.existing
+            && old.facts.claim == Claim::Ours
+            && let Some(address) = old.address
+        {
+            self.warn(format!("it takes over from {address}, which has the same logical_id"));
+            return Ok(Some(Predecessor { props: None, attributes: Some(old.attributes) }));
         }
-        let in_flight = matches!(error.code.as_str(), "cancelled" | "unavailable");
-        let input = json!({ "props": props, "options": { "interrupted": in_flight } });
-        match tokio::time::timeout(LAST_LOOK, self.run_to_end(Verb::Read, state, input)).await {
-            Ok(Ok(mut reading)) if reading["state"] == "owned" => Ok(reading["attributes"].take()),
-            Ok(Ok(_)) => Err(error.clone()),
-            _ => Ok(Value::Null),
+        Ok(None)
+    }
+
+    async fn find_remains(&self, ownership: &Ownership, props: &Value, error: &Error) -> Remains {
+        if let Ok(details) = typed::details(error)
+            && let Some(attributes) = details.attributes
+        {
+            return Remains::Attributes(attributes);
+        }
+        let mut input = self.input(props);
+        input.options.interrupted = error.is(Code::Cancelled) || error.is(Code::Unavailable);
+        let read = tokio::time::timeout(LAST_LOOK, self.read_despite_stop(ownership, &input));
+        let Ok(Ok(observation)) = read.await else { return Remains::Unknown };
+        match observation.existing {
+            Some(left) if left.facts.claim == Claim::Ours => Remains::Attributes(left.attributes),
+            _ => Remains::Nothing,
         }
     }
 
-    async fn update(
+    async fn apply_update(
         &mut self,
         prior: &Value,
-        state: &mut Value,
+        mut state: Value,
         declared: &Value,
-    ) -> Result<(), Error> {
-        self.record.complete(self.kind, prior);
-        let props = self.checked(declared)?;
-        let Some(mut reading) = self.observe(prior, &props).await? else {
+    ) -> Result<Applied, Error> {
+        let previous = self.record.previous_props(self.kind, prior, declared);
+        let props = self.check(declared)?;
+        let old_ownership = Ownership::of(prior)?;
+        let ownership = Ownership::of(&state)?;
+        let Observation { existing, resolved } =
+            self.read_stored(&old_ownership, self.input(&props)).await?;
+        let Some(existing) = existing else {
             let message = format!("{} no longer exists", prior[ID].as_str().unwrap_or("it"));
-            return Err(Error::new("not-found", message).with_hint("plan again to create it"));
+            return Err(Error::of(Code::NotFound, message).with_hint("plan again to create it"));
         };
-        // It is in the state, and it is the very object. So it is ours, whatever its tags say.
-        let input = json!({
-            "props": pinned(props.clone(), &reading["resolved"]),
-            "olds": self.tolerated(&self.record.olds(declared, prior))?,
-            "attributes": reading["attributes"],
-            "options": { "adopt": true, "timeoutMs": timeout_ms(state, "update")? },
-        });
-        self.run(Verb::Preflight, state, input.clone()).await?;
-        let attributes = self.run(Verb::Reconcile, state, input).await?;
-        self.settle(state, &props, attributes, reading["resolved"].take());
-        Ok(())
+        if self.is_taken(&existing.facts, Some(&ownership.owner)) {
+            return Err(taken(&existing.facts));
+        }
+
+        let mut input = Input {
+            previous_props: Some(self.check_leniently(&previous)?),
+            attributes: Some(existing.attributes),
+            ..self.input(&props)
+        };
+        pin(&mut input.props, &resolved);
+        input.options.timeout_ms = Timeouts::of(&state)?.update_ms;
+        // It is ours, but it has lost its ownership tags or is to get others.
+        let changes_owner = ownership.owner != old_ownership.owner;
+        input.options.adopt = existing.facts.claim != Claim::Ours || changes_owner;
+        self.preflight(&ownership, &input).await?;
+        if changes_owner {
+            self.record.next_owner = Some(ownership.owner.clone());
+        }
+        let attributes = self.reconcile(&ownership, &input).await?;
+        self.complete(&mut state, &ownership, &props, Some(&attributes));
+        self.record.set_applied(declared, Some(attributes), resolved);
+        Ok(Applied { state, failure: None })
     }
 
-    /// Fills in what the plan left open. What it knew must stay, until the next refresh.
-    fn settle(&mut self, state: &mut Value, props: &Value, attributes: Value, resolved: Value) {
-        for field in &self.kind.fields {
-            fill(&mut state[&field.key], &self.shown(&attributes, field));
+    async fn apply_delete(&mut self, prior: &Value) -> Result<Applied, Error> {
+        match self.read_as_applied(prior).await? {
+            None => {}
+            Some(existing) if self.is_taken(&existing.facts, None) => {
+                self.warn_left_alone(&existing.facts);
+            }
+            Some(existing) => {
+                let props = self.record.restore(self.kind, prior);
+                let mut input = self.input(&self.check_leniently(&props)?);
+                input.attributes = Some(existing.attributes);
+                input.options.adopt = existing.facts.claim != Claim::Ours;
+                input.options.timeout_ms = Timeouts::of(prior)?.delete_ms;
+                self.delete(&Ownership::of(prior)?, &input).await?;
+            }
         }
-        if state[ID].is_null() && !attributes.is_null() {
-            state[ID] = self.address(state, props, &attributes);
+        Ok(Applied { state: Value::Null, failure: None })
+    }
+
+    /// Fills in what the plan left unknown. What it knew must stay, until the next refresh.
+    fn complete(
+        &self,
+        state: &mut Value,
+        ownership: &Ownership,
+        props: &Value,
+        attributes: Option<&Value>,
+    ) {
+        for field in &self.kind.fields {
+            let actual = attributes.map(|it| self.state_value(it, field)).unwrap_or_default();
+            fill_unknown(&mut state[&field.key], &actual);
         }
         state[DRIFT] = json!([]);
-        (self.record.attributes, self.record.resolved) = (attributes, resolved);
+        if state[ID].is_null()
+            && let Some(attributes) = attributes
+        {
+            // The resource exists by now, so no error may keep it out of the state.
+            match self.address(ownership, props, attributes) {
+                Ok(address) => state[ID] = json!(address),
+                Err(error) => self.warn(format!("its id is null until the next refresh\n{error}")),
+            }
+        }
     }
 
     /// `diff` gives the address of props that hold all their keys.
-    fn address(&self, state: &Value, props: &Value, attributes: &Value) -> Value {
-        let mut props = props.clone();
-        for key in self.kind.keys().into_iter().filter(|key| !attributes[key].is_null()) {
-            props[key] = attributes[key].clone();
+    fn address(
+        &self,
+        ownership: &Ownership,
+        props: &Value,
+        attributes: &Value,
+    ) -> Result<Option<String>, Error> {
+        let mut input = self.input(props);
+        for key in self.kind.manifest.keys.iter().filter(|key| !attributes[key].is_null()) {
+            input.props[key] = attributes[key].clone();
         }
-        self.diff(state, json!({ "props": props })).unwrap_or_default()["address"].clone()
-    }
-
-    async fn delete(&mut self, prior: &Value) -> Result<(), Error> {
-        self.record.complete(self.kind, prior);
-        let props = self.tolerated(&self.record.props)?;
-        let Some(reading) = self.observe(prior, &props).await? else { return Ok(()) };
-        let options = json!({ "adopt": true, "timeoutMs": timeout_ms(prior, "delete")? });
-        let input =
-            json!({ "props": props, "attributes": reading["attributes"], "options": options });
-        self.run(Verb::Delete, prior, input).await.map(drop)
+        Ok(self.diff(ownership, &input)?.address)
     }
 }
 
+/// Adds to the error of a create what becomes of its remains.
+fn tainted(error: Error) -> Error {
+    let fate = "It is in the state as tainted, so the next apply replaces it. `untaint` keeps it.";
+    // The hint of a timeout says that running again goes on waiting, which is not so here.
+    let hint = match error.hint() {
+        Some(hint) if !error.is(Code::TimedOut) => format!("{hint}\n\n{fate}"),
+        _ => fate.into(),
+    };
+    error.with_hint(hint)
+}
+
 /// Replaces each unknown value in `planned` by the one at the same place in `actual`.
-fn fill(planned: &mut Value, actual: &Value) {
+fn fill_unknown(planned: &mut Value, actual: &Value) {
     match planned {
         _ if is_unknown(planned) => planned.clone_from(actual),
         Value::Array(items) => {
-            (0..).zip(items).for_each(|(at, it): (usize, _)| fill(it, &actual[at]))
+            for (index, item) in items.iter_mut().enumerate() {
+                fill_unknown(item, &actual[index]);
+            }
         }
-        Value::Object(members) => members.iter_mut().for_each(|(key, it)| fill(it, &actual[key])),
+        Value::Object(members) => {
+            for (key, member) in members {
+                fill_unknown(member, &actual[key]);
+            }
+        }
         _ => {}
     }
 }

@@ -1,88 +1,113 @@
 //! Finding a resource that is not in the state: imports and data sources.
 
-use ekstep_host::{Error, Verb};
+use ekstep_host::typed::{Existing, Observation};
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Input, Members};
 use serde_json::{Value, json};
 
-use super::{Call, answer};
+use super::call::{Answer, Call, answer};
+use super::ownership::Ownership;
 use crate::kind::{ID, OWNERSHIP};
-use crate::plugin::messages::{Import, Imported, Refresh, Refreshed, WithConfig};
+use crate::plugin::messages::{
+    ConfigRequest, ImportRequest, ImportResponse, StateResponse, StoredResource,
+};
 use crate::provider::Provider;
 use crate::types::Role;
 use crate::value::{Received, encode, fit};
 
-pub async fn import(provider: &Provider, request: Import) -> Imported {
-    let (resource, diagnostics) = answer(provider, (&request.type_name, &[]), async |call| {
-        let (keys, fields) = (call.parse_id(&request.id)?, &call.kind.fields);
-        let mut state = json!({ OWNERSHIP: call.new_ownership(&Value::Null) });
-        let reading = call.find(&state, &keys, true).await?;
-        let export = &reading["export"];
-        // Its tags stay as they are if they name this stack and stage.
-        for (key, mark) in
-            ["stack", "stage", "id"].iter().zip(export["owner"].as_array().into_iter().flatten())
-        {
-            state[OWNERSHIP][key] = mark.clone();
-        }
-        let found = export.get("props").unwrap_or(&keys);
-        let found = fields.iter().map(|it| (&it.key, fit(&found[&it.key], &it.shape)));
-        call.record.props = call.kind.props(&found.filter(|(_, it)| !it.is_null()).collect());
-        call.record.found = true;
-        let state = call.refreshed(state, call.tolerated(&call.record.props)?, reading);
-        let type_name = request.type_name.clone();
-        Ok(Refresh { type_name, state: encode(&state, fields, &[]), private: call.record.bytes() })
-    })
-    .await;
-    Imported { resources: resource.into_iter().collect(), diagnostics }
+pub async fn import(provider: &Provider, request: ImportRequest) -> ImportResponse {
+    let work = async |call: &mut Call| {
+        let state = call.import(&request.id).await?;
+        Ok(StoredResource {
+            type_name: request.type_name.clone(),
+            state: encode(&state, &call.kind.fields, &[]),
+            private: call.record.to_bytes(),
+        })
+    };
+    let Answer { result, diagnostics } = answer(provider, &request.type_name, &[], work).await;
+    ImportResponse { imported_resources: result.into_iter().collect(), diagnostics }
 }
 
-pub async fn look_up(provider: &Provider, request: WithConfig) -> Refreshed {
-    let (state, diagnostics) = answer(provider, (&request.type_name, &[]), async |call| {
-        let fields = &call.kind.lookup;
+pub async fn read_data_source(provider: &Provider, request: ConfigRequest) -> StateResponse {
+    let work = async |call: &mut Call| {
+        let fields = &call.kind.data_source_fields;
         let config = Received::new(request.config.as_ref(), fields)?;
-        // A data source has nowhere to keep a salt, and what derives from one must not change with
-        // every run. Placeholders without a salt could be guessed, so they go into no journal.
+        // A data source has nowhere to keep a salt, and what derives from a secret must not change
+        // with every run.
         if fields.iter().any(|field| field.secret) {
-            call.host = provider.unrecorded_host().with_salt("");
+            call.client = call.connection.unsalted_client();
         }
-        let stranger = json!({ OWNERSHIP: call.new_ownership(&Value::Null) });
-        let mut reading = call.find(&stranger, &config.json, false).await?;
+        let stranger = call.new_ownership(&Value::Null);
+        let (existing, _) = call.find(&stranger, &call.input(&config.json)).await?;
         let mut state = config.json.clone();
         for field in fields.iter().filter(|field| field.role == Role::Output) {
-            state[&field.key] = call.shown(&reading["attributes"], field);
+            state[&field.key] = call.state_value(&existing.attributes, field);
         }
-        state[ID] = reading["address"].take();
+        state[ID] = json!(existing.address);
         Ok(encode(&state, fields, &[&config]))
-    })
-    .await;
-    Refreshed { state: state.flatten(), diagnostics, private: Vec::new() }
+    };
+    let Answer { result, diagnostics } = answer(provider, &request.type_name, &[], work).await;
+    StateResponse { state: result.flatten(), diagnostics }
 }
 
 impl Call<'_> {
-    /// An address, or else the props that say which resource is meant, as JSON.
-    fn parse_id(&self, id: &str) -> Result<Value, Error> {
-        let keys = self.kind.keys();
-        let is_text =
-            |key: &&str| self.kind.manifest["props"]["properties"][key]["type"] == "string";
-        let parts: Vec<_> = id.splitn(keys.len(), '/').filter(|part| !part.is_empty()).collect();
-        let form = match serde_json::from_str(id) {
-            Ok(Value::Object(props)) if keys.iter().all(|key| props.contains_key(*key)) => {
-                return Ok(props.into());
-            }
-            _ if !keys.iter().all(is_text) => format!("a JSON object with {}", keys.join(", ")),
-            _ if parts.len() == keys.len() => return Ok(keys.into_iter().zip(parts).collect()),
-            _ => self.kind.respell(&keys.join("/")),
-        };
-        Err(Error::new("usage", format!("`{id}` is not an id of this type: expected {form}")))
+    /// Returns the state of the resource at `id`.
+    async fn import(&mut self, id: &str) -> Result<Value, Error> {
+        let mut ownership = self.new_ownership(&Value::Null);
+        let mut input = self.input(&self.parse_id(id)?);
+        input.options.export = true;
+        let (mut existing, resolved) = self.find(&ownership, &input).await?;
+        // With the owner that its tags name, it is ours from now on. If that owner is of another
+        // stack or stage, the next apply changes the tags.
+        if let Some(owner) = &existing.facts.owner {
+            ownership.owner = owner.clone();
+        }
+
+        let found = existing.export.take().map_or(input.props, |export| export.props.into());
+        let found: Value = (self.kind.fields.iter().filter(|field| field.is_prop()))
+            .map(|field| (&field.key, fit(&found[&field.key], &field.shape)))
+            .filter(|(_, value)| !value.is_null())
+            .collect();
+        self.record.props = Some(found.clone());
+        self.record.found = true;
+        let props = self.check_leniently(&found)?;
+        let mut state = json!({ OWNERSHIP: ownership });
+        self.show(&mut state, &found, &props, existing, resolved)?;
+        Ok(state)
     }
 
-    async fn find(&self, state: &Value, keys: &Value, export: bool) -> Result<Value, Error> {
-        let input = json!({ "props": keys, "options": { "export": export } });
-        let reading = self.run(Verb::Read, state, input).await?;
-        if reading["state"] != "absent" {
-            return Ok(reading);
+    /// Returns the props that say which resource is meant. An id is an address, or those as JSON.
+    fn parse_id(&self, id: &str) -> Result<Value, Error> {
+        let manifest = &self.kind.manifest;
+        let keys = &manifest.keys;
+        if let Ok(Value::Object(props)) = serde_json::from_str(id)
+            && keys.iter().all(|key| props.contains_key(key))
+        {
+            return Ok(props.into());
         }
-        let message =
-            format!("there is no {} at {}", self.kind.name, self.kind.respell(&keys.to_string()));
-        Err(Error::new("not-found", message)
-            .with_hint("check the name, the account and the region"))
+        let refuse = |form: String| {
+            let message = format!("`{id}` is not an id of this type: expected {form}");
+            Err(Error::of(Code::Usage, message))
+        };
+        if !keys.iter().all(|key| manifest.props["properties"][key]["type"] == "string") {
+            return refuse(format!("a JSON object with {}", keys.join(", ")));
+        }
+        let parts: Vec<_> = id.splitn(keys.len(), '/').filter(|part| !part.is_empty()).collect();
+        if parts.len() != keys.len() {
+            return refuse(self.kind.respell(&keys.join("/")));
+        }
+        Ok(keys.iter().zip(parts).collect())
+    }
+
+    /// Returns the resource, which must exist, and what the aliases in the props stand for.
+    async fn find(&self, reader: &Ownership, input: &Input) -> Result<(Existing, Members), Error> {
+        let Observation { existing, resolved } = self.read(reader, input).await?;
+        let Some(existing) = existing else {
+            let place = self.kind.respell(&input.props.to_string());
+            let message = format!("there is no {} at {place}", self.kind.name);
+            let hint = "check the name, the account and the region";
+            return Err(Error::of(Code::NotFound, message).with_hint(hint));
+        };
+        Ok((existing, resolved))
     }
 }

@@ -1,275 +1,227 @@
-//! Validating and planning.
+//! Planning.
 //!
 //! Terraform plans again just before it applies, and fails unless every value that was known the
 //! first time is the same. So a plan holds nothing random and nothing freshly read.
 
-use ekstep_engine::{has_unknown, is_unknown, segments, unknown};
-use ekstep_host::{Error, Verb};
+use ekstep_host::Error;
+use ekstep_protocol::{Action, Diff, Input, Predecessor, has_unknown, pointer, unknown};
 use serde_json::{Value, json};
 
-use super::{Call, answer, changes, pinned};
-use crate::kind::{DRIFT, ID, LOGICAL_ID, OWNERSHIP, TIMEOUTS, strings};
-use crate::plugin::messages::{Change, Judged, Path, Planned, WithConfig};
+use super::call::{Answer, Call, answer};
+use super::compare::Comparison;
+use super::guards::taken;
+use super::ownership::Ownership;
+use crate::kind::{DRIFT, ID, LOGICAL_ID, OWNERSHIP};
+use crate::plugin::messages::{AttributePath, ChangeRequest, PlanResponse};
 use crate::provider::Provider;
 use crate::types::Field;
 use crate::value::{Received, encode};
 
-pub fn validate(provider: &Provider, request: WithConfig) -> Judged {
-    let call = match Call::new(provider, &request.type_name, &[]) {
-        Ok(call) => call,
-        Err(error) => return Judged { diagnostics: crate::diagnostics::errors(&error, None) },
-    };
-    let result = Received::new(request.config.as_ref(), &call.kind.fields).and_then(|config| {
-        for verb in ["create", "update", "delete"] {
-            timeout_ms(&config.json, verb)?;
-        }
-        let id = config.json[LOGICAL_ID].as_str();
-        if id.is_some_and(|id| !(1..=128).contains(&id.chars().count())) {
-            return Err(invalid(&format!("/{LOGICAL_ID}"), "it takes 1 to 128 characters"));
-        }
-        call.checked(&call.kind.props(&config.json))
-    });
-    Judged { diagnostics: call.conclude(result).1 }
+struct Plan {
+    /// The state afterwards, which is null for a delete.
+    state: Value,
+    /// The arguments that force a replacement.
+    requires_replace: Vec<AttributePath>,
 }
 
-pub(super) fn timeout_ms(values: &Value, verb: &str) -> Result<Option<u64>, Error> {
-    let parse = |text: &str| match humantime::parse_duration(text) {
-        Ok(duration) if duration.as_secs() > 0 => Ok(duration.as_secs().saturating_mul(1000)),
-        _ => Err(invalid(
-            &format!("/{TIMEOUTS}/{verb}"),
-            &format!("`{text}` is no duration such as 90m"),
-        )),
-    };
-    values[TIMEOUTS][verb].as_str().map(parse).transpose()
+impl From<Value> for Plan {
+    fn from(state: Value) -> Self {
+        Plan { state, requires_replace: Vec::new() }
+    }
 }
 
-fn invalid(path: &str, message: &str) -> Error {
-    let mut error = Error::new("invalid-props", message);
-    error.details["problems"] = json!([{ "path": path, "message": message }]);
-    error
-}
-
-pub async fn plan(provider: &Provider, request: Change) -> Planned {
-    let (result, diagnostics) =
-        answer(provider, (&request.type_name, &request.private), async |call| {
-            let fields = &call.kind.fields;
-            let prior = Received::new(request.prior.as_ref(), fields)?;
-            let config = Received::new(request.config.as_ref(), fields)?;
-            let (planned, replace) = match (&prior.json, &config.json) {
-                (prior, Value::Null) => (call.plan_delete(prior)?, Vec::new()),
-                (Value::Null, config) => (call.plan_create(config)?, Vec::new()),
-                (prior, config) => call.plan_change(prior, config).await?,
-            };
-            // The delete of a replacement gets the private state that the plan of its create returns.
-            let is_update = !call.record.planned.is_null();
-            let private = if is_update { call.record.bytes() } else { request.private.clone() };
-            Ok((encode(&planned, fields, &[&prior, &config]), replace, private))
+pub async fn plan(provider: &Provider, request: ChangeRequest) -> PlanResponse {
+    let work = async |call: &mut Call| {
+        let fields = &call.kind.fields;
+        let prior = Received::new(request.prior_state.as_ref(), fields)?;
+        let config = Received::new(request.config.as_ref(), fields)?;
+        let plan = match (&prior.json, &config.json) {
+            (Value::Null, Value::Null) => Value::Null.into(),
+            (prior, Value::Null) => call.plan_delete(prior).await?,
+            (Value::Null, config) => call.plan_create(config).await?,
+            (prior, config) => call.plan_change(prior, config).await?,
+        };
+        // The delete of a replacement gets the private state that the plan of its create returns.
+        // A record that was made up for that create must not pass for the old resource's.
+        let is_update = call.record.planned_props.is_some();
+        Ok(PlanResponse {
+            planned_state: encode(&plan.state, fields, &[&prior, &config]),
+            requires_replace: plan.requires_replace,
+            planned_private: if is_update {
+                call.record.to_bytes()
+            } else {
+                request.private.clone()
+            },
+            diagnostics: Vec::new(),
         })
-        .await;
-    let (state, replace, private) = result.unwrap_or_default();
-    Planned { state, replace, private, diagnostics }
+    };
+    let Answer { result, diagnostics } =
+        answer(provider, &request.type_name, &request.private, work).await;
+    PlanResponse { diagnostics, ..result.unwrap_or_default() }
 }
 
 impl Call<'_> {
-    /// A refusal at apply time would come after everything that depends on the resource has gone.
-    fn plan_delete(&mut self, prior: &Value) -> Result<Value, Error> {
-        self.record.complete(self.kind, prior);
-        let props = self.sealed(&self.record.props)?;
-        let verdict =
-            self.diff(prior, json!({ "props": props, "attributes": self.record.attributes }));
-        require_deletable(&verdict.unwrap_or_default()).map(|()| Value::Null)
-    }
-
-    fn plan_create(&mut self, config: &Value) -> Result<Value, Error> {
-        let stand_in = json!({ OWNERSHIP: self.new_ownership(&config[LOGICAL_ID]) });
-        // Under `-replace`, a record is the only sign that something will be deleted.
-        if !self.record.attributes.is_null() {
-            self.plan_delete(&stand_in)?;
+    async fn plan_delete(&mut self, prior: &Value) -> Result<Plan, Error> {
+        if let Some(loss) = self.review_delete(prior).await? {
+            self.warn(format!("once it is deleted, {loss}"));
         }
-        let verdict =
-            self.diff(&stand_in, json!({ "props": self.checked(&self.kind.props(config))? }))?;
-        strings(&verdict["warnings"]).for_each(|text| self.warn(text));
-        let mut planned = self.filled(config, &|_| unknown());
-        planned[DRIFT] = json!([]);
-        Ok(planned)
+        Ok(Value::Null.into())
     }
 
-    /// The configuration, with `fill` for whatever it leaves to us.
-    fn filled(&self, config: &Value, fill: &dyn Fn(&Field) -> Value) -> Value {
-        let mut planned = config.clone();
-        for field in
-            self.kind.fields.iter().filter(|it| it.is_computed() && config[&it.key].is_null())
-        {
-            planned[&field.key] = fill(field);
+    async fn plan_create(&self, config: &Value) -> Result<Plan, Error> {
+        // The apply draws the real ownership.
+        let stand_in = self.new_ownership(config);
+        self.review_forced_replacement(&stand_in).await?;
+        let props = self.check(&self.kind.props(config))?;
+        self.warn_of(&self.diff(&stand_in, &self.input(&props))?);
+        let mut state = self.with_computed(config, |_| unknown());
+        state[DRIFT] = json!([]);
+        Ok(state.into())
+    }
+
+    async fn plan_change(&mut self, prior: &Value, config: &Value) -> Result<Plan, Error> {
+        let mut ownership = Ownership::of(prior)?;
+        let id = config[LOGICAL_ID].as_str().unwrap_or(&ownership.owner.id);
+        ownership.owner = self.owner(id);
+        let declared = self.kind.props(config);
+        let comparison = self.compare(prior, &ownership, &declared).await?;
+        let diff = &comparison.diff;
+
+        // Terraform cannot turn an update into a replacement later, so doubt means replacing.
+        let plan = if replaces(diff.action) || self.deletes_itself(prior, diff).await? {
+            self.plan_replacement(prior, config, &ownership, &comparison).await?
+        } else {
+            self.warn_of(diff);
+            self.plan_update(prior, config, &ownership, diff).into()
+        };
+        // Terraform plans the configuration even before a destroy. An adopted resource must not
+        // stop that, so only a change to it is refused.
+        if let Some(facts) = self.taken_at_refresh(&ownership.owner) {
+            if plan.state != *prior {
+                return Err(taken(facts));
+            }
+            self.warn_left_alone(facts);
         }
-        planned
+        Ok(plan)
     }
 
-    async fn plan_change(
+    /// Returns the state afterwards, which equals `prior` if there is nothing to do.
+    fn plan_update(
         &mut self,
         prior: &Value,
         config: &Value,
-    ) -> Result<(Value, Vec<Path>), Error> {
-        self.record.complete(self.kind, prior);
-        let declared = self.kind.props(config);
-        let olds = self.record.olds(&declared, prior);
-        let id = config.get(LOGICAL_ID).unwrap_or(&prior[OWNERSHIP]["id"]);
-        let ownership = self.provider.ownership(id, &prior[OWNERSHIP]["instanceId"]);
-        let owner = if is_unknown(id) { prior.clone() } else { json!({ OWNERSHIP: ownership }) };
-        let (props, verdict) = self.compare(&owner, &declared, &olds).await?;
-
-        // Terraform cannot turn an update into a replacement later, so doubt means replacing.
-        let forcing = |action: &Value| action == "replace" || action == "may-replace";
-        if forcing(&verdict["action"]) {
-            self.review_replacement(&owner, props, &verdict).await?;
-            let planned = self.filled(config, &|_| unknown());
-            let forced = changes(&verdict).filter(|(_, change)| forcing(&change["action"]));
-            let paths = self.replacement_paths(forced.map(|(path, _)| path), prior, &planned);
-            return Ok((planned, paths));
-        }
-        let texts = strings(&verdict["warnings"]).chain(strings(&verdict["disruption"]));
-        texts.for_each(|text| self.warn(text));
-
-        let is_noop = verdict["action"] == "noop";
-        let mut planned = self.filled(config, &|field| match field.key.as_str() {
-            OWNERSHIP => ownership.clone(),
+        ownership: &Ownership,
+        diff: &Diff,
+    ) -> Value {
+        let is_noop = diff.action == Action::Noop;
+        let mut state = self.with_computed(config, |field| match field.key.as_str() {
+            OWNERSHIP => json!(ownership),
             DRIFT => json!([]),
-            key if is_noop || key == ID || verdict["attributes"].get(key).is_some() => {
-                prior[key].clone()
-            }
-            key => verdict["foreseen"].get(key).cloned().unwrap_or_else(unknown),
+            key if is_noop || key == ID || diff.attributes.contains_key(key) => prior[key].clone(),
+            key => diff.foreseen.get(key).cloned().unwrap_or_else(unknown),
         });
-        planned.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        if has_unknown(&config[LOGICAL_ID]) {
+            state[OWNERSHIP]["id"] = unknown();
+        }
         // An imported resource that fits its configuration stays in the cloud's spelling.
         let is_respelt = |field: &Field| {
-            let (old, new) = (&prior[&field.key], &planned[&field.key]);
+            let (old, new) = (&prior[&field.key], &state[&field.key]);
             old == new || (field.is_prop() && !old.is_null() && !new.is_null())
         };
         if is_noop && self.record.found && self.kind.fields.iter().all(is_respelt) {
-            return Ok((prior.clone(), Vec::new()));
+            return prior.clone();
         }
         // A list that the component takes as a set keeps its order, and so shows no change. That is
         // safe only where an unknown item would have meant a replacement, and not another order.
-        self.record.planned = declared.clone();
-        for key in strings(&self.kind.manifest["replaceOn"]).map(|pointer| &pointer[1..]) {
-            if is_permutation(&declared[key], &prior[key]) {
-                (planned[key], self.record.planned[key]) = (prior[key].clone(), prior[key].clone());
+        let mut props = self.kind.props(config);
+        for key in self.kind.manifest.replace_on.iter().filter_map(|it| it.strip_prefix('/')) {
+            if is_permutation(&config[key], &prior[key]) {
+                state[key] = prior[key].clone();
+                props[key] = prior[key].clone();
             }
         }
+        self.record.planned_props = Some(props);
         // Terraform applies only what it sees change.
-        if has_unknown(config) || (!is_noop && planned == *prior) {
-            planned[DRIFT] = unknown();
+        if has_unknown(config) || (!is_noop && state == *prior) {
+            state[DRIFT] = unknown();
         }
-        Ok((planned, Vec::new()))
-    }
-
-    /// Returns the props with their aliases pinned, and how they differ from the cloud.
-    async fn compare(
-        &self,
-        owner: &Value,
-        declared: &Value,
-        olds: &Value,
-    ) -> Result<(Value, Value), Error> {
-        let (props, olds) = (self.checked(declared)?, self.tolerated(olds)?);
-        let reading = match *declared == self.record.props {
-            true => json!({ "resolved": self.record.resolved }),
-            false => match self.observe(owner, &props).await {
-                // What an alias refers to may be made earlier in the same apply.
-                Err(error) if error.code == "not-found" => Value::Null,
-                other => other?.unwrap_or_default(),
-            },
-        };
-        let props = pinned(props, &reading["resolved"]);
-        let against = |props: &Value, attributes: &Value, hopeful: bool| {
-            let options = json!({ "hopeful": hopeful });
-            let input = json!({ "props": props, "olds": olds, "attributes": attributes, "options": options });
-            self.diff(owner, input)
-        };
-        let stored = &self.record.attributes;
-        let mut verdict = against(&props, stored, false)?;
-        // A read with the new props may find that they name the same place in other words.
-        if let Some(fresh) = reading.get("attributes").filter(|_| verdict["action"] == "replace") {
-            verdict = against(&props, fresh, false)?;
-        }
-        if verdict["action"] == "may-replace" && self.is_kept_on_doubt(&verdict) {
-            verdict = against(&props, stored, true)?;
-        }
-        // An alias may move on before the second plan, which must not know less than this one.
-        let aliases = reading["resolved"].as_object().filter(|all| !all.is_empty());
-        if let Some(aliases) = aliases.filter(|_| verdict["action"] == "update") {
-            let moved = aliases.keys().map(|pointer| (pointer, unknown())).collect();
-            let mut unsure = against(&pinned(props.clone(), &moved), stored, true)?;
-            if unsure["action"] == "update" {
-                verdict["attributes"] = unsure["attributes"].take();
-            }
-        }
-        Ok((props, verdict))
-    }
-
-    /// A container is not given up on a doubt. Nor is anything whose fixed props only lie within a
-    /// larger unknown value, such as a manifest. The apply stops if the doubt comes true.
-    fn is_kept_on_doubt(&self, verdict: &Value) -> bool {
-        let is_fixed = |path: &str| {
-            strings(&self.kind.manifest["replaceOn"])
-                .any(|fixed| format!("{path}/").starts_with(&format!("{fixed}/")))
-        };
-        let mut doubts = changes(verdict).filter(|(_, change)| change["action"] == "may-replace");
-        self.kind.manifest["container"] == true || !doubts.any(|(path, _)| is_fixed(path))
+        state
     }
 
     /// Terraform deletes first unless it is told otherwise, and does not tell us which it will do.
-    async fn review_replacement(
-        &self,
-        owner: &Value,
-        props: Value,
-        verdict: &Value,
-    ) -> Result<(), Error> {
-        require_deletable(verdict)?;
-        if let Some(loss) = verdict["removal"].as_str().filter(|_| verdict["broken"] != true) {
-            self.warn(match verdict["sameName"] == true {
-                true => format!("its name is fixed, so it must go before its replacement comes\nThen {loss}."),
-                false => format!(
-                    "without create_before_destroy, it goes before its replacement comes\nThen {loss}."
-                ),
-            });
+    async fn plan_replacement(
+        &mut self,
+        prior: &Value,
+        config: &Value,
+        ownership: &Ownership,
+        Comparison { props, diff }: &Comparison,
+    ) -> Result<Plan, Error> {
+        if let Some(loss) = self.review_delete(prior).await? {
+            let why = if diff.same_name {
+                "its name is fixed, so it must go"
+            } else {
+                "without create_before_destroy, it goes"
+            };
+            self.warn(format!("{why} before its replacement comes\nThen {loss}."));
         }
-        let replaces = json!({ "attributes": self.record.attributes });
-        let input =
-            json!({ "props": props, "replaces": replaces, "options": { "deleteFirst": true } });
-        // Only a warning, because other changes of this plan may remove the cause.
-        if let Err(error) = self.run(Verb::Preflight, owner, input).await {
+        let old = Predecessor { props: None, attributes: self.record.attributes.clone() };
+        let mut input = Input { replaces: Some(old), ..self.input(props) };
+        input.options.delete_first = true;
+        // This is only a warning, because other changes of this plan may remove the cause.
+        if let Err(error) = self.preflight(ownership, &input).await {
             self.warn(format!("as things stand, its replacement cannot be created\n{error}"));
         }
-        Ok(())
+
+        let state = self.with_computed(config, |_| unknown());
+        let forcing = diff.changes.iter().filter(|change| replaces(change.action));
+        let mut paths: Vec<_> =
+            forcing.map(|change| visible_change(&change.path, prior, &state)).collect();
+        if paths.is_empty() {
+            paths.push(pointer::child("", ID));
+        }
+        let requires_replace = paths.iter().filter_map(|path| self.kind.path(path)).collect();
+        Ok(Plan { state, requires_replace })
     }
 
-    /// Terraform disregards a path whose value stays the same, so `id` stands in for those.
-    fn replacement_paths<'p>(
-        &self,
-        pointers: impl Iterator<Item = &'p str>,
-        prior: &Value,
-        planned: &Value,
-    ) -> Vec<Path> {
-        let path = |pointer: &str| {
-            let key = segments(pointer).next().filter(|key| prior[key] != planned[key]);
-            let is_exact = matches!(
-                (prior.pointer(pointer), planned.pointer(pointer)),
-                (Some(old), Some(new)) if old != new
-            );
-            let pointer = if is_exact {
-                pointer.into()
-            } else {
-                format!("/{}", key.as_deref().unwrap_or(ID))
-            };
-            self.kind.path(&pointer)
-        };
-        pointers.filter_map(path).collect()
+    /// The configuration, with `compute` for whatever it leaves to us.
+    fn with_computed(&self, config: &Value, compute: impl Fn(&Field) -> Value) -> Value {
+        let mut state = config.clone();
+        for field in &self.kind.fields {
+            if field.is_computed() && config[&field.key].is_null() {
+                let value = compute(field);
+                // Like the states that it is compared with, this has no null members.
+                if !value.is_null() {
+                    state[&field.key] = value;
+                }
+            }
+        }
+        state
+    }
+
+    fn warn_of(&self, diff: &Diff) {
+        for text in diff.warnings.iter().chain(&diff.disruption) {
+            self.warn(text);
+        }
+        for object in &diff.deletes {
+            self.warn(format!("this change deletes {object}"));
+        }
     }
 }
 
-fn require_deletable(verdict: &Value) -> Result<(), Error> {
-    let why = verdict["undeletable"].as_str();
-    why.map_or(Ok(()), |why| Err(Error::new("protected", "it cannot be deleted").with_hint(why)))
+fn replaces(action: Action) -> bool {
+    matches!(action, Action::Replace | Action::MayReplace)
+}
+
+/// Terraform disregards a forcing path whose value stays the same. So this gives `path` if its
+/// value changes, or else the argument that holds it, or else `id`, which every replacement changes.
+fn visible_change(path: &str, prior: &Value, planned: &Value) -> String {
+    if let (Some(old), Some(new)) = (prior.pointer(path), planned.pointer(path))
+        && old != new
+    {
+        return path.into();
+    }
+    let argument = pointer::segments(path).next().filter(|key| prior[key] != planned[key]);
+    pointer::child("", argument.as_deref().unwrap_or(ID))
 }
 
 fn is_permutation(one: &Value, other: &Value) -> bool {

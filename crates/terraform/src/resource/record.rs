@@ -1,74 +1,96 @@
 //! What we keep in a resource's private state.
 //!
 //! Terraform drops private state in places, such as the delete of a tainted resource. So nothing
-//! here may be needed to find a resource.
+//! here may be needed to find a resource, or to keep one from being deleted.
 
-use ekstep_host::{Error, Host};
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Facts, Members, Owner};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::kind::{ID, Kind};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Record {
     /// The props last applied, as the configuration spelt them. The state cannot tell those from
     /// what the cloud filled in or changed.
-    pub props: Value,
+    pub props: Option<Value>,
     /// Whether `props` only describe what was found, so that nobody declared them.
     pub found: bool,
     /// The attributes last read.
-    pub attributes: Value,
+    pub attributes: Option<Value>,
     /// What the aliases in `props` stood for then.
-    pub resolved: Value,
+    pub resolved: Option<Members>,
+    /// The facts that the last refresh saw, unless there has been an apply since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Facts>,
+    /// What the placeholders of its secrets are salted with.
     pub salt: String,
     /// From the plan of an update to its apply: the props with `ignore_changes` taken into account,
     /// which the configuration of an apply does not have.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub planned: Value,
+    #[serde(rename = "planned", skip_serializing_if = "Option::is_none")]
+    pub planned_props: Option<Value>,
+    /// The owner that a failed update was giving it. Its tags may name that owner already.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_owner: Option<Owner>,
 }
 
 impl Record {
-    pub fn read(private: &[u8], host: &Host) -> Result<Self, Error> {
-        if private.is_empty() {
-            return Ok(Record { salt: host.unique(), ..Record::default() });
-        }
+    pub fn parse(private: &[u8]) -> Result<Self, Error> {
         serde_json::from_slice(private).map_err(|error| {
-            Error::new("bad-state", format!("the resource's private state is damaged: {error}"))
+            Error::of(Code::BadState, format!("the resource's private state is damaged: {error}"))
                 .with_hint("remove the resource from the state, and import it again")
         })
     }
 
-    pub fn bytes(&self) -> Vec<u8> {
-        serde_json::to_vec(self).unwrap_or_default()
+    pub fn to_bytes(&self) -> Vec<u8> {
+        json!(self).to_string().into()
     }
 
-    /// Makes up for a lost record with what `state` shows.
-    pub fn complete(&mut self, kind: &Kind, state: &Value) {
-        if self.props.is_null() {
-            (self.props, self.found) = (kind.props(state), true);
+    /// Returns `props`. If the record was lost, it is first made again from what `state` shows.
+    pub fn restore(&mut self, kind: &Kind, state: &Value) -> Value {
+        if self.props.is_none() {
+            self.found = true;
             // A create that was cut short may have left no more than its ownership.
-            self.attributes = state.get(ID).map(|_| kind.attributes(state)).unwrap_or_default();
+            self.attributes = state.get(ID).map(|_| kind.attributes(state));
         }
+        self.props.get_or_insert_with(|| kind.props(state)).clone()
     }
 
-    /// The props last applied. What was only found is not managed until it is `declared`. A prop
-    /// that is newly declared as the state has it, as under `ignore_changes`, counts as unchanged.
-    pub fn olds(&self, declared: &Value, prior: &Value) -> Value {
-        let mut olds = if self.found { within(&self.props, declared) } else { self.props.clone() };
+    /// The props to give the component as those last applied.
+    pub fn previous_props(&mut self, kind: &Kind, prior: &Value, declared: &Value) -> Value {
+        let mut previous = self.restore(kind, prior);
+        // What was only found is not managed until it is declared.
+        if self.found {
+            previous = shared_members(&previous, declared);
+        }
+        // A prop that is newly declared as the state has it, as under `ignore_changes`, is unchanged.
         for (key, value) in declared.as_object().into_iter().flatten() {
-            if olds.get(key).is_none() && prior[key] == *value {
-                olds[key] = value.clone();
+            if previous.get(key).is_none() && prior[key] == *value {
+                previous[key] = value.clone();
             }
         }
-        olds
+        previous
+    }
+
+    /// Notes that `declared` is what the resource was last given.
+    pub fn set_applied(&mut self, declared: &Value, attributes: Option<Value>, resolved: Members) {
+        *self = Record {
+            props: Some(declared.clone()),
+            attributes,
+            resolved: Some(resolved),
+            salt: std::mem::take(&mut self.salt),
+            ..Record::default()
+        };
     }
 }
 
 /// The members of `found`, at any depth, that `declared` has too.
-fn within(found: &Value, declared: &Value) -> Value {
-    let (Value::Object(members), true) = (found, declared.is_object()) else {
+fn shared_members(found: &Value, declared: &Value) -> Value {
+    let (Value::Object(found), Value::Object(declared)) = (found, declared) else {
         return found.clone();
     };
-    members.iter().filter_map(|(key, it)| Some((key, within(it, declared.get(key)?)))).collect()
+    let shared = |(key, value)| Some((key, shared_members(value, declared.get(key)?)));
+    found.iter().filter_map(shared).collect()
 }

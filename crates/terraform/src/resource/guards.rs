@@ -1,0 +1,118 @@
+//! What keeps a resource from being changed or deleted. The component's facts decide.
+//!
+//! Terraform deletes the dependents of a resource before it asks us to delete the resource itself.
+//! So a delete has to be refused while it is being planned.
+
+use ekstep_host::typed::Existing;
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Claim, Diff, Facts, Health, Owner};
+use serde_json::Value;
+
+use super::call::Call;
+use super::ownership::Ownership;
+
+impl Call<'_> {
+    /// Whether another resource has adopted this one. Tags that name an owner which we were
+    /// giving it, or mean to give it, come from an update of ours that did not finish.
+    pub fn is_taken(&self, facts: &Facts, intended: Option<&Owner>) -> bool {
+        let is_our_own = facts.owner.as_ref().is_some_and(|owner| {
+            Some(owner) == intended || Some(owner) == self.record.next_owner.as_ref()
+        });
+        facts.claim == Claim::Taken && !is_our_own
+    }
+
+    /// The facts of the last refresh, if by those another resource has adopted this one.
+    pub fn taken_at_refresh(&self, intended: &Owner) -> Option<&Facts> {
+        self.record.facts.as_ref().filter(|facts| self.is_taken(facts, Some(intended)))
+    }
+
+    pub fn warn_left_alone(&self, facts: &Facts) {
+        self.warn(format!("it now belongs to {}, and is left alone", adopter(facts)));
+    }
+
+    /// Reads the resource as it was last applied, which is how a delete would see it.
+    pub async fn read_as_applied(&mut self, prior: &Value) -> Result<Option<Existing>, Error> {
+        let props = self.record.restore(self.kind, prior);
+        self.read_facts(&Ownership::of(prior)?, &props).await
+    }
+
+    /// This resolves no aliases, because what they name may have been deleted already.
+    async fn read_facts(
+        &self,
+        reader: &Ownership,
+        props: &Value,
+    ) -> Result<Option<Existing>, Error> {
+        let mut input = self.input(&self.check_leniently(props)?);
+        input.options.facts_only = true;
+        Ok(self.read_stored(reader, input).await?.existing)
+    }
+
+    /// Fails if the resource cannot be deleted, or if that cannot be told. Returns what its delete
+    /// would lose.
+    pub async fn review_delete(&mut self, prior: &Value) -> Result<Option<String>, Error> {
+        let Some(Existing { facts, .. }) = self.read_as_applied(prior).await? else {
+            return Ok(None);
+        };
+        if self.is_taken(&facts, None) {
+            self.warn_left_alone(&facts);
+            return Ok(None);
+        }
+        require_deletable(&facts)?;
+        let serves = !matches!(facts.health, Health::Failed | Health::Deleting);
+        Ok(facts.loss.filter(|_| serves))
+    }
+
+    /// Under `-replace`, Terraform asks us to plan a create, and gives us neither the old state nor
+    /// its ownership. The record is then the only sign that something will be deleted.
+    pub async fn review_forced_replacement(&self, successor: &Ownership) -> Result<(), Error> {
+        let Some(props) = &self.record.props else { return Ok(()) };
+        if let Some(facts) = self.taken_at_refresh(&successor.owner) {
+            return Err(taken(facts));
+        }
+        if self.record.attributes.is_none() {
+            return Ok(());
+        }
+        match self.read_facts(successor, props).await? {
+            Some(old) => require_deletable(&old.facts),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether an update would delete the very object that the resource stands for. Terraform has
+    /// to see that as a replacement, or `prevent_destroy` would not stop it.
+    pub async fn deletes_itself(&mut self, prior: &Value, diff: &Diff) -> Result<bool, Error> {
+        if diff.deletes.is_empty() || !diff.objects.is_empty() {
+            return Ok(false);
+        }
+        let Some(Existing { facts, .. }) = self.read_as_applied(prior).await? else {
+            return Ok(false);
+        };
+        let is_deleted = |object| diff.deletes.contains(object);
+        // A resource that only patches or reads an object has that as a container.
+        let is_lost = facts.containers.iter().any(is_deleted)
+            || (!facts.objects.is_empty() && facts.objects.iter().all(is_deleted));
+        // One without an identity stands for several objects, and replacing it would disturb all.
+        Ok(is_lost && facts.identity.is_some())
+    }
+}
+
+fn require_deletable(facts: &Facts) -> Result<(), Error> {
+    match &facts.undeletable {
+        Some(why) if facts.health != Health::Deleting => {
+            Err(Error::of(Code::Protected, "it cannot be deleted").with_hint(why))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The refusal to change a resource that another has adopted.
+pub fn taken(facts: &Facts) -> Error {
+    Error::of(Code::Unowned, format!("it now belongs to {}", adopter(facts))).with_hint(
+        "remove it from the configuration, which deletes nothing. To take it back, \
+         remove it from the state and import it",
+    )
+}
+
+fn adopter(facts: &Facts) -> String {
+    facts.owner.as_ref().map_or_else(|| "another resource".into(), Owner::to_string)
+}
