@@ -104,35 +104,53 @@ fn a_renamed_scaling_group_stays_while_its_successor_has_no_healthy_instance() {
     assert_eq!(moto::boto(&terraform.user, names), json!(["new", "old"]));
 }
 
-#[test]
-fn a_pod_identity_moves_into_its_addon() {
-    let Some(terraform) = Terraform::new("terraform") else { return };
-    let addon = |arguments: &str| {
-        format!(
-            r#"resource "ekstep_eks_addon" "it" {{
-              cluster_name = "demo"
-              addon_name   = "vpc-cni"
-              {arguments}
-            }}
-            "#
-        )
-    };
+fn cni(arguments: &str) -> String {
+    format!(
+        r#"resource "ekstep_eks_addon" "it" {{
+          cluster_name = "demo"
+          addon_name   = "vpc-cni"
+          {arguments}
+        }}
+        "#
+    )
+}
+
+/// Starts with a pod identity of its own beside `others`, and moves it into the add-on.
+fn move_a_pod_identity_into_its_addon(terraform: &Terraform, others: &str) {
     let association = format!(
         r#"resource "ekstep_eks_pod_identity_association" "cni" {{
           cluster_name    = "demo"
           namespace       = "kube-system"
           service_account = "aws-node"
           role_arn        = "{ROLE}"
-          depends_on      = [ekstep_eks_addon.it]
-        }}"#
+        }}
+        "#
     );
-    terraform.write(&(addon("") + &association)).apply();
+    terraform.write(&(association + others)).apply();
+    let associations = || terraform.cloud.with(Cloud::pod_identity_associations);
+    let before = associations();
 
-    // Terraform deletes a removed resource before it updates what that depended on.
-    let moved = format!(
+    let moved = cni(&format!(
         r#"pod_identity_associations = [{{ service_account = "aws-node", role_arn = "{ROLE}" }}]"#
-    );
-    assert_contains(terraform.write(&addon(&moved)).apply(), &["0 added, 1 changed, 1 destroyed"]);
-    let [held] = terraform.cloud.with(Cloud::pod_identity_associations).try_into().unwrap();
+    ));
+    let said = terraform.write(&moved).expect(1, "apply -auto-approve");
+    assert_contains(said, &["aws-node has the association", "remove that in an earlier apply"]);
+    assert_eq!(associations(), before);
+
+    terraform.write(others).apply();
+    terraform.write(&moved).apply();
+    let [held] = associations().try_into().unwrap();
     assert_eq!(held["ownerArn"], terraform.it()["addon_arn"]);
+}
+
+#[test]
+fn a_pod_identity_stays_when_the_update_that_needs_its_place_is_refused() {
+    let Some(terraform) = Terraform::new("terraform") else { return };
+    move_a_pod_identity_into_its_addon(&terraform, &cni(""));
+}
+
+#[test]
+fn a_pod_identity_stays_when_the_new_addon_that_needs_its_place_is_refused() {
+    let Some(terraform) = Terraform::new("tofu") else { return };
+    move_a_pod_identity_into_its_addon(&terraform, "");
 }

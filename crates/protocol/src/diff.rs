@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::value::is_default;
 use crate::{Members, ObjectId};
 
 /// What it takes to get from a resource's attributes to its props.
@@ -38,6 +39,10 @@ pub struct Diff {
     /// An engine guards each as it guards a `delete`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deletes: Vec<ObjectId>,
+    /// Another resource may be in its way, which `preflight` reports as `conflict`. An engine that
+    /// does not run `preflight` for every plan must run it for this one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_conflict: bool,
     /// The waves of an upgrade: props to pass through first, in order.
     #[serde(default, rename = "stages")]
     pub waves: Vec<Members>,

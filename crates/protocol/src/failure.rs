@@ -86,7 +86,8 @@ codes! {
     NotConverged = "not-converged", lasting;
     /// No failure: `reconcile` asks to have `applied` stored, and to be called again.
     Checkpoint = "checkpoint", transient;
-    /// Another field manager owns a field.
+    /// Another field manager owns a field. From `preflight`: another resource is in the way, and
+    /// must be deleted first.
     Conflict = "conflict", lasting;
     /// A kubeconfig context leads to another cluster than before.
     WrongCluster = "wrong-cluster", lasting;

@@ -54,6 +54,8 @@ pub struct Diff {
     pub containers: Vec<ObjectId>,
     /// The objects that `reconcile` would delete for good, although this is no replacement.
     pub deletes: Vec<ObjectId>,
+    /// Another resource may be in its way, and `preflight` then fails with `conflict`.
+    pub may_conflict: bool,
     /// Props to pass through on the way, each with everything that depends on this resource.
     pub waves: Vec<Members>,
     /// The update includes a version that must keep step with such waves.
@@ -85,6 +87,7 @@ impl Diff {
             objects: Vec::new(),
             containers: Vec::new(),
             deletes: Vec::new(),
+            may_conflict: false,
             waves: Vec::new(),
             keeps_step: false,
             itemised: false,
@@ -238,6 +241,7 @@ impl Diff {
             objects: self.objects,
             containers: self.containers,
             deletes: self.deletes,
+            may_conflict: self.may_conflict,
             waves: self.waves,
             keeps_step: self.keeps_step,
             undeletable: self.undeletable,

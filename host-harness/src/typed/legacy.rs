@@ -1,7 +1,8 @@
 //! Facts for a component that speaks the protocol of 0.1.0, which spreads them over `read` and `diff`.
 
 use ekstep_protocol::{
-    Claim, Diff, Facts, Health, Input, Members, ObjectId, Owner, Presence, Reading, pointer, unknown,
+    Claim, Diff, Facts, Health, Input, Members, ObjectId, Owner, Presence, Reading, pointer,
+    unknown,
 };
 use serde_json::Value;
 
@@ -61,7 +62,8 @@ fn diff_despite_problems(
     let mut input = Input { attributes: reading.attributes.clone(), ..input.clone() };
     client.diff(subject, &input).or_else(|error| {
         let required = client.kind(&subject.kind)?.props["required"].as_array();
-        let given: Vec<_> = input.props.as_object().into_iter().flat_map(Members::keys).cloned().collect();
+        let given: Vec<_> =
+            input.props.as_object().into_iter().flat_map(Members::keys).cloned().collect();
         for problem in details(&error)?.problems {
             let name = pointer::segments(&problem.path).next();
             if let (Value::Object(props), Some(name)) = (&mut input.props, name) {

@@ -72,6 +72,16 @@ export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
         }),
       );
 
+    /** Other changes of the plan may remove any other cause of a failed preflight, or of a warning. */
+    const requireNoConflict = (subject: ekstep.Subject<K>, input: ekstep.Input<K, never>) =>
+      run((host, { signal }) =>
+        host.preflight(subject, input, { signal }).catch((error: unknown) => {
+          const mayBeMended =
+            error instanceof ekstep.EkstepError && error.code !== "conflict" && !error.transient;
+          if (!mayBeMended) throw error;
+        }),
+      );
+
     const diff = Effect.fn(function* (
       it: Instance & { olds: R["Props"]; news: unknown; output?: Output },
     ) {
@@ -101,7 +111,10 @@ export function makeProvider<K extends ekstep.Kind, R extends ResourceLike>(
       for (const warning of warnings(diff)) yield* Effect.logWarning(`${id}: ${warning}`);
       // Alchemy has no "may replace". An update destroys nothing on a guess: if a replacement
       // proves necessary, it fails, and the next plan knows the values.
-      if (!isReplaced) return update(diff, output ?? {});
+      if (!isReplaced) {
+        if (diff.mayConflict) yield* requireNoConflict(subject, { props, attributes, options });
+        return update(diff, output ?? {});
+      }
 
       const allowed = (news as { deleteBeforeReplace?: unknown }).deleteBeforeReplace === true;
       const deleteFirst = yield* offline(() => deletesFirst(id, diff, facts, allowed));

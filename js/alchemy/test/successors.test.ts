@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { suite, test } from "node:test";
 
 import * as EKS from "alchemy/AWS/EKS";
+import * as Plan from "alchemy/Plan";
 import { Effect, Layer } from "effect";
 
 import { eks, ROLE } from "../../test/support.js";
@@ -48,7 +49,9 @@ suite("successors", { concurrency: 2 }, () => {
 
     const moved = addon({ podIdentityAssociations: [identity] });
     world.takeWrites();
-    await assert.rejects(world.deploy(moved), /aws-node/);
+    const planning = world.within(moved, (stack) => Plan.make(stack));
+    await assert.rejects(planning, /kube-system\/aws-node has the association/);
+    await assert.rejects(world.deploy(moved), /remove that in an earlier apply/);
     assert.deepEqual(world.takeWrites(), []);
     assert.deepEqual(await associations(), before);
 

@@ -4,7 +4,7 @@
 use ekstep_machine::Io;
 use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::call::Call;
-use ekstep_resource::error::{Code, Result};
+use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
 use serde_json::Value;
@@ -36,16 +36,22 @@ pub(super) async fn preflight(call: &Call, input: &Input<Addon>) -> Result<()> {
         default_namespace = offer.default_namespace;
     }
     let namespace = props.namespace().or_else(|| input.attributes.as_ref()?.namespace());
+    let mut is_blocked = false;
     if let Some(namespace) = namespace.or(default_namespace.as_deref())
         && let Some(cluster) = &cluster.lasting_name
         && problems.can_judge("/namespaceConfig")
     {
-        check_service_accounts(call, input, cluster, namespace, &mut problems).await?;
+        for (path, message) in occupied_service_accounts(call, input, cluster, namespace).await? {
+            is_blocked = true;
+            problems.add(&path, message);
+        }
     }
     if props.addon_name == "coredns" && problems.can_judge("/configurationValues") {
         coredns::warn_if_unschedulable(call, input, &cluster).await?;
     }
-    problems.finish().map(drop)
+    // This code tells an engine that no change to the cluster can mend the problem.
+    let code = if is_blocked { Code::Conflict } else { Code::InvalidProps };
+    problems.finish().map(drop).map_err(|error| Error { code, ..error })
 }
 
 /// Gives the version that the add-on will have, if that is allowed and EKS offers it.
@@ -97,19 +103,20 @@ async fn check_configuration(
 }
 
 /// A service account has one association, and an add-on cannot take over one that it did not make.
-async fn check_service_accounts(
+/// Gives the path and the problem of each service account that has another's.
+async fn occupied_service_accounts(
     call: &Call,
     input: &Input<Addon>,
     cluster: &str,
     namespace: &str,
-    problems: &mut Problems,
-) -> Result<()> {
+) -> Result<Vec<(String, String)>> {
+    let mut occupied = Vec::new();
     let existing = input.attributes.as_ref();
     let own = existing.map_or(&[][..], |addon| &addon.pod_identity_associations);
     for (index, wanted) in input.props.pod_identity_associations.iter().flatten().enumerate() {
         let name = &wanted.service_account;
         let path = format!("/podIdentityAssociations/{index}/serviceAccount");
-        if own.iter().any(|it| it.service_account == *name) || !problems.can_judge(&path) {
+        if own.iter().any(|it| it.service_account == *name) || input.json.unknown.touches(&path) {
             continue;
         }
         let found = match pod_identity::of_service_account(&call.io, cluster, namespace, name).await
@@ -133,7 +140,7 @@ async fn check_service_accounts(
             "{namespace}/{name} has the association {id} already, \
              which an add-on cannot take over; {advice}"
         );
-        problems.add(&path, message);
+        occupied.push((path, message));
     }
-    Ok(())
+    Ok(occupied)
 }

@@ -139,6 +139,17 @@ impl<'a> Call<'a> {
         self.provider.unless_stopped(work).await
     }
 
+    /// Like [`Call::preflight`], without its warnings. In a plan, those may be about a lack that
+    /// the same plan fills.
+    pub async fn preflight_quietly(
+        &self,
+        ownership: &Ownership,
+        input: &Input,
+    ) -> Result<(), Error> {
+        let subject = ownership.subject(self.kind);
+        self.provider.unless_stopped(self.client.preflight(&subject, input, drop)).await
+    }
+
     pub async fn reconcile(&self, ownership: &Ownership, input: &Input) -> Result<Value, Error> {
         let subject = ownership.subject(self.kind);
         let work = self.client.reconcile(&subject, input, self.on_note(&subject));

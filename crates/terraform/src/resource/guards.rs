@@ -5,7 +5,7 @@
 
 use ekstep_host::typed::Existing;
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Claim, Diff, Facts, Health, Owner};
+use ekstep_protocol::{Action, Claim, Diff, Facts, Health, Input, Owner};
 use serde_json::Value;
 
 use super::call::Call;
@@ -75,6 +75,26 @@ impl Call<'_> {
         match self.read_facts(successor, props).await? {
             Some(old) => require_deletable(&old.facts),
             None => Ok(()),
+        }
+    }
+
+    /// Fails if another resource has to go before `input` can be applied.
+    ///
+    /// Terraform may delete that resource in this very apply, but it does so whether or not our
+    /// change succeeds. Nothing would then be in its place.
+    pub async fn require_no_conflict(
+        &self,
+        ownership: &Ownership,
+        input: &Input,
+        diff: &Diff,
+    ) -> Result<(), Error> {
+        if !diff.may_conflict || diff.action == Action::Noop {
+            return Ok(());
+        }
+        match self.preflight_quietly(ownership, input).await {
+            Err(error) if error.is(Code::Conflict) || error.is_transient() => Err(error),
+            // Other changes of this plan may remove any other cause, and the apply checks again.
+            _ => Ok(()),
         }
     }
 

@@ -72,8 +72,10 @@ impl Call<'_> {
         // The apply draws the real ownership.
         let stand_in = self.new_ownership(config);
         self.review_forced_replacement(&stand_in).await?;
-        let props = self.check(&self.kind.props(config))?;
-        self.warn_of(&self.diff(&stand_in, &self.input(&props))?);
+        let input = self.input(&self.check(&self.kind.props(config))?);
+        let diff = self.diff(&stand_in, &input)?;
+        self.require_no_conflict(&stand_in, &input, &diff).await?;
+        self.warn_of(&diff);
         let mut state = self.with_computed(config, |_| unknown());
         state[DRIFT] = json!([]);
         Ok(state.into())
@@ -91,6 +93,9 @@ impl Call<'_> {
         let plan = if replaces(diff.action) || self.deletes_itself(prior, diff).await? {
             self.plan_replacement(prior, config, &ownership, &comparison).await?
         } else {
+            let attributes = self.record.attributes.clone();
+            let input = Input { attributes, ..self.input(&comparison.props) };
+            self.require_no_conflict(&ownership, &input, diff).await?;
             self.warn_of(diff);
             self.plan_update(prior, config, &ownership, diff).into()
         };
