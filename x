@@ -4,6 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")"
 tools=$PWD/target/tools
 export EKSTEP=${CARGO_TARGET_DIR:-$PWD/target}/debug/ekstep
+# The demo and the tests share one compiled component, and leave the user's cache alone.
+export EKSTEP_CACHE_DIR=${CARGO_TARGET_DIR:-$PWD/target}/tmp/cache
 wasm=wasm32-unknown-unknown
 
 usage() {
@@ -11,11 +13,14 @@ usage() {
 usage: ./x TASK
   demo          apply examples/quickstart.yaml in the simulator, plan again, and destroy it
   test [NAME]   run the tests, or those whose name holds NAME
-  test --all    also run those under Alchemy, which installs about 1 GB
+    --all       also run those under Alchemy, which installs about 1 GB
+    --quick     use an unoptimised component, which builds in seconds
+  compat        build each release from the git history, and pair it with today's binary and component
   soak [A..B]   run the fault simulation for a range of seeds, or for one
   mutants       check that the tests notice faults put into the node group's code
   bless         write the generated files again
-  lint          run the formatters, linters and type checkers
+  lint [PART]   run the formatters, linters and type checkers: rust, component, python, javascript
+  install       install all that `lint` and `test --all` need, without building anything
   build         put the release binaries in target/release
   bench         race ekstep, Terraform and Alchemy, and print the tables of docs/performance.md
   dist          put the archive and the npm and Cargo packages in target/dist; --verify installs them
@@ -23,15 +28,17 @@ usage: ./x TASK
 END
 }
 
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
 # The component needs Rust's WebAssembly target: rustup's, or failing that conda-forge's.
 need_wasm() {
   [ -d "$(rustc --print target-libdir --target $wasm)" ] && return
   if [ ! -x "$tools/rust/bin/cargo" ]; then
     rustup target add $wasm && return
-    command -v micromamba >/dev/null || {
-      echo "error: the WebAssembly target is missing: run \`rustup target add $wasm\`" >&2
-      exit 1
-    }
+    command -v micromamba >/dev/null || fail "the WebAssembly target is missing: run \`rustup target add $wasm\`"
     micromamba create -y -q -p "$tools/rust" -c conda-forge rust=1.96.0 rust-std-$wasm=1.96.0
   fi
   export EKSTEP_WASM_TOOLCHAIN=$tools/rust
@@ -41,7 +48,8 @@ need_wasm() {
 need_python() {
   cmp -s tests/requirements.txt "$tools/python/installed.txt" && return
   python3 -m venv "$tools/python"
-  "$tools/python/bin/pip" install -q -r tests/requirements.txt
+  # Python compiles a file when it is first imported, and most of these never are.
+  "$tools/python/bin/pip" install -q --no-compile -r tests/requirements.txt
   gzip -dc "$tools"/python/lib/*/site-packages/botocore/data/eks/*/service-2.json.gz >"$tools/python/eks-model.json"
   cp tests/requirements.txt "$tools/python/installed.txt"
 }
@@ -68,11 +76,80 @@ need_registry() {
   ) 2>/dev/null || echo "warning: could not install docker-registry" >&2
 }
 
+need_kubernetes() { need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client etcd; }
+
+need_servers() {
+  need_python
+  need_registry
+  need_conda oras oras=1.2.3
+  need_terraform
+  need_kubernetes
+}
+
 # Whatever goes wrong, no task can reach a real account.
 stay_local() {
   unset AWS_PROFILE AWS_SESSION_TOKEN
   export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy
   export AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL=http://127.0.0.1:9
+}
+
+# Clippy lints while it compiles the tests. `cargo clippy` would check every dependency once more.
+lint_rust() {
+  need_wasm
+  cargo fmt --all --check
+  RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo test --locked --workspace --no-run
+}
+
+# The glue compiles only for WebAssembly, which a borrowed toolchain may have to lint.
+lint_component() {
+  need_wasm
+  PATH=${EKSTEP_WASM_TOOLCHAIN:+$EKSTEP_WASM_TOOLCHAIN/bin:}$PATH \
+    cargo clippy --locked -p ekstep-component --target $wasm --profile component --target-dir target/component -- -D warnings
+}
+
+lint_python() {
+  need_python
+  "$tools/python/bin/ruff" format --check -q
+  "$tools/python/bin/ruff" check -q
+  "$tools/python/bin/mypy" --strict --cache-dir target/mypy examples/python bench
+}
+
+# The package's types come from the binary that `lint_rust` builds.
+lint_javascript() { js/run lint; }
+
+test_rust() {
+  # Many tests wait for a server, so more run at once than there are cores.
+  RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 2))} \
+    cargo test --locked --workspace --no-fail-fast "$@"
+}
+
+# The JavaScript tests wait for much of their time, so they run beside the others and report last.
+test_both() {
+  local log=target/javascript-tests.log code=0
+  cargo test --locked --workspace --no-run
+  js/run "$1" >$log 2>&1 &
+  test_rust || code=1
+  wait $! || code=1
+  cat $log
+  return $code
+}
+
+pair_with() { EKSTEP_RELEASED=$1 test_rust --test scenarios -- --ignored compat::pairings; }
+
+# Each release is built once, in a folder that holds nothing but its own commit.
+pair_with_releases() {
+  local file commit tree
+  for file in tests/compat/*/commit; do
+    commit=$(cat "$file")
+    tree=$PWD/target/releases/$commit
+    if [ ! -x "$tree/target/debug/ekstep" ]; then
+      git cat-file -e "$commit" || fail "this clone lacks commit $commit: run \`git fetch --unshallow\`"
+      mkdir -p "$tree"
+      git archive "$commit" | tar -x -C "$tree"
+      (cd "$tree" && unset EKSTEP_QUICK CARGO_TARGET_DIR && cargo build --locked --bin ekstep)
+    fi
+    pair_with "$tree/target/debug/ekstep"
+  done
 }
 
 demo() {
@@ -92,14 +169,17 @@ stay_local
 case $task in
   demo) need_wasm; demo ;;
   test)
-    need_wasm; need_python; need_registry; need_conda oras oras=1.2.3
-    need_terraform
-    need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client etcd
+    need_wasm; need_servers
     suite=test
-    [ "${1:-}" = --all ] && suite=test-all && shift
-    # Many tests wait for a server, so more run at once than there are cores.
-    RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 2))} cargo test --locked --workspace --no-fail-fast "$@"
-    [ $# -gt 0 ] || js/run $suite
+    while [[ ${1:-} == --all || ${1:-} == --quick ]]; do
+      if [ "$1" = --all ]; then suite=test-all; else export EKSTEP_QUICK=1; fi
+      shift
+    done
+    if [ $# -gt 0 ]; then test_rust "$@"; else test_both $suite; fi
+    ;;
+  compat)
+    need_wasm; need_python; need_kubernetes
+    if [ -n "${EKSTEP_RELEASED:-}" ]; then pair_with "$(realpath "$EKSTEP_RELEASED")"; else pair_with_releases; fi
     ;;
   soak)
     need_wasm; need_python
@@ -107,7 +187,7 @@ case $task in
     ;;
   mutants) need_wasm; need_python; tests/mutants.sh "$@" ;;
   bless) need_wasm; need_python; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;
-  freeze) need_wasm; need_python; need_terraform; cargo test --locked --workspace --test scenarios -- --ignored compat::freeze ;;
+  freeze) need_wasm; need_servers; cargo test --locked --workspace --test scenarios -- --ignored compat::freeze ;;
   bench)
     need_wasm; need_terraform; need_conda time time
     cargo build --locked --release --package ekstep --package ekstep-bench --bins --example probe
@@ -122,20 +202,13 @@ case $task in
     ;;
   build) need_wasm; cargo build --locked --release --package ekstep ;;
   lint)
-    need_wasm
-    cargo fmt --all --check
-    need_python
-    "$tools/python/bin/ruff" format --check -q
-    "$tools/python/bin/ruff" check -q
-    "$tools/python/bin/mypy" --strict --cache-dir target/mypy examples/python bench
-    cargo clippy --locked --workspace --all-targets -- -D warnings
-    # The glue compiles only for WebAssembly, which a borrowed toolchain may have to lint.
-    PATH=${EKSTEP_WASM_TOOLCHAIN:+$EKSTEP_WASM_TOOLCHAIN/bin:}$PATH \
-      cargo clippy --locked -p ekstep-component --target $wasm --profile component --target-dir target/component -- -D warnings
-    # With the tests' features, so that no dependency is compiled a second time for those.
-    cargo build --locked --workspace --all-targets
-    js/run lint
+    [ $# -gt 0 ] || set -- python rust component javascript
+    for part; do
+      declare -F "lint_$part" >/dev/null || fail "\`$part\` is no part to lint: see ./x help"
+      "lint_$part"
+    done
     ;;
+  install) need_servers; js/run install ;;
   help | -h | --help) usage ;;
   *) usage >&2; exit 1 ;;
 esac

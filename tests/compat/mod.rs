@@ -1,6 +1,13 @@
 //! Each folder here is what a release offered and stored. None is ever edited, and `./x freeze`
-//! adds that of the current version.
+//! adds that of the current version. What 0.1.0 offered is in two: `0.1.0` and `0.1.0-supplement`.
 
+mod cloud;
+mod freeze;
+mod journals;
+mod pairings;
+mod programs;
+mod protocol;
+mod stored;
 mod surface;
 
 use std::fs;
@@ -8,16 +15,30 @@ use std::path::{Path, PathBuf};
 
 use crate::support::binary::User;
 use crate::support::*;
-use crate::terraform::{Terraform, nodes};
+use crate::terraform::Terraform;
 
 const STORED: [&str; 2] = ["simulated/state.db", "simulated/cloud.json"];
 
+/// The file or folder `part` of each release that has one, the oldest first.
+fn frozen(part: &str) -> Vec<PathBuf> {
+    let entries = root().join("tests/compat").read_dir().unwrap();
+    let mut releases: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    releases.retain(|release| release.join(part).exists());
+    assert!(!releases.is_empty(), "no release has {part}");
+    releases.sort_by_key(|release| {
+        let name = release.file_name().unwrap().to_str().unwrap();
+        name.split(['.', '-']).map_while(|number| number.parse().ok()).collect::<Vec<u32>>()
+    });
+    releases.iter().map(|release| release.join(part)).collect()
+}
+
+/// The folders that hold what a release stored for the EKS kinds.
 fn releases() -> Vec<PathBuf> {
-    let entries =
-        root().join("tests/compat").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let releases: Vec<_> = entries.filter(|path| path.is_dir()).collect();
-    assert!(!releases.is_empty());
-    releases
+    frozen("surface.txt").iter().map(|file| file.parent().unwrap().to_owned()).collect()
+}
+
+fn read_facts(file: &Path) -> surface::Facts {
+    fs::read_to_string(file).unwrap().lines().map(String::from).collect()
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -30,11 +51,7 @@ fn all_that_a_release_offered_is_still_there() {
     let Some(terraform) = Terraform::new("tofu") else { return };
     let now = surface::current(&terraform);
     for release in releases() {
-        let released = fs::read_to_string(release.join("surface.txt"))
-            .unwrap()
-            .lines()
-            .map(String::from)
-            .collect();
+        let released = read_facts(&release.join("surface.txt"));
         assert_eq!(surface::breaks(&released, &now), [""; 0], "{}", release.display());
     }
 
@@ -91,43 +108,5 @@ fn its_terraform_state_plans_clean() {
         terraform.write(&stored("main.tf")).expect(0, "plan -detailed-exitcode");
         assert_contains(terraform.expect(0, "destroy -auto-approve"), &["2 destroyed"]);
         assert_eq!(terraform.groups().len(), 0);
-    }
-}
-
-#[test]
-#[ignore = "./x freeze runs this"]
-fn freeze() {
-    let release = root().join("tests/compat").join(env!("CARGO_PKG_VERSION"));
-    assert!(!release.exists(), "this version is frozen already");
-    let (user, terraform) =
-        (User::with_example("cluster.yaml"), Terraform::new("terraform").unwrap());
-    user.ok("apply -f s.yaml --simulate --yes");
-    copy(&user.path("s.yaml"), &release.join("stack.yaml"));
-    STORED.iter().for_each(|file| copy(&user.path(".ekstep").join(file), &release.join(file)));
-    copy(&root().join("tests/journals/update.jsonl"), &release.join("journal.jsonl"));
-    fs::write(
-        release.join("surface.txt"),
-        surface::current(&terraform).into_iter().map(|it| it + "\n").collect::<String>(),
-    )
-    .unwrap();
-
-    let addon = "resource \"ekstep_eks_addon\" \"cni\" {\ncluster_name = \"demo\"\naddon_name = \"vpc-cni\"\nconfiguration_values = { env = { WARM_IP_TARGET = \"5\" } }\n}\n";
-    terraform
-        .write(
-            &(nodes("scaling_config = { min_size = 1, max_size = 9, desired_size = 2 }") + addon),
-        )
-        .expect(0, "fmt");
-    terraform.apply();
-    // Only the private state knows that this size is not drift.
-    let name = terraform.it()["nodegroup_name"].clone();
-    terraform
-        .cloud
-        .with(|cloud, now| assert!(cloud.autoscale(now, "demo", name.as_str().unwrap(), 7)));
-    terraform.user.write(
-        "cloud.json",
-        terraform.cloud.with(|cloud, _| serde_json::to_string(cloud).unwrap()),
-    );
-    for file in ["cloud.json", "main.tf", "terraform.tfstate"] {
-        copy(&terraform.user.path(file), &release.join("terraform").join(file));
     }
 }

@@ -66,7 +66,7 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-fn schema(path: &str, it: &Value, is_input: bool, facts: &mut Facts) {
+pub fn schema(path: &str, it: &Value, is_input: bool, facts: &mut Facts) {
     facts.insert(format!("{path} is {}", it["type"].as_str().unwrap_or("any")));
     let list = |key: &str| it[key].as_array().into_iter().flatten();
     facts.extend(list("enum").map(|value| format!("{path} takes {value}")));

@@ -1,24 +1,39 @@
 //! A real kube-apiserver and etcd on loopback, with kubectl as an independent client.
 
-use std::net::TcpListener;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 
 use super::binary::{Ran, Running, User};
 
+/// Objects as etcd holds them, by key.
+pub type Stored = BTreeMap<String, Value>;
+
 pub struct ApiServer {
     /// Its `KUBECONFIG` has the context `test`, and `kubeconfig` is that file.
     pub user: User,
     pub url: String,
     bin: PathBuf,
+    etcd_url: String,
     _processes: [Running; 2],
 }
 
 impl ApiServer {
     /// `webhook` is asked about tokens other than the administrator's.
     pub fn start(webhook: Option<&str>) -> Option<Self> {
+        Self::launch(webhook, &Stored::new())
+    }
+
+    /// Starts with objects that [`ApiServer::stored`] gave. They keep their uids and field managers,
+    /// which no request to the API server could set.
+    pub fn restore(objects: &Stored) -> Option<Self> {
+        Self::launch(None, objects)
+    }
+
+    fn launch(webhook: Option<&str>, objects: &Stored) -> Option<Self> {
         let (bin, mut user) =
             (super::tool("kubernetes/bin/kube-apiserver")?.parent()?.to_owned(), User::new());
         let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -47,6 +62,10 @@ impl ApiServer {
              --listen-peer-urls http://{peer} --initial-advertise-peer-urls http://{peer} --initial-cluster default=http://{peer}"
             ),
         );
+        let etcd_url = format!("http://{client}");
+        for (key, object) in objects {
+            etcdctl(&user, &bin, &etcd_url, &["put", key, &object.to_string()]);
+        }
         let hook = webhook.map_or(String::new(), |url| {
             user.write("webhook.json", kubeconfig(json!({ "server": url }), json!({})));
             "--authentication-token-webhook-config-file=webhook.json --authentication-token-webhook-version=v1".into()
@@ -54,7 +73,8 @@ impl ApiServer {
         let server = start(
             "kube-apiserver",
             format!(
-                "--etcd-servers=http://{client} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} \
+                "--etcd-servers={etcd_url} --storage-media-type=application/json \
+             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} \
              --endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv --client-ca-file=ca.crt \
              --authorization-mode=RBAC --service-account-issuer=https://{secure} --service-account-key-file=sa.key \
              --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16,fd00:96::/112 {hook}",
@@ -62,13 +82,20 @@ impl ApiServer {
             ),
         );
         user.set("KUBECONFIG", "kubeconfig");
-        let mut started =
-            ApiServer { user, url: format!("https://{secure}"), bin, _processes: [etcd, server] };
+        let mut started = ApiServer {
+            user,
+            url: format!("https://{secure}"),
+            bin,
+            etcd_url,
+            _processes: [etcd, server],
+        };
         started.log_in(json!({ "token": "admin-token" }));
         let is_ready = |it: &ApiServer| {
-            ["/readyz", "/api/v1/namespaces/default/services/kubernetes"]
-                .iter()
-                .all(|path| it.try_kubectl(&format!("get --raw {path}"), "").code == 0)
+            // Each run of kubectl takes processor time from the server that it waits for.
+            TcpStream::connect(secure).is_ok()
+                && ["/api/v1/namespaces/default/services/kubernetes", "/readyz"]
+                    .iter()
+                    .all(|path| it.try_kubectl(&format!("get --raw {path}"), "").code == 0)
         };
         while !is_ready(&started) {
             assert!(
@@ -109,11 +136,30 @@ impl ApiServer {
         assert_eq!(ran.code, 0, "{}", ran.err);
     }
 
+    /// Every object in the cluster.
+    pub fn stored(&self) -> Stored {
+        let listed =
+            etcdctl(&self.user, &self.bin, &self.etcd_url, &["get", "--prefix", "/registry/"]);
+        // It prints each key, and then its value of one line.
+        let lines: Vec<_> = listed.lines().filter(|line| !line.is_empty()).collect();
+        let entry = |pair: &[&str]| (pair[0].to_owned(), serde_json::from_str(pair[1]).unwrap());
+        lines.chunks(2).map(entry).collect()
+    }
+
     /// The object at an API path, or null.
     pub fn get(&self, path: &str) -> Value {
         serde_json::from_str(&self.try_kubectl(&format!("get --raw {path}"), "").out)
             .unwrap_or_default()
     }
+}
+
+/// It waits for an etcd that is still starting.
+fn etcdctl(user: &User, bin: &Path, url: &str, arguments: &[&str]) -> String {
+    let mut command = user.program(bin.join("etcdctl"));
+    command.args(["--endpoints", url, "--dial-timeout=2m", "--command-timeout=2m"]);
+    let ran = Ran::of(command.args(arguments));
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    ran.out
 }
 
 fn kubeconfig(cluster: Value, user: Value) -> String {

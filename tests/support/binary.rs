@@ -8,9 +8,13 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub const EKSTEP: &str = env!("CARGO_BIN_EXE_ekstep");
+
 pub struct User {
     folder: TempDir,
     pub env: Vec<(&'static str, String)>,
+    /// The binary that `command` runs, and the arguments that it always gets.
+    ekstep: (PathBuf, Vec<String>),
 }
 
 #[derive(Debug, serde::Deserialize)]
@@ -58,6 +62,7 @@ impl User {
         User {
             folder: TempDir::new().unwrap(),
             env: env.map(|(name, value)| (name, value.into())).into(),
+            ekstep: (EKSTEP.into(), Vec::new()),
         }
     }
 
@@ -78,6 +83,11 @@ impl User {
     pub fn set(&mut self, name: &'static str, value: &str) {
         self.env.retain(|(other, _)| *other != name);
         self.env.push((name, value.into()));
+    }
+
+    /// Makes every later command run `binary`, with `flags` at its end.
+    pub fn switch_to(&mut self, binary: impl Into<PathBuf>, flags: &str) {
+        self.ekstep = (binary.into(), flags.split_whitespace().map(String::from).collect());
     }
 
     pub fn endpoint(&self) -> &str {
@@ -109,8 +119,9 @@ impl User {
 
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_ekstep"));
-        command.args(line.split(' '));
+        let (binary, flags) = &self.ekstep;
+        let mut command = self.program(binary);
+        command.args(line.split(' ')).args(flags);
         command
     }
 

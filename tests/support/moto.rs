@@ -67,6 +67,11 @@ pub fn start_empty(user: &mut User) -> Running {
     serve(user, None)
 }
 
+/// The same with a cloud that is kept in one of the user's files, and begins with what that holds.
+pub fn start_stored(user: &mut User, file: &str) -> Running {
+    serve(user, Some(file))
+}
+
 /// The same with the cluster `demo`.
 pub fn start(user: &mut User) -> Running {
     let moto = start_empty(user);

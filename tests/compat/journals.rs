@@ -1,0 +1,150 @@
+//! The journals that a release recorded, with today's types and component.
+//!
+//! A later component may send other requests, so these tests ask what a recorded call meant, and
+//! not that each step is the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use ekstep_host::Subject;
+use ekstep_protocol::{Diff, Input, Reading};
+use serde::Deserialize;
+
+use super::cloud::Family;
+use super::frozen;
+use crate::support::binary::{Ran, User};
+use crate::support::*;
+
+/// A call that succeeded.
+pub struct Call {
+    name: String,
+    subject: Subject,
+    input: Value,
+    result: Value,
+}
+
+/// The text of a journal. A frozen one may be compressed, which makes it a fifteenth of the size.
+pub fn read(journal: &Path) -> String {
+    let ran = Ran::of(User::new().program("/bin/gzip").arg("-dcf").arg(journal));
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    ran.out
+}
+
+/// The calls of a journal, in the order that they began.
+pub fn calls(journal: &Path) -> Vec<Call> {
+    let lines: Vec<Value> =
+        read(journal).lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let with_result = |start: &Value| {
+        let end = lines.iter().find(|it| it["op"] == start["op"] && it["done"].is_object())?;
+        let part = |name: &str| start["subject"][name].as_str().unwrap_or_default().to_owned();
+        Some(Call {
+            name: start["call"].as_str()?.to_owned(),
+            subject: Subject {
+                kind: part("kind"),
+                stack: part("stack"),
+                stage: part("stage"),
+                id: part("id"),
+                instance_id: part("instanceId"),
+            },
+            input: start["input"].clone(),
+            result: end["done"].get("ok")?.clone(),
+        })
+    };
+    lines.iter().filter_map(with_result).collect()
+}
+
+/// The attributes that each resource had last.
+pub fn attributes_by_id(calls: &[Call]) -> BTreeMap<String, Value> {
+    let attributes = |call: &Call| {
+        let attributes = match call.name.as_str() {
+            "reconcile" => &call.result,
+            "read" => call.result.get("attributes")?,
+            _ => return None,
+        };
+        Some((call.subject.id.clone(), attributes.clone()))
+    };
+    calls.iter().filter_map(attributes).collect()
+}
+
+pub fn all() -> Vec<PathBuf> {
+    let of_families = Family::ALL.map(|family| format!("{}/journal.jsonl.gz", family.folder()));
+    of_families.iter().flat_map(|file| frozen(file)).chain(frozen("journal.jsonl")).collect()
+}
+
+fn recorded(name: &str) -> Vec<Call> {
+    let calls = all().into_iter().flat_map(|journal| calls(&journal));
+    let found: Vec<_> = calls.filter(|call| call.name == name).collect();
+    assert!(!found.is_empty(), "no journal holds a {name}");
+    found
+}
+
+#[test]
+fn they_hold_every_released_kind_outside_eks() {
+    let recorded: BTreeSet<_> =
+        recorded("reconcile").into_iter().map(|it| it.subject.kind).collect();
+    for file in frozen("surface.txt") {
+        let facts = super::read_facts(&file);
+        let kinds = facts.iter().filter_map(|fact| fact.strip_suffix(" props is object"));
+        let kinds: Vec<_> = kinds.filter(|kind| !kind.starts_with("AWS.EKS.")).collect();
+        assert!(kinds.len() >= 14 && kinds.iter().all(|it| recorded.contains(*it)), "{kinds:?}");
+    }
+}
+
+#[test]
+fn the_command_replays_each_as_far_as_it_is_the_same() {
+    for journal in all() {
+        let user = User::new();
+        user.write("run.jsonl", read(&journal));
+        let ran = user.run("replay run.jsonl --json");
+        let replay: Value = serde_json::from_str(&ran.out).expect(&ran.err);
+        assert!(replay["steps"].as_u64().unwrap() > 0 && replay["cut"] == false, "{replay}");
+    }
+}
+
+#[test]
+fn their_inputs_and_results_fit_the_protocols_types() {
+    for name in ["diff", "read", "preflight", "reconcile"] {
+        for call in recorded(name) {
+            Input::deserialize(&call.input).unwrap();
+        }
+    }
+    for call in recorded("diff") {
+        Diff::deserialize(&call.result).unwrap();
+    }
+    for call in recorded("read") {
+        Reading::deserialize(&call.result).unwrap();
+    }
+}
+
+#[test]
+fn props_are_normalised_as_they_were() {
+    let host = World::new().host;
+    for Call { subject, input, result, .. } in recorded("check") {
+        assert_eq!(host.check(&subject.kind, &input), Ok(result), "{}", subject.kind);
+    }
+}
+
+#[test]
+fn each_diff_has_the_same_action_and_all_its_members() {
+    let host = World::new().host;
+    for Call { subject, input, result, .. } in recorded("diff") {
+        let today = host.diff(&subject, &input).unwrap();
+        assert_eq!(today["action"], result["action"], "{}: {today:#}", subject.id);
+        // An older engine reads these without a default.
+        for (name, _) in result.as_object().unwrap().iter().filter(|(_, value)| !value.is_null()) {
+            assert!(today.get(name).is_some(), "the diff of {} lacks `{name}`", subject.id);
+        }
+    }
+}
+
+/// As under `terraform plan -refresh=false`, which passes stored attributes with their `$` members.
+#[test]
+fn stored_attributes_compare_as_unchanged_without_a_read() {
+    let host = World::new().host;
+    for Call { subject, input, result, .. } in recorded("reconcile") {
+        let props = &input["props"];
+        let input = json!({ "props": props, "olds": props, "attributes": result });
+        let diff = host.diff(&subject, &input).unwrap_or_else(|it| panic!("{}: {it}", subject.id));
+        assert_eq!(diff["action"], "noop", "{}: {diff:#}", subject.id);
+    }
+}
