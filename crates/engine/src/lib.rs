@@ -15,8 +15,6 @@ mod stack;
 mod workspace;
 
 pub use apply::{Outcome, Report};
-pub use ekstep_protocol::pointer::{field_name, segments};
-pub use ekstep_protocol::{has_unknown, is_unknown, unknown};
 pub use import::import;
 pub use kinds::{find_kind, is_kubernetes};
 pub use plan::{

@@ -1,7 +1,7 @@
 //! What the kinds share in listing their IAM permissions.
 
-use ekstep_resource::kind::Actions;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::resource::Actions;
 
 use crate::planned::{Input, Planned, name_rule};
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ekstep_protocol::{self as protocol, Members, Options, Upstream};
+use ekstep_protocol::{self as protocol, Options, Upstream};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -68,17 +68,6 @@ impl Untyped {
     /// The resources of a kind that this one depends on and that the plan is about to change.
     pub fn upstream<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Upstream> {
         self.upstream.iter().filter(move |resource| resource.kind == kind)
-    }
-
-    /// Puts values in place of the props' aliases.
-    pub fn pin(&mut self, resolved: &Members) {
-        for (pointer, value) in resolved {
-            for props in [&mut self.props, &mut self.filled] {
-                if let Some(alias) = props.pointer_mut(pointer) {
-                    alias.clone_from(value);
-                }
-            }
-        }
     }
 }
 

@@ -12,7 +12,6 @@ pub mod error;
 pub mod facts;
 pub mod input;
 pub mod json;
-#[allow(missing_docs)]
 pub mod kind;
 pub mod lifecycle;
 pub mod naming;

@@ -68,7 +68,7 @@ async fn run(
         return Err(Error::input("reconcile needs a `nonce`, or request tokens would repeat"));
     }
     let input = Untyped::new(subject, input);
-    let call = Call::new(io, verb, &input, nonce, kind.entry.timeouts);
+    let call = Call::new(io, verb, &input, nonce, kind.entry.meta().timeouts);
     let result = kind.run(&call, input).await;
     result.map_err(|error| {
         error.with(|details| {

@@ -43,11 +43,9 @@ pub const fn entries<const COUNT: usize>(families: Families) -> [Entry; COUNT] {
 /// both to [`Provider`].
 pub fn generate(families: Families) -> (String, Vec<(usize, usize)>) {
     let declared = || families.iter().copied().flatten();
-    let kinds = declared().map(|kind| (kind.entry.name.to_owned(), kind.describe())).collect();
-    let mut manifest = Manifest::new("ekstep", env!("CARGO_PKG_VERSION"), kinds);
-    if !declared().all(|kind| kind.entry.logic.gives_facts()) {
-        manifest.features.clear();
-    }
+    let kinds =
+        declared().map(|kind| (kind.entry.meta().name.to_owned(), kind.describe())).collect();
+    let manifest = Manifest::new("ekstep", env!("CARGO_PKG_VERSION"), kinds);
     let manifest = to_text(&to_json(&manifest));
     let place = |kind: &Declared| {
         let schema = (kind.props)().to_string();
@@ -89,9 +87,9 @@ impl Provider {
     }
 
     fn find(self, name: &str) -> Result<Loaded> {
-        let found = self.kinds.iter().zip(self.schemas).find(|(kind, _)| kind.name == name);
-        let (entry, &(start, end)) = found.ok_or_else(|| {
-            let advice = props::suggest(name, self.kinds.iter().map(|kind| kind.name));
+        let found = self.kinds.iter().zip(self.schemas).find(|(kind, _)| kind.meta().name == name);
+        let (&entry, &(start, end)) = found.ok_or_else(|| {
+            let advice = props::suggest(name, self.kinds.iter().map(|kind| kind.meta().name));
             Error::new(Code::UnknownKind, format!("there is no kind `{name}`; {advice}"))
         })?;
         Ok(Loaded { entry, schema: props::Schema(&self.manifest[start..end]) })

@@ -12,7 +12,6 @@ use crate::diff::{Diff, Fields};
 use crate::error::Result;
 use crate::facts::{Facts, Footprint};
 use crate::input::Input;
-use crate::kind::Actions;
 use crate::naming::NameRule;
 use crate::permissions::Permissions;
 use crate::place::Place;
@@ -122,6 +121,17 @@ pub struct Meta {
     pub timeouts: Timeouts,
     /// The requests that it may make.
     pub actions: Actions,
+}
+
+/// The IAM actions, or Kubernetes verbs, that a kind's requests may have.
+#[derive(Clone, Copy)]
+pub struct Actions {
+    /// Those that a plan needs.
+    pub read: &'static [&'static str],
+    /// The further ones that an apply needs.
+    pub write: &'static [&'static str],
+    /// The further ones that `list` needs.
+    pub list: &'static [&'static str],
 }
 
 /// How a resource gets its name.

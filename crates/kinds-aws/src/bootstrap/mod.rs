@@ -15,11 +15,10 @@ use ekstep_protocol::{Members, ObjectId};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Error, Result, to_json};
 use ekstep_resource::facts::{Facts, Footprint, Health};
-use ekstep_resource::kind::Actions;
 use ekstep_resource::operation::Verb;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::props::Problems;
-use ekstep_resource::resource::Meta;
+use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
 
 use self::model::{Attributes, Props, Service};

@@ -10,10 +10,9 @@ use ekstep_protocol::ObjectId;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
-use ekstep_resource::kind::Actions;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::props::Problems;
-use ekstep_resource::resource::Meta;
+use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
 
 pub(crate) use self::check::check_target_groups;

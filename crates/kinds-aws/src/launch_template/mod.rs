@@ -11,10 +11,9 @@ use ekstep_protocol::{Members, ObjectId, unknown};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
-use ekstep_resource::kind::Actions;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::props::Problems;
-use ekstep_resource::resource::Meta;
+use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
 
 pub(crate) use self::data::rollout_hash;

@@ -17,12 +17,13 @@ use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::{Code, Result};
 use ekstep_resource::facts::Facts;
 use ekstep_resource::input::Input;
-use ekstep_resource::kind::Actions;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use ekstep_resource::resource::{
+    Actions, Consistency, Declaration, Meta, Naming, Nesting, Resource,
+};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -13,12 +13,13 @@ use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::Facts;
 use ekstep_resource::input::Input;
-use ekstep_resource::kind::Actions;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use ekstep_resource::resource::{
+    Actions, Consistency, Declaration, Meta, Naming, Nesting, Resource,
+};
 
 use self::model::{Attributes, Props};
 use crate::collection::{self, Collection, EksKind, PathKey};

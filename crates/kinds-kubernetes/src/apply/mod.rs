@@ -21,12 +21,13 @@ use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
-use ekstep_resource::kind::Actions;
 use ekstep_resource::operation::Verb;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
-use ekstep_resource::resource::{Consistency, Declaration, Meta, Naming, Nesting, Resource};
+use ekstep_resource::resource::{
+    Actions, Consistency, Declaration, Meta, Naming, Nesting, Resource,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

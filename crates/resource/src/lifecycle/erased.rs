@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::pin::Pin;
 
 use ekstep_protocol::Members;
 use serde_json::Value;
@@ -12,11 +13,12 @@ use crate::diff::Diff;
 use crate::error::{Error, Result, to_json};
 use crate::facts::{Facts, Footprint};
 use crate::input::{Input, Untyped, parse};
-use crate::kind::Running;
 use crate::permissions::Permissions;
 use crate::place::Place;
 use crate::props::Problems;
 use crate::resource::{Declaration, Meta, Resource};
+
+type Running<'a, T = Value> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
 
 /// What one look at a resource showed.
 #[derive(Clone)]
