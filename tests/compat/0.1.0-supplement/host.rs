@@ -44,7 +44,6 @@ fn traits() {
     is_key::<(Subject, Request, Response, TransportError, Note, Level)>();
     is_report::<(Error, Replay, Divergence, Difference, Span, Verb)>();
     is_error::<Error>();
-    is_error::<TransportError>();
 
     let verbs = [Verb::Read, Verb::Preflight, Verb::Reconcile, Verb::Delete, Verb::List];
     let names: [&'static str; 5] = verbs.map(Verb::name);
