@@ -56,7 +56,8 @@ fn a_bucket_is_not_destroyed_around_retained_data() {
         }
         Twist::Pass
     });
-    assert!(lab.world.attempt(&stack, Goal::Apply).unwrap().unwrap().succeeded());
+    let report = lab.world.attempt(&stack, Goal::Apply).unwrap().unwrap();
+    assert!(report.succeeded(), "{report:#?}");
     assert_contains(lab.world.refusal(&stack, Goal::Destroy), &["`It` is retained"]);
 }
 

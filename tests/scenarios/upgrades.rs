@@ -51,7 +51,7 @@ fn pinned_versions_go_along() {
 }
 
 #[test]
-fn new_groups_and_other_changes_wait_for_the_last_stage() {
+fn new_groups_and_other_changes_wait_for_the_last_wave() {
     let world = guarded(&following("1.31"));
     let mut next = following("1.33");
     next["resources"]["New"] = inside(group(json!({ "version": "${C.version}" })));
@@ -233,4 +233,22 @@ fn an_upgrade_that_eks_finishes_between_the_plan_and_its_apply_is_carried_on() {
     assert!(report.as_ref().unwrap().succeeded(), "{report:#?}");
     assert_eq!(world.sent("UpdateClusterVersion"), [json!({ "version": "1.33" })]);
     assert_eq!(world.group()["version"], "1.33");
+}
+
+#[test]
+fn what_an_interrupted_replacement_left_stays_until_its_user_has_moved_on() {
+    let stack = |version, namespace| {
+        let mut stack = following(version);
+        stack["resources"]["Used"] = inside(identity(json!({ "namespace": namespace })));
+        let tags = json!({ "uses": "${Used.associationArn}" });
+        stack["resources"]["User"] = inside(entry(json!({ "tags": tags })));
+        stack
+    };
+    let world = World::with(&stack("1.31", "old"));
+    world.twist("CreatePodIdentityAssociation", 1, || Twist::Crash { delivered: true });
+    assert!(world.attempt(&stack("1.31", "new"), Goal::Apply).is_none());
+    world.apply(&stack("1.32", "new"));
+    let mut writes = world.writes();
+    writes.retain(|it| ["TagResource", "DeletePodIdentityAssociation"].contains(&it.as_str()));
+    assert_eq!(writes, ["TagResource", "DeletePodIdentityAssociation"]);
 }

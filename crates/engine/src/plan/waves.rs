@@ -112,7 +112,12 @@ impl Planner<'_> {
         props: Value,
         context: &Context,
     ) -> Result<Decision, Error> {
-        let decided = self.decide(resource, props, context).await;
+        let mut decided = self.decide(resource, props, context).await;
+        if let Ok(decision) = &mut decided
+            && context.role.is_interim()
+        {
+            self.postpone_removals(resource, decision);
+        }
         if context.role != Role::Follower {
             return decided;
         }
@@ -128,6 +133,23 @@ impl Planner<'_> {
                 }
                 Ok(decision)
             }
+        }
+    }
+
+    /// What uses an old instance may itself be postponed, so the instance stays until the last wave.
+    /// One that nothing uses goes now if it would otherwise fall behind, and hold up a later wave.
+    fn postpone_removals(&self, resource: &Resource, decision: &mut Decision) {
+        let is_used = || {
+            let snapshot = self.workspace.state.snapshot();
+            let mut stored = snapshot.resources.values().flatten();
+            !resource.dependents.is_empty()
+                || stored.any(|it| it.settings.depends_on.contains(&resource.id))
+        };
+        if decision.action != Action::Update || decision.removals.is_empty() {
+            return;
+        }
+        if !keeps_step(decision) || is_used() {
+            decision.removals.retain(Removal::is_broken);
         }
     }
 
@@ -192,8 +214,8 @@ fn keeps_step(decision: &Decision) -> bool {
     decision.declared.as_ref().is_some_and(|declared| declared.keeps_step)
 }
 
-/// Besides a version that must keep step, what a failure has left cannot wait either: it would
-/// fall behind, and hold up a later wave.
+/// Besides a version that must keep step, an instance that has failed cannot wait either: it would
+/// hold up a later wave.
 fn cannot_wait(decision: &Decision) -> bool {
     match decision.action {
         Action::Update => keeps_step(decision) || !decision.removals.is_empty(),
