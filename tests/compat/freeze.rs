@@ -66,18 +66,6 @@ fn outside_eks(cloud: &Cloud, folder: &Path) {
     user.ok("plan -f s.yaml --detailed-exitcode");
 }
 
-// TEMPORARY
-#[test]
-#[ignore = "once"]
-fn supplement() {
-    for family in Family::ALL {
-        let folder = root().join("tests/compat/0.1.0-supplement").join(family.folder());
-        let mut cloud = Cloud::fresh(family, &folder).unwrap();
-        cloud.user_mut().switch_to("/work/base/target/debug/ekstep", "");
-        outside_eks(&cloud, &folder);
-    }
-}
-
 fn terraform_state(terraform: &Terraform, release: &Path) {
     let addon = "resource \"ekstep_eks_addon\" \"cni\" {\ncluster_name = \"demo\"\naddon_name = \"vpc-cni\"\nconfiguration_values = { env = { WARM_IP_TARGET = \"5\" } }\n}\n";
     terraform

@@ -45,10 +45,10 @@ fn a_bucket_is_not_destroyed_around_retained_data() {
     );
     let stack =
         stack(json!({ "B": resource("S3.Bucket", json!({})), "It": guarded(data, "retain") }));
-    // The bucket's policy refuses moto's plain HTTP, so moto is told to forget it for a moment.
+    // The bucket's policy refuses moto's plain HTTP, so moto is told to forget it.
     let url = lab.user.endpoint().to_owned();
     lab.world.intercept(move |call, _| {
-        if call.action == "PutObject" {
+        if call.action.contains("Object") {
             let mut forget = call.request.clone();
             forget.method = "DELETE".into();
             forget.path = "/?policy".into();

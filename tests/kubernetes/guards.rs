@@ -35,7 +35,7 @@ impl ApiServer {
         self.user.write("s.yaml", in_cluster(resources).to_string());
         let ran = self.user.run(&format!("{command} -f s.yaml --yes --json --time-scale 10"));
         let result: Value = serde_json::from_str(&ran.out).unwrap();
-        assert_eq!(result["errors"][0]["error"]["code"], "protected", "{ran:?}");
+        assert_eq!(result["errors"][0]["code"], "protected", "{ran:?}");
         assert!(before.is_object());
         assert_eq!(self.get(&path(kept)), before);
     }

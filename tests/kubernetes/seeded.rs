@@ -111,7 +111,7 @@ fn run(server: &ApiServer, seed: u64) -> Seen {
         if result["outcomes"].is_null() {
             assert_eq!(after, before, "a refused run changed something; {story}");
             assert!(step > 0, "{story}");
-            seen.refusals += usize::from(result["errors"][0]["error"]["code"] == "protected");
+            seen.refusals += usize::from(result["errors"][0]["code"] == "protected");
             continue;
         }
         if ran.code != 0 {

@@ -24,6 +24,9 @@ fn it_imports_nothing() {
 
 #[test]
 fn it_stays_small() {
+    if option_env!("EKSTEP_QUICK").is_some() {
+        return eprintln!("SKIPPED: the limit is that of the optimised component");
+    }
     assert!(COMPONENT.len() < 4 << 20, "{} bytes", COMPONENT.len());
 }
 

@@ -4,6 +4,7 @@ use ekstep_resource::facts::{Facts, Health, Identity, Marks};
 
 use super::{Job, Mode, Survey, Want};
 use crate::cluster::Live;
+use crate::cluster::body::Body;
 
 /// The API server refuses to delete these.
 const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
@@ -32,7 +33,7 @@ impl Job<'_> {
             footprint: super::footprint::of_survey(seen, &wants, &owned),
             health: self.health(seen, &owned),
             undeletable: owned.iter().find_map(|live| why_permanent(live)),
-            loss: loss(&applied).into(),
+            loss: loss(&applied, &owned).into(),
         }
     }
 
@@ -78,9 +79,14 @@ fn why_permanent(live: &Live) -> Option<String> {
         .then(|| format!("Kubernetes never deletes the namespace {name}, so retain it"))
 }
 
-fn loss(applied: &[Want]) -> &'static str {
+fn loss(applied: &[Want], owned: &[&Live]) -> &'static str {
     let has = |mode| applied.iter().any(|want| want.mode == mode);
-    if has(Mode::Own) {
+    let owns = |is_it: fn(&Live) -> bool| owned.iter().any(|live| is_it(live));
+    if owns(|live| live.reference().is_built_in("Namespace")) {
+        "every object in the namespace is deleted too, whoever made it"
+    } else if owns(|live| matches!(live.body(), Body::Definition(_))) {
+        "every object of the kind that it defines is deleted too, whoever made it"
+    } else if has(Mode::Own) {
         "what it created is deleted from the cluster"
     } else if has(Mode::Patch) || has(Mode::Merge) {
         "only what it set is removed, and the object stays"
