@@ -102,6 +102,14 @@ fn the_command_replays_each_as_far_as_it_is_the_same() {
 }
 
 #[test]
+fn the_node_groups_journal_replays_to_its_end() {
+    for journal in frozen("journal.jsonl") {
+        let replay = User::new().json(&format!("replay {}", journal.display()));
+        assert_eq!(replay["divergence"], Value::Null);
+    }
+}
+
+#[test]
 fn their_inputs_and_results_fit_the_protocols_types() {
     for name in ["diff", "read", "preflight", "reconcile"] {
         for call in recorded(name) {

@@ -104,6 +104,12 @@ fn deletion_protection_keeps_the_nodes_after_an_upgrade_from_outside(pairing: Pa
     assert_eq!(count(&user, NODEGROUP), 1);
 }
 
+fn a_plan_warns_that_its_guards_are_weaker(pairing: Pairing) {
+    let user = pairing.user();
+    user.write("s.yaml", only(with(group(json!({})), json!({ "protect": true }))).to_string());
+    assert_contains(user.ok("plan -f s.yaml --simulate"), &["the component is too old"]);
+}
+
 fn what_another_stack_adopted_stays(pairing: Pairing) {
     let user = pairing.user();
     let ours = workers(json!({ "nodegroupName": "web" }));
@@ -179,6 +185,7 @@ tests! {
     a_node_group_is_replaced_at_its_size,
     deletion_protection_keeps_the_nodes,
     deletion_protection_keeps_the_nodes_after_an_upgrade_from_outside,
+    a_plan_warns_that_its_guards_are_weaker,
     what_another_stack_adopted_stays,
     the_aws_kinds_are_created_updated_and_destroyed,
     the_kubernetes_kinds_are_created_updated_and_destroyed,

@@ -119,3 +119,41 @@ fn a_scaling_groups_deletion_protection_stops_a_destroy() {
     lab.world.twist("DescribeAutoScalingGroups", 1, move || Twist::Edit(protect));
     assert_contains(lab.world.refusal(&stack, Goal::Destroy), &["prevent-all-deletion"]);
 }
+
+#[test]
+fn a_template_is_not_deleted_first_under_a_protected_group() {
+    let lab = Lab::new();
+    let stack = |name: &str| {
+        let template = delete_first(template(json!({ "name": name })));
+        on_a_network(json!({ "T": template, "It": guarded(idle_group(), "protect") }))
+    };
+    lab.apply(&stack("one"));
+    assert_contains(lab.world.refusal(&stack("two"), Goal::Apply), &["`It` is protected"]);
+}
+
+#[test]
+fn what_a_retained_cluster_or_node_group_is_built_on_is_not_destroyed() {
+    let lab = Lab::new();
+    let vpc = json!({ "subnetIds": "${Net.publicSubnetIds}", "securityGroupIds": ["${Groups.groupIds.a}"] });
+    let nodes = json!({ "subnets": "${Net.publicSubnetIds}", "launchTemplate": { "id": "${T.launchTemplateId}" } });
+    let stack = on_a_network(json!({
+        "Groups": resource("EC2.SecurityGroups", json!({ "vpcId": "${Net.vpcId}", "groups": { "a": {} } })),
+        "T": template(json!({})),
+        "C": cluster(json!({ "resourcesVpcConfig": vpc })),
+        "G": inside(group(nodes)),
+    }));
+    let report = lab.world.attempt(&stack, Goal::Apply).unwrap().unwrap();
+    assert!(report.succeeded(), "{report:#?}");
+    for (doomed, user) in [("Net", "C"), ("Groups", "C"), ("T", "G")] {
+        let mut stack = stack.clone();
+        for (id, resource) in stack["resources"].as_object_mut().unwrap() {
+            // Whatever else lives in the network goes with it, so that only `user` can object.
+            let goes =
+                id == doomed || (doomed == "Net" && id == "Groups") || (id == "G" && user == "C");
+            resource["retain"] = (!goes).into();
+        }
+        let refusals = lab.world.attempt(&stack, Goal::Destroy).unwrap().unwrap_err();
+        let refusal = refusals.iter().find(|it| it.id.as_deref() == Some(doomed)).unwrap();
+        assert_contains(&refusal.error, &[&format!("`{user}` is retained, but would be lost")]);
+    }
+}

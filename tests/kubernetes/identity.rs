@@ -141,3 +141,20 @@ fn a_new_resource_says_what_it_may_delete_and_which_cluster_holds_it() {
     }
     assert!(diff("AwsAuth", json!({}))["deletes"].is_null());
 }
+
+pub fn an_old_id_is_forgotten_after_a_run_that_failed_half_way(server: &ApiServer) {
+    let absent = in_mode("absent", object(bare(&config_map("default", "unwanted"))));
+    let labels = json!({ "metadata": { "labels": { "not valid": "!" } } });
+    let failing = object(with(config_map("default", "failing"), labels));
+    server.apply(json!({ "Old": absent }));
+    let half_way =
+        json!({ "New": absent, "Failing": with(failing, json!({ "dependsOn": "New" })) });
+    server.user.write("s.yaml", in_cluster(half_way).to_string());
+    assert_contains(
+        server.user.fails("apply -f s.yaml --yes --time-scale 10"),
+        &["`Failing` did not finish"],
+    );
+    server.apply(json!({ "New": absent }));
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+    server.destroy();
+}

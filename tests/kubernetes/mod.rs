@@ -78,6 +78,7 @@ fn scenarios() {
     reconcilers::aws_auth_keeps_the_entries_of_others(&server);
     identity::kinds_of_one_name_in_two_groups_are_two_objects(&server);
     identity::what_another_stack_adopted_is_left_alone(&server);
+    identity::an_old_id_is_forgotten_after_a_run_that_failed_half_way(&server);
     identity::read_and_diff_name_the_same_objects(&server);
     secrets::an_object_never_carries_the_values_of_a_secret(&server);
     connections::every_way_to_log_in(&server);

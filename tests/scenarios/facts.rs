@@ -37,12 +37,16 @@ fn every_kind_says_what_it_is_whose_it_is_and_what_holds_it() {
         let kind = resource["type"].as_str().unwrap();
         let mut facts = facts(&world, &resource, &attributes);
         assert!(facts.as_object_mut().unwrap().remove("loss").unwrap().is_string());
+        let mut containers = Vec::from_iter((kind != CLUSTER).then_some("AWS.EKS.Cluster demo"));
+        if [CLUSTER, NODEGROUP, PROFILE].contains(&kind) {
+            containers.extend(["EC2 subnet-0a", "EC2 subnet-0b"]);
+        }
         let expected = json!({
             "identity": attributes[arn],
             "owner": { "stack": "shop", "stage": "dev", "id": "It" },
             "claim": "ours",
             "objects": [format!("{kind} {address}")],
-            "containers": Vec::from_iter((kind != CLUSTER).then_some("AWS.EKS.Cluster demo")),
+            "containers": containers,
             "health": "healthy",
             "undeletable": null,
         });

@@ -144,3 +144,15 @@ fn a_name_that_turns_out_to_be_another_resources_is_refused() {
     );
     assert_eq!(world.writes(), ["TagResource"]);
 }
+
+#[test]
+fn a_protected_add_on_does_not_give_up_a_pod_identity() {
+    let cni = |associations: Value| {
+        let addon = addon("vpc-cni", json!({ "podIdentityAssociations": associations }));
+        only(with(addon, json!({ "protect": true })))
+    };
+    let identity = |role: &str| json!([{ "serviceAccount": "aws-node", "roleArn": role }]);
+    let world = World::with(&cni(identity(ROLE)));
+    assert_contains(world.refusal(&cni(json!([])), Goal::Apply), &["demo/vpc-cni/aws-node"]);
+    world.apply(&cni(identity(&format!("{ROLE}2"))));
+}

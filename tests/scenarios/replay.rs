@@ -15,12 +15,10 @@ fn recorded() -> (User, String) {
 fn a_run_replays_without_credentials_and_shows_its_timeline() {
     let (mut user, journal) = recorded();
     user.env.retain(|(name, _)| !name.contains("KEY"));
-    assert!(
-        journal.starts_with(&format!(
-            r#"{{"journal":1,"component":"{}"}}"#,
-            world::COMPONENT.digest()
-        ))
-    );
+    assert!(journal.starts_with(&format!(
+        r#"{{"journal":1,"component":"{}","features":["facts"]}}"#,
+        world::COMPONENT.digest()
+    )));
     let ran = user.run("replay j.jsonl --timeline");
     assert_eq!((ran.code, &*ran.err), (0, ""));
     assert_contains(

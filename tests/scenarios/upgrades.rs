@@ -252,3 +252,26 @@ fn what_an_interrupted_replacement_left_stays_until_its_user_has_moved_on() {
     writes.retain(|it| ["TagResource", "DeletePodIdentityAssociation"].contains(&it.as_str()));
     assert_eq!(writes, ["TagResource", "DeletePodIdentityAssociation"]);
 }
+
+#[test]
+fn a_resource_that_is_refused_between_waves_is_not_changed_by_the_older_plan() {
+    let stack = |version, disk_size| {
+        let mut stack = following(version);
+        stack["resources"]["Elsewhere"] = group(json!({ "diskSize": disk_size }));
+        stack
+    };
+    let world = World::with(&stack("1.31", 20));
+    let elsewhere = world.groups().into_iter().find(|it| it["clusterName"] == "demo").unwrap();
+    world.intercept(move |call, cloud| {
+        if call.action == "UpdateClusterVersion" {
+            cloud.force_tag(
+                elsewhere["nodegroupArn"].as_str().unwrap(),
+                "ekstep::stack",
+                Some("theirs"),
+            );
+        }
+        Twist::Pass
+    });
+    assert_eq!(world.failure(&stack("1.33", 40), Goal::Apply).code, "unowned");
+    assert_eq!(world.sent("CreateNodegroup"), [Value::Null; 0]);
+}

@@ -151,13 +151,6 @@ impl<K: Planned> Resource for ByPlan<K> {
         if matches!(facts.identity, Identity::Lost(_)) {
             facts.health = Health::Deleting;
         }
-        // What an update takes out of a container is not lost with it. What is replaced, or
-        // is only read in order to be deleted, stays where it is.
-        let left = K::moves_out_of(input, stored);
-        if !left.is_empty() && !input.json.options.facts_only && is_updated_in_place(input, stored)
-        {
-            facts.footprint.containers.retain(|container| !left.contains(container));
-        }
         facts
     }
 
@@ -175,6 +168,7 @@ impl<K: Planned> Resource for ByPlan<K> {
             diff.replace(&pointer::child("", K::MAIN_ID), "deleted", "a new one");
         }
         compare(input, stored, diff);
+        diff.leaves = stored.map(|it| K::moves_out_of(input, it)).unwrap_or_default();
         if input.json.unknown.iter().any(|path| !pointer::is_within(path, "/tags")) {
             diff.unsettle_all();
         }
@@ -222,10 +216,4 @@ fn compare<K: Planned>(input: &Input<K>, stored: Option<&Stored<K>>, diff: &mut 
     let name = stored.map_or("", |record| &record.name);
     let tags = &K::named(&input.props).tags;
     K::converge(&mut Plan::new(name, &input.json, tags, &Progress::default(), diff), input, seen);
-}
-
-fn is_updated_in_place<K: Planned>(input: &Input<K>, stored: &Stored<K>) -> bool {
-    let mut diff = Diff::new(&input.json.unknown);
-    compare(input, Some(stored), &mut diff);
-    !diff.replaces() && K::named(&input.props).name.as_ref().is_none_or(|it| *it == stored.name)
 }

@@ -9,6 +9,7 @@ use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::resource::{Naming, Nesting, Resource};
 use serde_json::Value;
 
+use crate::foundations::Foundation;
 use crate::object::{Object, Summary};
 
 /// What a kind adds to [`Resource`] to be found, created, updated and deleted in the way of EKS.
@@ -16,6 +17,14 @@ pub(crate) trait EksKind: Resource<Observed = Object<Self>> {
     const COLLECTION: Collection;
 
     fn summary(attributes: &Self::Attributes) -> Summary<'_>;
+
+    /// The props that name what it is built on.
+    fn foundations<'a>(
+        _input: &'a Input<Self>,
+        _observed: Option<&'a Self::Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        Vec::new()
+    }
 
     /// The attributes of a described object, unless it lacks one that is required.
     fn decode(body: Value) -> Option<Self::Attributes> {

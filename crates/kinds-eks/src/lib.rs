@@ -11,6 +11,7 @@ mod create;
 mod delete;
 mod fargate;
 mod find;
+mod foundations;
 mod issues;
 mod nodegroup;
 mod object;

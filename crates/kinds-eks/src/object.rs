@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::collection::EksKind;
+use crate::foundations;
 use crate::issues::Issues;
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
@@ -122,10 +123,12 @@ pub(crate) fn facts<K: EksKind>(
     Removal { undeletable, loss }: Removal,
 ) -> Facts {
     let Summary { arn, status, tags, .. } = K::summary(attributes);
+    let mut footprint = input.footprint();
+    footprint.containers.extend(foundations::observed(input, attributes));
     Facts {
         identity: Identity::Id(arn.into()),
         marks: Marks::Tags(tags.clone()),
-        footprint: input.footprint(),
+        footprint,
         health: status.health::<K>(),
         undeletable,
         loss,
@@ -136,6 +139,7 @@ pub(crate) fn facts<K: EksKind>(
 pub(crate) fn diff<K: EksKind>(input: &Input<K>, diff: &mut Diff) {
     let Some(observed) = &input.attributes else { return };
     let Summary { status, tags, .. } = K::summary(observed);
+    diff.leaves = foundations::left(input, observed);
     // A name that is not yet known, such as the ARN of a role that is being replaced, will most
     // likely be a new one. The plan judges again once it is known.
     diff.same_name &= K::META.name_in(&input.json.props).is_some();

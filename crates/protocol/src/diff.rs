@@ -35,6 +35,10 @@ pub struct Diff {
     /// The objects that it will live in, as far as the props tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub containers: Vec<ObjectId>,
+    /// Those of the `containers` in its facts that an update takes it out of. They may be deleted
+    /// once the update is done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaves: Vec<ObjectId>,
     /// The objects that `reconcile` would delete for good, although the action is no replacement.
     /// An engine guards each as it guards a `delete`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -52,12 +52,19 @@ impl Manifest {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Feature {
-    /// `read` gives `facts`, and `diff` gives `objects`, `containers` and `deletes`.
+    /// `read` gives `facts`, and `diff` gives `objects`, `containers`, `leaves`, `deletes` and
+    /// `mayConflict`.
     Facts,
     /// A feature of a later component, which this host does not use.
     #[serde(other)]
     #[schemars(skip)]
     Unknown,
+}
+
+impl Feature {
+    /// The members that [`Feature::Facts`] adds to the results of `read` and `diff`.
+    pub const MEMBERS_OF_FACTS: [&str; 6] =
+        ["containers", "deletes", "facts", "leaves", "mayConflict", "objects"];
 }
 
 /// One kind of resource.

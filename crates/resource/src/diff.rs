@@ -52,6 +52,8 @@ pub struct Diff {
     pub objects: Vec<ObjectId>,
     /// The objects that it will live in.
     pub containers: Vec<ObjectId>,
+    /// The containers that the props take it out of.
+    pub leaves: Vec<ObjectId>,
     /// The objects that `reconcile` would delete for good, although this is no replacement.
     pub deletes: Vec<ObjectId>,
     /// Another resource may be in its way, and `preflight` then fails with `conflict`.
@@ -86,6 +88,7 @@ impl Diff {
             parent: None,
             objects: Vec::new(),
             containers: Vec::new(),
+            leaves: Vec::new(),
             deletes: Vec::new(),
             may_conflict: false,
             waves: Vec::new(),
@@ -229,6 +232,9 @@ impl Diff {
             .partition(|(name, value)| observed[name] == *value);
         let mut attributes = self.predict(action, fields, &props, observed);
         attributes.extend(staying);
+        if !matches!(action, Action::Update | Action::MayReplace) {
+            self.leaves.clear();
+        }
         self.problems.finish()?;
         Ok(protocol::Diff {
             action,
@@ -240,6 +246,7 @@ impl Diff {
             parent: self.parent,
             objects: self.objects,
             containers: self.containers,
+            leaves: self.leaves,
             deletes: self.deletes,
             may_conflict: self.may_conflict,
             waves: self.waves,

@@ -46,7 +46,11 @@ impl Journal {
     /// Starts a journal of `component`. Each line is written and flushed as it happens.
     pub fn new(out: impl Write + Send + 'static, component: &Component) -> Result<Self, Error> {
         let journal = Journal { out: Mutex::new(Box::new(out)), calls: AtomicU64::new(0) };
-        journal.write(&json!({ "journal": FORMAT, "component": component.digest() }))?;
+        let mut header = json!({ "journal": FORMAT, "component": component.digest() });
+        if let Some(features) = component.manifest()?.get("features") {
+            header["features"] = features.clone();
+        }
+        journal.write(&header)?;
         Ok(journal)
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::{BufRead, Read};
 
-use serde::Serialize;
+use ekstep_protocol::Feature;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wasmtime::component::ResourceAny;
 
@@ -60,14 +61,21 @@ struct Player<'a> {
     component: &'a Component,
     pure: Option<Instance>,
     open: HashMap<u64, Open>,
+    /// The features of the component that made the journal.
+    features: Vec<Feature>,
     replay: Replay,
 }
 
 impl Replay {
     /// Replays `journal` against `component`, which need not be the build that recorded it.
     pub fn run(component: &Component, mut journal: impl BufRead) -> Result<Self, Error> {
-        let mut player =
-            Player { component, pure: None, open: HashMap::new(), replay: Replay::default() };
+        let mut player = Player {
+            component,
+            pure: None,
+            open: HashMap::new(),
+            features: Vec::new(),
+            replay: Replay::default(),
+        };
         let mut bytes = Vec::new();
         for line in 1.. {
             let bad = |why: &str| {
@@ -83,7 +91,12 @@ impl Replay {
             let text = bytes.trim_ascii();
             match format::parse_line(text) {
                 entry if line == 1 => {
-                    player.replay.recorded_with = header(&entry.unwrap_or(Value::Null))?
+                    let entry = entry.unwrap_or(Value::Null);
+                    player.replay.recorded_with = header(&entry)?;
+                    if let Some(features) = entry.get("features") {
+                        player.features = Vec::deserialize(features)
+                            .map_err(|error| bad(&format!("has bad features: {error}")))?;
+                    }
                 }
                 Ok(entry) => player
                     .play(line, &entry)?
@@ -193,11 +206,20 @@ impl Player<'_> {
         for key in ["http", "sleep", "done", "notes"] {
             compare(key, recorded.get(key), replayed.get(key), &mut place.differences);
         }
+        if !self.features.contains(&Feature::Facts) {
+            place.differences.retain(|difference| !is_a_new_fact(difference));
+        }
         if !place.differences.is_empty() {
             self.replay.steps = self.replay.steps.saturating_sub(1);
             self.replay.divergence = Some(place);
         }
     }
+}
+
+/// A result that says more than an older component could is not another decision.
+fn is_a_new_fact(Difference { field, recorded, .. }: &Difference) -> bool {
+    let member = field.strip_prefix("done.ok.");
+    recorded.is_none() && member.is_some_and(|it| Feature::MEMBERS_OF_FACTS.contains(&it))
 }
 
 impl fmt::Display for Divergence {

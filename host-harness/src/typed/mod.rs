@@ -85,7 +85,8 @@ impl Client {
         self.manifest.kinds.get(name).ok_or_else(unknown)
     }
 
-    fn gives_facts(&self) -> bool {
+    /// Whether the component reports facts itself. For that of 0.1.0, this client infers some.
+    pub fn gives_facts(&self) -> bool {
         self.manifest.features.contains(&Feature::Facts)
     }
 

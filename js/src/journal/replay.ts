@@ -1,5 +1,6 @@
 // Feeds a journal's inputs to the component, and compares what comes out.
 
+import type { Protocol } from "../../generated/protocol.js";
 import { attempt, Operation, VERBS } from "../component.js";
 import { EkstepError, messageOf } from "../error.js";
 import { requireObject, requireText, subjectFrom } from "../input.js";
@@ -7,6 +8,14 @@ import { compare, type Difference } from "./compare.js";
 import * as format from "./format.js";
 
 const FORMAT = 1;
+
+/** What the feature `facts` adds to a result. Saying more than an older component could is no change. */
+const FIELDS_OF_FACTS = (
+  ["containers", "deletes", "facts", "leaves", "mayConflict", "objects"] satisfies (
+    | keyof Protocol["Diff"]
+    | keyof Protocol["Reading"]
+  )[]
+).map((member) => `done.ok.${member}`);
 
 /** A step that came out differently. */
 export interface Divergence {
@@ -78,14 +87,16 @@ class Player {
   }
 }
 
-function readHeader(line: string): string {
-  let journal: unknown, component: unknown;
+function readHeader(line: string): { component: string; hasFacts: boolean } {
+  let journal: unknown, component: unknown, features: unknown;
   try {
-    ({ journal, component } = JSON.parse(line) as format.Entry);
+    ({ journal, component, features } = JSON.parse(line) as format.Entry);
   } catch {
     // The same as any other first line that is no header.
   }
-  if (journal === FORMAT && typeof component === "string") return component;
+  if (journal === FORMAT && typeof component === "string") {
+    return { component, hasFacts: Array.isArray(features) && features.includes("facts") };
+  }
   throw new EkstepError(
     "bad-journal",
     typeof journal === "number" && journal !== FORMAT
@@ -101,8 +112,9 @@ export function replay(journal: string | Uint8Array): Replay {
       ? new TextDecoder().decode(journal)
       : requireText("a journal", journal);
   const [header = "", ...lines] = text.split("\n").map((line) => line.trim());
+  const { component, hasFacts } = readHeader(header);
   const found: Replay = {
-    recordedWith: readHeader(header),
+    recordedWith: component,
     steps: 0,
     cut: false,
     divergence: null,
@@ -126,7 +138,7 @@ export function replay(journal: string | Uint8Array): Replay {
       const { replayed, ...place } = played;
       const differences = ["http", "sleep", "done", "notes"].flatMap((key) =>
         compare(key, entry[key], replayed[key]),
-      );
+      ).filter(({ field }) => hasFacts || !FIELDS_OF_FACTS.includes(field));
       if (differences.length > 0) return { ...found, divergence: { line, ...place, differences } };
       found.steps += 1;
     }

@@ -10,6 +10,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::{Halt, Outcome};
 use crate::guards::{Consent, Guarded};
+use crate::plan::Work;
 use crate::schedule::Schedule;
 use crate::{Action, Decision, Event, Graph, Operation, Refusal, Task, Workspace};
 
@@ -61,8 +62,15 @@ impl<'a> Run<'a> {
         decisions: Vec<Decision>,
         consent: &'a Consent,
     ) -> Result<Self, Vec<Refusal>> {
-        let (applied, began_ms, reported) = Default::default();
-        let progress = Progress { plan: Guarded::judge(decisions)?, applied, began_ms, reported };
+        let is_applied = |decision: &&Decision| {
+            decision.is_idle() && decision.declared.iter().all(|it| it.work == Work::Nothing)
+        };
+        let progress = Progress {
+            applied: decisions.iter().filter(is_applied).map(|it| it.id.clone()).collect(),
+            plan: Guarded::judge(decisions)?,
+            began_ms: HashMap::new(),
+            reported: HashSet::new(),
+        };
         Ok(Run { workspace, consent, progress: Mutex::new(progress) })
     }
 
@@ -109,16 +117,20 @@ impl<'a> Run<'a> {
         self.progress.into_inner().unwrap_or_else(PoisonError::into_inner).plan.into_decisions()
     }
 
-    /// After an upgrade has halted, its leaders count as having failed already.
+    /// After an upgrade has halted, its leaders count as having failed already. So does a resource
+    /// that was refused meanwhile, because the plan's facts about it are no longer true.
     fn initial_blockers(&self, graph: &Graph, halt: Option<Halt>) -> Vec<Option<Blocker>> {
         let Some(Halt { leaders, blocker, reported }) = halt else {
             return vec![None; graph.operations.len()];
         };
         let mut progress = self.progress();
         progress.reported.extend(reported);
-        let is_leader = |resource: usize| leaders.contains(&progress.plan.decisions()[resource].id);
+        let has_failed = |resource: usize| {
+            let id = &progress.plan.decisions()[resource].id;
+            leaders.contains(id) || progress.reported.contains(id)
+        };
         let halted =
-            |operation| resource_of(operation).is_some_and(is_leader).then(|| blocker.clone());
+            |operation| resource_of(operation).is_some_and(has_failed).then(|| blocker.clone());
         graph.operations.iter().copied().map(halted).collect()
     }
 

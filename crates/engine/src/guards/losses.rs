@@ -42,7 +42,10 @@ pub(super) fn lost(decision: &Decision) -> impl Iterator<Item = ObjectId> {
 
 /// The objects that any instance of a resource consists of or lives in.
 pub(super) fn stakes(decision: &Decision) -> impl Iterator<Item = ObjectId> {
-    let declared = decision.declared.iter().flat_map(|it| it.objects.iter().chain(&it.containers));
+    let declared = decision
+        .declared
+        .iter()
+        .flat_map(|it| it.objects.iter().chain(&it.containers).chain(&it.leaves));
     let old = decision.removals.iter().chain(decision.handovers.iter().map(|it| &it.removal));
     declared.chain(old.flat_map(|it| it.facts.objects.iter().chain(&it.facts.containers))).cloned()
 }
@@ -153,7 +156,10 @@ fn spare_what_is_left_in_the_cloud(loss: &Loss, other: &Decision) -> Result<(), 
 fn spare_what_is_declared(loss: &Loss, other: &Decision, declared: &Declared) -> Result<(), Error> {
     let is_hit =
         declared.objects.contains(loss.object) || declared.containers.contains(loss.object);
-    if !declared.exists || !is_hit {
+    let when = loss.removal.map(|removal| removal.when);
+    // What is deleted first goes before the update that would take the resource out of it.
+    let leaves_too_late = declared.leaves.contains(loss.object) && when == Some(When::Before);
+    if !declared.exists || !(is_hit || leaves_too_late) {
         return Ok(());
     }
     if declared.protect {
@@ -163,9 +169,12 @@ fn spare_what_is_declared(loss: &Loss, other: &Decision, declared: &Declared) ->
     if declared.retain {
         return Err(lost_with(loss, other, "retained").with_hint("retain both, or neither"));
     }
+    // `deleteBeforeReplace` consents to a gap for whatever is not guarded.
+    if leaves_too_late {
+        return Ok(());
+    }
     // It may yet move out in time. It is judged again once its values are known.
-    let goes_last = loss.removal.is_some_and(|removal| removal.when == When::After);
-    if other.action == Action::MayReplace && goes_last {
+    if other.action == Action::MayReplace && when == Some(When::After) {
         return Ok(());
     }
     Err(still_in_use(loss, other))

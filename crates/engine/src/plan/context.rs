@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ekstep_protocol::{self as protocol, Facts, Input, ObjectId};
+use ekstep_protocol::{self as protocol, Input, ObjectId};
 
 use super::{Action, Decision, Role};
 
@@ -74,10 +74,10 @@ impl Context {
         self.upstream.iter().any(|it| it.is_container)
     }
 
-    /// Whether an instance lives in something that is deleted first, and so goes with it.
-    pub fn evicts(&self, facts: &Facts) -> bool {
+    /// Whether one of these containers is deleted first, so that what lives in it goes too.
+    pub fn evicts(&self, containers: &[ObjectId]) -> bool {
         let mut deleted = self.upstream.iter().flat_map(|it| &it.deleted_first);
-        deleted.any(|object| facts.containers.contains(object))
+        deleted.any(|object| containers.contains(object))
     }
 
     pub fn add_to(&self, input: &mut Input) {

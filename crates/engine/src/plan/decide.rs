@@ -56,8 +56,11 @@ impl Planner<'_> {
             declared.recheck = Recheck::IfPropsDiffer(given);
         }
 
-        // What lives in a container that is deleted first goes with it, and is made again.
-        let can_stay = |it: &Candidate| it.fits() && !context.evicts(&it.found.facts);
+        // What lives in a container that is deleted first goes with it, and is made again. A
+        // cluster is replaced only with consent in its props, so for that the guards refuse instead.
+        let is_evictable = !self.client.kind(&resource.kind)?.container;
+        let is_evicted = |it: &Candidate| is_evictable && context.evicts(&it.lasting_containers());
+        let can_stay = |it: &Candidate| it.fits() && !is_evicted(it);
         let current = candidates.iter().position(can_stay).map(|index| candidates.remove(index));
         if current.is_some() {
             for taken in candidates.extract_if(.., |it| it.found.facts.claim == Claim::Taken) {
@@ -165,7 +168,8 @@ impl Draft<'_> {
         }
         declared.exists = true;
         declared.objects = union(facts.objects, diff.objects);
-        declared.containers = facts.containers;
+        (declared.leaves, declared.containers) =
+            facts.containers.into_iter().partition(|object| diff.leaves.contains(object));
         declared.deletes = diff.deletes;
         declared.waves = diff.waves;
         declared.keeps_step = diff.keeps_step;
@@ -220,7 +224,7 @@ impl Draft<'_> {
 
         for (index, Candidate { found, diff }) in old.into_iter().enumerate() {
             let is_main = index == serving.unwrap_or(0);
-            let is_evicted = context.evicts(&found.facts);
+            let is_evicted = context.evicts(&found.facts.containers);
             let has_the_name = diff.as_ref().is_some_and(|diff| diff.same_name);
             if is_main {
                 describe_replacement(&found, diff, decision);

@@ -134,6 +134,8 @@ pub(crate) struct Declared {
     pub objects: Vec<ObjectId>,
     /// The objects that it lives in, or will.
     pub containers: Vec<ObjectId>,
+    /// The objects that it lives in only until its update is done. `containers` lacks these.
+    pub leaves: Vec<ObjectId>,
     /// The objects that its create or update deletes.
     pub deletes: Vec<ObjectId>,
     /// The props that its update passes through, one set to a wave.
@@ -276,6 +278,7 @@ impl Declared {
             exists: false,
             objects: Vec::new(),
             containers: Vec::new(),
+            leaves: Vec::new(),
             deletes: Vec::new(),
             waves: Vec::new(),
             keeps_step: false,

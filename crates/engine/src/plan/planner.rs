@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 
 use super::context::Influence;
-use super::{Context, Decision, Goal, Graph, Plan, Refusal, Role, Wave};
+use super::{Action, Context, Decision, Goal, Graph, Plan, Refusal, Role, Wave, When};
 use crate::Workspace;
 use crate::guards::Guarded;
 use crate::schedule::Schedule;
@@ -70,7 +70,9 @@ impl<'a> Planner<'a> {
         if !refusals.is_empty() {
             return Err(refusals);
         }
-        let decisions = Guarded::judge(decisions.into_iter().flatten().collect())?.into_decisions();
+        let mut decisions =
+            Guarded::judge(decisions.into_iter().flatten().collect())?.into_decisions();
+        self.warn_of_missing_facts(&mut decisions);
         let graph = Graph::of(&decisions).map_err(|refusal| vec![refusal])?;
         Ok(Plan {
             goal,
@@ -82,6 +84,22 @@ impl<'a> Planner<'a> {
             waves: Vec::new(),
             sequence: Vec::new(),
         })
+    }
+
+    /// The component of 0.1.0 does not say what a change outside EKS takes along.
+    fn warn_of_missing_facts(&self, decisions: &mut [Decision]) {
+        let is_guarded = |decision: &Decision| {
+            decision.declared.iter().any(|it| it.protect || it.retain)
+                || decision.removals.iter().any(|it| it.when == When::Never)
+        };
+        if self.client.gives_facts() || !decisions.iter().any(is_guarded) {
+            return;
+        }
+        let text =
+            "the component is too old to tell whether this loses anything protected or retained";
+        for decision in decisions.iter_mut().filter(|decision| decision.action != Action::Noop) {
+            decision.warnings.push(text.into());
+        }
     }
 
     async fn decide_all(

@@ -31,6 +31,12 @@ impl Candidate {
     pub fn fits(&self) -> bool {
         self.diff.as_ref().is_some_and(|diff| diff.action < protocol::Action::Replace)
     }
+
+    /// The containers that it would still be in after an update.
+    pub fn lasting_containers(&self) -> Vec<protocol::ObjectId> {
+        let is_left = |object| self.diff.as_ref().is_some_and(|diff| diff.leaves.contains(object));
+        self.found.facts.containers.iter().filter(|object| !is_left(object)).cloned().collect()
+    }
 }
 
 /// What the cloud holds of a declared resource.

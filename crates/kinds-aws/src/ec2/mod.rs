@@ -9,15 +9,14 @@ pub(crate) mod parts;
 mod steps;
 
 use ekstep_machine::Io;
-use ekstep_protocol::ObjectId;
 use ekstep_resource::aws::api::{ApiRequest, EC2};
+pub(crate) use ekstep_resource::aws::ec2::{object, objects};
 use ekstep_resource::error::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(crate) use self::steps::tag_specification;
 use crate::reply::Read;
-use crate::values::set;
 
 /// The name of one of EC2's filters, and the values that match. `*` and `?` are wildcards.
 pub(crate) type Filter<'a> = (&'a str, &'a [&'a str]);
@@ -25,16 +24,6 @@ pub(crate) type Filter<'a> = (&'a str, &'a [&'a str]);
 pub(crate) fn filtered(action: &'static str, filters: &[Filter]) -> ApiRequest {
     let filter = |(name, values): &Filter| json!({ "Name": name, "Value": values });
     EC2.request(action, json!({ "Filter": filters.iter().map(filter).collect::<Value>() }))
-}
-
-/// Any EC2 object, by its id, whose prefix tells its type.
-pub(crate) fn object(id: &str) -> ObjectId {
-    ObjectId::new("EC2", id)
-}
-
-/// The same for several. An empty id stands for one that is not known.
-pub(crate) fn objects<'a>(ids: impl IntoIterator<Item = &'a String>) -> Vec<ObjectId> {
-    set(ids).iter().map(|id| object(id)).collect()
 }
 
 #[derive(Deserialize)]

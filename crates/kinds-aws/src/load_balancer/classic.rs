@@ -78,7 +78,7 @@ pub(crate) struct Described {
     #[serde(rename = "DNSName")]
     dns_name: String,
     #[serde(rename = "CanonicalHostedZoneNameID")]
-    hosted_zone_id: String,
+    hosted_zone_id: Option<String>,
     scheme: String,
     subnets: Set,
     security_groups: Set,

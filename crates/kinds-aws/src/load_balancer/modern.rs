@@ -81,7 +81,7 @@ struct Described {
     vpc_id: String,
     #[serde(rename = "DNSName")]
     dns_name: String,
-    canonical_hosted_zone_id: String,
+    canonical_hosted_zone_id: Option<String>,
     scheme: String,
     availability_zones: Vec<Zone>,
     security_groups: Set,

@@ -48,7 +48,7 @@ pub(crate) struct Common {
     pub r#type: String,
     pub scheme: String,
     pub dns_name: String,
-    pub hosted_zone_id: String,
+    pub hosted_zone_id: Option<String>,
     pub vpc_id: String,
     pub subnets: Set,
     pub security_group_ids: Set,
@@ -192,7 +192,7 @@ pub(super) fn attributes(cx: &Context<'_, LoadBalancer>, seen: &Seen) -> Attribu
         dns_name: common
             .map(|it| it.dns_name.clone())
             .or_else(|| stored(cx.input)?.dns_name.clone()),
-        hosted_zone_id: common.map(|it| it.hosted_zone_id.clone()),
+        hosted_zone_id: common.and_then(|it| it.hosted_zone_id.clone()),
         arn: modern.map(|it| it.arn.clone()),
         r#type: common.map(|it| it.r#type.clone()).or_else(|| stored(cx.input)?.r#type.clone()),
         scheme: common.map(|it| it.scheme.clone()),

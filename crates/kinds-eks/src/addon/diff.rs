@@ -1,9 +1,11 @@
 //! What UpdateAddon changes: worked out once, for both the plan and the request.
 
+use ekstep_protocol::{ObjectId, is_unknown};
 use ekstep_resource::aws::rest::drop_nulls;
 use ekstep_resource::diff::{Diff, same_set};
 use ekstep_resource::document;
 use ekstep_resource::input::Input;
+use ekstep_resource::json::items;
 use serde_json::{Value, json};
 
 use super::model::{Association, Attributes, Props};
@@ -32,9 +34,36 @@ pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
             associations,
         );
         diff.unsettle("podIdentityAssociationArns");
+        record_dropped(input, observed, associations, diff);
     }
     if !delta.is_empty() {
         diff.disrupt("its pods will be restarted");
+    }
+}
+
+/// EKS deletes the association of a service account that leaves the list.
+fn record_dropped(
+    input: &Input<Addon>,
+    observed: &Attributes,
+    wanted: &[Association],
+    diff: &mut Diff,
+) {
+    // Any service account may be the one that is not yet known. The plan judges again once it is.
+    let declared = &input.json.props["podIdentityAssociations"];
+    if is_unknown(declared)
+        || items(declared).any(|it| is_unknown(it) || is_unknown(&it["serviceAccount"]))
+    {
+        return;
+    }
+    for Association { service_account, .. } in &observed.pod_identity_associations {
+        if !wanted.iter().any(|it| it.service_account == *service_account) {
+            let Attributes { cluster_name, addon_name, .. } = observed;
+            let address = format!("{cluster_name}/{addon_name}/{service_account}");
+            diff.deletes.push(ObjectId::new("the pod identity of", &address));
+            diff.disrupt(format!(
+                "the pods of the service account {service_account} will lose their role"
+            ));
+        }
     }
 }
 

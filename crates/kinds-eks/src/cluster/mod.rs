@@ -15,7 +15,7 @@ use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::{Code, Result};
-use ekstep_resource::facts::Facts;
+use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::{Permissions, or_any};
@@ -30,6 +30,7 @@ use serde_json::Value;
 use self::model::Props;
 use crate::collection::{self, Collection, EksKind, PathKey, eks_arn};
 use crate::fargate::FargateProfile;
+use crate::foundations::{self, Foundation};
 use crate::nodegroup::Nodegroup;
 use crate::object::{self, Object, Removal, Status, Summary};
 use crate::target::Target;
@@ -117,6 +118,10 @@ impl Resource for Cluster {
         object::facts(input, cluster, Removal { undeletable, loss })
     }
 
+    fn planned(input: &Input<Self>) -> Footprint {
+        foundations::planned(input)
+    }
+
     fn diff(input: &Input<Self>, diff: &mut Diff) {
         object::diff(input, diff);
         diff::diff(input, diff);
@@ -185,6 +190,31 @@ impl EksKind for Cluster {
         path_key: PathKey::Name,
         curable: false,
     };
+
+    fn foundations<'a>(
+        input: &'a Input<Self>,
+        observed: Option<&'a Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        let (declared, observed) = (
+            &input.props.resources_vpc_config,
+            observed.and_then(|it| it.resources_vpc_config.as_ref()),
+        );
+        // Security groups that were declared before, and are no longer, are taken off.
+        let previous = input.previous_props.as_ref().map(|it| &it.resources_vpc_config);
+        let cleared = previous.and_then(|it| it.security_group_ids.as_ref()).map(|_| &[][..]);
+        vec![
+            Foundation {
+                path: "/resourcesVpcConfig/subnetIds",
+                declared: Some(&declared.subnet_ids),
+                observed: observed.map(|it| &*it.subnet_ids),
+            },
+            Foundation {
+                path: "/resourcesVpcConfig/securityGroupIds",
+                declared: declared.security_group_ids.as_deref().or(cleared),
+                observed: observed.and_then(|it| it.security_group_ids.as_deref()),
+            },
+        ]
+    }
 
     fn summary(cluster: &Attributes) -> Summary<'_> {
         Summary {

@@ -11,7 +11,7 @@ use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::facts::Facts;
+use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
@@ -23,6 +23,7 @@ use ekstep_resource::resource::{
 
 use self::model::{Attributes, Props};
 use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Summary};
 use crate::target::Target;
 use crate::{MINUTE_MS, find};
@@ -94,6 +95,10 @@ impl Resource for FargateProfile {
         object::facts(input, profile, Removal { undeletable: None, loss })
     }
 
+    fn planned(input: &Input<Self>) -> Footprint {
+        foundations::planned(input)
+    }
+
     fn diff(input: &Input<Self>, diff: &mut Diff) {
         object::diff(input, diff);
         diff::diff(input, diff);
@@ -132,6 +137,15 @@ impl EksKind for FargateProfile {
         path_key: PathKey::Name,
         curable: false,
     };
+
+    fn foundations<'a>(
+        input: &'a Input<Self>,
+        observed: Option<&'a Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        // A profile that names no subnets takes those of its cluster.
+        let declared = Some(&*input.props.subnets).filter(|subnets| !subnets.is_empty());
+        vec![Foundation { path: "/subnets", declared, observed: observed.map(|it| &*it.subnets) }]
+    }
 
     fn summary(profile: &Attributes) -> Summary<'_> {
         Summary {

@@ -13,13 +13,15 @@ mod scaling;
 mod settings;
 mod version;
 
+use std::slice;
+
 use ekstep_protocol::Members;
 use ekstep_resource::Verb;
 use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::facts::Facts;
+use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::json::items;
 use ekstep_resource::naming::NameRule;
@@ -33,7 +35,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::model::Props;
+use self::settings::{LaunchTemplate, RemoteAccess};
 use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Summary};
 use crate::target::Target;
 use crate::{MINUTE_MS, find};
@@ -137,6 +141,10 @@ impl Resource for Nodegroup {
         object::facts(input, group, Removal { undeletable: None, loss })
     }
 
+    fn planned(input: &Input<Self>) -> Footprint {
+        foundations::planned(input)
+    }
+
     fn diff(input: &Input<Self>, diff: &mut Diff) {
         object::diff(input, diff);
         diff::diff(input, diff);
@@ -216,6 +224,32 @@ impl EksKind for Nodegroup {
         path_key: PathKey::Name,
         curable: false,
     };
+
+    fn foundations<'a>(
+        input: &'a Input<Self>,
+        observed: Option<&'a Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        let template =
+            |it: &'a Option<LaunchTemplate>| Some(slice::from_ref(it.as_ref()?.id.as_ref()?));
+        let sources = |it: &'a Option<RemoteAccess>| Some(&*it.as_ref()?.source_security_groups);
+        vec![
+            Foundation {
+                path: "/subnets",
+                declared: Some(&input.props.subnets),
+                observed: observed.map(|it| &*it.subnets),
+            },
+            Foundation {
+                path: "/launchTemplate/id",
+                declared: template(&input.props.launch_template),
+                observed: observed.and_then(|it| template(&it.launch_template)),
+            },
+            Foundation {
+                path: "/remoteAccess/sourceSecurityGroups",
+                declared: sources(&input.props.remote_access),
+                observed: observed.and_then(|it| sources(&it.remote_access)),
+            },
+        ]
+    }
 
     fn summary(group: &Attributes) -> Summary<'_> {
         Summary {

@@ -3,6 +3,7 @@
 pub mod ami;
 pub mod api;
 pub mod arn;
+pub mod ec2;
 pub mod eks;
 mod fault;
 pub mod launch_template;

@@ -120,3 +120,17 @@ fn a_cluster_is_deleted_only_if_the_plan_deletes_all_that_it_holds() {
         "it holds home/theirs,",
     );
 }
+
+#[test]
+fn a_guarded_resource_leaves_a_container_only_if_that_waits_for_it() {
+    let moving = |protect| {
+        kept("It", "it").with(|it| {
+            it.leaves = vec![object("home")];
+            it.protect = protect;
+        })
+    };
+    let home = |when| replaced("Home", old("home", when), "next");
+    allow([moving(true), home(When::After)]);
+    allow([moving(false), home(When::Before)]);
+    refuse([moving(true), home(When::Before)], Code::Protected, "`It` is protected");
+}

@@ -71,6 +71,7 @@ fn kept(id: &str, address: &str) -> Decision {
         exists: true,
         objects: vec![object(address)],
         containers: containers(address),
+        leaves: Vec::new(),
         deletes: Vec::new(),
         waves: Vec::new(),
         keeps_step: false,

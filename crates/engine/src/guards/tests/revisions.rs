@@ -79,3 +79,16 @@ fn a_container_is_deleted_first_only_if_the_plan_has_its_residents_go_before_it(
     assert!(revise([first(), leaving()], first()).is_ok());
     assert!(revise([undecided("Home", "home")], first()).is_ok());
 }
+
+#[test]
+fn an_update_deletes_only_the_parts_that_the_plan_showed() {
+    let dropping = || deleting("A", "part");
+    assert_refused(
+        revise([kept("A", "A")], dropping()),
+        Code::PlanChanged,
+        "part would be deleted",
+    );
+    assert!(revise([dropping()], dropping()).is_ok());
+    assert!(revise([created("A", "A")], dropping()).is_ok());
+    assert!(revise([kept("A", "A").with(|it| it.objects.clear())], dropping()).is_ok());
+}

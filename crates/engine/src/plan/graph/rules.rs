@@ -158,8 +158,8 @@ impl<'a> Builder<'a> {
         }
         for (resource, decision) in self.decisions.iter().enumerate() {
             let old = decision.deletions().flat_map(|removal| &removal.facts.containers);
-            let kept =
-                decision.declared.iter().filter(|it| it.exists).flat_map(|it| &it.containers);
+            let kept = decision.declared.iter().filter(|it| it.exists);
+            let kept = kept.flat_map(|it| it.containers.iter().chain(&it.leaves));
             for &container in old.chain(kept).filter_map(|object| owners.get(object)).flatten() {
                 self.delete_before(resource, container, Reason::Container);
             }
