@@ -16,8 +16,9 @@ usage: ./x TASK
     --all       also run those under Alchemy, which installs about 1 GB
     --quick     use an unoptimised component, which builds in seconds
   compat        build each release from the git history, and pair it with today's binary and component
-  soak [A..B]   run the fault simulation for a range of seeds, or for one
-  mutants       check that the tests notice faults put into the node group's code
+  soak [A..B] [FAMILY]
+                run the fault simulation for a range of seeds, or for one
+  mutants PART  check that the tests notice faults put into the `guards` or the `nodegroup`
   bless         write the generated files again
   lint [PART]   run the formatters, linters and type checkers: rust, component, python, javascript
   install       install all that `lint` and `test --all` need, without building anything
@@ -183,7 +184,12 @@ case $task in
     ;;
   soak)
     need_wasm; need_python
-    EKSTEP_SEEDS=${1:-0..10000} cargo test --locked --workspace --config profile.dev.opt-level=2 --test scenarios -- "faults::seeded::${2:-}" "faults::garbage::${2:-none}" --nocapture
+    case ${2:-} in
+      infra) filters=(infra::edits) ;;
+      objects) need_kubernetes; filters=(kubernetes::seeded) ;;
+      *) filters=("faults::seeded::${2:-}" "faults::garbage::${2:-none}") ;;
+    esac
+    EKSTEP_SEEDS=${1:-0..10000} cargo test --locked --workspace --config profile.dev.opt-level=2 --test scenarios -- "${filters[@]}" --nocapture
     ;;
   mutants) need_wasm; need_python; tests/mutants.sh "$@" ;;
   bless) need_wasm; need_python; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;

@@ -28,9 +28,10 @@ command -v cargo-mutants >/dev/null || cargo install --locked --debug --root tar
 subject=${1:-}
 shift || true
 case $subject in
-  # In place, because a copy of the tree would compile every dependency again.
+  # In place, because a copy of the tree would compile every dependency again. So would testing
+  # the engine alone, whose dependencies then get other features.
   guards) exec cargo-mutants mutants --in-place --timeout 60 --output target/mutants \
-    --file 'crates/engine/src/guards/*.rs' --cargo-arg=--lib "$@" ;;
+    --file 'crates/engine/src/guards/*.rs' --test-workspace=true --cargo-arg=--lib "$@" ;;
   nodegroup) ;;
   *) echo "usage: ./x mutants guards|nodegroup" >&2; exit 1 ;;
 esac

@@ -116,7 +116,11 @@ fn what_another_stack_adopted_stays(pairing: Pairing) {
     user.write("s.yaml", ours.to_string());
     user.write("theirs.yaml", with(ours, json!({ "stack": "theirs" })).to_string());
     user.ok(APPLY);
+    // The two stacks share the simulated cloud, but each has a state of its own.
+    let state = user.path(".ekstep/simulated/state.db");
+    fs::rename(&state, user.path("ours.db")).unwrap();
     user.ok("apply -f theirs.yaml --simulate --yes --adopt");
+    fs::rename(user.path("ours.db"), state).unwrap();
     user.ok(DESTROY);
     let groups = user.json("list AWS.EKS.Nodegroup --simulate");
     assert_eq!(groups[0]["tags"]["ekstep::stack"], "theirs");

@@ -144,8 +144,8 @@ fn a_new_resource_says_what_it_may_delete_and_which_cluster_holds_it() {
 
 pub fn an_old_id_is_forgotten_after_a_run_that_failed_half_way(server: &ApiServer) {
     let absent = in_mode("absent", object(bare(&config_map("default", "unwanted"))));
-    let labels = json!({ "metadata": { "labels": { "not valid": "!" } } });
-    let failing = object(with(config_map("default", "failing"), labels));
+    let mut failing = object(config_map("default", "failing"));
+    failing["props"]["manifest"]["metadata"]["labels"] = json!({ "not valid": "!" });
     server.apply(json!({ "Old": absent }));
     let half_way =
         json!({ "New": absent, "Failing": with(failing, json!({ "dependsOn": "New" })) });

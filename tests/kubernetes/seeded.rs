@@ -81,7 +81,7 @@ fn run(server: &ApiServer, seed: u64) -> Seen {
     let mut accepted = Draft::new(seed, &mut rng);
     let mut applied = BTreeMap::<String, Applied>::new();
     let mut before = Uids::new();
-    let mut story = format!("to see this again, set EKSTEP_SEEDS={seed}");
+    let mut story = format!("to see this again: ./x soak {seed} objects");
     for step in 0..STEPS {
         let draft = if step == 0 { accepted.clone() } else { accepted.edited(&mut rng) };
         let command = if step > 0 && rng.u8(..7) == 0 { "destroy" } else { "apply" };

@@ -41,6 +41,8 @@ fn every_kind_says_what_it_is_whose_it_is_and_what_holds_it() {
         if [CLUSTER, NODEGROUP, PROFILE].contains(&kind) {
             containers.extend(["EC2 subnet-0a", "EC2 subnet-0b"]);
         }
+        // A profile that names no subnets has all those of its cluster.
+        containers.extend((kind == PROFILE).then_some("EC2 subnet-0c"));
         let expected = json!({
             "identity": attributes[arn],
             "owner": { "stack": "shop", "stage": "dev", "id": "It" },

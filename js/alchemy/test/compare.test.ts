@@ -63,7 +63,7 @@ suite("both implementations", { concurrency: 6 }, () => {
 
 test("the manual lists the scenarios that differ, and no others", () => {
   const manual = readFileSync(`${ROOT}/docs/alchemy.md`, "utf8");
-  const table = /^\| When \|.*\n.*\n((?:\|.*\n)+)/m.exec(manual)?.[1] ?? "";
+  const table = /^\| When \| Alchemy's providers \|.*\n.*\n((?:\|.*\n)+)/m.exec(manual)?.[1] ?? "";
   assert.deepEqual(
     [...table.matchAll(/^\| (.+?) \|/gm)].map(([, name]) => name),
     Object.keys(SCENARIOS).filter((name) => SCENARIOS[name]?.differences),

@@ -11,7 +11,9 @@ import { holdings, only, untag } from "./cloud.js";
 import { addon, group, profile } from "./stacks.js";
 import { World } from "./world.js";
 
-const KINDS = {
+type Declaration = Effect.Effect<unknown, never, Effect.Services<ReturnType<typeof group>>>;
+
+const KINDS: Record<string, (tags?: Record<string, string>) => Declaration> = {
   "a group": (tags = {}) => group({ nodegroupName: "fixed", tags }),
   "a profile": (tags = {}) => profile({ fargateProfileName: "fixed", tags }),
   "an add-on": (tags = {}) => addon({ tags }),
@@ -24,7 +26,7 @@ suite("ownership", { concurrency: 6 }, () => {
       const world = (await World.start(t)).useEkstep();
       await world.deploy(declare());
       world.name = "other";
-      await world.deploy(Effect.asVoid(declare()).pipe(adopt()));
+      await world.deploy(declare().pipe(adopt()));
       const adopted = await only(world);
       assert.equal(adopted.tags?.["alchemy::stack"], "other");
 
@@ -41,7 +43,7 @@ suite("ownership", { concurrency: 6 }, () => {
       assert.deepEqual(world.takeWrites(), []);
       assert.deepEqual(await only(world), adopted);
 
-      await world.deploy(Effect.asVoid(declare()).pipe(adopt()));
+      await world.deploy(declare().pipe(adopt()));
       await world.destroy();
       assert.deepEqual(await holdings(world), []);
     });

@@ -12,8 +12,7 @@ const FORMAT = 1;
 /** What the feature `facts` adds to a result. Saying more than an older component could is no change. */
 const FIELDS_OF_FACTS = (
   ["containers", "deletes", "facts", "leaves", "mayConflict", "objects"] satisfies (
-    | keyof Protocol["Diff"]
-    | keyof Protocol["Reading"]
+    keyof Protocol["Diff"] | keyof Protocol["Reading"]
   )[]
 ).map((member) => `done.ok.${member}`);
 
@@ -136,9 +135,9 @@ export function replay(journal: string | Uint8Array): Replay {
       }
       if (!played) continue;
       const { replayed, ...place } = played;
-      const differences = ["http", "sleep", "done", "notes"].flatMap((key) =>
-        compare(key, entry[key], replayed[key]),
-      ).filter(({ field }) => hasFacts || !FIELDS_OF_FACTS.includes(field));
+      const differences = ["http", "sleep", "done", "notes"]
+        .flatMap((key) => compare(key, entry[key], replayed[key]))
+        .filter(({ field }) => hasFacts || !FIELDS_OF_FACTS.includes(field));
       if (differences.length > 0) return { ...found, divergence: { line, ...place, differences } };
       found.steps += 1;
     }

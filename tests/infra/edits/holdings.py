@@ -11,7 +11,11 @@ found = {}
 def add(key, tags, uses, name=None):
     tags = {it["Key"]: it["Value"] for it in tags}
     if "ekstep::id" in tags:
-        found[key] = {"owner": tags["ekstep::id"], "name": name or tags["ekstep::name"], "uses": uses}
+        found[key] = {
+            "owner": tags["ekstep::id"],
+            "name": name or tags["ekstep::name"],
+            "uses": uses,
+        }
 
 
 for it in ec2.describe_vpcs()["Vpcs"]:

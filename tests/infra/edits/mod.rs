@@ -153,5 +153,5 @@ fn edit_and_apply(rng: &mut Rng) {
 
 #[test]
 fn nothing_guarded_or_in_use_is_lost() {
-    for_seeds("nothing_guarded_or_in_use", 0..4, edit_and_apply);
+    for_seeds("infra", 0..4, edit_and_apply);
 }
