@@ -2,7 +2,7 @@
 //! guarded or in use.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use ekstep_engine::Refusal;
@@ -28,6 +28,11 @@ struct Wishes {
 impl Wishes {
     fn sets(&self, object: &Value, setting: &str) -> bool {
         id(object).and_then(|id| self.last_declared.get(id)).is_some_and(|it| it[setting] == true)
+    }
+
+    fn retained(&self) -> impl Iterator<Item = String> {
+        let retained = self.last_declared.iter().filter(|(_, it)| it["retain"] == true);
+        retained.map(|(id, _)| id.clone())
     }
 
     fn guards(&self, object: &Value) -> bool {
@@ -85,6 +90,8 @@ struct Team {
     world: World,
     past: Arc<Mutex<Past>>,
     last_declared: BTreeMap<String, Value>,
+    /// The ids that have had `retain` since a run last succeeded. One that fails may not lift it.
+    maybe_retained: BTreeSet<String>,
     /// Each run so far, for whoever has to understand a failure.
     history: Vec<String>,
 }
@@ -127,16 +134,18 @@ impl Team {
         world.wait(STALE + 1);
         if was_planned.get() {
             self.last_declared.clone_from(&wishes.last_declared);
-            self.dispose_of_what_was_released(&wishes);
+            self.maybe_retained.extend(wishes.retained());
+            self.dispose_of_what_was_released();
         }
         if result.as_ref().is_some_and(|it| it.as_ref().is_ok_and(|report| report.succeeded())) {
             self.assert_holds_each_once(&wishes);
+            self.maybe_retained = wishes.retained().collect();
         }
         matches!(result, Some(Err(_)))
     }
 
     /// Only `retain` may leave an object that the state does not know. Its new keeper deletes it.
-    fn dispose_of_what_was_released(&self, wishes: &Wishes) {
+    fn dispose_of_what_was_released(&self) {
         let world = &self.world;
         for object in ours(world).iter().filter(|it| it["status"] != "DELETING") {
             let snapshot = world.state.snapshot();
@@ -151,7 +160,8 @@ impl Team {
             if is_known {
                 continue;
             }
-            assert!(wishes.sets(object, "retain"), "{} is orphaned", arn(object));
+            let was_retained = id(object).is_some_and(|id| self.maybe_retained.contains(id));
+            assert!(was_retained, "{} is orphaned", arn(object));
             if object["clusterName"].is_null() {
                 world.cloud().remove_cluster(name(object));
                 continue;
@@ -212,7 +222,8 @@ pub fn run(rng: &mut Rng) {
     let world = setting(rng);
     let mut file = File::new(rng);
     let history = vec![format!("Apply: {}", file.stack())];
-    let mut team = Team { world, past: Arc::default(), last_declared: BTreeMap::new(), history };
+    let (past, last_declared, maybe_retained) = Default::default();
+    let mut team = Team { world, past, last_declared, maybe_retained, history };
     team.world.apply(&file.stack());
     for _ in 0..rng.usize(3..8) {
         let mut edited = file.clone();

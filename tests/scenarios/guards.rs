@@ -79,6 +79,22 @@ fn a_renamed_resource_stays_in_the_state_until_its_new_name_has_adopted_it() {
 }
 
 #[test]
+fn what_used_a_renamed_resource_by_its_old_name_is_still_deleted_first() {
+    let (fixed, user) = (group(json!({ "nodegroupName": "fixed" })), profile(json!({})));
+    let world = World::with(&stack(json!({ "Old": fixed, "User": after("Old", user.clone()) })));
+    let bad = after("New", group(json!({})));
+    let renamed = stack(json!({ "New": fixed, "Bad": bad, "User": after("Bad", user) }));
+    world.adopt.set(true);
+    world.twist("CreateNodegroup", 1, || Twist::Crash { delivered: false });
+    assert!(world.attempt(&renamed, Goal::Apply).is_none());
+    world.calm();
+    world.destroy(&stack(json!({ "New": fixed })));
+    let writes: Vec<_> = world.calls().into_iter().filter(|call| call.is_write()).collect();
+    assert_eq!(world.writes(), ["DeleteFargateProfile", "DeleteNodegroup"]);
+    assert!(writes[1].at - writes[0].at >= MINUTE);
+}
+
+#[test]
 fn a_dependency_that_only_the_file_reverses_is_destroyed_in_the_order_that_was_applied() {
     let (first, second, third) = (group(json!({})), profile(json!({})), entry(json!({})));
     let world = World::with(&stack(

@@ -82,6 +82,31 @@ fn a_failed_group_is_replaced_before_it_can_hold_up_an_upgrade() {
 }
 
 #[test]
+fn an_add_on_that_has_vanished_is_back_before_the_nodes_need_it() {
+    let world = World::with(&following("1.30"));
+    world.outside("DELETE", "/clusters/main/addons/vpc-cni", Value::Null);
+    world.wait(10 * MINUTE);
+    world.apply(&following("1.32"));
+    assert_eq!(world.writes()[..2], ["CreateAddon", "UpdateClusterVersion"]);
+}
+
+#[test]
+fn a_group_that_is_going_or_gone_is_not_too_old_for_an_upgrade() {
+    let replaced = |version| edited(version, "G", json!({ "diskSize": 30 }));
+    for wait in [0, 10 * MINUTE] {
+        let world = World::with(&following("1.30"));
+        let old = format!("/clusters/main/node-groups/{}", world.group_name());
+        world.cloud().doom(Doom::NodegroupCreate);
+        world.failure(&replaced("1.30"), Goal::Apply);
+        assert_contains(world.refusal(&replaced("1.34"), Goal::Apply), &["1.30 are too old"]);
+        world.outside("DELETE", &old, Value::Null);
+        world.wait(wait);
+        world.apply(&replaced("1.34"));
+        assert_eq!(world.group()["version"], "1.34");
+    }
+}
+
+#[test]
 fn an_impossible_upgrade_is_refused_before_any_write_with_the_choices() {
     let left_behind = |version| edited(version, "G", json!({ "version": null }));
     let world = World::with(&left_behind("1.30"));

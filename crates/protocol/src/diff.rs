@@ -50,7 +50,8 @@ pub struct Diff {
     /// The waves of an upgrade: props to pass through first, in order.
     #[serde(default, rename = "stages")]
     pub waves: Vec<Members>,
-    /// Whether this update must keep step with the waves of its container.
+    /// Whether this update must keep step with the waves of its container. On a create: whether
+    /// the waves rely on the resource, so that one which has vanished is made again before them.
     #[serde(default, rename = "stepped")]
     pub keeps_step: bool,
     /// Why the old resource cannot be deleted. `facts.undeletable` of `read` says the same.

@@ -60,7 +60,8 @@ pub struct Diff {
     pub may_conflict: bool,
     /// Props to pass through on the way, each with everything that depends on this resource.
     pub waves: Vec<Members>,
-    /// The update includes a version that must keep step with such waves.
+    /// The update includes a version that must keep step with such waves, or they rely on what is
+    /// created.
     pub keeps_step: bool,
     /// The kind lists its changes itself.
     pub itemised: bool,

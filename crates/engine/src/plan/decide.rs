@@ -8,7 +8,7 @@ use ekstep_protocol::{Claim, Diff, Health, Input, Predecessor, has_unknown};
 use ekstep_state::{Instance, Phase};
 use serde_json::{Value, json};
 
-use super::remove::{leave_to_its_new_owner, removal};
+use super::remove::removal;
 use super::survey::{Candidate, Found, Survey};
 use super::{Action, Change, Context, Decision, Declared, Planner, Recheck, Uses, When, Work};
 use crate::stack::Resource;
@@ -64,7 +64,7 @@ impl Planner<'_> {
         let current = candidates.iter().position(can_stay).map(|index| candidates.remove(index));
         if current.is_some() {
             for taken in candidates.extract_if(.., |it| it.found.facts.claim == Claim::Taken) {
-                leave_to_its_new_owner(&taken.found, &mut decision);
+                self.leave_to_its_new_owner(&taken.found, &mut decision);
             }
         }
         for candidate in current.iter().chain(&candidates) {
@@ -211,6 +211,7 @@ impl Draft<'_> {
         declared.objects = diff.objects;
         declared.containers = diff.containers;
         declared.deletes = diff.deletes;
+        declared.keeps_step = diff.keeps_step;
 
         // The one that serves now, as opposed to what failed creates have left.
         let serving = old.iter().position(|Candidate { found, .. }| {

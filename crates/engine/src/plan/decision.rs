@@ -89,6 +89,8 @@ pub struct Decision {
     pub(crate) declared: Option<Declared>,
     /// The instances that another resource takes over.
     pub(crate) handovers: Vec<Handover>,
+    /// The resources of this stack that have adopted one of its instances in an earlier run.
+    pub(crate) adopters: Vec<String>,
     /// The ids of the instances that are only to be forgotten, because they are gone or not ours.
     pub(crate) obsolete: Vec<String>,
     /// The resources that the file makes it depend on.
@@ -140,7 +142,7 @@ pub(crate) struct Declared {
     pub deletes: Vec<ObjectId>,
     /// The props that its update passes through, one set to a wave.
     pub waves: Vec<Members>,
-    /// Whether its update must keep step with the waves of its container.
+    /// Whether its create or update must keep step with the waves of its container.
     pub keeps_step: bool,
 }
 
@@ -225,6 +227,7 @@ impl Decision {
             attributes: Members::new(),
             declared: None,
             handovers: Vec::new(),
+            adopters: Vec::new(),
             obsolete: Vec::new(),
             depends_on: Vec::new(),
             uses: Uses::default(),
@@ -253,6 +256,11 @@ impl Decision {
     pub(crate) fn deleted_first(&self) -> impl Iterator<Item = &ObjectId> {
         let first = self.removals.iter().filter(|removal| removal.when == When::Before);
         first.flat_map(|removal| &removal.facts.objects)
+    }
+
+    /// The resources that have taken one of its instances over, or are about to.
+    pub(crate) fn heirs(&self) -> impl Iterator<Item = &String> {
+        self.adopters.iter().chain(self.handovers.iter().map(|handover| &handover.to))
     }
 
     /// Whether the apply has nothing to do about it, whatever happens to the others.

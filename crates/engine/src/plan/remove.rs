@@ -30,7 +30,7 @@ impl Planner<'_> {
             match self.read_as_applied(&instance).await? {
                 None => decision.obsolete.push(instance.instance_id),
                 Some(found) if found.facts.claim == Claim::Taken => {
-                    leave_to_its_new_owner(&found, &mut decision);
+                    self.leave_to_its_new_owner(&found, &mut decision);
                 }
                 Some(found) => {
                     if !settings.retain {
@@ -59,6 +59,16 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Forgets an instance that another resource has adopted.
+    pub(super) fn leave_to_its_new_owner(&self, taken: &Found, decision: &mut Decision) {
+        let (owner, stack) = (taken.facts.owner.as_ref(), &self.workspace.stack);
+        let name = owner.map_or("another stack".into(), ToString::to_string);
+        decision.warnings.push(format!("it now belongs to {name}, and is left alone"));
+        decision.obsolete.push(taken.instance.instance_id.clone());
+        let sibling = owner.filter(|it| it.stack == stack.name && it.stage == stack.stage);
+        decision.adopters.extend(sibling.map(|it| it.id.clone()));
     }
 
     /// A container is deleted last. So what would stop that must be known before its contents go.
@@ -94,11 +104,4 @@ pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
         }
     }
     removal
-}
-
-/// Forgets an instance that another resource has adopted.
-pub(super) fn leave_to_its_new_owner(taken: &Found, decision: &mut Decision) {
-    let owner = taken.facts.owner.as_ref().map_or("another stack".into(), ToString::to_string);
-    decision.warnings.push(format!("it now belongs to {owner}, and is left alone"));
-    decision.obsolete.push(taken.instance.instance_id.clone());
 }

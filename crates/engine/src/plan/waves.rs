@@ -215,10 +215,11 @@ fn keeps_step(decision: &Decision) -> bool {
 }
 
 /// Besides a version that must keep step, an instance that has failed cannot wait either: it would
-/// hold up a later wave.
+/// hold up a later wave. So would the lack of one that has vanished, if the waves rely on it.
 fn cannot_wait(decision: &Decision) -> bool {
     match decision.action {
         Action::Update => keeps_step(decision) || !decision.removals.is_empty(),
+        Action::Create => keeps_step(decision) && !decision.obsolete.is_empty(),
         Action::Replace => decision.removals.iter().all(Removal::is_broken),
         _ => false,
     }

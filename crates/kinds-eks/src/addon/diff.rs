@@ -14,7 +14,11 @@ use super::{Addon, versions};
 pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     // One of these service accounts may have an association already.
     diff.may_conflict = input.props.pod_identity_associations.iter().any(|all| !all.is_empty());
-    let (props, Some(observed)) = (&input.props, &input.attributes) else { return };
+    let (props, Some(observed)) = (&input.props, &input.attributes) else {
+        // The nodes that a wave starts may be unable to join without it, as without the CNI.
+        diff.keeps_step = true;
+        return;
+    };
     if props.namespace().is_some() {
         diff.replace("/namespaceConfig/namespace", &observed.namespace(), &props.namespace());
     }

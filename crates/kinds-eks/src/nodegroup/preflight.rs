@@ -1,14 +1,18 @@
 //! What only the cloud can tell about a node group's props: its cluster and its launch template.
 
+use ekstep_machine::Io;
 use ekstep_resource::aws::launch_template;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
+use ekstep_resource::syntax::Minor;
 use serde_json::Value;
 
 use super::model::{Attributes, Props};
 use super::{Nodegroup, check, diff, version};
+use crate::find;
+use crate::object::Status;
 use crate::parent::Parent;
 
 pub(super) async fn preflight(call: &Call, input: &Input<Nodegroup>) -> Result<()> {
@@ -17,7 +21,7 @@ pub(super) async fn preflight(call: &Call, input: &Input<Nodegroup>) -> Result<(
     let cluster = Parent::find(call, &input.json).await?;
     cluster.check_role(&props.node_role, "/nodeRole", &mut problems);
     check_versions(props, existing, &cluster, &mut problems);
-    check_skew(input, &cluster, &mut problems);
+    check_skew(&call.io, input, &cluster, &mut problems).await?;
     if let Some(template) = &props.launch_template
         && let Some(selector) = template.selector()
         && let Some(version) =
@@ -77,21 +81,36 @@ fn check_versions(
 }
 
 /// A group that stays behind, or that is replaced only after the upgrade, must be able to.
-fn check_skew(input: &Input<Nodegroup>, cluster: &Parent, problems: &mut Problems) {
-    let staying = input.attributes.as_ref().and_then(|group| {
-        version::declared(&input.props, group.ami_type.as_deref()).or(group.minor())
-    });
-    let leaving = input.replaces.as_ref().and_then(|old| old.attributes.minor());
-    if let (Some(own), Some(newest)) = (staying.or(leaving), cluster.version)
-        && own < newest.oldest_nodes()
-        && cluster.is_upgrading
-    {
-        let (oldest, advice) = (
-            newest.oldest_nodes(),
-            "upgrade the group with its cluster, as in `version: ${Cluster.version}`",
+async fn check_skew(
+    io: &Io,
+    input: &Input<Nodegroup>,
+    cluster: &Parent,
+    problems: &mut Problems,
+) -> Result<()> {
+    let Some(newest) = cluster.version.filter(|_| cluster.is_upgrading) else { return Ok(()) };
+    let oldest = newest.oldest_nodes();
+    let own = match (&input.attributes, &input.replaces) {
+        (Some(group), _) => {
+            version::declared(&input.props, group.ami_type.as_deref()).or(group.minor())
+        }
+        (None, Some(old)) => lasting_version(io, &old.attributes).await?,
+        (None, None) => None,
+    };
+    if let Some(own) = own.filter(|own| *own < oldest) {
+        let message = format!(
+            "nodes at {own} are too old for a cluster at {newest}, which needs {oldest} to {newest}; \
+             upgrade the group with its cluster, as in `version: ${{Cluster.version}}`"
         );
-        problems.add("/version", format!("nodes at {own} are too old for a cluster at {newest}, which needs {oldest} to {newest}; {advice}"));
+        problems.add("/version", message);
     }
+    Ok(())
+}
+
+/// A predecessor that is gone, going or broken does not last until the end of the upgrade.
+async fn lasting_version(io: &Io, old: &Attributes) -> Result<Option<Minor>> {
+    let found = find::fetch::<Nodegroup>(io, &old.cluster_name, &old.nodegroup_name).await?;
+    let lasts = |status: &Status| *status != Status::Deleting && !status.has_failed();
+    Ok(found.filter(|it| lasts(it.status())).and_then(|it| it.attributes.minor()))
 }
 
 fn check_template(

@@ -87,8 +87,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn find(&self, ids: &[String]) -> Vec<usize> {
-        ids.iter().filter_map(|id| self.positions.get(id.as_str()).copied()).collect()
+    fn find<'i>(&self, ids: impl IntoIterator<Item = &'i String>) -> Vec<usize> {
+        ids.into_iter().filter_map(|id| self.positions.get(id.as_str()).copied()).collect()
+    }
+
+    /// The state names what is used by the id that it had then, and it may have been renamed since.
+    fn find_with_heirs(&self, ids: &[String]) -> Vec<usize> {
+        let named = self.find(ids);
+        let heirs = self.find(named.iter().flat_map(|&it| self.decisions[it].heirs()));
+        [named, heirs].concat()
     }
 
     /// The resources that the file makes this one depend on.
@@ -106,10 +113,10 @@ impl<'a> Builder<'a> {
                 );
                 self.delete_before(resource, dependency, Reason::Declared);
             }
-            for used in self.find(&decision.uses.current) {
+            for used in self.find_with_heirs(&decision.uses.current) {
                 self.delete_before(resource, used, Reason::Used);
             }
-            for used in self.find(&decision.uses.spare) {
+            for used in self.find_with_heirs(&decision.uses.spare) {
                 self.delete_before(resource, used, Reason::UsedBySpare);
             }
         }
