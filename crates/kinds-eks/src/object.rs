@@ -49,7 +49,7 @@ impl Status {
         }
     }
 
-    fn health<K: EksKind>(&self) -> Health {
+    pub(crate) fn health<K: EksKind>(&self) -> Health {
         match self {
             Status::Active => Health::Healthy,
             Status::Degraded => Health::Degraded,
@@ -143,12 +143,12 @@ pub(crate) fn diff<K: EksKind>(input: &Input<K>, diff: &mut Diff) {
     // A name that is not yet known, such as the ARN of a role that is being replaced, will most
     // likely be a new one. The plan judges again once it is known.
     diff.same_name &= K::META.name_in(&input.json.props).is_some();
-    match status.health::<K>() {
-        _ if *status == Status::Degraded => {
-            diff.warn(format!("the {} is DEGRADED: see its health issues", K::META.noun));
-        }
-        Health::Failed | Health::Deleting => diff.replace("/status", status, &Status::Active),
-        _ => diff.update("/status", status, &Status::Active),
+    if *status == Status::Degraded {
+        diff.warn(format!("the {} is DEGRADED: see its health issues", K::META.noun));
+    } else if status.health::<K>().is_broken() {
+        diff.replace("/status", status, &Status::Active);
+    } else {
+        diff.update("/status", status, &Status::Active);
     }
     input.owner().compare(tags, &tags_in(&input.json.props), diff);
 }

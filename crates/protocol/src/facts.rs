@@ -99,3 +99,10 @@ pub enum Health {
     /// It is being deleted already.
     Deleting,
 }
+
+impl Health {
+    /// Whether it will never serve again, because it has failed for good or is going already.
+    pub fn is_broken(self) -> bool {
+        matches!(self, Health::Failed | Health::Deleting)
+    }
+}

@@ -300,9 +300,8 @@ impl Removal {
         self.address.as_deref().unwrap_or("it")
     }
 
-    /// Whether it has failed for good, or is going already.
     pub(crate) fn is_broken(&self) -> bool {
-        matches!(self.facts.health, Health::Failed | Health::Deleting)
+        self.facts.health.is_broken()
     }
 
     /// `protect` and `retain` pass over an instance that is going anyway, and over a failed create.

@@ -109,7 +109,7 @@ async fn check_skew(
 /// A predecessor that is gone, going or broken does not last until the end of the upgrade.
 async fn lasting_version(io: &Io, old: &Attributes) -> Result<Option<Minor>> {
     let found = find::fetch::<Nodegroup>(io, &old.cluster_name, &old.nodegroup_name).await?;
-    let lasts = |status: &Status| *status != Status::Deleting && !status.has_failed();
+    let lasts = |status: &Status| !status.health::<Nodegroup>().is_broken();
     Ok(found.filter(|it| lasts(it.status())).and_then(|it| it.attributes.minor()))
 }
 

@@ -58,8 +58,7 @@ impl Call<'_> {
             return Ok(None);
         }
         require_deletable(&facts)?;
-        let serves = !matches!(facts.health, Health::Failed | Health::Deleting);
-        Ok(facts.loss.filter(|_| serves))
+        Ok(facts.loss.filter(|_| !facts.health.is_broken()))
     }
 
     /// Under `-replace`, Terraform asks us to plan a create, and gives us neither the old state nor
