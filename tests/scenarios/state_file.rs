@@ -86,7 +86,7 @@ fn the_file_alone_is_the_whole_state_after_ctrl_c() {
 fn an_emptied_or_cut_file_is_refused_and_left_as_it_is() {
     let user = applied();
     let whole = fs::read(user.path(FILE)).unwrap();
-    for length in [0, 100, whole.len() / 2] {
+    for length in [0, 100, whole.len() / 2, whole.len() - 1] {
         user.write(FILE, &whole[..length]);
         for line in ["plan -f s.yaml", "apply -f s.yaml --yes", "destroy -f s.yaml --yes", "output"]
         {

@@ -97,7 +97,18 @@ impl Sqlite {
     fn read_from(&self, mut database: Connection) -> Result<Snapshot, Fault> {
         let transaction = database.transaction()?;
         self.require_format(&transaction)?;
+        self.require_whole_pages(&transaction)?;
         Ok(tables::load(&transaction)?)
+    }
+
+    /// SQLite notices a missing page, but silently pads one that is cut short with zeros.
+    fn require_whole_pages(&self, database: &Connection) -> Result<(), Fault> {
+        let page_size: u32 = database.pragma_query_value(None, "page_size", |row| row.get(0))?;
+        if fs::metadata(self.file())?.len().is_multiple_of(page_size.into()) {
+            return Ok(());
+        }
+        let cause = "state.db is cut short".into();
+        Err(Error::Damaged { location: self.location(), cause }.into())
     }
 
     fn require_format(&self, database: &Connection) -> Result<(), Fault> {
