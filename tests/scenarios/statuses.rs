@@ -69,21 +69,23 @@ fn a_group_that_degrades_under_an_update_fails_it() {
 }
 
 #[test]
-fn a_degraded_successor_keeps_its_predecessor_alive() {
-    let world = World::with(&only(fixed()));
-    world.intercept(|call, cloud| {
-        cloud.degrade(call.at, "demo", "next", Some("AsgInstanceLaunchFailures"));
-        Twist::Pass
-    });
-    let next = workers(json!({ "nodegroupName": "next" }));
-    for _ in 0..2 {
-        assert_eq!(world.failure(&next, Goal::Apply).code, "degraded");
-        assert_eq!(world.groups().len(), 2);
+fn a_degraded_successor_keeps_its_predecessor_alive_under_any_id() {
+    for id in ["It", "Renamed"] {
+        let world = World::with(&only(fixed()));
+        world.intercept(|call, cloud| {
+            cloud.degrade(call.at, "demo", "next", Some("AsgInstanceLaunchFailures"));
+            Twist::Pass
+        });
+        let next = stack(json!({ id: group(json!({ "nodegroupName": "next" })) }));
+        for _ in 0..2 {
+            assert_eq!(world.failure(&next, Goal::Apply).code, "degraded");
+            assert_eq!(world.groups().len(), 2);
+        }
+        world.calm();
+        world.cloud().degrade(world.now(), "demo", "next", None);
+        world.apply(&next);
+        assert_eq!(world.group_name(), "next");
     }
-    world.calm();
-    world.cloud().degrade(world.now(), "demo", "next", None);
-    world.apply(&next);
-    assert_eq!(world.group_name(), "next");
 }
 
 #[test]

@@ -29,8 +29,9 @@ pub(super) async fn reconcile(
     let group = target.ensure(seen, &create_request(cx.input), &props.tags).await?;
     target.require_alive(&group)?;
     // An old complaint must not block the change that may cure it. A new group has no such excuse,
-    // least of all one whose predecessor is about to be deleted.
-    let is_established = cx.is_stored(&group) && cx.input.replaces.is_none();
+    // because the group that it succeeds, under this id or another, is about to be deleted.
+    let is_new = cx.call.options.creating || cx.input.replaces.is_some();
+    let is_established = cx.is_stored(&group) && !is_new;
     let was_degraded = is_established && *group.status() == Status::Degraded;
     let group = target.take_over(group, &props.tags).await?;
     // The tags go on before any roll, so that the new nodes get them.
