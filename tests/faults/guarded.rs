@@ -36,7 +36,26 @@ impl Wishes {
     }
 
     fn guards(&self, object: &Value) -> bool {
-        serves(object) && (self.sets(object, "protect") || self.sets(object, "retain"))
+        let is_guarded = |it: &Value| it["protect"] == true || it["retain"] == true;
+        let by_id = id(object).and_then(|id| self.last_declared.get(id));
+        serves(object) && by_id.into_iter().chain(self.naming(object)).any(is_guarded)
+    }
+
+    /// In a destroy, the resources whose props name the object, whichever id its tags have.
+    fn naming<'a>(&'a self, object: &'a Value) -> impl Iterator<Item = &'a Value> {
+        let resources = self.stack["resources"].as_object().unwrap();
+        let cluster = resources.values().find(|it| it["type"] == "AWS.EKS.Cluster");
+        let names_it = move |resource: &&Value| {
+            let props = &resource["props"];
+            let home = match props["clusterName"].as_str() {
+                Some(name) if name.starts_with("${") => &cluster.unwrap()["props"]["name"],
+                _ => &props["clusterName"],
+            };
+            let keys = ["name", "nodegroupName", "addonName", "principalArn", "namespace"];
+            let key = keys.into_iter().find(|key| props[key].is_string());
+            *home == object["clusterName"] && key.is_some_and(|key| props[key] == object[key])
+        };
+        resources.values().filter(|_| self.goal == Goal::Destroy).filter(names_it)
     }
 
     /// Whether the file consents to a gap, in which the object's users have nothing to use.

@@ -132,6 +132,35 @@ fn a_template_is_not_deleted_first_under_a_protected_group() {
 }
 
 #[test]
+fn a_security_group_is_not_dropped_under_a_protected_machine_that_is_yet_to_leave_it() {
+    let lab = Lab::new();
+    let stack = |groups: Value, used: &str| {
+        let ids = json!({ "securityGroupIds": [format!("${{Groups.groupIds.{used}}}")] });
+        on_a_network(json!({
+            "Groups": resource("EC2.SecurityGroups", json!({ "vpcId": "${Net.vpcId}", "groups": groups })),
+            "It": guarded(instance(ids), "protect"),
+        }))
+    };
+    let (both, one) = (json!({ "a": {}, "b": {} }), json!({ "b": {} }));
+    lab.apply(&stack(both.clone(), "a"));
+    assert_contains(
+        lab.world.refusal(&stack(one.clone(), "b"), Goal::Apply),
+        &["`It` is protected"],
+    );
+    lab.apply(&stack(both, "b"));
+    lab.apply(&stack(one, "b"));
+}
+
+#[test]
+fn a_guard_counts_in_a_destroy_although_its_resource_was_renamed() {
+    let lab = Lab::new();
+    let named = template(json!({ "name": "nodes" }));
+    lab.apply(&stack(json!({ "Old": named })));
+    let renamed = stack(json!({ "New": guarded(named, "protect") }));
+    assert_contains(lab.world.refusal(&renamed, Goal::Destroy), &["`New` is protected"]);
+}
+
+#[test]
 fn what_a_retained_cluster_or_node_group_is_built_on_is_not_destroyed() {
     let lab = Lab::new();
     let vpc = json!({ "subnetIds": "${Net.publicSubnetIds}", "securityGroupIds": ["${Groups.groupIds.a}"] });

@@ -18,6 +18,9 @@ fn scenarios() {
         what_holds_a_guarded_object_stays(&server, &holder, &content);
     }
     a_namespace_that_is_renamed_keeps_its_guarded_objects(&server);
+    a_guard_counts_in_a_destroy_under_a_new_id(&server);
+    a_namespace_keeps_what_another_stack_has_adopted(&server);
+    a_namespace_is_not_replaced_by_an_object_in_it(&server);
     what_a_declared_resource_patches_or_reads_stays(&server);
     the_owner_of_a_guarded_object_stays(&server);
     a_guarded_object_is_never_made_absent(&server);
@@ -101,6 +104,35 @@ fn a_namespace_that_is_renamed_keeps_its_guarded_objects(server: &ApiServer) {
     server.refuses("apply", reading, &kept);
     server.apply(stack("first", &inside));
     server.clear(stack("first", &secret));
+}
+
+fn a_guard_counts_in_a_destroy_under_a_new_id(server: &ApiServer) {
+    let stack = |home: &str, id: &str, guard| {
+        let inside = object(config_map(&format!("${{{home}.name}}"), "kept"));
+        json!({ home: object(namespace("renamed")), id: with(inside, guard) })
+    };
+    server.apply(stack("Home", "Old", json!({})));
+    for guard in GUARDS {
+        let renamed = stack("Place", "New", json!({ guard: true }));
+        server.refuses("destroy", renamed, &config_map("renamed", "kept"));
+    }
+    server.clear(stack("Home", "Old", json!({})));
+}
+
+fn a_namespace_keeps_what_another_stack_has_adopted(server: &ApiServer) {
+    let (home, theirs) = (object(namespace("shared")), config_map("shared", "theirs"));
+    let both = json!({ "Home": home, "It": after("Home", object(theirs.clone())) });
+    server.apply(both.clone());
+    server.kubectl("annotate --overwrite -n shared configmap theirs ekstep/stack=other");
+    server.refuses("destroy", both, &theirs);
+    server.clear(json!({ "Home": home }));
+}
+
+fn a_namespace_is_not_replaced_by_an_object_in_it(server: &ApiServer) {
+    let home = json!({ "It": object(namespace("own")) });
+    server.apply(home.clone());
+    server.refuses("apply", json!({ "It": object(config_map("own", "new")) }), &namespace("own"));
+    server.clear(home);
 }
 
 fn what_a_declared_resource_patches_or_reads_stays(server: &ApiServer) {

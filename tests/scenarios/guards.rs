@@ -162,6 +162,13 @@ fn a_name_that_turns_out_to_be_another_resources_is_refused() {
 }
 
 #[test]
+fn a_resource_is_not_replaced_by_one_that_lives_in_it() {
+    let world = World::with(&only(cluster(json!({}))));
+    let resident = only(entry(json!({ "clusterName": "main" })));
+    assert_contains(world.refusal(&resident, Goal::Apply), &["`It` is still declared in it"]);
+}
+
+#[test]
 fn a_protected_add_on_does_not_give_up_a_pod_identity() {
     let cni = |associations: Value| {
         let addon = addon("vpc-cni", json!({ "podIdentityAssociations": associations }));

@@ -5,6 +5,7 @@ mod access;
 mod addons;
 mod api_model;
 mod aws_services;
+mod bystanders;
 mod check;
 mod clusters;
 mod command;

@@ -10,14 +10,14 @@ use super::alone::protected;
 use crate::plan::{Action, Decision, Declared, Removal, When};
 
 /// One object that a decision deletes.
-struct Loss<'a> {
-    object: &'a ObjectId,
+pub(super) struct Loss<'a> {
+    pub object: &'a ObjectId,
     /// The instance that it is part of. Nothing if a create or an update deletes it.
     removal: Option<&'a Removal>,
 }
 
 impl Loss<'_> {
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let address = self.removal.and_then(|removal| removal.address.clone());
         address.unwrap_or_else(|| self.object.to_string())
     }
@@ -28,7 +28,7 @@ impl Loss<'_> {
     }
 }
 
-fn losses(decision: &Decision) -> impl Iterator<Item = Loss<'_>> {
+pub(super) fn losses(decision: &Decision) -> impl Iterator<Item = Loss<'_>> {
     let removed = decision.deletions().flat_map(|removal| {
         removal.facts.objects.iter().map(move |object| Loss { object, removal: Some(removal) })
     });
@@ -50,12 +50,19 @@ pub(super) fn stakes(decision: &Decision) -> impl Iterator<Item = ObjectId> {
     declared.chain(old.flat_map(|it| it.facts.objects.iter().chain(&it.facts.containers))).cloned()
 }
 
+/// An edit can make a resource live in its own old instance, as when a Namespace's manifest gives
+/// way to that of an object in it.
+pub(super) fn spare_own_home(decision: &Decision) -> Result<(), Error> {
+    let Some(declared) = &decision.declared else { return Ok(()) };
+    match losses(decision).find(|loss| declared.containers.contains(loss.object)) {
+        Some(loss) => Err(still_in_use(&loss, decision)),
+        None => Ok(()),
+    }
+}
+
 impl Guarded {
-    /// Fails if something that `loser` deletes would take along a part of `other` that must stay.
-    pub(super) fn judge_pair(&self, loser: &Decision, other: &Decision) -> Result<(), Error> {
-        if loser.id == other.id {
-            return Ok(());
-        }
+    /// Spares the instances that `other`, which is another resource, keeps or leaves in the cloud.
+    pub(super) fn spare_instances(&self, loser: &Decision, other: &Decision) -> Result<(), Error> {
         for loss in losses(loser) {
             spare_what_is_left_in_the_cloud(&loss, other)?;
             if let Some(declared) = &other.declared {
@@ -157,8 +164,8 @@ fn spare_what_is_declared(loss: &Loss, other: &Decision, declared: &Declared) ->
     let is_hit =
         declared.objects.contains(loss.object) || declared.containers.contains(loss.object);
     let when = loss.removal.map(|removal| removal.when);
-    // What is deleted first goes before the update that would take the resource out of it.
-    let leaves_too_late = declared.leaves.contains(loss.object) && when == Some(When::Before);
+    // Only what is deleted last waits for the update that takes the resource out of it.
+    let leaves_too_late = declared.leaves.contains(loss.object) && when != Some(When::After);
     if !declared.exists || !(is_hit || leaves_too_late) {
         return Ok(());
     }
@@ -169,7 +176,11 @@ fn spare_what_is_declared(loss: &Loss, other: &Decision, declared: &Declared) ->
     if declared.retain {
         return Err(lost_with(loss, other, "retained").with_hint("retain both, or neither"));
     }
-    // `deleteBeforeReplace` consents to a gap for whatever is not guarded.
+    if leaves_too_late && declared.is_undeletable {
+        let hint = format!("move `{}` out of it in an apply of its own", other.id);
+        return Err(lost_with(loss, other, "protected from deletion").with_hint(hint));
+    }
+    // For whatever is not guarded, the edit that deletes this early consents to a gap.
     if leaves_too_late {
         return Ok(());
     }

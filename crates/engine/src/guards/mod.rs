@@ -6,11 +6,13 @@
 //! | Module | Refuses |
 //! |---|---|
 //! | `alone` | What one decision does to its own instances, against `protect`, `retain` or the cloud |
+//! | `bystanders` | Losing what must stay although the plan does not manage it |
 //! | `claims` | Two resources that declare one object |
 //! | `losses` | Deleting an object that holds, or is, something that must stay |
 //! | `consent` | A deletion that the plan did not show |
 
 mod alone;
+mod bystanders;
 mod claims;
 mod consent;
 mod losses;
@@ -100,7 +102,7 @@ impl Guarded {
         self.require_evictions_were_planned(position, before)?;
         self.judge_one(position, 0..self.decisions.len())?;
         let revised = &self.decisions[position];
-        for loser in self.losers.find(losses::stakes(revised)) {
+        for loser in self.losers.find(stakes(revised)) {
             self.judge_pair(&self.decisions[loser], revised)?;
         }
         Ok(())
@@ -111,10 +113,20 @@ impl Guarded {
         let decision = &self.decisions[position];
         self.require_sole_claim(position, rivals)?;
         judge_alone(decision)?;
-        for resident in self.residents.find(losses::lost(decision)) {
+        let places = decision.deletions().filter_map(claims::place);
+        for resident in self.residents.find(losses::lost(decision).chain(places)) {
             self.judge_pair(decision, &self.decisions[resident])?;
         }
         self.require_emptied(decision)
+    }
+
+    /// Fails if something that `loser` deletes would take along a part of `other` that must stay.
+    fn judge_pair(&self, loser: &Decision, other: &Decision) -> Result<(), Error> {
+        bystanders::spare(loser, other)?;
+        if loser.id == other.id {
+            return losses::spare_own_home(loser);
+        }
+        self.spare_instances(loser, other)
     }
 
     fn index(&mut self, position: usize) {
@@ -122,7 +134,7 @@ impl Guarded {
         self.claimants.add(claims::claimed(decision), position);
         self.losers.add(losses::lost(decision), position);
         self.losers.add(decision.removals.iter().filter_map(claims::place), position);
-        self.residents.add(losses::stakes(decision), position);
+        self.residents.add(stakes(decision), position);
     }
 
     pub fn decisions(&self) -> &[Decision] {
@@ -143,4 +155,9 @@ impl Guarded {
     pub fn into_decisions(self) -> Vec<Decision> {
         self.decisions
     }
+}
+
+/// The objects whose loss would hurt a resource.
+fn stakes(decision: &Decision) -> impl Iterator<Item = ObjectId> {
+    losses::stakes(decision).chain(decision.bystanders.iter().flat_map(bystanders::stakes))
 }

@@ -167,6 +167,7 @@ impl Draft<'_> {
             decision.warnings.push(text.into());
         }
         declared.exists = true;
+        declared.is_undeletable = facts.undeletable.is_some();
         declared.objects = union(facts.objects, diff.objects);
         (declared.leaves, declared.containers) =
             facts.containers.into_iter().partition(|object| diff.leaves.contains(object));

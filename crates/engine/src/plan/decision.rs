@@ -5,7 +5,7 @@ use ekstep_state::{Instance, Phase};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Role;
+use super::{Bystander, Role};
 use crate::stack::Resource;
 
 /// The gist of a decision, or of one changed field.
@@ -89,6 +89,8 @@ pub struct Decision {
     pub(crate) declared: Option<Declared>,
     /// The instances that another resource takes over.
     pub(crate) handovers: Vec<Handover>,
+    /// What it does not manage, but the plan must not lose.
+    pub(crate) bystanders: Vec<Bystander>,
     /// The resources of this stack that have adopted one of its instances in an earlier run.
     pub(crate) adopters: Vec<String>,
     /// The ids of the instances that are only to be forgotten, because they are gone or not ours.
@@ -129,6 +131,8 @@ pub(crate) struct Declared {
     pub role: Role,
     pub protect: bool,
     pub retain: bool,
+    /// Whether the cloud would refuse to delete the instance that serves it.
+    pub is_undeletable: bool,
     pub delete_before_replace: bool,
     /// Whether an instance that exists goes on serving it, as opposed to one that is yet to be made.
     pub exists: bool,
@@ -227,6 +231,7 @@ impl Decision {
             attributes: Members::new(),
             declared: None,
             handovers: Vec::new(),
+            bystanders: Vec::new(),
             adopters: Vec::new(),
             obsolete: Vec::new(),
             depends_on: Vec::new(),
@@ -282,6 +287,7 @@ impl Declared {
             role,
             protect: resource.settings.protect,
             retain: resource.settings.retain,
+            is_undeletable: false,
             delete_before_replace: resource.delete_before_replace,
             exists: false,
             objects: Vec::new(),

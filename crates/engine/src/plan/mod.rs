@@ -3,6 +3,7 @@
 //! The planner makes a [`Decision`] about each resource, the guards judge all the decisions
 //! together, and `graph` turns them into [`Operation`]s and the [`Edge`]s between those.
 
+mod bystanders;
 mod context;
 mod decide;
 mod decision;
@@ -17,6 +18,7 @@ use ekstep_protocol::Members;
 use ekstep_state::Version;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::bystanders::{Bystander, Interest};
 pub(crate) use self::context::Context;
 pub use self::decision::{Action, Change, Decision, Removal, When};
 pub(crate) use self::decision::{Declared, Handover, Recheck, Uses, Work};

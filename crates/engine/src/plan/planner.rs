@@ -70,8 +70,11 @@ impl<'a> Planner<'a> {
         if !refusals.is_empty() {
             return Err(refusals);
         }
-        let mut decisions =
-            Guarded::judge(decisions.into_iter().flatten().collect())?.into_decisions();
+        let mut decisions = decisions.into_iter().flatten().collect();
+        if goal == Goal::Destroy {
+            self.add_bystanders(&mut decisions).await.map_err(|refusal| vec![refusal])?;
+        }
+        let mut decisions = Guarded::judge(decisions)?.into_decisions();
         self.warn_of_missing_facts(&mut decisions);
         let graph = Graph::of(&decisions).map_err(|refusal| vec![refusal])?;
         Ok(Plan {

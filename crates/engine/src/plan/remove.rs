@@ -1,12 +1,12 @@
 //! Deciding about instances that are no longer wanted.
 
 use ekstep_host::Error;
-use ekstep_protocol::Claim;
+use ekstep_protocol::{Claim, Members};
 use ekstep_state::{Instance, Settings};
 use serde_json::Value;
 
 use super::survey::Found;
-use super::{Action, Decision, Planner, Removal, Uses, When};
+use super::{Action, Bystander, Decision, Interest, Planner, Removal, Uses, When};
 use crate::stack::Resource;
 
 impl Planner<'_> {
@@ -50,15 +50,21 @@ impl Planner<'_> {
     /// Like `protect` and `retain`, a switch in the file, such as `deletionProtection`, counts in a
     /// destroy without having been applied.
     fn take_switches(&self, resource: &Resource, stored: &mut [Instance]) -> Result<(), Error> {
-        let declared =
-            self.client.host().check(&resource.kind, &self.props(resource, &|_| None)?)?;
-        let switches = declared.as_object().into_iter().flatten().filter(|(_, it)| it.is_boolean());
+        let switches = self.switches(resource)?;
         for instance in stored.iter_mut().filter(|instance| instance.kind == resource.kind) {
             if let Some(Value::Object(props)) = &mut instance.props {
-                props.extend(switches.clone().map(|(name, value)| (name.clone(), value.clone())));
+                props.extend(switches.clone());
             }
         }
         Ok(())
+    }
+
+    /// The props that the file sets to true or false.
+    pub(super) fn switches(&self, resource: &Resource) -> Result<Members, Error> {
+        let declared =
+            self.client.host().check(&resource.kind, &self.props(resource, &|_| None)?)?;
+        let switches = declared.as_object().into_iter().flatten().filter(|(_, it)| it.is_boolean());
+        Ok(switches.map(|(name, value)| (name.clone(), value.clone())).collect())
     }
 
     /// Forgets an instance that another resource has adopted.
@@ -67,8 +73,11 @@ impl Planner<'_> {
         let name = owner.map_or("another stack".into(), ToString::to_string);
         decision.warnings.push(format!("it now belongs to {name}, and is left alone"));
         decision.obsolete.push(taken.instance.instance_id.clone());
-        let sibling = owner.filter(|it| it.stack == stack.name && it.stage == stack.stage);
-        decision.adopters.extend(sibling.map(|it| it.id.clone()));
+        match owner.filter(|it| it.stack == stack.name && it.stage == stack.stage) {
+            // That resource's own decision says what becomes of the instance.
+            Some(sibling) => decision.adopters.push(sibling.id.clone()),
+            None => decision.bystanders.extend(Bystander::of(taken, Interest::AdoptedBy(name))),
+        }
     }
 
     /// A container is deleted last. So what would stop that must be known before its contents go.

@@ -193,6 +193,19 @@ impl Planner<'_> {
         Ok(found)
     }
 
+    /// Looks only at the place that a resource's props name, whatever the state says.
+    pub(super) async fn read_as_declared(
+        &self,
+        resource: &Resource,
+        props: &Value,
+    ) -> Result<Option<Found>, Error> {
+        let mut props = self.client.host().check(&resource.kind, props)?;
+        let fresh = self.fresh_instance(resource, &[]);
+        let mut input = self.workspace.input(&fresh);
+        input.options.facts_only = true;
+        self.read(&fresh, &mut props, input).await
+    }
+
     /// Also pins the aliases in `props` to what they stand for now.
     async fn read(
         &self,

@@ -127,6 +127,11 @@ impl Stack {
         self.index.get(id).map(|&index| &self.resources[index])
     }
 
+    /// Its resources, each after those that it depends on.
+    pub(crate) fn in_order(&self) -> impl Iterator<Item = &Resource> {
+        graph::in_order(self).map(|position| &self.resources[position])
+    }
+
     pub(crate) fn subject(&self, kind: &str, id: &str, instance_id: &str) -> Subject {
         let (stack, stage) = (self.name.clone(), self.stage.clone());
         Subject { kind: kind.into(), stack, stage, id: id.into(), instance_id: instance_id.into() }

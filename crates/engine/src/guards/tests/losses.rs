@@ -133,4 +133,21 @@ fn a_guarded_resource_leaves_a_container_only_if_that_waits_for_it() {
     allow([moving(true), home(When::After)]);
     allow([moving(false), home(When::Before)]);
     refuse([moving(true), home(When::Before)], Code::Protected, "`It` is protected");
+    allow([moving(false), deleting("Parts", "home")]);
+    refuse([moving(true), deleting("Parts", "home")], Code::Protected, "`It` is protected");
+
+    let locked = || moving(false).with(|it| it.is_undeletable = true);
+    allow([locked(), home(When::After)]);
+    for early in [home(When::Before), deleting("Parts", "home")] {
+        refuse([locked(), early], Code::Protected, "`It` is protected from deletion");
+    }
+}
+
+#[test]
+fn a_resource_does_not_delete_the_old_instance_in_which_its_new_one_lives() {
+    let moving_in = |when| replaced("It", old("home", when), "home/it");
+    refuse([moving_in(When::After)], Code::Protected, "`It` is still declared in it");
+    allow([moving_in(When::Never)]);
+    allow([moving_in(When::After), kept("Heir", "home")]);
+    allow([replaced("It", old("home", When::Before), "home")]);
 }

@@ -2,6 +2,7 @@
 //! that no rule can change unnoticed.
 
 mod alone;
+mod bystanders;
 mod claims;
 mod losses;
 mod revisions;
@@ -67,6 +68,7 @@ fn kept(id: &str, address: &str) -> Decision {
         role: Role::Final,
         protect: false,
         retain: false,
+        is_undeletable: false,
         delete_before_replace: false,
         exists: true,
         objects: vec![object(address)],
