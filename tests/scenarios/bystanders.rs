@@ -64,6 +64,42 @@ fn deletion_protection_counts_in_a_destroy_although_its_cluster_was_renamed() {
 }
 
 #[test]
+fn a_guard_counts_in_a_destroy_although_its_id_used_to_mean_another_resource() {
+    let named = |name: &str| group(json!({ "nodegroupName": name }));
+    let world = World::with(&stack(json!({ "Blue": named("one"), "Green": named("two") })));
+    let swapped = stack(json!({ "Blue": guarded(named("two"), "retain") }));
+    assert_contains(world.refusal(&swapped, Goal::Destroy), &["`Blue` is retained", "demo/two"]);
+}
+
+#[test]
+fn an_edit_that_was_never_applied_does_not_stop_the_destroy_of_a_retained_resource() {
+    let both = |it| stack(json!({ "It": guarded(it, "retain"), "P": profile(json!({})) }));
+    let world = World::with(&both(fixed()));
+    world.destroy(&both(group(json!({ "nodegroupName": "w", "diskSize": 50 }))));
+    assert_eq!(world.writes(), ["DeleteFargateProfile"]);
+}
+
+#[test]
+fn a_destroy_fails_if_it_cannot_tell_where_a_renamed_resource_is() {
+    let both = |source: &str, id: &str, guard| {
+        let access = entry(json!({ "clusterName": format!("${{{source}.clusterName}}") }));
+        stack(json!({ source: group(json!({})), id: with(access, guard) }))
+    };
+    let world = World::with(&both("Workers", "Old", json!({})));
+    let renamed = both("Nodes", "New", json!({ "protect": true }));
+    assert_contains(world.refusal(&renamed, Goal::Destroy), &["may be a renamed resource"]);
+}
+
+#[test]
+fn a_failed_create_is_not_kept_under_a_new_id_either() {
+    let world = World::new();
+    world.cloud().doom(Doom::NodegroupCreate);
+    world.failure(&stack(json!({ "Old": fixed() })), Goal::Apply);
+    world.destroy(&stack(json!({ "New": guarded(fixed(), "protect") })));
+    assert!(world.groups().is_empty());
+}
+
+#[test]
 fn what_was_released_is_guarded_again_once_it_is_declared_again() {
     let world = World::with(&in_a_cluster(guarded(entry(json!({})), "retain")));
     world.apply(&stack(json!({ "C": cluster(json!({})) })));

@@ -70,20 +70,21 @@ fn a_group_that_degrades_under_an_update_fails_it() {
 
 #[test]
 fn a_degraded_successor_keeps_its_predecessor_alive_under_any_id() {
-    for id in ["It", "Renamed"] {
+    for ids in [["It", "It"], ["New", "New"], ["New", "Newer"]] {
         let world = World::with(&only(fixed()));
         world.intercept(|call, cloud| {
             cloud.degrade(call.at, "demo", "next", Some("AsgInstanceLaunchFailures"));
             Twist::Pass
         });
-        let next = stack(json!({ id: group(json!({ "nodegroupName": "next" })) }));
-        for _ in 0..2 {
-            assert_eq!(world.failure(&next, Goal::Apply).code, "degraded");
+        world.adopt.set(true);
+        let next = ids.map(|id| stack(json!({ id: group(json!({ "nodegroupName": "next" })) })));
+        for file in &next {
+            assert_eq!(world.failure(file, Goal::Apply).code, "degraded");
             assert_eq!(world.groups().len(), 2);
         }
         world.calm();
         world.cloud().degrade(world.now(), "demo", "next", None);
-        world.apply(&next);
+        world.apply(&next[1]);
         assert_eq!(world.group_name(), "next");
     }
 }

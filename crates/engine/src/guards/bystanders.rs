@@ -36,11 +36,12 @@ fn refusal(id: &str, bystander: &Bystander, lost: &str) -> Error {
         Interest::AdoptedBy(owner) => {
             let name = bystander.address.as_deref().unwrap_or(id);
             let message = format!("{name} belongs to {owner}, but would be lost with {lost}");
-            let hint = format!("retain {lost}, or remove `{id}` in an apply of its own first");
+            let hint =
+                format!("keep {lost}; or, to lose {name}, first remove only `{id}` and apply");
             return protected(message).with_hint(hint);
         }
     };
     protected(format!("`{id}` is {adjective}, but would be lost with {lost}")).with_hint(format!(
-        "the state does not hold it as `{id}`: apply the file first, with --adopt if you renamed it"
+        "apply the file first, with --adopt if you renamed `{id}`; or remove its guard"
     ))
 }

@@ -166,7 +166,10 @@ fn spare_what_is_declared(loss: &Loss, other: &Decision, declared: &Declared) ->
     let when = loss.removal.map(|removal| removal.when);
     // Only what is deleted last waits for the update that takes the resource out of it.
     let leaves_too_late = declared.leaves.contains(loss.object) && when != Some(When::After);
-    if !declared.exists || !(is_hit || leaves_too_late) {
+    if declared.exists && leaves_too_late {
+        return require_unguarded(loss, other, declared);
+    }
+    if !declared.exists || !is_hit {
         return Ok(());
     }
     if declared.protect {
@@ -176,19 +179,24 @@ fn spare_what_is_declared(loss: &Loss, other: &Decision, declared: &Declared) ->
     if declared.retain {
         return Err(lost_with(loss, other, "retained").with_hint("retain both, or neither"));
     }
-    if leaves_too_late && declared.is_undeletable {
-        let hint = format!("move `{}` out of it in an apply of its own", other.id);
-        return Err(lost_with(loss, other, "protected from deletion").with_hint(hint));
-    }
-    // For whatever is not guarded, the edit that deletes this early consents to a gap.
-    if leaves_too_late {
-        return Ok(());
-    }
     // It may yet move out in time. It is judged again once its values are known.
     if other.action == Action::MayReplace && when == Some(When::After) {
         return Ok(());
     }
     Err(still_in_use(loss, other))
+}
+
+/// The edit that deletes a container early consents to a gap, but only for what has no guard.
+fn require_unguarded(loss: &Loss, other: &Decision, declared: &Declared) -> Result<(), Error> {
+    let adjective = if declared.protect || declared.is_undeletable {
+        "protected"
+    } else if declared.retain {
+        "retained"
+    } else {
+        return Ok(());
+    };
+    let hint = format!("move `{}` out of {} in an apply of its own", other.id, loss.name());
+    Err(lost_with(loss, other, adjective).with_hint(hint))
 }
 
 /// Replacing a container kind takes consent in its props, and a new id must not get round that.

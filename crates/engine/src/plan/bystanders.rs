@@ -1,17 +1,18 @@
 //! Finding what a plan must spare although it does not manage it.
 //!
-//! A destroy decides about what the state holds, by id. If a guarded resource has been renamed in
-//! the file, the state holds its object under an id that has no guard.
+//! A destroy decides about what the state holds, by id. If the file has changed since it was
+//! applied, the state may hold a guarded resource's object under an id that has no guard.
 
 use std::collections::{HashMap, HashSet};
 
-use ekstep_host::Error;
-use ekstep_protocol::{Facts, Health};
+use ekstep_host::{Code, Error};
+use ekstep_protocol::{Facts, has_unknown};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::decision::is_worth_keeping;
 use super::survey::Found;
-use super::{Decision, Planner, Refusal};
+use super::{Decision, Planner, Refusal, Removal};
 use crate::stack::Resource;
 
 /// Something in the cloud that its resource neither changes nor deletes.
@@ -36,9 +37,9 @@ pub(crate) enum Interest {
 }
 
 impl Bystander {
-    /// Gives nothing for what is going anyway.
+    /// Gives nothing for what no guard would keep.
     pub(super) fn of(found: &Found, interest: Interest) -> Option<Self> {
-        (found.facts.health != Health::Deleting).then(|| Bystander {
+        is_worth_keeping(&found.instance, &found.facts).then(|| Bystander {
             kind: found.instance.kind.clone(),
             address: found.address.clone(),
             facts: found.facts.clone(),
@@ -59,25 +60,64 @@ impl Planner<'_> {
         let stack = &self.workspace.stack;
         let positions: HashMap<_, _> =
             decisions.iter().enumerate().map(|(position, it)| (it.id.clone(), position)).collect();
+        let removals = |resource: &Resource| match positions.get(&resource.id) {
+            Some(&position) => &decisions[position].removals[..],
+            None => &[],
+        };
         let mut sought = Vec::new();
         for resource in &stack.resources {
-            let is_held =
-                positions.get(&resource.id).is_some_and(|&it| !decisions[it].removals.is_empty());
-            if !is_held && self.may_be_guarded(resource).map_err(unreadable(resource))? {
+            if self.must_seek(resource, removals(resource)).map_err(unreadable(resource))? {
                 sought.push(resource);
             }
         }
         let found = self.find_as_declared(&sought).await?;
+        let departed = decisions.iter().filter(|decision| stack.resource(&decision.id).is_none());
+        let departed_kinds: HashSet<_> =
+            departed.flat_map(Decision::deletions).map(|it| &it.instance.kind).collect();
+
+        let mut bystanders = Vec::new();
         for resource in sought {
-            let Some(found) = found.get(&*resource.id) else { continue };
-            let Some(interest) = interest(resource, &found.facts) else { continue };
+            match found.get(&*resource.id) {
+                Some(found) if removals(resource).iter().any(|it| found.is_at_the_place_of(it)) => {
+                }
+                Some(found) => bystanders.extend(guarded(resource, found).map(|it| (resource, it))),
+                None if departed_kinds.contains(&resource.kind) => {
+                    self.require_known_place(resource, &found).map_err(unreadable(resource))?;
+                }
+                None => {}
+            }
+        }
+        for (resource, bystander) in bystanders {
             let position = positions.get(&resource.id).copied().unwrap_or_else(|| {
                 decisions.push(Decision::new(&resource.id, &resource.kind));
                 decisions.len() - 1
             });
-            decisions[position].bystanders.extend(Bystander::of(found, interest));
+            decisions[position].bystanders.push(bystander);
         }
         Ok(())
+    }
+
+    /// An instance that was applied with the file's very props is the one that the file means.
+    fn must_seek(&self, resource: &Resource, removals: &[Removal]) -> Result<bool, Error> {
+        if !self.may_be_guarded(resource)? {
+            return Ok(false);
+        }
+        let props = self.props_among(resource, &HashMap::new())?;
+        let mut instances = removals.iter().map(|removal| &removal.instance);
+        Ok(!instances.any(|it| it.kind == resource.kind && it.props.as_ref() == Some(&props)))
+    }
+
+    /// Finding nothing proves nothing if a reference that may say where to look has no value.
+    fn require_known_place(
+        &self,
+        resource: &Resource,
+        found: &HashMap<&str, Found>,
+    ) -> Result<(), Error> {
+        if !has_unknown(&self.props_among(resource, found)?) {
+            return Ok(());
+        }
+        let message = "this may be a renamed resource, and what it refers to was not found";
+        Err(Error::of(Code::Protected, message))
     }
 
     /// Only the component knows whether a cluster's switch is its deletion protection.
@@ -105,42 +145,48 @@ impl Planner<'_> {
         let mut found = HashMap::new();
         for resource in stack.in_order().filter(|resource| needed.contains(&resource.id)) {
             let props = self.props_among(resource, &found).map_err(unreadable(resource))?;
-            let existing = self.read_as_declared(resource, &props).await;
+            let existing = self.read_as_declared(resource, props).await;
             found.extend(existing.map_err(unreadable(resource))?.map(|it| (&*resource.id, it)));
         }
         Ok(found)
     }
 
-    /// Only the state knows a resource that has a generated name, so it stands in for `found`.
+    /// A resource's props in normal form. Where `found` lacks what they refer to, as it does for a
+    /// generated name, the state's attributes stand in.
     fn props_among(
         &self,
         resource: &Resource,
         found: &HashMap<&str, Found>,
     ) -> Result<Value, Error> {
         let snapshot = self.workspace.state.snapshot();
-        self.props(resource, &|(id, name)| {
+        let given = self.props(resource, &|(id, name)| {
             let declared = found.get(id).map(|found| &found.instance);
             let mut instances = declared.into_iter().chain(snapshot.instances(id));
             instances.find_map(|instance| instance.attributes.as_ref())?.get(name).cloned()
-        })
+        })?;
+        self.client.host().check(&resource.kind, &given)
     }
 }
 
-fn interest(resource: &Resource, facts: &Facts) -> Option<Interest> {
+/// Gives nothing unless the file guards what was found.
+fn guarded(resource: &Resource, found: &Found) -> Option<Bystander> {
     if resource.settings.retain {
-        return Some(Interest::Retained);
+        Bystander::of(found, Interest::Retained)
+    } else if resource.settings.protect || found.facts.undeletable.is_some() {
+        Bystander::of(found, Interest::Protected)
+    } else {
+        None
     }
-    (resource.settings.protect || facts.undeletable.is_some()).then_some(Interest::Protected)
 }
 
 fn unreadable(resource: &Resource) -> impl Fn(Error) -> Refusal {
     |mut error| {
         error.message = format!(
-            "cannot tell whether a guarded resource that is in the file, but not in the state, \
-             would be lost: {}",
+            "cannot tell whether a guarded resource would be lost, because the file has changed \
+             since it was applied: {}",
             error.message
         );
-        let hint = "apply the file first, or remove that resource from it";
+        let hint = "apply the file first, or undo the change";
         Refusal::of(&resource.id, error.with_hint(hint))
     }
 }

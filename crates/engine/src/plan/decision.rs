@@ -310,16 +310,16 @@ impl Removal {
         self.facts.health.is_broken()
     }
 
-    /// `protect` and `retain` pass over an instance that is going anyway, and over a failed create.
-    pub(crate) fn is_worth_keeping(&self) -> bool {
-        match self.facts.health {
-            Health::Deleting => false,
-            Health::Failed => self.instance.phase != Phase::Creating,
-            Health::Healthy | Health::Changing | Health::Degraded => true,
-        }
-    }
-
     pub(crate) fn is_protected(&self) -> bool {
-        self.instance.settings.protect && self.is_worth_keeping()
+        self.instance.settings.protect && is_worth_keeping(&self.instance, &self.facts)
+    }
+}
+
+/// `protect` and `retain` pass over an instance that is going anyway, and over a failed create.
+pub(super) fn is_worth_keeping(instance: &Instance, facts: &Facts) -> bool {
+    match facts.health {
+        Health::Deleting => false,
+        Health::Failed => instance.phase != Phase::Creating,
+        Health::Healthy | Health::Changing | Health::Degraded => true,
     }
 }

@@ -5,6 +5,7 @@ use ekstep_protocol::{Claim, Members};
 use ekstep_state::{Instance, Settings};
 use serde_json::Value;
 
+use super::decision::is_worth_keeping;
 use super::survey::Found;
 use super::{Action, Bystander, Decision, Interest, Planner, Removal, Uses, When};
 use crate::stack::Resource;
@@ -69,13 +70,12 @@ impl Planner<'_> {
 
     /// Forgets an instance that another resource has adopted.
     pub(super) fn leave_to_its_new_owner(&self, taken: &Found, decision: &mut Decision) {
-        let (owner, stack) = (taken.facts.owner.as_ref(), &self.workspace.stack);
-        let name = owner.map_or("another stack".into(), ToString::to_string);
+        let name = taken.facts.owner.as_ref().map_or("another stack".into(), ToString::to_string);
         decision.warnings.push(format!("it now belongs to {name}, and is left alone"));
         decision.obsolete.push(taken.instance.instance_id.clone());
-        match owner.filter(|it| it.stack == stack.name && it.stage == stack.stage) {
+        match self.owner_in_this_stack(taken) {
             // That resource's own decision says what becomes of the instance.
-            Some(sibling) => decision.adopters.push(sibling.id.clone()),
+            Some(sibling) => decision.adopters.push(sibling.into()),
             None => decision.bystanders.extend(Bystander::of(taken, Interest::AdoptedBy(name))),
         }
     }
@@ -105,7 +105,7 @@ pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
         blocks_successor: false,
         holds: None,
     };
-    if removal.is_worth_keeping() {
+    if is_worth_keeping(&removal.instance, &removal.facts) {
         if settings.retain {
             removal.when = When::Never;
         } else {

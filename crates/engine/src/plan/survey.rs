@@ -6,7 +6,7 @@ use ekstep_protocol::{self as protocol, Claim, Diff, Facts, Input};
 use ekstep_state::{Instance, Phase};
 use serde_json::Value;
 
-use super::{Context, Planner, Role};
+use super::{Context, Planner, Removal, Role};
 use crate::stack::Resource;
 
 /// An instance that exists.
@@ -17,6 +17,12 @@ pub(crate) struct Found {
     pub is_recorded: bool,
     pub address: Option<String>,
     pub facts: Facts,
+}
+
+impl Found {
+    pub(super) fn is_at_the_place_of(&self, old: &Removal) -> bool {
+        self.instance.kind == old.instance.kind && self.address == old.address
+    }
 }
 
 /// An instance that exists, beside the props that are now declared.
@@ -184,26 +190,52 @@ impl Planner<'_> {
         let mut input = self.workspace.input(fresh);
         input.options.discover = discover;
         context.add_to(&mut input);
-        let mut found = self.read(fresh, props, input).await?;
-        if let Some(Found { instance, .. }) = &mut found {
-            // It gets an instance id of its own, which leaves that of `fresh` for its successor.
-            instance.instance_id = self.client.host().unique();
-            instance.phase = Phase::Ready;
-        }
-        Ok(found)
+        self.read_occupant(fresh, props, input).await
     }
 
     /// Looks only at the place that a resource's props name, whatever the state says.
     pub(super) async fn read_as_declared(
         &self,
         resource: &Resource,
-        props: &Value,
+        mut props: Value,
     ) -> Result<Option<Found>, Error> {
-        let mut props = self.client.host().check(&resource.kind, props)?;
         let fresh = self.fresh_instance(resource, &[]);
         let mut input = self.workspace.input(&fresh);
         input.options.facts_only = true;
-        self.read(&fresh, &mut props, input).await
+        self.read_occupant(&fresh, &mut props, input).await
+    }
+
+    async fn read_occupant(
+        &self,
+        fresh: &Instance,
+        props: &mut Value,
+        input: Input,
+    ) -> Result<Option<Found>, Error> {
+        let Some(mut found) = self.read(fresh, props, input).await? else { return Ok(None) };
+        // It gets an instance id of its own, which leaves that of `fresh` for its successor.
+        found.instance.instance_id = self.client.host().unique();
+        found.instance.phase = self.phase_under_its_old_id(&found).await?;
+        Ok(Some(found))
+    }
+
+    /// A new id does not finish a create. Whatever else is found counts as ready.
+    async fn phase_under_its_old_id(&self, found: &Found) -> Result<Phase, Error> {
+        let old_id = self.owner_in_this_stack(found).filter(|&id| id != found.instance.id);
+        let Some(old_id) = old_id else { return Ok(Phase::Ready) };
+        let stored = self.workspace.state.snapshot().instances(old_id).to_vec();
+        for unfinished in stored.iter().filter(|instance| instance.phase == Phase::Creating) {
+            let read = self.read_as_applied(unfinished).await?;
+            if read.is_some_and(|it| it.address == found.address) {
+                return Ok(Phase::Creating);
+            }
+        }
+        Ok(Phase::Ready)
+    }
+
+    /// The id that its ownership tags name, if they name this stack and stage.
+    pub(super) fn owner_in_this_stack<'f>(&self, found: &'f Found) -> Option<&'f str> {
+        let (owner, stack) = (found.facts.owner.as_ref()?, &self.workspace.stack);
+        (owner.stack == stack.name && owner.stage == stack.stage).then_some(&owner.id)
     }
 
     /// Also pins the aliases in `props` to what they stand for now.

@@ -139,7 +139,9 @@ fn a_guarded_resource_leaves_a_container_only_if_that_waits_for_it() {
     let locked = || moving(false).with(|it| it.is_undeletable = true);
     allow([locked(), home(When::After)]);
     for early in [home(When::Before), deleting("Parts", "home")] {
-        refuse([locked(), early], Code::Protected, "`It` is protected from deletion");
+        refuse([locked(), early.clone()], Code::Protected, "`It` is protected");
+        let retained = moving(false).with(|it| it.retain = true);
+        refuse([retained, early], Code::Protected, "`It` is retained");
     }
 }
 
