@@ -90,8 +90,8 @@ impl File {
                 entry.literal = applied.get(&entry.id).cloned().or(entry.literal.take());
                 entry.is_reversed = entry.literal.is_some() && rng.bool();
             }
-            6 => self.remove(role, rng, applied),
-            7 => self.remove(used, rng, applied),
+            6 => self.remove_unless_last(role, rng, applied),
+            7 => self.remove_unless_last(used, rng, applied),
             _ => {
                 if let Some(entry) = self.0.get_mut(&used) {
                     entry.name = word(used, rng);
@@ -100,6 +100,15 @@ impl File {
                     }
                 }
             }
+        }
+    }
+
+    /// A stack needs a resource, so a removal that would take them all is not made.
+    fn remove_unless_last(&mut self, role: Role, rng: &mut Rng, applied: &BTreeMap<String, Value>) {
+        let mut rest = self.clone();
+        rest.remove(role, rng, applied);
+        if !rest.0.is_empty() {
+            *self = rest;
         }
     }
 
