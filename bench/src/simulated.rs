@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ekstep_engine::{Goal, RunOptions, Stack, Workspace};
+use ekstep_engine::{Approval, Goal, RunOptions, Stack, Workspace};
 use ekstep_host::typed::Client;
 use ekstep_host::{
     BoxFuture, Clock, Component, Grants, Host, Reply, Request, Response, Transport, VirtualClock,
 };
 use ekstep_sim::{Cloud, Settings};
-use ekstep_state::{Memory, State};
+use ekstep_state::{Memory, Run, State};
 use serde_json::{Value, json};
 
 use crate::Outcome;
@@ -85,14 +85,14 @@ impl World {
                 .map_err(|it| format!("{it:?}"))?;
             let Settings { account, region, .. } = Settings::default();
             let cloud = ekstep_engine::Cloud { client: client.clone(), account, region };
-            let state = State::lease(store.clone()).await?;
+            let state = Arc::new(State::lease(store.clone(), &Run::new("apply", "bench")).await?);
             let workspace = Workspace::open(stack, state, cloud, RunOptions::default())?;
             let plan = self
                 .clock
                 .run(workspace.plan(Goal::Apply))
                 .await
                 .map_err(|it| format!("{it:?}"))?;
-            let report = self.clock.run(workspace.apply(plan)).await?;
+            let report = self.clock.run(workspace.apply(plan, Approval::Unattended)).await?;
             succeeded = report.outcomes.iter().filter(|outcome| outcome.error.is_none()).count();
         }
         Ok(succeeded)

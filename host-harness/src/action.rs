@@ -107,6 +107,11 @@ impl Request {
     }
 }
 
+/// Whether an IAM action changes nothing.
+pub(crate) fn only_reads(action: &str) -> bool {
+    [":Describe", ":List", ":Get"].iter().any(|verb| action.contains(verb))
+}
+
 /// Whether `query` has one parameter, which starts with `name`.
 fn is_only(query: &str, name: &str) -> bool {
     query.strip_prefix(name).is_some_and(|value| !value.contains('&'))

@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::action::only_reads;
 use crate::kubernetes::route::Route;
 use crate::{Request, Verb};
 
@@ -70,7 +71,7 @@ impl Grants {
                 request.method, request.path, request.service
             )
         })?;
-        let is_read = [":Describe", ":List", ":Get"].iter().any(|verb| action.contains(verb));
+        let is_read = only_reads(&action);
         if !is_read && !verb.writes() {
             return Err(format!("{action} writes, and this operation may only read"));
         }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::clock::lock;
+use crate::fence::{Fence, Fenced};
 use crate::instance::{Instance, Outcome, breach, parse, wit};
 use crate::journal::{self, Journal};
 use crate::limiter::Limiters;
@@ -97,6 +98,13 @@ impl Host {
     #[must_use]
     pub fn with_salt(self, salt: &str) -> Self {
         Host { vault: Arc::new(Vault::new(salt.as_bytes())), ..self }
+    }
+
+    /// Has `fence` agree to each request that writes. It serves ekstep's own engines.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_fence(self, fence: Fence) -> Self {
+        Host { transport: Arc::new(Fenced { transport: self.transport, fence }), ..self }
     }
 
     /// Gives a placeholder to put in props in place of a secret value. The host swaps the value

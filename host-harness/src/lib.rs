@@ -10,6 +10,7 @@ mod call;
 mod clock;
 mod component;
 mod error;
+mod fence;
 mod grants;
 mod host;
 mod instance;
@@ -18,6 +19,7 @@ mod kubernetes;
 mod limiter;
 mod shared_reads;
 mod silence;
+mod trace;
 mod transport;
 #[doc(hidden)]
 pub mod typed;

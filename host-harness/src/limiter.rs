@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use crate::clock::lock;
+use crate::trace::traced;
 use crate::{Clock, Reply, Request, Response, Transport};
 
 /// What remains of the rate after a throttle.
@@ -44,7 +45,7 @@ impl Limiters {
         let limiter = lock(&self.0).entry(request.service.clone()).or_default().clone();
         limiter.take_turn(clock).await;
         let sent_ms = clock.now_ms();
-        let reply = transport.send(request).await;
+        let reply = traced(|| request.title(), transport.send(request)).await;
         if let Ok(response) = &reply {
             lock(&limiter.history).learn(sent_ms, clock.now_ms(), is_throttle(response));
         }

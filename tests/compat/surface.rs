@@ -33,6 +33,14 @@ pub fn current(terraform: &Terraform) -> Facts {
     }
     schema("stack file", &user.json("schema"), true, &mut facts);
     commands(&user, &mut facts);
+    let shared = help.split("Shared options:").nth(1).unwrap();
+    let with_value = |flag: String| match &*flag {
+        "--quota VALUE" => "--quota nodegroups-per-cluster=1".into(),
+        "--lock-timeout VALUE" => "--lock-timeout 1s".into(),
+        _ => flag.replace("VALUE", "1"),
+    };
+    let with_values: Vec<_> =
+        flags(shared).filter(|it| it.starts_with("--")).map(with_value).collect();
     for command in
         ["check", "plan --simulate", "apply --yes --simulate", "destroy --yes --simulate"]
     {
@@ -88,17 +96,22 @@ fn commands(user: &User, facts: &mut Facts) {
         listed.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help")
     {
         facts.insert(format!("command {command}"));
-        for line in user
-            .ok(&format!("{command} -h"))
-            .lines()
-            .filter(|line| line.trim_start().starts_with('-'))
-        {
-            let spelling = line.trim_start().split("  ").next().unwrap();
-            let value = if spelling.contains('<') { " VALUE" } else { "" };
-            let flags = spelling.split([' ', ',']).filter(|word| word.starts_with('-'));
-            facts.extend(flags.map(|flag| format!("command {command} {flag}{value}")));
-        }
+        // A command's help leaves out the shared flags that matter little to it. It must take them.
+        let own = user.ok(&format!("{command} {} -h", with_values.join(" ")));
+        facts.extend(
+            flags(&own).chain(flags(shared)).map(|flag| format!("command {command} {flag}")),
+        );
     }
+}
+
+/// Each flag in a help text, followed by `VALUE` if it takes one.
+fn flags(help: &str) -> impl Iterator<Item = String> {
+    help.lines().map(str::trim_start).filter(|line| line.starts_with('-')).flat_map(|line| {
+        let spelling = line.split("  ").next().unwrap();
+        let value = if spelling.contains('<') { " VALUE" } else { "" };
+        let names = spelling.split([' ', ',']).filter(|word| word.starts_with('-'));
+        names.map(move |flag| format!("{flag}{value}"))
+    })
 }
 
 fn output(path: &str, value: &Value, facts: &mut Facts) {

@@ -146,7 +146,7 @@ impl Team {
         let result = world.open(&wishes.stack, async |workspace| {
             let plan = workspace.plan(goal).await?;
             was_planned.set(true);
-            Ok::<_, Vec<Refusal>>(workspace.apply(plan).await.unwrap())
+            Ok::<_, Vec<Refusal>>(workspace.apply(plan, Approval::Reviewed).await.unwrap())
         });
         self.history.push(format!("  wrote {:?}, and ended as {}", world.writes(), json!(result)));
         world.calm();

@@ -22,7 +22,9 @@ impl Lab {
     pub fn policy(&self, stack: &Value, purpose: Purpose) -> Vec<Value> {
         let stack = self.world.parse(&stack.to_string()).unwrap();
         let client = KINDS.on(self.world.host.clone());
-        let policy = stack.iam_policy(&client, purpose == Purpose::Plan).unwrap();
+        let policy = stack
+            .iam_policy(&client, &".ekstep".parse().unwrap(), purpose == Purpose::Plan)
+            .unwrap();
         policy["Statement"].as_array().unwrap().clone()
     }
 

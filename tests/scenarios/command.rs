@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use ekstep_state::{Durability, Edit, Identity, Sqlite, Store};
+use ekstep_state::{Durability, Edit, Identity, Run, Sqlite, Store};
 use futures_util::FutureExt;
 
 use crate::support::binary::{Running, User};
@@ -85,10 +85,11 @@ fn state_of_another_stack_stage_region_or_account_is_refused() {
         user.write("o.yaml", with(workers(json!({})), json!({ key: value })).to_string());
         assert_contains(user.fails("destroy -f o.yaml --yes"), &[&format!("is for {key}"), value]);
     }
-    let store = Sqlite::new(&user.path(".ekstep"), Durability::Kill);
+    let store = std::sync::Arc::new(Sqlite::new(&user.path(".ekstep"), Durability::Kill));
     let stored = store.load().now_or_never().unwrap().unwrap();
     let moved = Edit::Identity(Identity { account: "9".repeat(12), ..stored.identity.unwrap() });
-    store.commit(stored.version.serial, &[moved]).now_or_never().unwrap().unwrap();
+    let lease = store.lease(&Run::new("apply", "a test")).now_or_never().unwrap().unwrap();
+    lease.commit(stored.version.serial, &[moved]).now_or_never().unwrap().unwrap();
     assert_contains(
         user.fails("plan -f s.yaml"),
         &["is for account `999999999999`, not `123456789012`"],

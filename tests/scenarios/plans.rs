@@ -6,7 +6,7 @@ use ekstep_host::Error;
 use crate::support::*;
 
 fn apply(world: &World, stack: &Value, plan: Plan) -> Result<Report, Error> {
-    world.open(stack, async |workspace| workspace.apply(plan).await).unwrap()
+    world.open(stack, async |workspace| workspace.apply(plan, Approval::Reviewed).await).unwrap()
 }
 
 #[test]
@@ -39,7 +39,8 @@ fn a_plan_is_refused_once_the_state_has_moved_on() {
 #[test]
 fn a_plan_is_refused_under_another_component() {
     let world = World::new();
-    let plan = Plan { component: "sha256:0".into(), ..world.plan(&workers(json!({}))) };
+    let mut plan = world.plan(&workers(json!({})));
+    plan.component = "sha256:0".into();
     assert_contains(apply(&world, &workers(json!({})), plan).unwrap_err(), &["the component has"]);
     assert_eq!(world.groups().len(), 0);
 }

@@ -253,7 +253,7 @@ fn an_upgrade_that_eks_finishes_between_the_plan_and_its_apply_is_carried_on() {
     let report = world.open(&following("1.33"), async |workspace| {
         let plan = workspace.plan(Goal::Apply).await.unwrap();
         world.wire.clock.sleep(60 * MINUTE).await;
-        workspace.apply(plan).await.unwrap()
+        workspace.apply(plan, Approval::Reviewed).await.unwrap()
     });
     assert!(report.as_ref().unwrap().succeeded(), "{report:#?}");
     assert_eq!(world.sent("UpdateClusterVersion"), [json!({ "version": "1.33" })]);

@@ -12,7 +12,7 @@ pub mod world;
 
 use std::path::{Path, PathBuf};
 
-pub use ekstep_engine::{Action, Goal, When};
+pub use ekstep_engine::{Action, Approval, Goal, When};
 pub use ekstep_host::Verb;
 pub use ekstep_sim::{Doom, TemplateData};
 pub use serde_json::{Value, json};

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use ekstep_engine::{
-    Decision, Event, Goal, Plan, Problem, Refusal, Report, RunOptions, Stack, Workspace,
+    Approval, Decision, Event, Goal, Plan, Problem, Refusal, Report, Request, RunOptions, Stack,
+    Workspace,
 };
 use ekstep_host::typed::Client;
 use ekstep_host::{Clock, Component, Error, Grants, Host, Subject, Verb, VirtualClock};
 use ekstep_sim::{Cloud, Settings};
-use ekstep_state::{Memory, State};
+use ekstep_state::{Memory, Run, State};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -35,6 +36,10 @@ pub struct World {
     pub state: Arc<Memory>,
     pub parallel: usize,
     pub adopt: Cell<bool>,
+    /// The other flags of the next runs.
+    pub request: RefCell<Request>,
+    /// Most tests apply as a person would, so that a plan which fails to show something fails them.
+    pub approval: Cell<Approval>,
     pub notes: RefCell<Vec<String>>,
     /// How long each piece of work took on the cloud's clock, by resource.
     pub durations: RefCell<Vec<(String, u64)>>,
@@ -52,6 +57,7 @@ impl Heard {
     fn add(&mut self, event: Event, now: u64) {
         match event {
             Event::Note(_, note) => self.notes.push(note.text),
+            Event::Applying(_) => {}
             Event::Started(id, _) => drop(self.started.insert(id.to_owned(), now)),
             Event::Finished(outcome) => {
                 let began = self.started.remove_entry(&outcome.id);
@@ -87,6 +93,8 @@ impl World {
             state: Arc::default(),
             parallel: 64,
             adopt: Cell::new(false),
+            request: RefCell::default(),
+            approval: Cell::new(Approval::Reviewed),
             notes: RefCell::default(),
             durations: RefCell::default(),
             runtime,
@@ -245,15 +253,16 @@ impl World {
         let heard = Arc::new(Mutex::new(Heard::default()));
         let (listener, clock) = (heard.clone(), self.wire.clock.clone());
         let options = RunOptions {
-            adopt: self.adopt.get(),
+            request: Request { adopt: self.adopt.get(), ..self.request.borrow().clone() },
             parallel: self.parallel,
             observer: Arc::new(move |event| listener.lock().unwrap().add(event, clock.now_ms())),
         };
         let client = KINDS.on(self.host.clone());
         let cloud = ekstep_engine::Cloud { client, account: "1".into(), region: "here".into() };
         let result = self.drive(async {
-            let state = State::lease(self.state.clone()).await.unwrap();
-            work(&Workspace::open(stack, state, cloud, options).unwrap()).await
+            let state =
+                State::lease(self.state.clone(), &Run::new("apply", "a test")).await.unwrap();
+            work(&Workspace::open(stack, Arc::new(state), cloud, options).unwrap()).await
         });
         let mut heard = heard.lock().unwrap();
         self.notes.borrow_mut().append(&mut heard.notes);
@@ -277,7 +286,9 @@ impl World {
     /// Plans and applies. Gives nothing if the host crashed.
     #[track_caller]
     pub fn attempt(&self, stack: &Value, goal: Goal) -> Option<Result<Report, Vec<Refusal>>> {
-        self.open(stack, async |it| Ok(it.apply(it.plan(goal).await?).await.unwrap()))
+        self.open(stack, async |it| {
+            Ok(it.apply(it.plan(goal).await?, self.approval.get()).await.unwrap())
+        })
     }
 
     /// Applies, and checks that this succeeds and that doing it again would change nothing.

@@ -1,8 +1,14 @@
 //! The command line. The doc comments are the help text.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use ekstep_state::Location;
+
+pub const DEFAULT_FILE: &str = "ekstep.yaml";
 
 /// Manages Amazon EKS from a stack file.
 #[derive(Parser)]
@@ -17,9 +23,15 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
-    /// The folder that holds the state
-    #[arg(long, global = true, value_name = "DIR", default_value = ".ekstep")]
-    pub state: PathBuf,
+    /// Where the state is [default: the file's `state`, or .ekstep]
+    #[arg(long, global = true, value_name = "DIR|s3://BUCKET/PREFIX", value_parser = location())]
+    pub state: Option<Location>,
+    /// How long to wait for another run to end [default: 90s for S3, and none for a folder]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration)]
+    pub lock_timeout: Option<Duration>,
+    /// Print each request with its status, time and request id
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -60,17 +72,18 @@ pub enum Command {
     /// Validate a stack file, offline
     Check(File),
     /// Show what apply would change, drift included
-    Plan {
-        #[command(flatten)]
-        target: Target,
-        /// Exit with 2 when changes are pending
-        #[arg(long)]
-        detailed_exitcode: bool,
-    },
+    Plan(Plan),
     /// Bring the cloud to what a stack file declares
-    Apply(Change),
+    Apply(Apply),
     /// Delete everything that a stack has made
-    Destroy(Change),
+    Destroy(Destroy),
+    /// Show the health, version, size and drift of each resource
+    Status(File),
+    /// Replace the nodes of a group in turn, and change nothing else
+    Roll(Roll),
+    /// Look into a state, move it, or mend it
+    #[command(subcommand)]
+    State(StateCommand),
     /// List every resource of a kind in the account and region
     List {
         /// Such as AWS.EKS.Nodegroup
@@ -83,6 +96,8 @@ pub enum Command {
     Output {
         /// Print only this one, and text without quotes
         name: Option<String>,
+        #[command(flatten)]
+        which: WhichState,
     },
     /// Print the JSON Schema of a stack file, or the description of one kind
     Schema {
@@ -104,6 +119,9 @@ pub enum Command {
         /// Default: the stack that owns the resources, or else the cluster's name
         #[arg(long, value_name = "NAME")]
         stack: Option<String>,
+        /// Default: the stage that owns the resources, or else dev
+        #[arg(long, value_name = "NAME")]
+        stage: Option<String>,
         /// A new file to write instead of standard output
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -163,29 +181,174 @@ pub struct Cluster {
     pub region: Option<String>,
 }
 
-#[derive(Args)]
-pub struct File {
-    /// The stack file, YAML or JSON
-    #[arg(short, long, value_name = "FILE")]
-    pub file: PathBuf,
+#[derive(Subcommand)]
+pub enum StateCommand {
+    /// List the resources that a state holds
+    List(WhichState),
+    /// Print all that a state holds of one resource
+    Show {
+        /// The resource's id
+        id: String,
+        #[command(flatten)]
+        which: WhichState,
+    },
+    /// Drop resources from a state, and leave them in the cloud
+    Forget {
+        /// The resources' ids
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        #[command(flatten)]
+        which: WhichState,
+    },
+    /// Copy a state to another location
+    #[command(allow_missing_positional = true)]
+    Copy {
+        /// Default: where the state is now
+        #[arg(value_parser = location())]
+        from: Option<Location>,
+        /// A folder, or s3://BUCKET/PREFIX
+        #[arg(value_parser = location())]
+        to: Location,
+        #[command(flatten)]
+        which: WhichState,
+        /// The KMS key of a copy in S3 [default: the file's `stateKmsKey`]
+        #[arg(long, value_name = "KEY")]
+        kms_key: Option<String>,
+    },
+    /// List the runs that have changed a state
+    History(WhichState),
+    /// End another run's lease now, which stops that run before its next write
+    Unlock(WhichState),
 }
 
 #[derive(Args)]
-pub struct Target {
+pub struct File {
+    /// The stack file, YAML or JSON
+    #[arg(short, long, value_name = "FILE", default_value = DEFAULT_FILE)]
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// One of the file's `stages` [default: the file's `stage`, or dev]
+    #[arg(long, value_name = "NAME")]
+    pub stage: Option<String>,
+    /// Set one of the file's `vars`
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub vars: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub struct WhichState {
+    /// The stack file that says which state is meant [default: ekstep.yaml, if it exists]
+    #[arg(short, long, value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    /// The stack, if there is no file and the location holds several
+    #[arg(long, value_name = "NAME", conflicts_with = "file")]
+    pub stack: Option<String>,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Args)]
+pub struct Scope {
     #[command(flatten)]
     pub file: File,
     /// Take over resources that exist but are not this stack's
     #[arg(long)]
     pub adopt: bool,
+    /// Also delete what has the stack's tags, but is in neither the file nor the state
+    #[arg(long)]
+    pub prune: bool,
+    /// Only this resource, and what it cannot do without
+    #[arg(long = "target", value_name = "ID", conflicts_with = "prune")]
+    pub targets: Vec<String>,
 }
 
 #[derive(Args)]
-pub struct Change {
-    #[command(flatten)]
-    pub target: Target,
+pub struct Replace {
+    /// Replace this resource although its props have not changed
+    #[arg(long, value_name = "ID")]
+    pub replace: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Yes {
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub replace: Replace,
+    /// Save the plan, for `apply --plan`
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value = "text", conflicts_with = "json")]
+    pub format: Format,
+    /// Exit with 2 when changes are pending
+    #[arg(long)]
+    pub detailed_exitcode: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub replace: Replace,
+    /// Carry out a saved plan, with no question
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "adopt", "prune", "targets", "replace"])]
+    pub plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub yes: Yes,
+}
+
+#[derive(Args)]
+pub struct Destroy {
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub yes: Yes,
+}
+
+#[derive(Args)]
+pub struct Roll {
+    /// A node group or a scaling group, or a loop of them
+    pub id: String,
+    #[command(flatten)]
+    pub file: File,
+    #[command(flatten)]
+    pub yes: Yes,
+}
+
+fn location() -> impl TypedValueParser<Value = Location> {
+    OsStringValueParser::new().try_map(|text: OsString| match text.to_str() {
+        Some(text) => text.parse(),
+        None => Ok(Location::Folder(text.into())),
+    })
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).map_err(|_| "expected a duration such as 90s or 10m")
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), value.into()))
 }
 
 fn quota(text: &str) -> Result<(String, usize), String> {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ekstep_engine::{Problem, Refusal, Stack};
-use ekstep_host::typed::details;
+use ekstep_engine::{Excerpt, Problem, Refusal, Stack};
+use ekstep_host::typed::{Client, details};
 use ekstep_host::{Code, Error};
 use serde_json::json;
 
@@ -20,7 +20,7 @@ pub struct Failure {
 
 impl Failure {
     /// Gives a place in the file to each refusal that is about a field.
-    pub fn of_plan(refusals: Vec<Refusal>, stack: &Stack) -> Self {
+    pub fn of_plan(refusals: Vec<Refusal>, stack: &Stack, client: &Client) -> Self {
         let mut failure = Failure::default();
         for refusal in refusals {
             match stack.locate(refusal.id.as_deref().unwrap_or_default(), &refusal.error) {
@@ -28,12 +28,16 @@ impl Failure {
                 located => failure.problems.extend(located),
             }
         }
+        stack.quote(&mut failure.problems, client);
         failure
     }
 
     pub fn show(&self, as_json: bool) {
         for problem in self.problems.iter().take(MOST_SHOWN) {
             view::err(view::safe(&problem.to_string()));
+            if let Some(excerpt) = &problem.excerpt {
+                show_excerpt(problem, excerpt);
+            }
         }
         match self.problems.len() {
             0 => {}
@@ -46,6 +50,17 @@ impl Failure {
         if as_json {
             view::json(&json!({ "ok": false, "problems": self.problems, "errors": self.errors }));
         }
+    }
+}
+
+fn show_excerpt(problem: &Problem, Excerpt { before, after }: &Excerpt) {
+    let (number, before) = (problem.line.to_string(), view::safe(before));
+    view::err(format!("  {number} | {before}{}", view::safe(after)));
+    if problem.column > 0 {
+        let marker = console::style("^").for_stderr().red().bold();
+        let [margin, indent] =
+            [number.len(), console::measure_text_width(&before)].map(|it| " ".repeat(it));
+        view::err(format!("  {margin} | {indent}{marker}"));
     }
 }
 

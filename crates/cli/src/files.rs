@@ -1,10 +1,13 @@
 //! The files that flags name for output. No slip in such a flag may destroy another file.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use ekstep_engine::SavedPlan;
 use ekstep_host::{Code, Error};
+use ekstep_state::Location;
 
 use crate::args::Shared;
 use crate::failure::about;
@@ -23,8 +26,14 @@ pub fn require_outside_state(path: &Path, shared: &Shared) -> Result<(), Error> 
     }
     let absolute = std::path::absolute(path).map_err(about(path.display()))?;
     let folder = absolute.with_file_name("").canonicalize().map_err(about(path.display()))?;
-    let is_same = |state: &Path| state.canonicalize().is_ok_and(|state| state == folder);
-    if is_same(&shared.state) || is_same(&shared.simulated_folder()) {
+    let is_within_state = match shared.location(None) {
+        Location::Folder(state) => {
+            state.canonicalize().is_ok_and(|state| folder.starts_with(state))
+        }
+        Location::S3(_) => false,
+    };
+    // A stack file can name any folder for its state.
+    if is_within_state || folder.join(STATE_FILES[0]).exists() {
         return Err(refusal(path, "is a file of the state"));
     }
     Ok(())
@@ -43,16 +52,42 @@ pub fn write_new(path: &Path, text: &str) -> Result<(), Error> {
 
 /// Writes a component, over nothing but an earlier one.
 pub fn write_component(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    if path.is_file() && !is_empty_or_wasm(path).map_err(about(path.display()))? {
-        return Err(refusal(path, "exists, and is not a WebAssembly file"));
-    }
+    require_no_other_file(path, |start| start.starts_with(WASM_MAGIC), "a WebAssembly file")?;
     fs::write(path, bytes).map_err(about(path.display()))
 }
 
-fn is_empty_or_wasm(path: &Path) -> io::Result<bool> {
+/// Removes an earlier plan, so that a plan which fails cannot leave one to be applied in its place.
+pub fn clear_for_plan(path: &Path, shared: &Shared) -> Result<(), Error> {
+    require_outside_state(path, shared)?;
+    require_no_other_file(path, SavedPlan::is_start_of_one, "a saved plan")?;
+    if path.is_file() {
+        fs::remove_file(path).map_err(about(path.display()))?;
+    }
+    Ok(())
+}
+
+/// A plan describes the whole stack, so only its owner may read it.
+pub fn write_plan(path: &Path, text: &str) -> Result<(), Error> {
+    let mut options = File::options();
+    let file = options.write(true).create(true).truncate(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(about(path.display()))
+}
+
+fn require_no_other_file(
+    path: &Path,
+    is_earlier_one: fn(&[u8]) -> bool,
+    what: &str,
+) -> Result<(), Error> {
+    if !path.is_file() {
+        return Ok(());
+    }
     let mut start = Vec::new();
-    File::open(path)?.take(WASM_MAGIC.len() as u64).read_to_end(&mut start)?;
-    Ok(start.is_empty() || start == WASM_MAGIC)
+    let read = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
+    read.map_err(about(path.display()))?;
+    if start.is_empty() || is_earlier_one(&start) {
+        return Ok(());
+    }
+    Err(refusal(path, &format!("exists, and is not {what}")))
 }
 
 fn refusal(path: &Path, why: &str) -> Error {

@@ -4,14 +4,17 @@ mod args;
 mod commands;
 mod failure;
 mod files;
+mod help;
+mod interrupt;
 mod registry;
 mod session;
 mod simulated;
+mod states;
 mod view;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::args::Cli;
 use crate::failure::Failure;
@@ -21,10 +24,15 @@ use crate::failure::Failure;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(usage) => return show_usage(&usage),
-    };
+    let cli =
+        match help::command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches))
+        {
+            Ok(cli) => cli,
+            Err(usage) => return show_usage(&usage),
+        };
+    if cli.shared.verbose {
+        view::show_requests();
+    }
     let as_json = cli.shared.json;
     match run(cli) {
         Ok(code) => unless_output_was_lost(code),

@@ -3,22 +3,21 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use ekstep_engine::Stack;
-use ekstep_host::typed::Client;
+use ekstep_engine::{Header, Inputs, Remote, Stack, StackFile};
+use ekstep_host::typed::{Client, Role};
 use ekstep_host::{
     Aws, BoxFuture, Clock, Code, Component, Error, Grants, Host, Journal, Kubernetes, RealClock,
     Reply, Request, Transport, TransportError,
 };
-use ekstep_state::{Durability, Sqlite};
 
-use crate::args::Shared;
+use crate::args::{Choice, Shared};
 use crate::failure::{self, Failure, about};
 use crate::files;
 use crate::registry;
-use crate::simulated::Simulated;
+use crate::simulated::{self, Simulated};
 use crate::view;
 
 pub struct Session<'a> {
@@ -43,23 +42,19 @@ enum Cloud {
 }
 
 impl Shared {
-    /// Simulated state is kept apart, so that it can never be mistaken for the real thing.
-    pub fn state_folder(&self) -> PathBuf {
-        if self.simulate { self.simulated_folder() } else { self.state.clone() }
-    }
-
-    pub fn simulated_folder(&self) -> PathBuf {
-        self.state.join("simulated")
-    }
-
-    pub fn store(&self) -> Arc<Sqlite> {
-        let durability = if self.simulate { Durability::Kill } else { Durability::PowerCut };
-        Arc::new(Sqlite::new(&self.state_folder(), durability))
-    }
-
     pub fn real_clock(&self) -> RealClock {
         RealClock::scaled(RealClock::default().now_ms(), self.time_scale.unwrap_or(1.0))
     }
+}
+
+impl Choice {
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { stage: self.stage.as_deref(), vars: &self.vars, machine: &environment }
+    }
+}
+
+fn environment(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
 /// The bytes of the built-in component, or of the one that `source` names.
@@ -115,10 +110,12 @@ impl<'a> Session<'a> {
         Ok(host.with_journal(Arc::new(Journal::create(path, component)?)))
     }
 
-    pub fn load(&self, file: &Path) -> Result<Stack, Failure> {
-        let stack = Stack::load(file, &self.offline)?;
+    /// Checks a stack file offline.
+    pub fn load(&self, path: &Path, choice: &Choice) -> Result<(StackFile, Stack), Failure> {
+        let file = StackFile::read(path)?;
+        let stack = file.load(&self.offline, choice.inputs(), &Remote::default())?;
         failure::show_warnings(&stack.warnings);
-        Ok(stack)
+        Ok((file, stack))
     }
 
     /// For a stack that needs nothing of AWS, not even credentials.
@@ -128,23 +125,54 @@ impl<'a> Session<'a> {
         Ok(Connection { host, region: String::new(), cloud: Cloud::None })
     }
 
-    /// Sends nothing yet.
+    /// For a command that has no stack file. Sends nothing yet.
     pub async fn connect(&self, region: Option<&str>) -> Result<Connection, Error> {
         if self.shared.simulate {
-            let cloud =
-                Arc::new(Simulated::open(&self.shared.state_folder(), self.shared, region)?);
-            let host = self.host(cloud.clone(), cloud.clock.clone())?;
-            return Ok(Connection {
-                host,
-                region: cloud.settings.region.clone(),
-                cloud: Cloud::Simulated(cloud),
-            });
+            let folder = self.shared.simulated_folder(&self.shared.location(None))?;
+            return self.simulate(&folder, region, None);
         }
+        self.connect_to_aws(region, None).await
+    }
+
+    /// The simulator plays whichever account the file asks for.
+    pub fn simulate(
+        &self,
+        folder: &Path,
+        region: Option<&str>,
+        header: Option<&Header>,
+    ) -> Result<Connection, Error> {
+        let mut settings = simulated::settings(self.shared, region);
+        let of_the_role = |header: &Header| {
+            Role::account_in(&header.assume_role.as_ref()?.role_arn).map(String::from)
+        };
+        if let Some(account) =
+            header.and_then(|header| header.account.clone().or_else(|| of_the_role(header)))
+        {
+            settings.account = account;
+        }
+        let cloud = Arc::new(Simulated::open(folder, self.shared, settings)?);
+        let host = self.host(cloud.clone(), cloud.clock.clone())?;
+        Ok(Connection {
+            host,
+            region: cloud.settings.region.clone(),
+            cloud: Cloud::Simulated(cloud),
+        })
+    }
+
+    pub async fn connect_to_aws(
+        &self,
+        region: Option<&str>,
+        role: Option<&Role>,
+    ) -> Result<Connection, Error> {
         if !self.shared.quota.is_empty() {
             return Err(Error::of(Code::Usage, "--quota is for the simulator")
                 .with_hint("add --simulate, or leave it out"));
         }
-        let aws = Arc::new(Aws::from_env(region).await?);
+        let mut aws = Aws::from_env(region).await?;
+        if let Some(role) = role {
+            aws = aws.assume_role(role).await?;
+        }
+        let aws = Arc::new(aws);
         let host = self.host(
             Arc::new(Kubernetes::from_env(Some(aws.clone()))),
             Arc::new(self.shared.real_clock()),

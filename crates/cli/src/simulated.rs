@@ -31,8 +31,7 @@ pub fn settings(shared: &Shared, region: Option<&str>) -> Settings {
 }
 
 impl Simulated {
-    pub fn open(folder: &Path, shared: &Shared, region: Option<&str>) -> Result<Self, Error> {
-        let settings = settings(shared, region);
+    pub fn open(folder: &Path, shared: &Shared, settings: Settings) -> Result<Self, Error> {
         let mut cloud = Stored::open(folder, settings.clone()).map_err(about(folder.display()))?;
         if !shared.quota.is_empty() {
             cloud.cloud_mut().settings_mut().quotas = settings.quotas.clone();

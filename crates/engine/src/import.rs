@@ -24,12 +24,14 @@ struct Home {
 
 /// Describes a cluster and everything in it as the text of a stack file. It only reads.
 ///
-/// Unless `stack` names one, resources that a stack owns already keep its name and their ids.
+/// Unless `stack` or `stage` names another, resources that a stack owns already keep its name, its
+/// stage and their ids.
 pub async fn import(
     client: &Client,
     cluster: &str,
     region: &str,
     stack: Option<&str>,
+    stage: Option<&str>,
     on_note: impl Fn(Note),
 ) -> Result<String, Error> {
     let mut found = list_all(client, cluster, on_note).await?;
@@ -42,11 +44,14 @@ pub async fn import(
         let hint = "check the name, the account and the region";
         return Err(Error::of(Code::NotFound, message).with_hint(hint));
     };
-    let home = match found.iter().find_map(|it| it.export.owner.clone()) {
-        Some([owner, stage, _]) if stack.is_none_or(|wanted| wanted == owner) => {
-            Home { stack: owner, stage }
+    let is_meant = |[owner, its_stage, _]: &[String; 3]| {
+        stack.is_none_or(|wanted| wanted == owner) && stage.is_none_or(|wanted| wanted == its_stage)
+    };
+    let home = match found.iter().filter_map(|it| it.export.owner.clone()).find(is_meant) {
+        Some([stack, stage, _]) => Home { stack, stage },
+        None => {
+            Home { stack: stack.unwrap_or(cluster).into(), stage: stage.unwrap_or("dev").into() }
         }
-        _ => Home { stack: stack.unwrap_or(cluster).into(), stage: "dev".into() },
     };
     let ids = choose_ids(&found, &home);
     let resources =

@@ -3,6 +3,7 @@
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::Kind;
+use ekstep_state::{Instance, Released};
 use serde_json::Value;
 
 use crate::stack::suggest;
@@ -20,6 +21,15 @@ pub fn find_kind<'a>(client: &'a Client, name: &str) -> Result<&'a Kind, Error> 
 pub fn is_kubernetes(kind: &Kind) -> bool {
     let mut actions = kind.actions.read.iter().chain(&kind.actions.write).chain(&kind.actions.list);
     actions.any(|action| action.starts_with("kubernetes:"))
+}
+
+/// What tells an object from the others of its kind, and from a later one at its address: the
+/// attributes that make up its address, and its first stable one, which is its ARN or its id.
+pub(crate) fn marks_of(instance: &Instance, client: &Client) -> Option<Released> {
+    let (kind, attributes) = (client.kind(&instance.kind).ok()?, instance.attributes.as_ref()?);
+    let names = kind.keys.iter().chain(kind.stables.first());
+    let marks: Value = names.map(|name| attributes[name].clone()).collect();
+    Some(Released { kind: instance.kind.clone(), marks: marks.to_string() })
 }
 
 /// The schema of a member or item of a value, or nothing if `schema` rules it out. Where the

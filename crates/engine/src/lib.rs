@@ -6,20 +6,32 @@
 //! This crate serves ekstep's own front ends and is not a stable interface; `ekstep-host` is.
 
 mod apply;
+mod bucket;
+mod forget;
 mod guards;
 mod import;
 mod kinds;
+mod moves;
 mod plan;
+mod saved;
 mod schedule;
 mod stack;
+mod status;
 mod workspace;
 
-pub use apply::{Outcome, Report};
+pub use apply::{Approval, Outcome, Report};
+pub use bucket::connect_bucket;
+pub use forget::forget;
 pub use import::import;
 pub use kinds::{find_kind, is_kubernetes};
 pub use plan::{
     Action, Change, Decision, Edge, Goal, Graph, Move, Operation, Plan, Reason, Refusal, Removal,
-    Task, Wave, When,
+    Stray, Task, Wave, When,
 };
-pub use stack::{Problem, Stack, is_secret, seal, stack_schema, suggest};
-pub use workspace::{Cloud, Event, Observer, RunOptions, Workspace, state_error};
+pub use saved::SavedPlan;
+pub use stack::{
+    Excerpt, Header, Inputs, Machine, Problem, Remote, Stack, StackFile, Unreadable, Wants,
+    is_secret, seal, stack_schema, suggest,
+};
+pub use status::{Standing, Status};
+pub use workspace::{Cloud, Event, Observer, Request, RunOptions, Workspace, state_error};

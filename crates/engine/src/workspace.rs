@@ -1,13 +1,16 @@
 //! The one way in for front ends: a stack, its state and its cloud, known to belong together.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error, Note, Subject};
 use ekstep_protocol::{Input, Options};
 use ekstep_state::{Edit, Identity, Instance, State};
+use serde::{Deserialize, Serialize};
 
-use crate::{Outcome, Plan, Stack};
+use crate::moves::moves;
+use crate::{Approval, Outcome, Plan, Stack};
 
 /// What happens while a plan is made or carried out.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,6 +19,8 @@ pub enum Event<'a> {
     Started(&'a str, &'static str),
     /// The component says something about a resource.
     Note(&'a str, Note),
+    /// The apply begins, with this many resources to work on.
+    Applying(usize),
     /// Work on a resource has ended.
     Finished(&'a Outcome),
 }
@@ -33,11 +38,33 @@ pub struct Cloud {
     pub region: String,
 }
 
+/// What the user asks of a plan besides the file. The name of a loop stands for all its items.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Request {
+    /// Whether resources that are not this stack's may be taken over.
+    pub adopt: bool,
+    /// Whether strays are deleted.
+    pub prune: bool,
+    /// The only resources to plan, with what they need. If there are none, all are planned.
+    pub targets: Vec<String>,
+    /// The resources to replace although their props ask for no replacement.
+    pub replace: Vec<String>,
+    /// The groups whose nodes are to be replaced. Nothing else is then changed.
+    pub roll: Vec<String>,
+}
+
+/// The resources that a [`Request`] has yet to be carried out on.
+#[derive(Default)]
+pub(crate) struct Owed {
+    pub replacements: HashSet<String>,
+    pub rolls: HashSet<String>,
+}
+
 /// How a run behaves.
 #[derive(Clone)]
 pub struct RunOptions {
-    /// Whether resources that are not this stack's may be taken over.
-    pub adopt: bool,
+    /// What the user asks of the plan.
+    pub request: Request,
     /// How many resources are worked on at once.
     pub parallel: usize,
     /// Hears of progress.
@@ -46,42 +73,72 @@ pub struct RunOptions {
 
 impl Default for RunOptions {
     fn default() -> Self {
-        RunOptions { adopt: false, parallel: 64, observer: Arc::new(|_| {}) }
+        RunOptions { request: Request::default(), parallel: 64, observer: Arc::new(|_| {}) }
     }
 }
 
 /// A stack with its state and its cloud. It owns all three, and its futures are `Send`.
 pub struct Workspace {
     pub(crate) stack: Stack,
-    pub(crate) state: State,
+    pub(crate) state: Arc<State>,
     pub(crate) client: Client,
     pub(crate) options: RunOptions,
     identity: Identity,
-    salt: String,
+    pub(crate) salt: String,
+    owed: Mutex<Owed>,
 }
 
 // An operator works on many stacks at once, each on whichever thread is free.
 const _: fn(&Workspace, Plan) = |workspace, plan| {
     fn is_send(_: impl Send) {}
     is_send(workspace.plan(plan.goal));
-    is_send(workspace.apply(plan));
+    is_send(workspace.status());
+    is_send(workspace.apply(plan, Approval::Reviewed));
 };
 
 impl Workspace {
-    /// Fails if the state was made for another stack, stage, region or account. Writes nothing.
+    /// Fails if the state was made for another stack, stage, region or account, or if the file
+    /// pins another account. Writes nothing.
     pub fn open(
         stack: Stack,
-        state: State,
+        state: Arc<State>,
         cloud: Cloud,
         options: RunOptions,
     ) -> Result<Self, Error> {
+        Self::with_salt(stack, state, cloud, options, None)
+    }
+
+    /// `salt` is for a state that has none yet.
+    pub(crate) fn with_salt(
+        stack: Stack,
+        state: Arc<State>,
+        cloud: Cloud,
+        options: RunOptions,
+        salt: Option<String>,
+    ) -> Result<Self, Error> {
         let Cloud { client, account, region } = cloud;
-        let identity =
-            Identity { stack: stack.name.clone(), stage: stack.stage.clone(), account, region };
+        stack.header.require_account(&account)?;
+        let (name, stage) = (stack.header.name.clone(), stack.header.stage.clone());
+        let identity = Identity { stack: name, stage, account, region };
         require_owner(&state, &identity)?;
-        let salt = state.snapshot().salt.clone().unwrap_or_else(|| client.host().unique());
-        let client = client.on(client.host().clone().with_salt(&salt));
-        Ok(Workspace { stack, state, client, options, identity, salt })
+        let salt = state.snapshot().salt.clone().or(salt).unwrap_or_else(|| client.host().unique());
+        let host = client.host().clone().with_salt(&salt).with_fence({
+            let state = state.clone();
+            Arc::new(move || {
+                let state = state.clone();
+                Box::pin(async move { state.confirm().await.map_err(|error| error.to_string()) })
+            })
+        });
+        let moved = moves(&stack, &state.snapshot());
+        state.stage(moved);
+        let Request { replace, roll, .. } = &options.request;
+        let named = |names| stack.ids_named(names, &[]).map(|ids| ids.into_iter().collect());
+        let owed = Mutex::new(Owed { replacements: named(replace)?, rolls: named(roll)? });
+        Ok(Workspace { client: client.on(host), stack, state, options, identity, salt, owed })
+    }
+
+    pub(crate) fn owed(&self) -> MutexGuard<'_, Owed> {
+        self.owed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The stack, stage, account and region.
@@ -99,7 +156,7 @@ impl Workspace {
         let snapshot = self.state.snapshot();
         let mut edits = Vec::new();
         if snapshot.version.lineage.is_none() {
-            edits.push(Edit::Lineage(self.client.host().unique()));
+            edits.push(Edit::new_lineage());
         }
         if snapshot.identity.as_ref() != Some(&self.identity) {
             edits.push(Edit::Identity(self.identity.clone()));
@@ -115,7 +172,10 @@ impl Workspace {
     }
 
     pub(crate) fn subject(&self, instance: &Instance) -> Subject {
-        self.stack.subject(&instance.kind, &instance.id, &instance.instance_id)
+        // Until a create has been seen, only the id that it was begun under gives its generated name.
+        let former_id =
+            instance.settings.former_id.as_ref().filter(|_| instance.attributes.is_none());
+        self.stack.subject(&instance.kind, former_id.unwrap_or(&instance.id), &instance.instance_id)
     }
 
     /// What every call about an instance is told, to which the caller adds the wanted props.
@@ -123,7 +183,11 @@ impl Workspace {
         Input {
             previous_props: instance.props.clone(),
             attributes: instance.attributes.clone(),
-            options: Options { timeout_ms: instance.settings.timeout_ms, ..self.stack.options() },
+            options: Options {
+                timeout_ms: instance.settings.timeout_ms,
+                roll: self.owed().rolls.contains(&instance.id),
+                ..self.stack.options()
+            },
             ..Input::default()
         }
     }

@@ -9,6 +9,7 @@ use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::resource::{Naming, Nesting, Resource};
 use serde_json::Value;
 
+use crate::CONTENTS;
 use crate::foundations::Foundation;
 use crate::object::{Object, Summary};
 
@@ -96,32 +97,44 @@ pub(crate) fn permit<K: EksKind>(input: &Input<K>, own: &[&str], permissions: &m
     let (collection, props) = (&K::COLLECTION, &input.json.props);
     let [create, describe, delete] =
         ["Create", "Describe", "Delete"].map(|verb| format!("eks:{verb}{}", collection.action));
-    let (name, is_searched) = match (K::META.naming, K::META.name_in(props)) {
+    let name = match (K::META.naming, K::META.name_in(props)) {
         (Naming::Generated(rule), _) if K::META.generates_name(props) => {
-            (rule.pattern(&input.json.subject), true)
+            rule.pattern(&input.json.subject)
         }
-        _ if collection.path_key != PathKey::Name => ("*".to_owned(), true),
         // An access entry's ARN holds a digest of its principal's, not the whole.
-        (_, Some(name)) if !name.contains(':') => (name, false),
-        _ => ("*".to_owned(), false),
+        (_, Some(name)) if collection.path_key == PathKey::Name && !name.contains(':') => name,
+        _ => "*".to_owned(),
     };
     let is_cluster = K::META.nesting == Nesting::Cluster;
     let (parent, object) = if is_cluster {
+        permissions.add_reading("eks:ListClusters", "*");
+        permissions.add_reading("eks:DescribeCluster", &eks_arn("cluster/*"));
+        permit_search(&name, permissions);
         ("*".to_owned(), eks_arn(&format!("cluster/{name}")))
     } else {
         let cluster = or_any(&props["clusterName"]);
+        permit_search(cluster, permissions);
         let rest = if name == "*" { name } else { format!("{name}/*") };
         let object = eks_arn(&format!("{}/{cluster}/{rest}", collection.arn_type));
         (eks_arn(&format!("cluster/{cluster}")), object)
     };
     permissions.add(&[&create], &parent);
-    if is_searched {
-        permissions.add(&[&format!("eks:{}", collection.list_action())], &parent);
-    }
     if !is_cluster {
         // Tagging at creation is authorised against the cluster.
         permissions.add(&["eks:DescribeCluster", "eks:TagResource"], &parent);
     }
     permissions.add(&[&describe, &delete, "eks:TagResource", "eks:UntagResource"], &object);
     permissions.add(own, &object);
+}
+
+/// A search by ownership tags reads everything in a cluster that the stack names.
+fn permit_search(cluster: &str, permissions: &mut Permissions) {
+    for collection in CONTENTS {
+        let list = format!("eks:{}", collection.list_action());
+        permissions.add_reading(&list, &eks_arn(&format!("cluster/{cluster}")));
+        let objects = eks_arn(&format!("{}/{cluster}/*", collection.arn_type));
+        permissions.add_reading(&format!("eks:Describe{}", collection.action), &objects);
+    }
+    let entries = eks_arn(&format!("access-entry/{cluster}/*"));
+    permissions.add_reading("eks:ListAssociatedAccessPolicies", &entries);
 }

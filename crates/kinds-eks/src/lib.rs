@@ -22,6 +22,8 @@ mod update;
 
 use ekstep_resource::kind::{Declared, resource};
 
+use self::collection::{Collection, EksKind};
+
 /// The kinds of this family.
 pub const KINDS: &[Declared] = &[
     resource::<access_entry::AccessEntry>(),
@@ -30,6 +32,15 @@ pub const KINDS: &[Declared] = &[
     resource::<fargate::FargateProfile>(),
     resource::<nodegroup::Nodegroup>(),
     resource::<pod_identity::PodIdentityAssociation>(),
+];
+
+/// What a cluster holds.
+const CONTENTS: [Collection; 5] = [
+    access_entry::AccessEntry::COLLECTION,
+    addon::Addon::COLLECTION,
+    fargate::FargateProfile::COLLECTION,
+    nodegroup::Nodegroup::COLLECTION,
+    pod_identity::PodIdentityAssociation::COLLECTION,
 ];
 
 const MINUTE_MS: u64 = 60_000;

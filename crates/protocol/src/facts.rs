@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::value::is_default;
+
 /// The facts about a resource that exists. They come with `read`, so an engine has them even when
 /// the props no longer fit and `diff` fails.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +19,9 @@ pub struct Facts {
     pub owner: Option<Owner>,
     /// What right the call's subject has to it.
     pub claim: Claim,
+    /// Whether its owner has let it go with `options.release`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub released: bool,
     /// The objects that `delete` would remove. A resource that only patches or reads has none.
     pub objects: Vec<ObjectId>,
     /// The objects that it lives in, at any depth. Deleting one of them loses this resource.

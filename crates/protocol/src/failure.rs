@@ -111,6 +111,12 @@ codes! {
     Protected = "protected", lasting;
     /// Carrying on would do something that the plan did not show.
     PlanChanged = "plan-changed", transient;
+    /// Something with the stack's ownership tags outlives a destroy.
+    Stray = "stray", lasting;
+    /// A saved plan cannot be read.
+    BadPlan = "bad-plan", lasting;
+    /// The credentials are those of another account than the stack file allows.
+    WrongAccount = "wrong-account", lasting;
     /// The work was not tried, because work that it waited for failed.
     Skipped = "skipped", transient;
     /// The user did not agree to the plan.

@@ -86,8 +86,8 @@ pub struct Options {
     /// `reconcile` may stop with the code `checkpoint`. Store `applied` as `olds` and call it again.
     #[serde(skip_serializing_if = "is_default")]
     pub checkpoints: bool,
-    /// No `reconcile` of this instance has succeeded yet. With `discover`, `read` then picks the
-    /// best predecessor among several.
+    /// No `reconcile` of this instance has succeeded yet, so `reconcile` judges its health as that
+    /// of a create. With `discover`, `read` picks the best predecessor among several.
     #[serde(skip_serializing_if = "is_default")]
     pub creating: bool,
     /// The props are those of one of a diff's `stages`, and not yet the final ones.
@@ -102,6 +102,18 @@ pub struct Options {
     /// `list` gives resources for a stack file in place of attributes, and `read` adds `export`.
     #[serde(skip_serializing_if = "is_default")]
     pub export: bool,
+    /// `list` gives a `Reading` of each resource whose ownership tags name the subject's stack and
+    /// stage, whatever its id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub owned: bool,
+    /// The resource also gets a tag which says that its stack has let it go. Its facts then have
+    /// `released`, until a `reconcile` without this option removes the tag.
+    #[serde(skip_serializing_if = "is_default")]
+    pub release: bool,
+    /// A group's nodes are replaced although its props ask for no change. Pass it to `read`, `diff`
+    /// and one `reconcile`. A kind that has no nodes ignores it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub roll: bool,
     /// `read` of a container adds `holds`.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: bool,

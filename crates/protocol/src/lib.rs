@@ -18,6 +18,7 @@ mod failure;
 mod input;
 mod manifest;
 pub mod pointer;
+pub mod presigned;
 mod reading;
 mod value;
 

@@ -40,7 +40,7 @@ impl Manifest {
         Manifest {
             name: name.into(),
             version: version.into(),
-            features: vec![Feature::Facts],
+            features: vec![Feature::Facts, Feature::Search],
             kinds,
             failures: Code::ALL.iter().map(describe).collect(),
             protocol: schemas(),
@@ -55,6 +55,9 @@ pub enum Feature {
     /// `read` gives `facts`, and `diff` gives `objects`, `containers`, `leaves`, `deletes` and
     /// `mayConflict`.
     Facts,
+    /// `list` takes `options.owned`, `diff` and `reconcile` take `options.release` and
+    /// `options.roll`, and each kind says whether it is `contained` and what is `autoscaled`.
+    Search,
     /// A feature of a later component, which this host does not use.
     #[serde(other)]
     #[schemars(skip)]
@@ -79,6 +82,10 @@ pub struct Kind {
     pub keys: Vec<String>,
     /// Whether resources of other kinds name one of this kind as their `parent`.
     pub container: bool,
+    /// Whether it lives in a cluster, so that `list` can keep to one with `options.cluster`.
+    pub contained: bool,
+    /// JSON Pointers to the fields that an autoscaler may move at any time.
+    pub autoscaled: Vec<String>,
     /// The attributes that survive every update.
     pub stables: Vec<String>,
     /// JSON Pointers to the props that only a replacement can change.
@@ -87,6 +94,13 @@ pub struct Kind {
     pub timeout_ms: u64,
     /// The requests that it may make.
     pub actions: Actions,
+}
+
+impl Kind {
+    /// Whether it has the prop `tags`.
+    pub fn takes_tags(&self) -> bool {
+        self.props["properties"].get("tags").is_some()
+    }
 }
 
 /// The cloud actions that a kind needs, such as `eks:DescribeNodegroup`.

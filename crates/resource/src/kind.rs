@@ -13,6 +13,7 @@ use crate::operation::Verb;
 use crate::permissions::Permissions;
 use crate::props::{self, Conformed, Schema};
 use crate::resource::{Meta, Nesting, Resource};
+use crate::sizing;
 
 /// A kind's behaviour, without its types.
 #[derive(Clone, Copy)]
@@ -45,11 +46,14 @@ impl Declared {
     pub(crate) fn describe(&self) -> protocol::Kind {
         let Meta { fields, timeouts, nesting, actions, .. } = self.entry.meta();
         let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect();
+        let props = (self.props)();
         protocol::Kind {
-            props: (self.props)(),
+            autoscaled: sizing::autoscaled(&props),
+            props,
             attributes: (self.attributes)(),
             keys: owned(fields.keys),
             container: *nesting == Nesting::Cluster,
+            contained: *nesting == Nesting::InCluster,
             stables: owned(fields.stable),
             replace_on: owned(fields.immutable),
             timeout_ms: timeouts.timeout_ms,

@@ -27,7 +27,7 @@ impl Permissions {
         }
     }
 
-    /// For a call that the host makes for a plan, which is therefore not in the manifest.
+    /// For a call that a plan needs, although it is none of the kind's own reads.
     pub fn add_reading(&mut self, action: &str, resource: &str) {
         self.all.push(Permission { action: action.into(), resource: resource.into(), read: true });
     }

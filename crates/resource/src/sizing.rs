@@ -26,6 +26,12 @@ pub fn current_size(attributes: &serde_json::Value) -> Option<i64> {
     attributes["scalingConfig"]["desiredSize"].as_i64()
 }
 
+/// Where props of this schema have a size that an autoscaler may move.
+pub(crate) fn autoscaled(schema: &serde_json::Value) -> Vec<String> {
+    let size = schema.pointer("/properties/scalingConfig/properties/desiredSize");
+    size.map(|_| "/scalingConfig/desiredSize".to_owned()).into_iter().collect()
+}
+
 impl Scaling {
     /// Reports sizes that are out of order.
     pub fn check(self, problems: &mut Problems) {

@@ -24,6 +24,8 @@ pub struct Ownership<'a> {
     pub subject: &'a Subject,
     prefix: &'a str,
     ignored: &'a [String],
+    /// Whether the call marks the resource as one that its stack has let go.
+    releases: bool,
 }
 
 /// What must change for a resource's tags to be right.
@@ -39,13 +41,22 @@ impl<'a> Ownership<'a> {
     /// The rules for one subject, with the host's tag prefix and ignored tags.
     pub fn new(subject: &'a Subject, options: &'a Options) -> Self {
         let prefix = options.tag_prefix.as_deref().unwrap_or("ekstep");
-        Ownership { subject, prefix, ignored: &options.ignore_tags }
+        Ownership { subject, prefix, ignored: &options.ignore_tags, releases: options.release }
     }
 
     fn marks(&self) -> [(String, &'a String); 3] {
         let Subject { stack, stage, id, .. } = self.subject;
         [("stack", stack), ("stage", stage), ("id", id)]
             .map(|(name, value)| (format!("{}::{name}", self.prefix), value))
+    }
+
+    fn release_mark(&self) -> String {
+        format!("{}::freed", self.prefix)
+    }
+
+    /// Whether the stack that the ownership tags name has let the resource go.
+    pub fn is_released(&self, observed: &Tags) -> bool {
+        observed.contains_key(&self.release_mark())
     }
 
     /// Whether all three ownership tags name the subject.
@@ -87,6 +98,7 @@ impl<'a> Ownership<'a> {
     /// The values of the ownership tags, if all are there, and the tags that a user could declare.
     pub fn split(&self, mut observed: Tags) -> (Option<Vec<String>>, Tags) {
         observed.retain(|key, _| !is_reserved(key));
+        observed.remove(&self.release_mark());
         (self.marks().map(|(key, _)| observed.remove(&key)).into_iter().collect(), observed)
     }
 
@@ -95,6 +107,9 @@ impl<'a> Ownership<'a> {
         let mut tags = declared.clone();
         for (key, value) in self.marks() {
             tags.insert(key, value.clone());
+        }
+        if self.releases {
+            tags.insert(self.release_mark(), "true".into());
         }
         tags
     }

@@ -12,6 +12,12 @@ pub enum Error {
     /// Another run has committed since this one loaded the state.
     #[error("the state in {location} was changed by another run")]
     Overtaken { location: String },
+    /// Another run has taken the lease, because this one did not renew it in time.
+    #[error("this run has lost its lease on the state in {location}, and has stopped")]
+    LeaseLost { location: String },
+    /// The store would let two runs hold the lease at once.
+    #[error("the state cannot be kept in {location}, because its server ignores {condition}")]
+    IgnoresConditions { location: String, condition: &'static str },
     /// A run that only reads tried to commit.
     #[error("the state in {location} was opened only for reading")]
     NotLeased { location: String },
@@ -30,7 +36,9 @@ impl Error {
     /// The failure code that front ends report.
     pub fn code(&self) -> Code {
         match self {
-            Error::Locked { .. } | Error::Overtaken { .. } => Code::Locked,
+            Error::Locked { .. } | Error::Overtaken { .. } | Error::LeaseLost { .. } => {
+                Code::Locked
+            }
             _ => Code::BadState,
         }
     }
@@ -38,8 +46,13 @@ impl Error {
     /// What the user should do next, if that is known.
     pub fn hint(&self) -> Option<&'static str> {
         match self {
-            Error::Locked { .. } => Some("wait for that run to end; the lock goes with it"),
-            Error::Overtaken { .. } => Some("run again"),
+            Error::Locked { .. } => {
+                Some("wait for that run to end, or pass --lock-timeout; the lock goes with the run")
+            }
+            Error::Overtaken { .. } | Error::LeaseLost { .. } => Some("run again"),
+            Error::IgnoresConditions { .. } => {
+                Some("use Amazon S3, or another server that has conditional writes")
+            }
             Error::NewerFormat { .. } => Some("use a newer ekstep"),
             Error::Damaged { .. } => Some(
                 "restore it from a backup, or move it away and apply, which finds resources by their tags",

@@ -1,20 +1,31 @@
 //! What a stack has made, and the stores that keep that record. `docs/state.md` describes both.
 //!
-//! A [`Snapshot`] is the record at one moment. A [`Store`] loads it, and commits [`Edit`]s to it
-//! only if its serial is still the one that the writer saw. A [`State`] joins the two for one run.
+//! A [`Snapshot`] is the record at one moment. A [`Store`] loads it, and gives one [`Run`] at a time
+//! the [`Lease`] to commit [`Edit`]s to it. A [`State`] joins the three for one run. A [`Location`]
+//! is what a user names, and its [`Storage`] has a store for each stack and stage.
 //!
 //! This crate serves ekstep's own front ends and is not a stable interface.
 
 mod error;
+mod location;
 mod memory;
+mod run;
+mod s3;
 mod snapshot;
 mod sqlite;
 mod state;
+mod storage;
 mod store;
+mod timer;
 
 pub use error::Error;
+pub use location::{Bucket, Location};
 pub use memory::Memory;
-pub use snapshot::{Edit, Identity, Instance, Phase, Settings, Snapshot, Version};
+pub use run::{PastRun, Run};
+pub use s3::LEASE_MS;
+pub use snapshot::{Edit, Identity, Instance, Phase, Released, Settings, Snapshot, Version};
 pub use sqlite::{Durability, Sqlite};
-pub use state::State;
+pub use state::{State, Waiting};
+pub use storage::{Layout, StateName, Storage};
 pub use store::{Lease, Store};
+pub use timer::{RealTimer, Timer};

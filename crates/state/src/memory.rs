@@ -1,23 +1,30 @@
 //! A store that keeps nothing beyond its process, for tests and benchmarks.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::future::BoxFuture;
 
-use crate::{Edit, Error, Lease, Snapshot, Store};
+use crate::state::lock;
+use crate::{Edit, Error, Lease, Run, Snapshot, Store};
 
 /// A store that keeps nothing beyond its process.
 #[derive(Default)]
 pub struct Memory {
     snapshot: Mutex<Snapshot>,
-    is_leased: Arc<AtomicBool>,
+    holder: Mutex<Option<Run>>,
 }
 
 impl Memory {
     /// The latest snapshot.
     pub fn snapshot(&self) -> MutexGuard<'_, Snapshot> {
-        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.snapshot)
+    }
+
+    fn require_free(&self, holder: &Option<Run>) -> Result<(), Error> {
+        match holder {
+            Some(run) => Err(Error::Locked { location: self.location(), holder: run.to_string() }),
+            None => Ok(()),
+        }
     }
 }
 
@@ -30,34 +37,37 @@ impl Store for Memory {
         Box::pin(async { Ok(self.snapshot().clone()) })
     }
 
+    fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
+        Box::pin(async move {
+            let mut holder = lock(&self.holder);
+            self.require_free(&holder)?;
+            *holder = Some(run.clone());
+            Ok(Box::new(MemoryLease(self.clone())) as Box<dyn Lease>)
+        })
+    }
+
+    fn unlock(&self) -> BoxFuture<'_, Result<Option<Run>, Error>> {
+        Box::pin(async { self.require_free(&lock(&self.holder)).map(|()| None) })
+    }
+}
+
+struct MemoryLease(Arc<Memory>);
+
+impl Lease for MemoryLease {
     fn commit<'a>(&'a self, serial: u64, edits: &'a [Edit]) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
-            let mut snapshot = self.snapshot();
+            let mut snapshot = self.0.snapshot();
             if snapshot.version.serial != serial {
-                return Err(Error::Overtaken { location: self.location() });
+                return Err(Error::Overtaken { location: self.0.location() });
             }
             snapshot.advance(edits.to_vec());
             Ok(())
         })
     }
-
-    fn lease(&self) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
-        Box::pin(async {
-            if self.is_leased.swap(true, Ordering::Acquire) {
-                let holder = "another run".into();
-                return Err(Error::Locked { location: self.location(), holder });
-            }
-            Ok(Box::new(Flag(self.is_leased.clone())) as Box<dyn Lease>)
-        })
-    }
 }
 
-struct Flag(Arc<AtomicBool>);
-
-impl Lease for Flag {}
-
-impl Drop for Flag {
+impl Drop for MemoryLease {
     fn drop(&mut self) {
-        self.0.store(false, Ordering::Release);
+        *lock(&self.0.holder) = None;
     }
 }

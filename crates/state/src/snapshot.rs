@@ -1,10 +1,15 @@
 //! A stack's state at one moment, and the edits that lead to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ekstep_protocol::{Members, Predecessor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::PastRun;
+
+/// How many runs the history holds.
+const MOST_RUNS: usize = 100;
 
 /// A stack's state at one moment.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,6 +24,21 @@ pub struct Snapshot {
     pub outputs: Members,
     /// By resource id, that resource's instances. The most recently written comes first.
     pub resources: BTreeMap<String, Vec<Instance>>,
+    /// What the stack has let go, and left in the cloud with its ownership tags.
+    pub released: BTreeSet<Released>,
+    /// Whether the cloud was last seen to hold something of the stack's that this state lacks.
+    pub is_incomplete: bool,
+    /// The latest runs that changed it, the oldest first.
+    pub history: Vec<PastRun>,
+}
+
+/// An object that is no longer the stack's, although its tags may say so.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Released {
+    /// Its kind.
+    pub kind: String,
+    /// The attributes that make up its address, and those that tell it from a later object there.
+    pub marks: String,
 }
 
 /// Tells one snapshot from every other, of this state or of any other.
@@ -91,10 +111,14 @@ pub struct Settings {
     pub protect: bool,
     /// It stays in the cloud when the stack gives it up.
     pub retain: bool,
+    /// The id that it had before `movedFrom`, for as long as its ownership tags may name that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_id: Option<String>,
 }
 
 /// One change to a snapshot.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Edit {
     /// Adds or overwrites an instance, which becomes its resource's most recent.
     Save(Box<Instance>),
@@ -113,12 +137,28 @@ pub enum Edit {
     Salt(String),
     /// Sets the outputs.
     Outputs(Members),
+    /// Adds to what the stack has let go.
+    Release(Released),
+    /// Says whether the state is known to be incomplete.
+    Incomplete(bool),
+    /// Adds a run to the history, or overwrites it there.
+    Run(PastRun),
 }
 
 impl Edit {
     /// See [`Edit::Save`].
     pub fn save(instance: Instance) -> Self {
         Edit::Save(Box::new(instance))
+    }
+
+    /// Sets a lineage that no other state has.
+    pub fn new_lineage() -> Self {
+        Edit::Lineage(crate::run::nonce())
+    }
+
+    /// See [`Edit::Forget`].
+    pub fn forget(instance: &Instance) -> Self {
+        Edit::Forget { id: instance.id.clone(), instance_id: instance.instance_id.clone() }
     }
 }
 
@@ -133,9 +173,37 @@ impl Snapshot {
         self.resources.get(id).map_or(&[], Vec::as_slice)
     }
 
+    /// The edits that make this snapshot from an empty one, all but its serial.
+    pub fn into_edits(self) -> Vec<Edit> {
+        let Snapshot {
+            version,
+            identity,
+            salt,
+            outputs,
+            resources,
+            released,
+            is_incomplete,
+            history,
+        } = self;
+        let mut edits = Vec::new();
+        edits.extend(version.lineage.map(Edit::Lineage));
+        edits.extend(identity.map(Edit::Identity));
+        edits.extend(salt.map(Edit::Salt));
+        edits.extend([Edit::Outputs(outputs), Edit::Incomplete(is_incomplete)]);
+        // The oldest instance is saved first, so that their order stays the same.
+        edits.extend(resources.into_values().flat_map(|it| it.into_iter().rev()).map(Edit::save));
+        edits.extend(released.into_iter().map(Edit::Release));
+        edits.extend(history.into_iter().map(Edit::Run));
+        edits
+    }
+
     /// Makes this the snapshot that follows from one commit.
     pub fn advance(&mut self, edits: Vec<Edit>) {
         self.version.serial += 1;
+        self.edit(edits);
+    }
+
+    pub(crate) fn edit(&mut self, edits: Vec<Edit>) {
         for edit in edits {
             match edit {
                 Edit::Save(instance) => self.save(*instance),
@@ -144,6 +212,9 @@ impl Snapshot {
                 Edit::Identity(identity) => self.identity = Some(identity),
                 Edit::Salt(salt) => self.salt = Some(salt),
                 Edit::Outputs(outputs) => self.outputs = outputs,
+                Edit::Release(released) => drop(self.released.insert(released)),
+                Edit::Incomplete(is_incomplete) => self.is_incomplete = is_incomplete,
+                Edit::Run(past) => note_run(&mut self.history, past),
             }
         }
     }
@@ -163,4 +234,10 @@ impl Snapshot {
             self.resources.remove(id);
         }
     }
+}
+
+pub(crate) fn note_run(history: &mut Vec<PastRun>, past: PastRun) {
+    history.retain(|other| other.run.id != past.run.id);
+    history.push(past);
+    history.drain(..history.len().saturating_sub(MOST_RUNS));
 }

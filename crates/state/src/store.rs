@@ -1,10 +1,12 @@
 //! What every place that keeps a state can do.
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 
-use crate::{Edit, Error, Snapshot};
+use crate::{Edit, Error, Run, Snapshot};
 
-/// A place that keeps one stack's state. `tests/stores.rs` holds every store to these rules.
+/// A place that keeps one stack's state. `tests/state/stores.rs` holds every store to these rules.
 pub trait Store: Send + Sync {
     /// Where the state is, in words for the user.
     fn location(&self) -> String;
@@ -13,13 +15,37 @@ pub trait Store: Send + Sync {
     /// write, and waits for no lease.
     fn load(&self) -> BoxFuture<'_, Result<Snapshot, Error>>;
 
+    /// Keeps other writers out, or fails at once with [`Error::Locked`]. Asking again and again
+    /// succeeds in the end if the holder has died.
+    fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>>;
+
+    /// Ends another run's lease, and returns that run. A lease that cannot outlive its process
+    /// cannot be ended like this, which is [`Error::Locked`].
+    fn unlock(&self) -> BoxFuture<'_, Result<Option<Run>, Error>>;
+
+    /// Waits for a commit that must not be cut short, and refuses any more. Any thread may call
+    /// this before it ends the process.
+    fn stop(&self) {}
+}
+
+/// The right to write a state. The defaults suit a lease that lasts until it is dropped.
+pub trait Lease: Send + Sync {
     /// Makes all of the edits or none, and raises the serial by one. Fails with
     /// [`Error::Overtaken`] unless the stored serial is `serial`.
     fn commit<'a>(&'a self, serial: u64, edits: &'a [Edit]) -> BoxFuture<'a, Result<(), Error>>;
 
-    /// Keeps other writers out, or fails with [`Error::Locked`].
-    fn lease(&self) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>>;
-}
+    /// Succeeds only if no other run can have the lease for some seconds to come.
+    fn confirm(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async { Ok(()) })
+    }
 
-/// The right to write a state. It ends when this is dropped, or with its process.
-pub trait Lease: Send + Sync {}
+    /// Renews the lease for as long as it is polled, and ends only if the lease is lost.
+    fn keep_alive(&self) -> BoxFuture<'_, Error> {
+        Box::pin(std::future::pending())
+    }
+
+    /// Lets the next run in without a wait, once this lease has been dropped too.
+    fn release(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async { Ok(()) })
+    }
+}

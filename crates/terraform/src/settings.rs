@@ -1,7 +1,8 @@
 //! The provider block.
 
 use ekstep_host::Error;
-use ekstep_protocol::{Code, has_unknown};
+use ekstep_host::typed::Role as AssumedRole;
+use ekstep_protocol::{Code, Members, has_unknown};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,6 +13,8 @@ use crate::types::{Field, Role, Type};
 pub struct Settings {
     pub region: Option<String>,
     pub profile: Option<String>,
+    pub assume_role: Option<AssumedRole>,
+    pub default_tags: Members,
     pub stack: String,
     pub stage: String,
     pub tag_prefix: Option<String>,
@@ -25,6 +28,8 @@ impl Default for Settings {
         Settings {
             region: None,
             profile: None,
+            assume_role: None,
+            default_tags: Members::new(),
             stack: "terraform".into(),
             stage: "default".into(),
             tag_prefix: None,
@@ -41,6 +46,22 @@ impl Settings {
         vec![
             text("region", "The AWS region. Default: the AWS environment's."),
             text("profile", "An AWS profile. Default: the AWS environment's."),
+            Field::new(
+                "assumeRole",
+                Type::Object(vec![
+                    Field::new("roleArn", Type::Text, Role::Required, "The role's ARN."),
+                    text("externalId", "What its trust policy asks for."),
+                    text("sessionName", "The session's name in CloudTrail. Default: ekstep."),
+                ]),
+                Role::Optional,
+                "A role that manages the resources.",
+            ),
+            Field::new(
+                "defaultTags",
+                Type::Map(Box::new(Type::Text)),
+                Role::Optional,
+                "Tags for every resource that takes tags. A resource's own tags win.",
+            ),
             text("stack", "For ownership tags and generated names. Default: terraform."),
             text("stage", "For ownership tags and generated names. Default: default."),
             text("tagPrefix", "The prefix of the ownership tags. Default: ekstep."),
@@ -74,6 +95,16 @@ impl Settings {
             .unwrap_or_default();
         if settings.time_scale <= 0.0 {
             return Err(usage("time_scale must be above zero"));
+        }
+        if let Some(role) = settings
+            .assume_role
+            .as_ref()
+            .filter(|it| AssumedRole::account_in(&it.role_arn).is_none())
+        {
+            return Err(usage(&format!(
+                "assume_role: `{}` is not the ARN of a role",
+                role.role_arn
+            )));
         }
         let names = [Some(&settings.stack), Some(&settings.stage), settings.tag_prefix.as_ref()];
         if names.into_iter().flatten().any(String::is_empty) {

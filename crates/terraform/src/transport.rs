@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ekstep_host::typed::Role;
 use ekstep_host::{
     Aws, BoxFuture, Code, Error, Kubernetes, Reply, Request, Transport, TransportError,
 };
@@ -13,6 +14,7 @@ use crate::settings::Settings;
 pub struct LazyTransport {
     profile: Option<String>,
     region: Option<String>,
+    role: Option<Role>,
     with_aws: OnceCell<Result<Kubernetes, Error>>,
     without_aws: OnceLock<Kubernetes>,
 }
@@ -22,19 +24,23 @@ impl LazyTransport {
         LazyTransport {
             profile: settings.profile.clone(),
             region: settings.region.clone(),
+            role: settings.assume_role.clone(),
             with_aws: OnceCell::new(),
             without_aws: OnceLock::new(),
         }
     }
 
     async fn connect(&self) -> Result<Kubernetes, Error> {
-        let aws = Aws::from_profile(self.profile.as_deref(), self.region.as_deref()).await?;
+        let mut aws = Aws::from_profile(self.profile.as_deref(), self.region.as_deref()).await?;
         // Without this check, a wrong profile would look like a passing fault, and be retried.
         if let Some(name) = &self.profile {
             aws.account().await.map_err(|error| {
                 let message = format!("the profile `{name}` cannot be used: {error}");
                 Error::of(Code::Credentials, message)
             })?;
+        }
+        if let Some(role) = &self.role {
+            aws = aws.assume_role(role).await?;
         }
         Ok(Kubernetes::from_env(Some(Arc::new(aws))))
     }

@@ -15,7 +15,7 @@ use crate::{Reply, Response, TransportError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
-const LARGEST_REPLY: usize = 16 << 20;
+pub(crate) const LARGEST_REPLY: usize = 16 << 20;
 
 /// A client for `http` and one for `https`, each made on first use: reading the system's
 /// certificates takes longer than all the rest of starting up.
@@ -23,11 +23,11 @@ const LARGEST_REPLY: usize = 16 << 20;
 pub(super) struct Http(Arc<[OnceLock<Result<Client, String>>; 2]>);
 
 impl Http {
-    pub async fn send(&self, request: http::Request<Vec<u8>>) -> Reply {
+    pub async fn send(&self, request: http::Request<Vec<u8>>, largest_reply: usize) -> Reply {
         let secure = request.uri().scheme_str() == Some("https");
         let client = self.0[usize::from(secure)].get_or_init(|| build(secure));
         let client = client.as_ref().map_err(|why| TransportError::Refused(why.clone()))?;
-        execute(client, request).await
+        execute(client, request, largest_reply).await
     }
 
     pub fn for_sdk(&self) -> SharedHttpClient {
@@ -40,7 +40,11 @@ impl Http {
     }
 }
 
-pub(crate) async fn execute(client: &Client, request: http::Request<Vec<u8>>) -> Reply {
+pub(crate) async fn execute(
+    client: &Client,
+    request: http::Request<Vec<u8>>,
+    largest_reply: usize,
+) -> Reply {
     let request =
         reqwest::Request::try_from(request).map_err(|e| TransportError::Refused(chain(&e)))?;
     let mut response = client.execute(request).await.map_err(failure)?;
@@ -51,8 +55,9 @@ pub(crate) async fn execute(client: &Client, request: http::Request<Vec<u8>>) ->
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
         body.extend_from_slice(&chunk);
-        if body.len() > LARGEST_REPLY {
-            return Err(TransportError::NoReply("the reply is larger than 16 MiB".into()));
+        if body.len() > largest_reply {
+            let why = format!("the reply is larger than {} MiB", largest_reply >> 20);
+            return Err(TransportError::NoReply(why));
         }
     }
     Ok(Response { status: response.status().as_u16(), headers, body })
@@ -106,7 +111,8 @@ impl HttpConnector for SdkConnector {
         HttpConnectorFuture::new(async move {
             let request =
                 request.try_into_http1x().map_err(|error| ConnectorError::user(error.into()))?;
-            let sending = http.send(request.map(|body| body.bytes().unwrap_or_default().to_vec()));
+            let request = request.map(|body| body.bytes().unwrap_or_default().to_vec());
+            let sending = http.send(request, LARGEST_REPLY);
             let reply = tokio::time::timeout(patience, sending).await;
             let reply = reply.map_err(|error| ConnectorError::timeout(error.into()))?;
             let reply = reply.map_err(|error| ConnectorError::io(error.why().into()))?;

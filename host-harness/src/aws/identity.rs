@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Aws;
 use super::credentials::RENEW;
+use crate::trace::traced;
 use crate::{Error, Request, Response, TransportError};
 
 const PAUSES_MS: [u64; 4] = [0, 250, 750, 2000];
@@ -27,7 +28,9 @@ impl Aws {
             if pause_ms > 0 {
                 tokio::time::sleep(Duration::from_millis(pause_ms)).await;
             }
-            why = match self.sign_and_send(&request).await {
+            why = match traced(|| "sts:GetCallerIdentity".into(), self.sign_and_send(&request))
+                .await
+            {
                 Err(TransportError::Refused(why)) => return Err(Error::new("refused", why)),
                 Err(error) => error.why().to_owned(),
                 Ok(response) => match (element(&response, "Account"), element(&response, "Code")) {

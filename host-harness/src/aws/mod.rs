@@ -1,10 +1,12 @@
 //! The real transport: AWS's configuration, endpoints and signatures.
 
+mod bucket;
 mod credentials;
 mod endpoint;
 pub(crate) mod http;
 mod identity;
 mod presign;
+mod role;
 pub(crate) mod scrub;
 pub(crate) mod services;
 mod sign;
@@ -14,8 +16,10 @@ use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 
+pub use self::bucket::{BucketAccess, Keys};
 use self::credentials::CredentialCache;
-use self::http::Http;
+use self::http::{Http, LARGEST_REPLY};
+pub use self::role::Role;
 use crate::{BoxFuture, Error, Reply, Request, Transport, TransportError};
 
 /// What makes any text one path segment.
@@ -93,7 +97,7 @@ impl Aws {
         let signed = sign::sign(request, &url, &self.region, credentials.clone(), None)
             .map_err(TransportError::Refused)?;
         let secrets = scrub::secrets(&credentials, &signed);
-        let mut response = self.http.send(signed).await?;
+        let mut response = self.http.send(signed, LARGEST_REPLY).await?;
         scrub::scrub(&mut response, &secrets);
         if response.is_error_named(&["ExpiredToken", "RequestExpired"]) {
             self.credentials.forget().await;

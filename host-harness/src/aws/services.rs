@@ -75,6 +75,11 @@ pub(super) struct Variant {
     pub dual_stack: bool,
 }
 
+pub(super) fn partition(region: &str) -> &'static str {
+    let claimed = PARTITIONS.iter().find(|(_, regions)| regions.is_match(region));
+    claimed.map_or(DEFAULT_PARTITION, |(name, _)| name)
+}
+
 impl Api {
     /// The first API of a service.
     pub fn named(service: &str) -> Option<&'static Api> {
@@ -92,11 +97,7 @@ impl Api {
 
     /// Gives nothing if the region has no such endpoint.
     pub(super) fn host_name(&self, region: &str, variant: Variant) -> Option<String> {
-        let partition = PARTITIONS.iter().find(|(_, regions)| regions.is_match(region));
-        let names = match partition {
-            Some((partition, _)) => self.hosts.get(region).or(self.hosts.get(*partition))?,
-            None => self.hosts.get(DEFAULT_PARTITION)?,
-        };
+        let names = self.hosts.get(region).or(self.hosts.get(partition(region)))?;
         let name = match variant {
             Variant { fips: false, dual_stack: false } => &names.plain,
             Variant { fips: true, dual_stack: false } => &names.fips,

@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 
 use self::config::Entry;
 use self::login::Login;
-use crate::aws::http::execute;
+use crate::aws::http::{LARGEST_REPLY, execute};
 use crate::transport::json_or_null;
 use crate::{Aws, BoxFuture, Reply, Request, Response, Transport, TransportError};
 
@@ -144,6 +144,7 @@ impl Kubernetes {
         let mut reply = execute(
             &login.client,
             sending.map_err(|error| TransportError::Refused(error.to_string()))?,
+            LARGEST_REPLY,
         )
         .await;
         // The token may have expired, or the cluster moved. The next try then logs in afresh.

@@ -42,6 +42,7 @@ pub(super) fn facts(
         identity: None,
         owner: reading.owner.as_deref().and_then(parse_owner),
         claim,
+        released: false,
         objects: reading.address.iter().map(|it| ObjectId::new(&subject.kind, it)).collect(),
         containers: diff.containers,
         health,

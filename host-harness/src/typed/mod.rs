@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use ekstep_protocol::{
     Code, Details, Diff, Export, Facts, Feature, Input, Kind, Manifest, Members, Presence, Problem,
-    Reading,
+    Reading, is_unknown,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use crate::aws::{BucketAccess, Keys, Role};
 use crate::{Error, Host, Note, Subject, Verb};
 
 /// A host, with the manifest of its component. Clones share everything.
@@ -90,6 +91,11 @@ impl Client {
         self.manifest.features.contains(&Feature::Facts)
     }
 
+    /// Whether the component can search by ownership tags, and mark what a stack lets go.
+    pub fn can_search(&self) -> bool {
+        self.manifest.features.contains(&Feature::Search)
+    }
+
     /// Compares props with attributes, offline.
     pub fn diff(&self, subject: &Subject, input: &Input) -> Result<Diff, Error> {
         let mut diff = decode("diff", self.host.diff(subject, &json!(input))?)?;
@@ -117,10 +123,7 @@ impl Client {
             None if self.gives_facts() => return Err(not_valid("reading", "it lacks `facts`")),
             None => legacy::facts(self, subject, input, &reading)?,
         };
-        let Reading { attributes, address, holds, export, .. } = reading;
-        let attributes = attributes.ok_or_else(|| not_valid("reading", "it lacks `attributes`"))?;
-        let existing = Existing { attributes, address, facts, holds, export };
-        Ok(Observation { existing: Some(existing), resolved })
+        Ok(Observation { existing: Some(existing(reading, facts)?), resolved })
     }
 
     /// Finds what would make [`Client::reconcile`] fail.
@@ -164,6 +167,29 @@ impl Client {
         let subject = Subject::of_kind(kind);
         decode("list", self.host.run(Verb::List, &subject, json!(input), on_note).await?)
     }
+
+    /// Every resource of the subject's kind whose ownership tags name its stack and stage.
+    pub async fn search(
+        &self,
+        subject: &Subject,
+        mut input: Input,
+        on_note: impl FnMut(Note),
+    ) -> Result<Vec<Existing>, Error> {
+        input.options.owned = true;
+        let listed = self.host.run(Verb::List, subject, json!(input), on_note).await?;
+        let existing = |mut reading: Reading| {
+            let facts =
+                reading.facts.take().ok_or_else(|| not_valid("list", "it lacks `facts`"))?;
+            existing(reading, facts)
+        };
+        decode::<Vec<_>>("list", listed)?.into_iter().map(existing).collect()
+    }
+}
+
+fn existing(reading: Reading, facts: Facts) -> Result<Existing, Error> {
+    let Reading { attributes, address, holds, export, .. } = reading;
+    let attributes = attributes.ok_or_else(|| not_valid("reading", "it lacks `attributes`"))?;
+    Ok(Existing { attributes, address, facts, holds, export })
 }
 
 /// The details of an error.
@@ -175,6 +201,23 @@ pub fn details(error: &Error) -> Result<Details, Error> {
 pub fn invalid_props(message: &str, problems: Vec<Problem>) -> Error {
     let details = json!(Details { problems, ..Details::default() });
     Error { details, ..Error::of(Code::InvalidProps, message) }
+}
+
+/// Gives `props` those of the `defaults` that its own `tags` lack.
+pub fn add_default_tags(props: &mut Value, defaults: &Members) {
+    let Some(props) = props.as_object_mut().filter(|_| !defaults.is_empty()) else { return };
+    let tags = props.entry("tags").or_insert(Value::Null);
+    match tags {
+        Value::Null => *tags = defaults.clone().into(),
+        _ if is_unknown(tags) => {}
+        Value::Object(own) => {
+            for (key, value) in defaults {
+                own.entry(key).or_insert_with(|| value.clone());
+            }
+        }
+        // The component says what is wrong with anything else.
+        _ => {}
+    }
 }
 
 /// Puts what the aliases in `props` stand for in their place.

@@ -15,13 +15,20 @@ pub async fn import(
     session: &Session<'_>,
     cluster: &Cluster,
     stack: Option<&str>,
+    stage: Option<&str>,
     out: Option<&Path>,
 ) -> Done {
     let connection = session.connect(cluster.region.as_deref()).await?;
     connection.account(None).await?;
     let client = session.offline.on(connection.host.clone());
-    let import =
-        ekstep_engine::import(&client, &cluster.cluster, &connection.region, stack, view::note);
+    let import = ekstep_engine::import(
+        &client,
+        &cluster.cluster,
+        &connection.region,
+        stack,
+        stage,
+        view::note,
+    );
     deliver(session.shared, &connection.run(import).await?, out)
 }
 

@@ -1,6 +1,5 @@
 //! The commands that only look something up.
 
-use clap::CommandFactory;
 use ekstep_engine::{find_kind, stack_schema, state_error, suggest};
 use ekstep_host::{Code, Error};
 use ekstep_protocol::Input;
@@ -8,7 +7,7 @@ use ekstep_state::State;
 use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
-use crate::args::{Cli, Shared};
+use crate::args::{Shared, WhichState};
 use crate::session::Session;
 use crate::view;
 
@@ -34,8 +33,9 @@ pub async fn list(session: &Session<'_>, kind: &str, region: Option<&str>) -> Do
     SUCCESS
 }
 
-pub async fn output(shared: &Shared, name: Option<&str>) -> Done {
-    let state = State::read(shared.store()).await.map_err(state_error)?;
+pub async fn output(shared: &Shared, name: Option<&str>, which: &WhichState) -> Done {
+    let state =
+        State::read(shared.choose_state(which, None).await?.store).await.map_err(state_error)?;
     let outputs = state.snapshot().outputs.clone();
     let none = || format!("the state in {} holds no outputs", state.location());
     let Some(name) = name else {
@@ -77,7 +77,7 @@ pub fn schema(session: &Session, kind: Option<&str>) -> Done {
 
 pub fn completions(shell: clap_complete::Shell) -> Done {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "ekstep", &mut script);
+    clap_complete::generate(shell, &mut crate::help::command(), "ekstep", &mut script);
     view::out(String::from_utf8_lossy(&script).trim_end());
     SUCCESS
 }

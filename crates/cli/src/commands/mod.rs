@@ -3,13 +3,13 @@
 mod cluster;
 mod component;
 mod lookup;
+mod opened;
 mod replay;
 mod sim;
 mod stack;
+mod state;
 
 use std::process::ExitCode;
-
-use ekstep_engine::Goal;
 
 use crate::args::{Cli, Command};
 use crate::failure::Failure;
@@ -23,22 +23,24 @@ pub async fn run(Cli { command, shared }: Cli) -> Done {
     let session = || Session::start(&shared);
     match command {
         Command::Check(file) => stack::check(&session().await?, &file),
-        Command::Plan { target, detailed_exitcode } => {
-            stack::plan(&session().await?, &target, detailed_exitcode).await
-        }
-        Command::Apply(change) => stack::change(&session().await?, &change, Goal::Apply).await,
-        Command::Destroy(change) => stack::change(&session().await?, &change, Goal::Destroy).await,
+        Command::Plan(plan) => stack::plan(&session().await?, &plan).await,
+        Command::Apply(apply) => stack::apply(&session().await?, &apply).await,
+        Command::Destroy(destroy) => stack::destroy(&session().await?, &destroy).await,
+        Command::Status(file) => stack::status(&session().await?, &file).await,
+        Command::Roll(roll) => stack::roll(&session().await?, &roll).await,
+        Command::State(command) => state::run(&shared, command).await,
         Command::List { kind, region } => {
             lookup::list(&session().await?, &kind, region.as_deref()).await
         }
-        Command::Import { cluster, stack, out } => {
-            cluster::import(&session().await?, &cluster, stack.as_deref(), out.as_deref()).await
+        Command::Import { cluster, stack, stage, out } => {
+            let (stack, stage) = (stack.as_deref(), stage.as_deref());
+            cluster::import(&session().await?, &cluster, stack, stage, out.as_deref()).await
         }
         Command::Kubeconfig { cluster, out } => {
             cluster::kubeconfig(&session().await?, &cluster, out.as_deref()).await
         }
         Command::Token(cluster) => cluster::token(&shared, &cluster).await,
-        Command::Output { name } => lookup::output(&shared, name.as_deref()).await,
+        Command::Output { name, which } => lookup::output(&shared, name.as_deref(), &which).await,
         Command::Schema { kind } => lookup::schema(&session().await?, kind.as_deref()),
         Command::Completions { shell } => lookup::completions(shell),
         Command::Component { out } => component::write(&shared, &out),

@@ -1,24 +1,22 @@
-//! The commands that work on a stack file: check, plan, apply and destroy.
+//! The commands that work on a stack file: check, plan, apply, destroy, roll and status.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use ekstep_engine::{
-    Cloud, Goal, Plan, Report, RunOptions, Stack, Workspace, is_kubernetes, state_error,
-};
+use ekstep_engine::{Approval, Goal, Report, Request, Standing};
 use ekstep_host::{Code, Error};
-use ekstep_state::{Sqlite, State};
 use serde_json::json;
 
+use super::opened::{Located, Opened};
 use super::{Done, SUCCESS};
-use crate::args::{Change, File, Target};
+use crate::args::{self, Apply, Destroy, File, Format, Roll, Scope, Yes};
 use crate::failure::{Failure, show_errors};
-use crate::session::{Connection, Session};
-use crate::view::progress::Progress;
+use crate::interrupt::exit_on_interrupt;
+use crate::session::Session;
 use crate::view::{self, count};
+use crate::{files, states};
 
 pub fn check(session: &Session, file: &File) -> Done {
-    let stack = session.load(&file.file)?;
+    let (_, stack) = session.load(&file.file, &file.choice)?;
     let resources = stack.resource_count();
     if session.shared.json {
         view::json(&json!({ "ok": true, "resources": resources, "warnings": stack.warnings }));
@@ -33,7 +31,9 @@ pub fn check(session: &Session, file: &File) -> Done {
 }
 
 pub fn iam_policy(session: &Session, file: &File, read_only: bool) -> Done {
-    let policy = session.load(&file.file)?.iam_policy(&session.offline, read_only)?;
+    let (_, stack) = session.load(&file.file, &file.choice)?;
+    let state = session.shared.location(Some(&stack.header));
+    let policy = stack.iam_policy(&session.offline, &state, read_only)?;
     if policy.to_string().len() > 6144 {
         view::warn(
             "this is longer than the 6,144 characters of one managed policy: split it, or widen its resources",
@@ -43,137 +43,157 @@ pub fn iam_policy(session: &Session, file: &File, read_only: bool) -> Done {
     SUCCESS
 }
 
-pub async fn plan(session: &Session<'_>, target: &Target, detailed_exitcode: bool) -> Done {
-    let store = session.shared.store();
-    stop_on_interrupt(store.clone(), "interrupted");
-    let stack = load(session, target)?;
-    let state = State::read(store).await.map_err(state_error)?;
-    let opened = Opened::new(session, target, stack, state).await?;
+impl Scope {
+    fn request(&self, replace: &[String]) -> Request {
+        let Scope { adopt, prune, targets, .. } = self;
+        Request {
+            adopt: *adopt,
+            prune: *prune,
+            targets: targets.clone(),
+            replace: replace.into(),
+            roll: Vec::new(),
+        }
+    }
+}
+
+pub async fn plan(session: &Session<'_>, args: &args::Plan) -> Done {
+    exit_on_interrupt("interrupted");
+    let shared = session.shared;
+    if let Some(path) = &args.out {
+        files::clear_for_plan(path, shared)?;
+    }
+    let located = Located::of_file(session, &args.scope.file).await?;
+    let location = located.location.clone();
+    let opened = located.read(args.scope.request(&args.replace.replace)).await?;
     let plan = opened.plan(Goal::Apply).await?;
-    if session.shared.json {
-        view::json(&view::plan::json(&plan, opened.workspace.identity()));
-    } else {
-        view::out(view::plan::text(&plan, opened.workspace.identity(), session.shared.simulate));
+    if let Some(path) = &args.out {
+        files::write_plan(path, &opened.workspace.save(&plan, location, shared.simulate)?)?;
     }
-    Ok(ExitCode::from(if detailed_exitcode && plan.has_changes() { 2 } else { 0 }))
-}
-
-pub async fn change(session: &Session<'_>, change: &Change, goal: Goal) -> Done {
-    let store = session.shared.store();
-    stop_on_interrupt(
-        store.clone(),
-        "interrupted; the cloud finishes what it has begun, and the next run carries on",
-    );
-    let stack = load(session, &change.target)?;
-    let state = State::lease(store).await.map_err(state_error)?;
-    let opened = Opened::new(session, &change.target, stack, state).await?;
-    let plan = opened.plan(goal).await?;
-
     let identity = opened.workspace.identity();
-    let has_changes = plan.has_changes();
-    let must_ask = has_changes && !change.yes;
-    let in_words = || view::plan::text(&plan, identity, session.shared.simulate);
-    let as_json = session.shared.json.then(|| view::plan::json(&plan, identity));
-    if as_json.is_none() {
-        view::out(in_words());
-    } else if must_ask {
-        view::err(in_words());
+    match args.format {
+        _ if shared.json => view::json(&view::plan::json(&plan, identity)),
+        Format::Text => view::out(view::plan::text(&plan, identity, shared.simulate)),
+        Format::Markdown => view::out(view::markdown::plan(&plan, identity, shared.simulate)),
     }
-    if must_ask {
-        view::confirm(match goal {
-            Goal::Apply => "Apply these changes?",
-            Goal::Destroy => "Delete all this?",
-        })?;
-    }
-    view::ensure_shown()?;
-
-    let report = opened.apply(plan).await?;
-    let failed = report.outcomes.iter().filter(|outcome| outcome.has_failed());
-    show_errors(failed.filter_map(|it| Some((Some(it.id.as_str()), it.error.as_ref()?))));
-    if let Some(mut result) = as_json {
-        result["ok"] = json!(report.succeeded());
-        result["outcomes"] = json!(report.outcomes);
-        result["outputs"] = json!(report.outputs);
-        view::json(&result);
-    } else if has_changes {
-        view::out(view::plan::report(&report));
-    }
-    Ok(ExitCode::from(u8::from(!report.succeeded())))
+    Ok(ExitCode::from(if args.detailed_exitcode && plan.has_changes() { 2 } else { 0 }))
 }
 
-/// Loads the stack file, and refuses a kind that `--simulate` cannot serve.
-fn load(session: &Session, target: &Target) -> Result<Stack, Failure> {
-    let stack = session.load(&target.file.file)?;
-    for kind in stack.kinds().filter(|_| session.shared.simulate) {
-        if is_kubernetes(session.offline.kind(kind)?) {
-            let message =
-                format!("the simulator does not model {kind}, or anything else inside a cluster");
-            let hint = "use a real API server, such as a local one";
-            return Err(Error::of(Code::Usage, message).with_hint(hint).into());
-        }
-        if kind.starts_with("AWS.") && !kind.starts_with("AWS.EKS.") {
-            let message = format!("the simulator models only EKS, and not {kind}");
-            let hint = "point AWS_ENDPOINT_URL at an emulator such as moto";
-            return Err(Error::of(Code::Usage, message).with_hint(hint).into());
-        }
-    }
-    Ok(stack)
-}
-
-/// A workspace, with the connection whose clock and simulated cloud it runs on.
-struct Opened {
-    workspace: Workspace,
-    connection: Connection,
-}
-
-impl Opened {
-    async fn new(
-        session: &Session<'_>,
-        target: &Target,
-        stack: Stack,
-        state: State,
-    ) -> Result<Self, Failure> {
-        let has_used_aws = state.snapshot().owner().is_some_and(|it| !it.account.is_empty());
-        let connection = if has_used_aws || stack.needs_aws(&session.offline) {
-            session.connect(stack.region.as_deref()).await?
-        } else {
-            session.connect_without_aws()?
-        };
-        let cloud = Cloud {
-            client: session.offline.on(connection.host.clone()),
-            account: connection.account(stack.longest_timeout_ms()).await?,
-            region: connection.region.clone(),
-        };
-        let progress = Progress::new();
-        let options = RunOptions {
-            adopt: target.adopt,
-            parallel: session.shared.parallel.into(),
-            observer: Arc::new(move |event| progress.show(event)),
-        };
-        Ok(Opened { workspace: Workspace::open(stack, state, cloud, options)?, connection })
-    }
-
-    async fn plan(&self, goal: Goal) -> Result<Plan, Failure> {
-        let plan = self.connection.run(self.workspace.plan(goal)).await;
-        plan.map_err(|refusals| Failure::of_plan(refusals, self.workspace.stack()))
-    }
-
-    async fn apply(&self, plan: Plan) -> Result<Report, Error> {
-        let report = self.connection.run(self.workspace.apply(plan)).await;
-        self.connection.save()?;
-        report
-    }
-}
-
-/// The state is whole after every commit, so stopping waits only for one that is under way. A
-/// thread of its own hears the signal even while the work is busy or waiting for an answer.
-fn stop_on_interrupt(store: Arc<Sqlite>, message: &'static str) {
-    std::thread::spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
-        if runtime.is_ok_and(|runtime| runtime.block_on(tokio::signal::ctrl_c()).is_ok()) {
-            store.close();
-            view::err(format!("\n{message}"));
-            std::process::exit(1);
-        }
+pub async fn status(session: &Session<'_>, file: &File) -> Done {
+    exit_on_interrupt("interrupted");
+    let opened = Located::of_file(session, file).await?.read(Request::default()).await?;
+    let all = opened.run(opened.workspace.status()).await;
+    let errors = all.iter().filter_map(|status| match &status.standing {
+        Standing::Unreadable(error) => Some((Some(&*status.id), error)),
+        _ => None,
     });
+    let is_whole = errors.clone().next().is_none();
+    let identity = opened.workspace.identity();
+    if session.shared.json {
+        view::json(&view::status::json(&all, identity, is_whole));
+    } else {
+        view::status::show(&all, identity, session.shared.simulate);
+    }
+    show_errors(errors);
+    Ok(ExitCode::from(u8::from(!is_whole)))
+}
+
+/// A command that writes.
+struct Change<'a> {
+    command: &'static str,
+    question: &'static str,
+    goal: Goal,
+    request: Request,
+    yes: &'a Yes,
+}
+
+const WHILE_WRITING: &str =
+    "interrupted; the cloud finishes what it has begun, and the next run carries on";
+
+pub async fn apply(session: &Session<'_>, Apply { scope, replace, plan, yes }: &Apply) -> Done {
+    exit_on_interrupt(WHILE_WRITING);
+    let located = match plan {
+        Some(path) => Located::of_plan(session, path, &scope.file.choice).await?,
+        None => Located::of_file(session, &scope.file).await?,
+    };
+    let request = scope.request(&replace.replace);
+    Change { command: "apply", question: "Apply these changes?", goal: Goal::Apply, request, yes }
+        .make(session, located)
+        .await
+}
+
+pub async fn destroy(session: &Session<'_>, Destroy { scope, yes }: &Destroy) -> Done {
+    exit_on_interrupt(WHILE_WRITING);
+    let located = Located::of_file(session, &scope.file).await?;
+    let request = scope.request(&[]);
+    Change { command: "destroy", question: "Delete all this?", goal: Goal::Destroy, request, yes }
+        .make(session, located)
+        .await
+}
+
+pub async fn roll(session: &Session<'_>, Roll { id, file, yes }: &Roll) -> Done {
+    exit_on_interrupt(WHILE_WRITING);
+    let located = Located::of_file(session, file).await?;
+    let request = Request { roll: vec![id.clone()], ..Request::default() };
+    Change { command: "roll", question: "Replace these nodes?", goal: Goal::Apply, request, yes }
+        .make(session, located)
+        .await
+}
+
+impl Change<'_> {
+    async fn make(self, session: &Session<'_>, located: Located<'_>) -> Done {
+        let state = session.shared.lease(located.store.clone(), self.command).await?;
+        let work = async {
+            let opened = located.write(state.clone(), self.request.clone(), self.goal).await?;
+            self.plan_and_apply(session, opened).await
+        };
+        let report = states::holding(&state, work, view::plan::result).await?;
+        Ok(ExitCode::from(u8::from(!report.succeeded())))
+    }
+
+    async fn plan_and_apply(
+        &self,
+        session: &Session<'_>,
+        mut opened: Opened,
+    ) -> Result<Report, Failure> {
+        let (plan, was_saved) = match opened.saved.take() {
+            Some(plan) => (plan, true),
+            None => (opened.plan(self.goal).await?, false),
+        };
+        let identity = opened.workspace.identity();
+        let is_news = plan.has_work() || (plan.has_changes() && plan.goal == Goal::Destroy);
+        let must_ask = plan.has_work() && !self.yes.yes && !was_saved;
+        let in_words = || view::plan::text(&plan, identity, session.shared.simulate);
+        let as_json = session.shared.json.then(|| view::plan::json(&plan, identity));
+        if as_json.is_none() {
+            view::out(in_words());
+        } else if must_ask {
+            view::err(in_words());
+        }
+        if must_ask {
+            self.ask().await?;
+        }
+        view::ensure_shown()?;
+
+        let approval =
+            if was_saved || !self.yes.yes { Approval::Reviewed } else { Approval::Unattended };
+        let report = opened.apply(plan, approval).await?;
+        let failed = report.outcomes.iter().filter(|outcome| outcome.has_failed());
+        show_errors(failed.filter_map(|it| Some((Some(it.id.as_str()), it.error.as_ref()?))));
+        if let Some(mut result) = as_json {
+            result["ok"] = json!(report.succeeded());
+            result["outcomes"] = json!(report.outcomes);
+            result["outputs"] = json!(report.outputs);
+            view::json(&result);
+        } else if is_news {
+            view::out(view::plan::report(&report));
+        }
+        Ok(report)
+    }
+
+    /// Another thread waits for the answer, so that the lease is renewed meanwhile.
+    async fn ask(&self) -> Result<(), Error> {
+        let question = self.question;
+        let answer = tokio::task::spawn_blocking(move || view::confirm(question)).await;
+        answer.map_err(|cause| Error::of(Code::Io, cause.to_string()))?
+    }
 }

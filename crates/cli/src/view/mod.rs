@@ -1,11 +1,16 @@
 //! Everything that reaches the terminal. Text from a file, a cloud or a component goes through
 //! [`safe`] first.
 
+pub mod markdown;
 pub mod plan;
 pub mod progress;
+mod requests;
+pub mod status;
 mod streams;
+mod values;
 
 use ekstep_host::{Level, Note};
+pub use requests::show_requests;
 use serde_json::Value;
 pub use streams::{confirm, ensure_shown, err, out, out_document, out_raw};
 

@@ -1,13 +1,13 @@
 //! A plan and its report, in words and as JSON.
 
 use console::{Color, style};
-use ekstep_engine::{Action, Decision, Goal, Move, Plan, Report, When, is_secret};
-use ekstep_protocol::is_unknown;
+use ekstep_engine::{Action, Decision, Goal, Move, Plan, Report, Stray, When};
 use ekstep_protocol::pointer::field_name;
 use ekstep_state::Identity;
 use serde_json::{Map, Value, json};
 
-use super::safe;
+use super::values::{self, show};
+use super::{count, safe};
 
 /// How an action is marked, and what it is called before and after it is done.
 pub struct Words {
@@ -36,7 +36,10 @@ pub fn json(plan: &Plan, identity: &Identity) -> Value {
     result["ok"] = json!(true);
     result["changed"] = json!(plan.has_changes());
     result["stages"] = json!(plan.sequence);
-    result["resources"] = plan.decisions.iter().map(resource_json).collect();
+    result["resources"] = plan.targeted().map(resource_json).collect();
+    let stray = |it: &Stray| json!({ "id": it.id, "type": it.kind, "address": it.address, "double": it.is_double });
+    result["strays"] = plan.strays.iter().map(stray).collect();
+    result["warnings"] = json!(plan.warnings);
     result["outputs"] = json!(plan.outputs);
     result
 }
@@ -58,57 +61,95 @@ fn resource_json(decision: &Decision) -> Value {
         "disruption": decision.disruption,
         "warnings": decision.warnings,
     });
+    if let Some(old) = &decision.moved_from {
+        resource["movedFrom"] = json!(old);
+    }
     if let Some(props) = decision.props() {
         resource["props"] = props.clone();
     }
     resource
 }
 
-pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
-    let Identity { stack, stage, account, region } = identity;
-    let place = match (simulated, account.is_empty()) {
+pub(super) fn place(Identity { account, region, .. }: &Identity, simulated: bool) -> String {
+    match (simulated, account.is_empty()) {
         (true, _) => "the simulator".to_owned(),
         (false, true) => "the clusters of the kubeconfig".to_owned(),
         (false, false) => format!("account {account}, {region}"),
-    };
-    let mut lines = vec![safe(&format!("Stack {stack}, stage {stage}, in {place}")), String::new()];
-    for decision in
-        plan.decisions.iter().filter(|it| it.action != Action::Noop || !it.warnings.is_empty())
-    {
-        describe(decision, &mut lines);
-        lines.push(String::new());
     }
-    if plan.sequence.len() > 1 {
-        lines.push("In waves, each finished before the next:".into());
-        for (number, moves) in (1..).zip(&plan.sequence) {
-            let margin = |index| if index == 0 { format!("{number:>3}.") } else { "    ".into() };
-            let line = |(index, it): (usize, &Move)| {
-                format!(
-                    "{} {} {} -> {}",
-                    margin(index),
-                    safe(&it.id),
-                    safe(&field_name(&it.path)),
-                    show(&it.to)
-                )
-            };
-            lines.extend(moves.iter().enumerate().map(line));
+}
+
+pub(super) fn title(identity: &Identity, simulated: bool) -> String {
+    let Identity { stack, stage, .. } = identity;
+    safe(&format!("Stack {stack}, stage {stage}, in {}", place(identity, simulated)))
+}
+
+pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
+    let mut blocks = vec![vec![title(identity, simulated)]];
+    blocks.extend(plan.targeted().filter(|it| is_worth_showing(it)).map(describe));
+    blocks.extend(plan.strays.iter().map(describe_stray));
+    blocks.push(waves(plan));
+    blocks.push(plan.warnings.iter().map(|text| alert(text)).collect());
+    blocks.push(vec![summary(plan)]);
+    let blocks = blocks.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
+    blocks.collect::<Vec<_>>().join("\n\n")
+}
+
+pub(super) fn is_worth_showing(decision: &Decision) -> bool {
+    decision.action != Action::Noop || !decision.warnings.is_empty()
+}
+
+pub(super) fn waves(plan: &Plan) -> Vec<String> {
+    if plan.sequence.len() < 2 {
+        return Vec::new();
+    }
+    let mut lines = vec!["In waves, each finished before the next:".to_owned()];
+    for (number, moves) in (1..).zip(&plan.sequence) {
+        for (index, Move { id, path, to }) in moves.iter().enumerate() {
+            let margin = if index == 0 { format!("{number:>3}.") } else { "    ".into() };
+            lines.push(format!(
+                "{margin} {} {} -> {}",
+                safe(id),
+                safe(&field_name(path)),
+                show(to)
+            ));
         }
-        lines.push(String::new());
     }
+    lines
+}
+
+pub(super) fn summary(plan: &Plan) -> String {
     let phrase = |action| match action {
         Action::Noop => "unchanged".to_owned(),
         _ => format!("to {}", words(action).planned),
     };
-    let summary = tally(plan.decisions.iter().map(|decision| decision.action), phrase).join(", ");
-    lines.push(match (plan.has_changes(), plan.goal) {
-        (true, _) => format!("Plan: {summary}."),
-        (false, Goal::Apply) => format!("No changes: {summary}."),
-        (false, Goal::Destroy) => "No changes: the state holds nothing to delete.".to_owned(),
-    });
-    lines.join("\n")
+    let mut parts = tally(plan.targeted().map(|decision| decision.action), phrase);
+    parts.extend((!plan.strays.is_empty()).then(|| count(plan.strays.len(), "stray")));
+    let parts = if parts.is_empty() { "there are no resources".into() } else { parts.join(", ") };
+    match (plan.has_changes(), plan.goal) {
+        (true, _) => format!("Plan: {parts}."),
+        (false, Goal::Apply) => format!("No changes: {parts}."),
+        (false, Goal::Destroy) => "No changes: there is nothing to delete.".to_owned(),
+    }
 }
 
-fn describe(decision: &Decision, lines: &mut Vec<String>) {
+fn alert(text: &str) -> String {
+    style(format!("! {}", safe(text))).yellow().to_string()
+}
+
+pub(super) fn describe_stray(Stray { id, kind, address, is_double, .. }: &Stray) -> Vec<String> {
+    let (noun, why) = match is_double {
+        true => ("double", "it has the same tags as the one that serves this resource"),
+        false => ("stray", "it has this stack's tags, but is in neither the file nor the state"),
+    };
+    let mark = style(format!("! {}", safe(id))).yellow().bold();
+    let address = address.as_deref().unwrap_or_default();
+    vec![
+        format!("{mark} {}", safe(&format!("{kind}: {noun} {address}"))),
+        format!("    {why}; --prune deletes it"),
+    ]
+}
+
+pub(super) fn describe(decision: &Decision) -> Vec<String> {
     let Words { mark, color, planned, .. } = words(decision.action);
     let mut title = format!(
         "{} {}",
@@ -126,10 +167,16 @@ fn describe(decision: &Decision, lines: &mut Vec<String>) {
             " (the cloud has drifted)"
         };
     }
-    lines.push(title);
+    if let Some(old) = &decision.moved_from {
+        title += &format!(" (moved from {})", safe(old));
+    }
+    if decision.forced {
+        title += " (as --replace asks)";
+    }
+    let mut lines = Vec::new();
     if decision.action == Action::Create {
         let props = decision.props().and_then(Value::as_object).into_iter().flatten();
-        lines.extend(props.map(|(name, value)| format!("    {}: {}", safe(name), show(value))));
+        lines.extend(props.flat_map(|(name, value)| values::field(&safe(name), value)));
     }
     for change in &decision.changes {
         let effect = match change.action {
@@ -137,19 +184,14 @@ fn describe(decision: &Decision, lines: &mut Vec<String>) {
             Action::MayReplace => style("  (may force replacement)").red().to_string(),
             _ => String::new(),
         };
-        lines.push(format!(
-            "    {}: {} -> {}{effect}",
-            safe(&field_name(&change.path)),
-            show(&change.from),
-            show(&change.to)
-        ));
+        let mut shown = values::change(&safe(&field_name(&change.path)), &change.from, &change.to);
+        shown[0] += &effect;
+        lines.append(&mut shown);
     }
     if decision.action == Action::Update && decision.changes.is_empty() {
-        lines.push("    finishes what an earlier run began".into());
+        lines.push("finishes what an earlier run began".into());
     }
-    let mut alert =
-        |text: String| lines.push(format!("    {}", style(format!("! {}", safe(&text))).yellow()));
-    decision.disruption.iter().chain(&decision.warnings).for_each(|text| alert(text.clone()));
+    lines.extend(decision.disruption.iter().chain(&decision.warnings).map(|text| alert(text)));
     for removal in &decision.removals {
         let fate = match removal.when {
             When::Before => "is deleted first, and nothing stands in for it meanwhile",
@@ -158,30 +200,12 @@ fn describe(decision: &Decision, lines: &mut Vec<String>) {
             When::Never => "stays in the cloud",
         };
         let loss = removal.loss.as_ref().map(|loss| format!(": {loss}")).unwrap_or_default();
-        alert(format!("{} {fate}{loss}", removal.address.as_deref().unwrap_or("the old one")));
+        lines.push(alert(&format!(
+            "{} {fate}{loss}",
+            removal.address.as_deref().unwrap_or("the old one")
+        )));
     }
-}
-
-/// A value on one line, in the style of YAML.
-fn show(value: &Value) -> String {
-    let join = |parts: Vec<String>| parts.join(", ");
-    match value {
-        _ if is_unknown(value) => "(known after apply)".into(),
-        _ if is_secret(value) => "(secret)".into(),
-        Value::Null => "(none)".into(),
-        Value::String(text) if !text.is_empty() && !text.contains([' ', ',', '"', '(']) => {
-            safe(text)
-        }
-        Value::Array(items) => format!("[{}]", join(items.iter().map(show).collect())),
-        Value::Object(members) => {
-            let set = members.iter().filter(|(_, value)| !value.is_null());
-            format!(
-                "{{{}}}",
-                join(set.map(|(key, value)| format!("{}: {}", safe(key), show(value))).collect())
-            )
-        }
-        _ => safe(&value.to_string()),
-    }
+    [title].into_iter().chain(lines.into_iter().map(|line| format!("    {line}"))).collect()
 }
 
 pub fn assignment(name: &str, value: &Value) -> String {
@@ -189,6 +213,12 @@ pub fn assignment(name: &str, value: &Value) -> String {
 }
 
 pub fn report(report: &Report) -> String {
+    let verdict = if report.succeeded() { "Done" } else { "Incomplete" };
+    format!("\n{verdict}: {}.{}", result(report), outputs(&report.outputs))
+}
+
+/// Such as `2 created, 1 failed`.
+pub fn result(report: &Report) -> String {
     let mut parts = tally(report.done().into_iter(), |action| words(action).done.to_owned());
     let troubles = [
         (report.outcomes.iter().filter(|it| it.has_failed()).count(), "failed"),
@@ -200,13 +230,7 @@ pub fn report(report: &Report) -> String {
             .filter(|(number, _)| *number > 0)
             .map(|(number, what)| format!("{number} {what}")),
     );
-    let parts =
-        if parts.is_empty() { "nothing needed to change".to_owned() } else { parts.join(", ") };
-    format!(
-        "\n{}: {parts}.{}",
-        if report.succeeded() { "Done" } else { "Incomplete" },
-        outputs(&report.outputs)
-    )
+    if parts.is_empty() { "nothing needed to change".to_owned() } else { parts.join(", ") }
 }
 
 fn outputs(outputs: &Map<String, Value>) -> String {

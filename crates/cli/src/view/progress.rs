@@ -1,6 +1,6 @@
 //! Work in hand: live lines on a terminal, and plain ones anywhere else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -16,16 +16,26 @@ const MOST_LINES: usize = 20;
 pub struct Progress {
     screen: MultiProgress,
     lines: Mutex<HashMap<String, ProgressBar>>,
+    tally: Mutex<Tally>,
+}
+
+/// A resource counts once, however many pieces of work or waves it takes.
+#[derive(Default)]
+struct Tally {
+    planned: usize,
+    finished: HashSet<String>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Progress { screen: MultiProgress::new(), lines: Mutex::default() }
+        Progress { screen: MultiProgress::new(), lines: Mutex::default(), tally: Mutex::default() }
     }
 
     pub fn show(&self, event: Event) {
         let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
         match event {
+            Event::Applying(planned) => tally.planned = planned,
             Event::Started(id, doing) if !self.screen.is_hidden() && lines.len() < MOST_LINES => {
                 let style = ProgressStyle::with_template(
                     "{spinner:.cyan} {elapsed:>4} {prefix:.bold}: {wide_msg}",
@@ -52,7 +62,10 @@ impl Progress {
                     line.finish_and_clear();
                     self.screen.remove(&line);
                 }
-                self.screen.suspend(|| err(safe(&ending(outcome))));
+                tally.finished.insert(outcome.id.clone());
+                let (finished, planned) = (tally.finished.len(), tally.planned);
+                let line = format!("{} ({finished} of {})", ending(outcome), planned.max(finished));
+                self.screen.suspend(|| err(safe(&line)));
             }
         }
     }

@@ -1,8 +1,12 @@
 //! Carrying out a plan: the waves of an upgrade one by one, and then the plan's own graph.
 
+mod recheck;
+mod records;
 mod report;
 mod run;
 mod tasks;
+
+use std::collections::HashMap;
 
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Members, has_unknown};
@@ -10,76 +14,87 @@ use ekstep_state::Edit;
 
 pub use self::report::{Outcome, Report};
 use self::run::{Blocker, Run};
-use crate::guards::Consent;
+use crate::guards::{Consent, Shown};
 use crate::plan::{Planner, Wave, bad_output};
-use crate::{Decision, Goal, Plan, Refusal, Workspace};
+use crate::saved::has_changed;
+use crate::{Action, Decision, Event, Goal, Plan, Refusal, Stray, Workspace};
+
+/// How a plan came to be applied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Approval {
+    /// A person has read it. A resource that would need more than it showed is left as it is.
+    Reviewed,
+    /// Nobody has. Further changes are made and reported, but no further deletion is.
+    Unattended,
+}
+
+/// What holds for the whole of an apply.
+struct Terms<'a> {
+    workspace: &'a Workspace,
+    planner: Planner<'a>,
+    approval: Approval,
+    /// What the plan that the user saw may delete.
+    consent: Consent,
+    /// By id, what else it showed.
+    shown: HashMap<String, Shown>,
+}
 
 /// An apply in progress.
 struct Applying<'a> {
-    workspace: &'a Workspace,
-    /// What the plan that the user saw may delete.
-    consent: Consent,
+    terms: Terms<'a>,
     outcomes: Vec<Outcome>,
 }
 
 impl Workspace {
     /// Does what `plan` shows. A failure stops the resources that depend on the one that failed,
     /// and the deletion of those that have left the file.
-    pub async fn apply(&self, plan: Plan) -> Result<Report, Error> {
+    pub async fn apply(&self, plan: Plan, approval: Approval) -> Result<Report, Error> {
         self.require_current(&plan)?;
-        // First of all, so that no failure can leave a new guard unrecorded.
+        let planner = Planner::applying(self, &plan);
+        planner.read_secrets_in_use(&plan).await?;
+        // First of all, so that no failure can leave a new guard or a found instance unrecorded.
         self.commit([self.binding(), self.new_guards()].concat()).await?;
-        let goal = plan.goal;
-        let consent = Consent::to(&plan.decisions);
-        let mut applying = Applying { workspace: self, consent, outcomes: Vec::new() };
+        self.commit(self.findings(&plan)).await?;
+        let (goal, is_whole) = (plan.goal, plan.targets.is_none());
+        let survivors = plan.strays.iter().filter(|stray| goal == Goal::Destroy && !stray.is_lost);
+        let survivors: Vec<_> = survivors.map(outlives_the_destroy).collect();
+        let has_accounted_for_all = plan.searched.is_some() && is_whole && plan.strays.is_empty();
+        let generated = self.generated_names(&plan);
+        self.tell(Event::Applying(
+            plan.decisions.iter().filter(|it| it.action != Action::Noop).count(),
+        ));
+
+        let (consent, shown) = (Consent::to(&plan.decisions), Shown::in_plan(&plan));
+        let terms = Terms { workspace: self, planner, approval, consent, shown };
+        let mut applying = Applying { terms, outcomes: Vec::new() };
         let decisions = match applying.pass_waves(&plan).await {
             Ok(last_wave) => applying.carry_out(last_wave.unwrap_or(plan), None).await,
             // What does not depend on the upgrade can still go ahead.
             Err(halt) => applying.carry_out(plan, Some(halt)).await,
         };
-        let mut outcomes = applying.outcomes;
+        let Applying { terms, mut outcomes } = applying;
+        outcomes.extend(survivors);
         let outputs = match goal {
             Goal::Apply => self.outputs(&decisions, &mut outcomes),
-            Goal::Destroy => Members::new(),
+            Goal::Destroy if is_whole => Members::new(),
+            Goal::Destroy => self.state.snapshot().outputs.clone(),
         };
+        let mut edits = self.completeness(&terms.planner, &generated, has_accounted_for_all).await;
         if self.state.snapshot().outputs != outputs {
-            self.commit(vec![Edit::Outputs(outputs.clone())]).await?;
+            edits.push(Edit::Outputs(outputs.clone()));
         }
+        self.commit(edits).await?;
         Ok(Report { outcomes, outputs })
     }
 
-    fn require_current(&self, plan: &Plan) -> Result<(), Error> {
-        let what = if plan.state != self.state.snapshot().version {
-            "state"
-        } else if plan.component != self.client.host().component().digest() {
-            "component"
-        } else {
-            return Ok(());
-        };
-        let message = format!("the {what} has changed since the plan was made");
-        Err(Error::of(Code::PlanChanged, message).with_hint("plan again"))
-    }
-
-    /// Turns on `protect` and `retain` in the state wherever the file has them on.
-    fn new_guards(&self) -> Vec<Edit> {
-        let snapshot = self.state.snapshot();
-        let mut edits = Vec::new();
-        for resource in &self.stack.resources {
-            let (wanted, stored) = (&resource.settings, snapshot.instances(&resource.id));
-            let is_lacking = stored.iter().any(|it| {
-                (wanted.protect && !it.settings.protect) || (wanted.retain && !it.settings.retain)
-            });
-            if !is_lacking {
-                continue;
-            }
-            // The oldest is saved first, so that their order stays the same.
-            for mut instance in stored.iter().rev().cloned() {
-                instance.settings.protect |= wanted.protect;
-                instance.settings.retain |= wanted.retain;
-                edits.push(Edit::save(instance));
-            }
+    pub(crate) fn require_current(&self, plan: &Plan) -> Result<(), Error> {
+        if plan.state != self.state.snapshot().version {
+            return Err(has_changed("state"));
         }
-        edits
+        if plan.component != self.client.host().component().digest() {
+            return Err(has_changed("component"));
+        }
+        Ok(())
     }
 
     fn outputs(&self, decisions: &[Decision], outcomes: &mut Vec<Outcome>) -> Members {
@@ -100,6 +115,13 @@ impl Workspace {
         }
         outputs
     }
+}
+
+fn outlives_the_destroy(Stray { id, kind, address, .. }: &Stray) -> Outcome {
+    let name = address.as_deref().unwrap_or(id);
+    let message = format!("the {kind} {name} has this stack's tags, and still exists");
+    let error = Error::of(Code::Stray, message).with_hint("pass --prune to delete it too");
+    Outcome { id: id.clone(), action: Action::Delete, elapsed_ms: 0, error: Some(error) }
 }
 
 /// An upgrade that has stopped before its last wave.
@@ -128,10 +150,10 @@ impl Applying<'_> {
 
     /// If the plan is refused, its refusals become outcomes.
     async fn plan_again(&mut self, wave: Option<&Wave>) -> Option<Plan> {
-        let plan = Planner::sharing_reads(self.workspace).plan(Goal::Apply, wave).await;
+        let plan = self.terms.planner.at_a_standstill().plan(Goal::Apply, wave).await;
         let agreed = plan.and_then(|plan| {
             for decision in &plan.decisions {
-                let consent = self.consent.require(decision);
+                let consent = self.terms.consent.require(decision);
                 consent.map_err(|error| vec![Refusal::of(&decision.id, error)])?;
             }
             Ok(plan)
@@ -143,7 +165,7 @@ impl Applying<'_> {
 
     /// Names what failed, and how far the leaders have come in the props that the waves move.
     fn halt(&self, wave: &Wave) -> Halt {
-        let snapshot = self.workspace.state.snapshot();
+        let snapshot = self.terms.workspace.state.snapshot();
         let mut reached = Vec::new();
         for (id, props) in &wave.leaders {
             let attributes = snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref());
@@ -165,7 +187,11 @@ impl Applying<'_> {
 
     /// Runs a plan's graph, and returns its decisions with the attributes that they led to.
     async fn carry_out(&mut self, plan: Plan, halt: Option<Halt>) -> Vec<Decision> {
-        match Run::new(self.workspace, plan.decisions, &self.consent) {
+        let is_made = |it: &&Outcome| {
+            it.error.is_none() && matches!(it.action, Action::Create | Action::Replace)
+        };
+        let made = self.outcomes.iter().filter(is_made).map(|it| it.id.clone()).collect();
+        match Run::new(&self.terms, plan.decisions, made) {
             Ok(run) => run.follow(&plan.graph, halt, &mut self.outcomes).await,
             Err(refusals) => {
                 self.outcomes.extend(refusals.into_iter().map(Outcome::refused));

@@ -8,8 +8,8 @@ use ekstep_host::{Code, Error};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{Halt, Outcome};
-use crate::guards::{Consent, Guarded};
+use super::{Halt, Outcome, Terms};
+use crate::guards::Guarded;
 use crate::plan::Work;
 use crate::schedule::Schedule;
 use crate::{Action, Decision, Event, Graph, Operation, Refusal, Task, Workspace};
@@ -17,7 +17,9 @@ use crate::{Action, Decision, Event, Graph, Operation, Refusal, Task, Workspace}
 /// One pass over a graph.
 pub(super) struct Run<'a> {
     pub workspace: &'a Workspace,
-    pub consent: &'a Consent,
+    pub terms: &'a Terms<'a>,
+    /// The ids of the resources that an earlier wave of this apply has made.
+    pub made: HashSet<String>,
     progress: Mutex<Progress>,
 }
 
@@ -58,9 +60,9 @@ enum Ending {
 impl<'a> Run<'a> {
     /// A plan is data and may have come from anywhere, so the guards judge it again.
     pub fn new(
-        workspace: &'a Workspace,
+        terms: &'a Terms<'a>,
         decisions: Vec<Decision>,
-        consent: &'a Consent,
+        made: HashSet<String>,
     ) -> Result<Self, Vec<Refusal>> {
         let is_applied = |decision: &&Decision| {
             decision.is_idle() && decision.declared.iter().all(|it| it.work == Work::Nothing)
@@ -71,7 +73,7 @@ impl<'a> Run<'a> {
             began_ms: HashMap::new(),
             reported: HashSet::new(),
         };
-        Ok(Run { workspace, consent, progress: Mutex::new(progress) })
+        Ok(Run { workspace: terms.workspace, terms, made, progress: Mutex::new(progress) })
     }
 
     pub fn progress(&self) -> MutexGuard<'_, Progress> {

@@ -1,14 +1,15 @@
 //! The tasks of one resource. The state records each intent before the call that acts on it.
 
 use ekstep_host::typed::details;
-use ekstep_host::{Code, Error};
-use ekstep_protocol::{Claim, Input};
+use ekstep_host::{Code, Error, Level, Note};
+use ekstep_protocol::{Claim, Health, Input, Kind};
 use ekstep_state::{Edit, Instance, Phase};
 use serde_json::Value;
 
 use super::run::{Run, intended};
-use crate::plan::{Context, Planner, Recheck, Work};
-use crate::{Action, Decision, Removal, Task, When};
+use crate::kinds::marks_of;
+use crate::plan::Work;
+use crate::{Action, Decision, Event, Removal, Task, When};
 
 /// No kind has this many points at which it asks for its progress to be stored.
 const MOST_CHECKPOINTS: usize = 16;
@@ -25,7 +26,7 @@ impl Run<'_> {
         }
     }
 
-    fn decision(&self, resource: usize) -> Decision {
+    pub fn decision(&self, resource: usize) -> Decision {
         self.progress().plan.decisions()[resource].clone()
     }
 
@@ -44,34 +45,6 @@ impl Run<'_> {
             self.delete(resource, removal).await?;
         }
         Ok(Some(Action::Delete))
-    }
-
-    /// Decides again if the resources before this one turned out other than the plan assumed.
-    async fn recheck(&self, resource: usize) -> Result<(), Error> {
-        let stack = &self.workspace.stack;
-        let planner = Planner::new(self.workspace);
-        let (declared, props, role) = {
-            let progress = self.progress();
-            let decisions = progress.plan.decisions();
-            let decision = &decisions[resource];
-            let (Some(planned), Some(declared)) =
-                (&decision.declared, stack.resource(&decision.id))
-            else {
-                return Ok(());
-            };
-            if planned.recheck == Recheck::Never {
-                return Ok(());
-            }
-            let decision_of = |id: &str| decisions.get(*stack.index.get(id)?);
-            let props = planner.props_in_wave(declared, &planned.role, &decision_of)?;
-            if matches!(&planned.recheck, Recheck::IfPropsDiffer(assumed) if *assumed == props) {
-                return Ok(());
-            }
-            (declared, props, planned.role.clone())
-        };
-        let revised = planner.decide_in_wave(declared, props, &Context::settled(role)).await?;
-        let verdict = self.progress().plan.revise(resource, revised, self.consent);
-        verdict.map_err(|error| error.with_hint("run again to see the new plan"))
     }
 
     async fn delete_first(&self, resource: usize) -> Result<(), Error> {
@@ -133,12 +106,18 @@ impl Run<'_> {
 
         let mut input =
             Input { props, replaces: instance.replaces.clone(), ..self.workspace.input(&instance) };
-        input.options.adopt = decision.adopt && instance.attributes.is_some();
+        let has_moved = instance.settings.former_id.is_some();
+        input.options.adopt = (decision.adopt || has_moved) && instance.attributes.is_some();
         input.options.interim = declared.role.is_interim();
         input.options.creating = instance.phase == Phase::Creating;
         input.options.checkpoints = true;
         let attributes = self.reconcile(&mut instance, &mut input).await?;
+        if input.options.creating {
+            self.workspace.owed().replacements.remove(&decision.id);
+        }
+        self.workspace.owed().rolls.remove(&decision.id);
         instance.phase = Phase::Ready;
+        instance.settings.former_id = None;
         instance.props = Some(input.props);
         instance.attributes = Some(attributes.clone());
         instance.replaces = None;
@@ -187,7 +166,7 @@ impl Run<'_> {
     async fn refresh_predecessor(&self, resource: usize) -> Result<Decision, Error> {
         let decision = self.decision(resource);
         let Some(old) = predecessor(&decision) else { return Ok(decision) };
-        let Some(found) = Planner::new(self.workspace).read_as_applied(old).await? else {
+        let Some(found) = self.terms.planner.read_as_applied(old).await? else {
             return Ok(decision);
         };
         let mut progress = self.progress();
@@ -219,13 +198,52 @@ impl Run<'_> {
         leaving.extend(handovers.map(|handover| handover.removal.instance.instance_id.clone()));
         self.workspace.commit(forget(&decision.id, &leaving)).await?;
         for removal in &decision.removals {
-            if removal.when != When::Never {
+            let mut edits = vec![Edit::forget(&removal.instance)];
+            if removal.when == When::Never {
+                edits.extend(self.release(&removal.instance).await);
+            } else {
                 self.delete(resource, removal).await?;
             }
-            let instance_id = std::slice::from_ref(&removal.instance.instance_id);
-            self.workspace.commit(forget(&decision.id, instance_id)).await?;
+            self.workspace.commit(edits).await?;
         }
         Ok(Some(action).filter(|&action| action != Action::Noop))
+    }
+
+    /// Makes sure that no search takes a retained instance for a stray. A tag says so even to a run
+    /// that lacks this state. The edit says so where the tag cannot be set.
+    async fn release(&self, instance: &Instance) -> Option<Edit> {
+        let client = &self.workspace.client;
+        if !client.kind(&instance.kind).is_ok_and(Kind::takes_tags) {
+            return None;
+        }
+        if client.can_search()
+            && let Err(error) = self.tag_as_released(instance).await
+        {
+            let text = format!(
+                "it could not be tagged as released, so only this state knows that it is no stray: {error}"
+            );
+            self.workspace.tell(Event::Note(&instance.id, Note { level: Level::Warning, text }));
+        }
+        marks_of(instance, client).map(Edit::Release)
+    }
+
+    /// The tag is set by `reconcile`, so this gives up if that would change anything else.
+    async fn tag_as_released(&self, instance: &Instance) -> Result<(), Error> {
+        let (client, subject) = (&self.workspace.client, self.workspace.subject(instance));
+        let Some(found) = self.terms.planner.read_as_applied(instance).await? else {
+            return Ok(());
+        };
+        if found.facts.released || found.facts.owner.is_none() {
+            return Ok(());
+        }
+        let mut input = self.workspace.input(&found.instance);
+        input.props = instance.props.clone().unwrap_or_default();
+        let is_as_applied = client.diff(&subject, &input)?.changes.is_empty();
+        if !is_as_applied || found.facts.health != Health::Healthy {
+            return Err(Error::of(Code::PlanChanged, "it is not as it was last applied"));
+        }
+        input.options.release = true;
+        client.reconcile(&subject, &input, self.workspace.notes_about(&instance.id)).await.map(drop)
     }
 
     /// Its record stays, marked as deleted, so that a successor can still inherit from it.

@@ -32,8 +32,8 @@ fn require_free_name(decision: &Decision, old: &Removal) -> Result<(), Error> {
 
 fn name_is_taken(decision: &Decision, old: &Removal) -> Error {
     let forcing = decision.changes.iter().filter(|change| change.action == Action::Replace);
-    let reasons: Vec<_> =
-        forcing.map(|it| format!("{} {} -> {}", field_name(&it.path), it.from, it.to)).collect();
+    let reasons = forcing.map(|it| format!("{} {} -> {}", field_name(&it.path), it.from, it.to));
+    let reasons: Vec<_> = reasons.chain(decision.forced.then(|| "--replace".into())).collect();
     let message = format!(
         "{} must be replaced ({}), but its successor needs the same name",
         old.name(),

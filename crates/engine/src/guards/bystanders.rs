@@ -33,6 +33,10 @@ fn refusal(id: &str, bystander: &Bystander, lost: &str) -> Error {
     let adjective = match &bystander.interest {
         Interest::Protected => "protected",
         Interest::Retained => "retained",
+        Interest::NoTarget => {
+            let message = format!("`{id}` is no target, but would be lost with {lost}");
+            return protected(message).with_hint(format!("add --target {id}"));
+        }
         Interest::AdoptedBy(owner) => {
             let name = bystander.address.as_deref().unwrap_or(id);
             let message = format!("{name} belongs to {owner}, but would be lost with {lost}");

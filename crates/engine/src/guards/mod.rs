@@ -10,12 +10,14 @@
 //! | `claims` | Two resources that declare one object |
 //! | `losses` | Deleting an object that holds, or is, something that must stay |
 //! | `consent` | A deletion that the plan did not show |
+//! | `shown` | Any other change that it did not show, if a person has approved it |
 
 mod alone;
 mod bystanders;
 mod claims;
 mod consent;
 mod losses;
+mod shown;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +28,7 @@ use ekstep_protocol::ObjectId;
 
 pub(crate) use self::alone::judge_alone;
 pub(crate) use self::consent::Consent;
+pub(crate) use self::shown::Shown;
 use crate::plan::{Decision, Refusal};
 
 /// Decisions that have passed the guards, indexed so that one can be judged again without the rest.

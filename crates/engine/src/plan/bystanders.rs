@@ -34,6 +34,8 @@ pub(crate) enum Interest {
     Retained,
     /// It belongs to another stack now, which this text names.
     AdoptedBy(String),
+    /// `--target` has left it out.
+    NoTarget,
 }
 
 impl Bystander {
@@ -80,20 +82,16 @@ impl Planner<'_> {
             match found.get(&*resource.id) {
                 Some(found) if removals(resource).iter().any(|it| found.is_at_the_place_of(it)) => {
                 }
-                Some(found) => bystanders.extend(guarded(resource, found).map(|it| (resource, it))),
+                Some(found) => bystanders.extend(
+                    guarded(resource, found).map(|it| (&*resource.id, &*resource.kind, it)),
+                ),
                 None if departed_kinds.contains(&resource.kind) => {
                     self.require_known_place(resource, &found).map_err(unreadable(resource))?;
                 }
                 None => {}
             }
         }
-        for (resource, bystander) in bystanders {
-            let position = positions.get(&resource.id).copied().unwrap_or_else(|| {
-                decisions.push(Decision::new(&resource.id, &resource.kind));
-                decisions.len() - 1
-            });
-            decisions[position].bystanders.push(bystander);
-        }
+        attach(bystanders, decisions);
         Ok(())
     }
 
@@ -136,24 +134,19 @@ impl Planner<'_> {
         sought: &[&'s Resource],
     ) -> Result<HashMap<&'s str, Found>, Refusal> {
         let stack = &self.workspace.stack;
-        let mut needed: HashSet<_> = sought.iter().map(|resource| &resource.id).collect();
-        let mut unvisited = sought.to_vec();
-        while let Some(resource) = unvisited.pop() {
-            let further = resource.settings.depends_on.iter().filter(|&id| needed.insert(id));
-            unvisited.extend(further.filter_map(|id| stack.resource(id)));
-        }
+        let needed = stack.with_dependencies(sought.iter().copied());
         let mut found = HashMap::new();
-        for resource in stack.in_order().filter(|resource| needed.contains(&resource.id)) {
+        for resource in stack.in_order().filter(|resource| needed.contains(&*resource.id)) {
             let props = self.props_among(resource, &found).map_err(unreadable(resource))?;
-            let existing = self.read_as_declared(resource, props).await;
+            let existing = self.read_as_declared(resource, props, false).await;
             found.extend(existing.map_err(unreadable(resource))?.map(|it| (&*resource.id, it)));
         }
         Ok(found)
     }
 
     /// A resource's props in normal form. Where `found` lacks what they refer to, as it does for a
-    /// generated name, the state's attributes stand in.
-    fn props_among(
+    /// generated name, the attributes in the state or from the search stand in.
+    pub(super) fn props_among(
         &self,
         resource: &Resource,
         found: &HashMap<&str, Found>,
@@ -161,10 +154,27 @@ impl Planner<'_> {
         let snapshot = self.workspace.state.snapshot();
         let given = self.props(resource, &|(id, name)| {
             let declared = found.get(id).map(|found| &found.instance);
-            let mut instances = declared.into_iter().chain(snapshot.instances(id));
+            let searched = self.inventory.iter().filter_map(|it| it.found.get(id)).flatten();
+            let mut instances = declared
+                .into_iter()
+                .chain(snapshot.instances(id))
+                .chain(searched.map(|it| &it.instance));
             instances.find_map(|instance| instance.attributes.as_ref())?.get(name).cloned()
         })?;
         self.client.host().check(&resource.kind, &given)
+    }
+}
+
+/// Gives each bystander to the decision about the resource of that id and kind.
+pub(super) fn attach(bystanders: Vec<(&str, &str, Bystander)>, decisions: &mut Vec<Decision>) {
+    let mut positions: HashMap<_, _> =
+        decisions.iter().enumerate().map(|(position, it)| (it.id.clone(), position)).collect();
+    for (id, kind, bystander) in bystanders {
+        let position = *positions.entry(id.into()).or_insert_with(|| {
+            decisions.push(Decision::new(id, kind));
+            decisions.len() - 1
+        });
+        decisions[position].bystanders.push(bystander);
     }
 }
 

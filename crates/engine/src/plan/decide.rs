@@ -3,11 +3,12 @@
 //! A resource may have several instances after an interrupted replacement. Nothing here depends on
 //! how that came about: the newest instance that fits the props is kept, and the others go.
 
-use ekstep_host::{Error, Level, Note};
+use ekstep_host::{Code, Error, Level, Note};
 use ekstep_protocol::{Claim, Diff, Health, Input, Predecessor, has_unknown};
 use ekstep_state::{Instance, Phase};
 use serde_json::{Value, json};
 
+use super::decision::is_failed_create;
 use super::remove::removal;
 use super::survey::{Candidate, Found, Survey};
 use super::{Action, Change, Context, Decision, Declared, Planner, Recheck, Uses, When, Work};
@@ -44,7 +45,7 @@ impl Planner<'_> {
         } else {
             self.client.host().check(&resource.kind, &given)?
         };
-        let Survey { props, mut candidates, vanished, fresh } =
+        let Survey { props, mut candidates, vanished, fresh, warning } =
             self.survey(resource, normal, stored, context).await?;
         decision.obsolete = vanished.iter().map(|it| it.instance_id.clone()).collect();
 
@@ -60,7 +61,11 @@ impl Planner<'_> {
         // cluster is replaced only with consent in its props, so for that the guards refuse instead.
         let is_evictable = !self.client.kind(&resource.kind)?.container;
         let is_evicted = |it: &Candidate| is_evictable && context.evicts(&it.lasting_containers());
-        let can_stay = |it: &Candidate| it.fits() && !is_evicted(it);
+        decision.forced = self.is_to_be_replaced(resource)? && !candidates.is_empty();
+        // An instance that is still being created is the replacement that an earlier run began.
+        let is_forced_out =
+            |it: &Candidate| decision.forced && it.found.instance.phase != Phase::Creating;
+        let can_stay = |it: &Candidate| it.fits() && !is_evicted(it) && !is_forced_out(it);
         let current = candidates.iter().position(can_stay).map(|index| candidates.remove(index));
         if current.is_some() {
             for taken in candidates.extract_if(.., |it| it.found.facts.claim == Claim::Taken) {
@@ -69,7 +74,7 @@ impl Planner<'_> {
         }
         for candidate in current.iter().chain(&candidates) {
             self.require_ours(&candidate.found)?;
-            decision.adopt |= candidate.found.facts.claim != Claim::Ours;
+            decision.adopt |= !self.is_ours(&candidate.found);
         }
 
         let mut draft = Draft { resource, context, props, decision, declared };
@@ -80,7 +85,21 @@ impl Planner<'_> {
                 (draft.create(fresh, diff, candidates, &vanished), false)
             }
         };
+        draft.decision.warnings.extend(warning);
+        draft.decision.drift &= !self.workspace.owed().rolls.contains(&resource.id);
         self.conclude(draft, instance, is_recorded).await
+    }
+
+    /// Replacing a container loses all that it holds, so a flag is not enough consent for that.
+    fn is_to_be_replaced(&self, resource: &Resource) -> Result<bool, Error> {
+        let is_asked_for = self.workspace.owed().replacements.contains(&resource.id);
+        if is_asked_for && self.client.kind(&resource.kind)?.container {
+            let message =
+                "--replace is refused for a cluster, because all that it holds would be lost";
+            return Err(Error::of(Code::Protected, message)
+                .with_hint("destroy it with --target, and apply"));
+        }
+        Ok(is_asked_for)
     }
 
     async fn conclude(
@@ -123,7 +142,8 @@ impl Planner<'_> {
             ..self.workspace.input(instance)
         };
         input.options.delete_first = decision.removals.iter().any(|it| it.when == When::Before);
-        input.options.dependents = resource.dependents.clone();
+        input.options.dependents =
+            resource.dependents.iter().filter(|id| self.is_targeted(id)).cloned().collect();
         context.add_to(&mut input);
         let on_note = |note: Note| match note.level {
             Level::Warning => decision.warnings.push(note.text),
@@ -155,7 +175,8 @@ impl Draft<'_> {
         let is_settled =
             matches!(instance.phase, Phase::Ready | Phase::Updating) && others.is_empty();
         decision.action = if is_settled { needed } else { needed.max(Action::Update) };
-        decision.drift = was_applied_so && needed != Action::Noop;
+        decision.moved_from.clone_from(&instance.settings.former_id);
+        decision.drift = was_applied_so && needed != Action::Noop && decision.moved_from.is_none();
         decision.address = address;
         decision.changes = diff.changes.into_iter().map(Change::from).collect();
         decision.attributes = diff.attributes;
@@ -191,6 +212,7 @@ impl Draft<'_> {
             // If the update fails, it still uses what it used before.
             let depends_on = std::mem::take(&mut instance.settings.depends_on);
             instance.settings.depends_on = union(depends_on, used_so_far.depends_on);
+            instance.settings.former_id = used_so_far.former_id;
         }
         (instance, is_recorded)
     }
@@ -227,17 +249,18 @@ impl Draft<'_> {
         for (index, Candidate { found, diff }) in old.into_iter().enumerate() {
             let is_main = index == serving.unwrap_or(0);
             let is_evicted = context.evicts(&found.facts.containers);
-            let has_the_name = diff.as_ref().is_some_and(|diff| diff.same_name);
+            let has_the_name = diff.as_ref().is_some_and(|diff| diff.same_name)
+                || (decision.forced
+                    && found.address.is_some()
+                    && found.address == decision.address);
             if is_main {
                 describe_replacement(&found, diff, decision);
             }
             // Failed creates go first, or each new one would add to them.
-            let is_failed_create =
-                found.facts.health == Health::Failed && found.instance.phase == Phase::Creating;
             let goes_first = has_the_name
                 || is_evicted
                 || resource.delete_before_replace
-                || (is_failed_create && !is_main);
+                || (is_failed_create(&found.instance, &found.facts) && !is_main);
             let goes_anyway = is_evicted || found.facts.health == Health::Deleting;
             let when = if goes_first { When::Before } else { When::After };
             let mut removal = removal(found, when, &resource.settings);

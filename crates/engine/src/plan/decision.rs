@@ -73,6 +73,10 @@ pub struct Decision {
     pub address: Option<String>,
     /// Whether something that is not yet this stack's is taken over.
     pub adopt: bool,
+    /// The id that its ownership tags name until it is applied, if `movedFrom` has given it another.
+    pub moved_from: Option<String>,
+    /// Whether `--replace` names it.
+    pub forced: bool,
     /// Whether the cloud has moved since the last apply, although the props have not.
     pub drift: bool,
     /// The fields that differ.
@@ -223,6 +227,8 @@ impl Decision {
             action: Action::Noop,
             address: None,
             adopt: false,
+            moved_from: None,
+            forced: false,
             drift: false,
             changes: Vec::new(),
             removals: Vec::new(),
@@ -244,6 +250,21 @@ impl Decision {
         match &self.declared.as_ref()?.work {
             Work::Reconcile { props, .. } => Some(props),
             _ => None,
+        }
+    }
+
+    /// Whether it deletes anything, or may.
+    pub fn is_destructive(&self) -> bool {
+        self.action == Action::MayReplace
+            || self.deletions().next().is_some()
+            || !self.deletes().is_empty()
+    }
+
+    /// The instance that serves it, unless the state holds that as it should.
+    pub(crate) fn instance(&self) -> Option<&Instance> {
+        match &self.declared.as_ref()?.work {
+            Work::Record(instance) | Work::Reconcile { instance, .. } => Some(instance),
+            Work::Nothing | Work::Postponed => None,
         }
     }
 
@@ -315,11 +336,11 @@ impl Removal {
     }
 }
 
-/// `protect` and `retain` pass over an instance that is going anyway, and over a failed create.
+/// `protect` and `retain` do not guard an instance that is going anyway, or a failed create.
 pub(super) fn is_worth_keeping(instance: &Instance, facts: &Facts) -> bool {
-    match facts.health {
-        Health::Deleting => false,
-        Health::Failed => instance.phase != Phase::Creating,
-        Health::Healthy | Health::Changing | Health::Degraded => true,
-    }
+    facts.health != Health::Deleting && !is_failed_create(instance, facts)
+}
+
+pub(super) fn is_failed_create(instance: &Instance, facts: &Facts) -> bool {
+    facts.health == Health::Failed && instance.phase == Phase::Creating
 }

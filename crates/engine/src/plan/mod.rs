@@ -10,11 +10,19 @@ mod decision;
 mod graph;
 mod planner;
 mod remove;
+mod renames;
+mod search;
+mod strays;
 mod survey;
+mod targets;
 mod waves;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use ekstep_host::Error;
 use ekstep_protocol::Members;
+use ekstep_protocol::presigned::is_withheld;
 use ekstep_state::Version;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +32,8 @@ pub use self::decision::{Action, Change, Decision, Removal, When};
 pub(crate) use self::decision::{Declared, Handover, Recheck, Uses, Work};
 pub use self::graph::{Edge, Graph, Operation, Reason, Task};
 pub(crate) use self::planner::{Planner, bad_output};
+use self::search::Inventory;
+pub use self::strays::Stray;
 pub(crate) use self::waves::Role;
 pub use self::waves::{Move, Wave};
 use crate::Workspace;
@@ -58,12 +68,41 @@ pub struct Plan {
     pub waves: Vec<Wave>,
     /// For the user: what moves in each wave of an upgrade, the last included.
     pub sequence: Vec<Vec<Move>>,
+    /// What has the stack's ownership tags, and is left alone.
+    pub strays: Vec<Stray>,
+    /// What the user should know that is about no one resource.
+    pub warnings: Vec<String>,
+    /// If the cloud was searched, the kinds of which nothing can have been missed.
+    pub(crate) searched: Option<BTreeSet<String>>,
+    /// The resources that it is about, unless that is all of them.
+    pub(crate) targets: Option<BTreeSet<String>>,
 }
 
 impl Plan {
     /// Whether applying would change any resource.
-    pub fn has_changes(&self) -> bool {
+    pub fn has_work(&self) -> bool {
         self.decisions.iter().any(|decision| decision.action != Action::Noop)
+    }
+
+    /// Whether the cloud differs from the goal, be that only by a stray.
+    pub fn has_changes(&self) -> bool {
+        self.has_work() || !self.strays.is_empty()
+    }
+
+    /// The decisions, without those about resources that `--target` has left out.
+    pub fn targeted(&self) -> impl Iterator<Item = &Decision> {
+        let is_targeted = |id| self.targets.as_ref().is_none_or(|ids| ids.contains(id));
+        self.decisions.iter().filter(move |decision| is_targeted(&decision.id))
+    }
+
+    /// A saved plan lacks the signatures of presigned URLs, so such props come from the stack again.
+    pub(crate) fn recheck_what_was_withheld(&mut self) {
+        for decision in &mut self.decisions {
+            let lacks_one = decision.props().is_some_and(|props| is_withheld(&props.to_string()));
+            if let Some(declared) = decision.declared.as_mut().filter(|_| lacks_one) {
+                declared.recheck = Recheck::Always;
+            }
+        }
     }
 }
 
@@ -92,8 +131,23 @@ impl From<Error> for Refusal {
 impl Workspace {
     /// Compares the stack with the cloud, or says for each resource why it cannot.
     pub async fn plan(&self, goal: Goal) -> Result<Plan, Vec<Refusal>> {
-        let planner = Planner::sharing_reads(self);
+        let refuse = |error: Error| vec![error.into()];
+        let mut planner = Planner::sharing_reads(self);
+        planner.targets = self.targets(goal).map_err(refuse)?.map(Arc::new);
+        if planner.distrusts_the_state(goal) {
+            planner.inventory = Some(Arc::new(planner.search().await.map_err(refuse)?));
+        }
+        if goal == Goal::Destroy {
+            planner.find_the_rest_by_name().await.map_err(|refusal| vec![refusal])?;
+        }
         let mut plan = planner.plan(goal, None).await?;
+        // An instance that is gone may have a successor that another state has recorded.
+        if planner.inventory.is_none() && plan.decisions.iter().any(|it| !it.obsolete.is_empty()) {
+            planner.inventory = Some(Arc::new(planner.search().await.map_err(refuse)?));
+            plan = planner.plan(goal, None).await?;
+        }
+        planner.require_only_rolls(&plan.decisions).map_err(|refusal| vec![refusal])?;
+        renames::warn_of_renames(&mut plan.decisions);
         planner.add_waves(&mut plan).await?;
         Ok(plan)
     }

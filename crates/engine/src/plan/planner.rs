@@ -1,6 +1,7 @@
 //! Deciding about every resource of a stack, each after those that it depends on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
@@ -10,15 +11,21 @@ use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 
 use super::context::Influence;
-use super::{Action, Context, Decision, Goal, Graph, Plan, Refusal, Role, Wave, When};
+use super::{Action, Context, Decision, Goal, Graph, Inventory, Plan, Refusal, Role, Wave, When};
 use crate::Workspace;
 use crate::guards::Guarded;
 use crate::schedule::Schedule;
-use crate::stack::{Resource, seal};
+use crate::stack::secrets::secret_members;
+use crate::stack::{Lookup, Resource};
 
+#[derive(Clone)]
 pub(crate) struct Planner<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) client: Client,
+    /// What a search has found, if there has been one.
+    pub(super) inventory: Option<Arc<Inventory>>,
+    /// The resources to plan, unless that is all of them.
+    pub(super) targets: Option<Arc<BTreeSet<String>>>,
 }
 
 /// The decisions so far. The declared resources come first, at their positions in the stack.
@@ -32,12 +39,27 @@ struct Decided {
 impl<'a> Planner<'a> {
     /// Its reads share their replies, so it must be dropped before anything is written.
     pub fn sharing_reads(workspace: &'a Workspace) -> Self {
-        Planner { workspace, client: workspace.client.sharing_reads() }
+        Planner {
+            workspace,
+            client: workspace.client.sharing_reads(),
+            inventory: None,
+            targets: None,
+        }
     }
 
-    /// For use between writes.
-    pub fn new(workspace: &'a Workspace) -> Self {
-        Planner { workspace, client: workspace.client.clone() }
+    /// For use between the writes that carry out `plan`.
+    pub fn applying(workspace: &'a Workspace, plan: &Plan) -> Self {
+        Planner {
+            workspace,
+            client: workspace.client.clone(),
+            inventory: plan.searched.clone().map(Inventory::covering).map(Arc::new),
+            targets: plan.targets.clone().map(Arc::new),
+        }
+    }
+
+    /// The same with reads that share their replies, for as long as nothing is written.
+    pub fn at_a_standstill(&self) -> Self {
+        Planner { client: self.workspace.client.sharing_reads(), ..self.clone() }
     }
 
     /// Plans one wave of an upgrade, or with none the stack as it is declared.
@@ -46,11 +68,7 @@ impl<'a> Planner<'a> {
         let version = state.snapshot().version.clone();
         let declared = if goal == Goal::Apply { &stack.resources[..] } else { &[] };
         // What has left the file waits for the last wave.
-        let has_left = |id: &&String| {
-            wave.is_none() && (goal == Goal::Destroy || stack.resource(id).is_none())
-        };
-        let departed: Vec<_> =
-            state.snapshot().resources.keys().filter(has_left).cloned().collect();
+        let departed = if wave.is_none() { self.departed(goal) } else { Vec::new() };
 
         let Decided { decisions, refusals, .. } = self.decide_all(declared, &departed, wave).await;
         let mut refusals: Vec<_> = refusals.into_values().collect();
@@ -74,6 +92,7 @@ impl<'a> Planner<'a> {
         if goal == Goal::Destroy {
             self.add_bystanders(&mut decisions).await.map_err(|refusal| vec![refusal])?;
         }
+        self.spare_the_rest(&mut decisions).await.map_err(|refusal| vec![refusal])?;
         let mut decisions = Guarded::judge(decisions)?.into_decisions();
         self.warn_of_missing_facts(&mut decisions);
         let graph = Graph::of(&decisions).map_err(|refusal| vec![refusal])?;
@@ -81,12 +100,35 @@ impl<'a> Planner<'a> {
             goal,
             state: version,
             component: self.client.host().component().digest().into(),
+            strays: self.strays(&decisions),
+            warnings: self.inventory.iter().flat_map(|it| it.warnings.clone()).collect(),
+            searched: self.inventory.as_ref().map(|it| it.covered.clone()),
+            targets: self.targets.as_deref().cloned(),
             decisions,
             graph,
             outputs,
             waves: Vec::new(),
             sequence: Vec::new(),
         })
+    }
+
+    /// The ids whose instances are all given up.
+    fn departed(&self, goal: Goal) -> Vec<String> {
+        let Workspace { stack, state, .. } = self.workspace;
+        let mut ids: BTreeSet<_> = state.snapshot().resources.keys().cloned().collect();
+        let moved: BTreeMap<_, _> = stack
+            .resources
+            .iter()
+            .filter_map(|it| Some((it.moved_from.as_ref()?, &it.id)))
+            .collect();
+        for id in self.inventory.iter().flat_map(|inventory| inventory.found.keys()) {
+            let id = moved.get(id).copied().unwrap_or(id);
+            if !self.unrecorded_to_delete(id).is_empty() {
+                ids.insert(id.clone());
+            }
+        }
+        let has_left = |id: &String| goal == Goal::Destroy || stack.resource(id).is_none();
+        ids.into_iter().filter(|id| has_left(id) && self.is_targeted(id)).collect()
     }
 
     /// The component of 0.1.0 does not say what a change outside EKS takes along.
@@ -178,7 +220,8 @@ impl<'a> Planner<'a> {
             Question::Declared { resource, props, context } => {
                 let refuse = |error| Refusal::of(&resource.id, error);
                 // A wave moves only its leaders, and what lives in them.
-                let decision = if context.role == Role::Follower && !context.container_changes() {
+                let can_wait = context.role == Role::Follower && !context.container_changes();
+                let decision = if can_wait || !self.is_targeted(&resource.id) {
                     self.postpone(resource)
                 } else {
                     let props = props.map_err(refuse)?;
@@ -192,17 +235,25 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A resource's props with their references filled in as far as `lookup` knows them, and with
-    /// their secrets sealed.
-    pub(super) fn props(
-        &self,
-        resource: &Resource,
-        lookup: &dyn Fn((&str, &str)) -> Option<Value>,
-    ) -> Result<Value, Error> {
-        let resolved = resource.props.resolve(lookup);
-        let mut props = resolved.map_err(|message| Error::of(Code::InvalidProps, message))?;
-        seal(&mut props, &self.client.kind(&resource.kind)?.props, self.client.host())?;
-        Ok(props)
+    /// Reads each resource whose secrets a changing one refers to. The host learns those values
+    /// only by reading them, and the plan may have been made by another process.
+    pub async fn read_secrets_in_use(&self, plan: &Plan) -> Result<(), Error> {
+        let changing = plan.decisions.iter().filter(|decision| !decision.is_idle());
+        let used: BTreeSet<_> = changing.flat_map(|decision| &decision.depends_on).collect();
+        for id in used {
+            let stored = self.workspace.state.snapshot().instances(id).to_vec();
+            for instance in stored {
+                let attributes = self.client.kind(&instance.kind).map(|kind| &kind.attributes);
+                if attributes.is_ok_and(|schema| secret_members(schema).next().is_some()) {
+                    self.read_as_applied(&instance).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn props(&self, resource: &Resource, lookup: Lookup) -> Result<Value, Error> {
+        self.workspace.stack.props(resource, lookup, &self.client)
     }
 }
 

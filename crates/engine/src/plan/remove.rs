@@ -1,5 +1,7 @@
 //! Deciding about instances that are no longer wanted.
 
+use std::collections::HashMap;
+
 use ekstep_host::Error;
 use ekstep_protocol::{Claim, Members};
 use ekstep_state::{Instance, Settings};
@@ -7,21 +9,26 @@ use serde_json::Value;
 
 use super::decision::is_worth_keeping;
 use super::survey::Found;
+use super::waves::keep_previous_while_unknown;
 use super::{Action, Bystander, Decision, Interest, Planner, Removal, Uses, When};
+use crate::Workspace;
 use crate::stack::Resource;
 
 impl Planner<'_> {
-    /// For a stored resource that has left the stack file, or for any under `destroy`.
+    /// For a resource that has left the stack file, or for any under `destroy`.
     pub(super) async fn decide_removal(&self, id: &str) -> Result<Decision, Error> {
         let mut stored = self.workspace.state.snapshot().instances(id).to_vec();
-        let Some(newest) = stored.first() else {
-            unreachable!("the state lists only what it holds")
+        let mut unrecorded = self.unrecorded_to_delete(id);
+        let Some(newest) = stored.first().or(unrecorded.first().map(|found| &found.instance))
+        else {
+            unreachable!("only what has an instance is given up")
         };
         let mut decision = Decision::new(id, &newest.kind);
         decision.uses = Uses::of(&stored);
         let settings = match self.workspace.stack.resource(id) {
             Some(resource) => {
                 self.take_switches(resource, &mut stored)?;
+                self.take_props(resource, &mut unrecorded)?;
                 decision.depends_on = resource.settings.depends_on.clone();
                 resource.settings.clone()
             }
@@ -33,19 +40,55 @@ impl Planner<'_> {
                 Some(found) if found.facts.claim == Claim::Taken => {
                     self.leave_to_its_new_owner(&found, &mut decision);
                 }
-                Some(found) => {
-                    if !settings.retain {
-                        self.require_ours(&found)?;
-                        decision.adopt |= found.facts.claim != Claim::Ours;
-                    }
-                    decision.removals.push(removal(found, When::After, &settings));
-                }
+                Some(found) => self.give_up(found, &settings, &mut decision)?,
+            }
+        }
+        for found in unrecorded {
+            if !decision.removals.iter().any(|old| found.is_at_the_place_of(old)) {
+                // It is read again, because some facts depend on the props.
+                let found = self.read_as_applied(&found.instance).await?;
+                found.map_or(Ok(()), |found| self.give_up(found, &settings, &mut decision))?;
             }
         }
         let deletes = decision.deletions().next().is_some();
         decision.action = if deletes { Action::Delete } else { Action::Forget };
         self.add_holds(&mut decision).await?;
         Ok(decision)
+    }
+
+    fn give_up(
+        &self,
+        found: Found,
+        settings: &Settings,
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
+        if !settings.retain {
+            self.require_ours(&found)?;
+            decision.adopt |= !self.is_ours(&found);
+        }
+        decision.removals.push(removal(found, When::After, settings));
+        Ok(())
+    }
+
+    /// What the search found under an id and may go with it. For an id that the file does not
+    /// declare, that is a stray, and takes `--prune`.
+    pub(super) fn unrecorded_to_delete(&self, id: &str) -> Vec<Found> {
+        let Workspace { stack, options, .. } = self.workspace;
+        let mut found = self.found_for(id);
+        found.retain(|it| {
+            !it.facts.released && (options.request.prune || stack.resource(id).is_some())
+        });
+        found
+    }
+
+    /// What was found has no props of its own, and some of the file's say how it is deleted.
+    fn take_props(&self, resource: &Resource, found: &mut [Found]) -> Result<(), Error> {
+        for found in found.iter_mut().filter(|found| found.instance.kind == resource.kind) {
+            let mut props = self.props_among(resource, &HashMap::new())?;
+            keep_previous_while_unknown(&mut props, None);
+            found.instance.props = Some(props);
+        }
+        Ok(())
     }
 
     /// Like `protect` and `retain`, a switch in the file, such as `deletionProtection`, counts in a
@@ -95,7 +138,8 @@ impl Planner<'_> {
 pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
     let Found { mut instance, address, facts, .. } = old;
     // It takes the resource's present guards, but still uses what it used.
-    instance.settings = Settings { depends_on: instance.settings.depends_on, ..settings.clone() };
+    let Settings { depends_on, former_id, .. } = instance.settings;
+    instance.settings = Settings { depends_on, former_id, ..settings.clone() };
     let mut removal = Removal {
         address,
         when,

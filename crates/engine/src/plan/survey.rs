@@ -3,13 +3,14 @@
 use ekstep_host::typed::pin;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{self as protocol, Claim, Diff, Facts, Input};
-use ekstep_state::{Instance, Phase};
+use ekstep_state::{Instance, Phase, Settings};
 use serde_json::Value;
 
 use super::{Context, Planner, Removal, Role};
 use crate::stack::Resource;
 
 /// An instance that exists.
+#[derive(Clone)]
 pub(crate) struct Found {
     /// With the attributes just read.
     pub instance: Instance,
@@ -22,6 +23,10 @@ pub(crate) struct Found {
 impl Found {
     pub(super) fn is_at_the_place_of(&self, old: &Removal) -> bool {
         self.instance.kind == old.instance.kind && self.address == old.address
+    }
+
+    fn is_at_the_same_place(&self, other: &Found) -> bool {
+        self.instance.kind == other.instance.kind && self.address == other.address
     }
 }
 
@@ -55,6 +60,22 @@ pub(super) struct Survey {
     pub vanished: Vec<Instance>,
     /// What a new instance would be.
     pub fresh: Instance,
+    /// Why an instance may have been missed.
+    pub warning: Option<String>,
+}
+
+/// What a look at the place of a new instance showed.
+#[derive(Default)]
+struct Probed {
+    occupant: Option<Found>,
+    warning: Option<String>,
+}
+
+fn ambiguous(rivals: &[Candidate]) -> Error {
+    let names: Vec<_> = rivals.iter().filter_map(|it| it.found.address.as_deref()).collect();
+    let message = format!("several have this resource's tags: {}", names.join(", "));
+    Error::of(Code::Ambiguous, message)
+        .with_hint("put the name of the one to keep in the props, and --prune deletes the others")
 }
 
 impl Planner<'_> {
@@ -83,29 +104,86 @@ impl Planner<'_> {
             }
         }
 
+        let mut unrecorded = Vec::new();
+        for found in self.unrecorded_to_take_up(resource, &existing, is_new) {
+            if found.instance.kind == resource.kind {
+                are_aliases_pinned = true;
+                unrecorded
+                    .extend(self.read_stored(&found.instance, &mut props, Some(context)).await?);
+            } else {
+                unrecorded.push(found);
+            }
+        }
+
         let fresh = self.fresh_instance(resource, &vanished);
+        // What the stack has let go must not be mistaken for a successor of what is gone.
+        let may_have_a_successor = self.inventory.is_some()
+            && existing.is_empty()
+            && self.workspace.state.snapshot().released.is_empty();
+        let discover = (is_new || may_have_a_successor) && !self.has_covered(&resource.kind);
         // The comparisons below need pinned aliases, so if no read has pinned them this one comes first.
-        let mut occupant = None;
+        let mut probed = Probed::default();
         if !are_aliases_pinned {
-            occupant = self.probe(&fresh, &mut props, is_new, context).await?;
+            probed = self.probe(&fresh, &mut props, discover, context).await?;
         }
-        let mut candidates = Vec::new();
-        for found in existing {
-            candidates.push(self.candidate(resource, found, &props, context)?);
-        }
+        let compare = |found| self.candidate(resource, found, &props, context);
+        let mut candidates = existing.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
+        let unrecorded = unrecorded.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
+        self.take_up(unrecorded, &mut candidates)?;
         if !candidates.iter().any(Candidate::fits) {
             if are_aliases_pinned {
-                occupant = self.probe(&fresh, &mut props, false, context).await?;
+                probed = self.probe(&fresh, &mut props, discover, context).await?;
             }
-            let is_known = |occupant: &Found| {
-                let mut known = candidates.iter().map(|candidate| &candidate.found);
-                known.any(|it| it.instance.kind == resource.kind && it.address == occupant.address)
+            let is_unknown = |occupant: &Found| {
+                !candidates.iter().any(|it| it.found.is_at_the_same_place(occupant))
             };
-            if let Some(occupant) = occupant.filter(|occupant| !is_known(occupant)) {
+            if let Some(occupant) = probed.occupant.filter(is_unknown) {
                 candidates.push(self.candidate(resource, occupant, &props, context)?);
             }
         }
-        Ok(Survey { props, candidates, vanished, fresh })
+        Ok(Survey { props, candidates, vanished, fresh, warning: probed.warning })
+    }
+
+    /// What the search found of a resource beside its stored instances. What the stack has let go
+    /// counts only if the resource is declared anew, and nothing else is there.
+    fn unrecorded_to_take_up(
+        &self,
+        resource: &Resource,
+        stored: &[Found],
+        is_new: bool,
+    ) -> Vec<Found> {
+        let mut found = self.found_for(&resource.id);
+        found.retain(|it| !stored.iter().any(|other| other.is_at_the_same_place(it)));
+        if !is_new || found.iter().any(|it| !it.facts.released) {
+            found.retain(|it| !it.facts.released);
+        }
+        for found in &mut found {
+            let former_id = found.instance.settings.former_id.take();
+            found.instance.settings = Settings { former_id, ..resource.settings.clone() };
+        }
+        found
+    }
+
+    /// Adds the one that serves the resource, unless a stored instance does. The others are
+    /// doubles, which only `--prune` deletes.
+    fn take_up(
+        &self,
+        mut unrecorded: Vec<Candidate>,
+        candidates: &mut Vec<Candidate>,
+    ) -> Result<(), Error> {
+        let prune = self.workspace.options.request.prune;
+        if !candidates.iter().any(Candidate::fits) {
+            let fitting: Vec<_> = unrecorded.extract_if(.., |it| it.fits()).collect();
+            match (fitting.len(), unrecorded.len()) {
+                (1, _) => candidates.extend(fitting),
+                (2.., _) => return Err(ambiguous(&fitting)),
+                _ if prune || !candidates.is_empty() => {}
+                (_, 2..) => return Err(ambiguous(&unrecorded)),
+                _ => candidates.append(&mut unrecorded),
+            }
+        }
+        candidates.extend(unrecorded.into_iter().filter(|it| prune && !it.found.facts.released));
+        Ok(())
     }
 
     fn fresh_instance(&self, resource: &Resource, vanished: &[Instance]) -> Instance {
@@ -140,7 +218,7 @@ impl Planner<'_> {
         Ok(Candidate { diff: diff.transpose()?, found })
     }
 
-    pub(super) fn compare(
+    pub(crate) fn compare(
         &self,
         instance: &Instance,
         props: &Value,
@@ -186,23 +264,47 @@ impl Planner<'_> {
         props: &mut Value,
         discover: bool,
         context: &Context,
-    ) -> Result<Option<Found>, Error> {
+    ) -> Result<Probed, Error> {
         let mut input = self.workspace.input(fresh);
-        input.options.discover = discover;
         context.add_to(&mut input);
-        self.read_occupant(fresh, props, input).await
+        self.look_for(fresh, props, input, discover).await
     }
 
-    /// Looks only at the place that a resource's props name, whatever the state says.
+    /// Looks at the place that a resource's props name, whatever the state says.
     pub(super) async fn read_as_declared(
         &self,
         resource: &Resource,
         mut props: Value,
+        discover: bool,
     ) -> Result<Option<Found>, Error> {
         let fresh = self.fresh_instance(resource, &[]);
         let mut input = self.workspace.input(&fresh);
         input.options.facts_only = true;
-        self.read_occupant(&fresh, &mut props, input).await
+        Ok(self.look_for(&fresh, &mut props, input, discover).await?.occupant)
+    }
+
+    /// A search that IAM denies is only a warning, as long as the place itself can be read.
+    async fn look_for(
+        &self,
+        fresh: &Instance,
+        props: &mut Value,
+        input: Input,
+        discover: bool,
+    ) -> Result<Probed, Error> {
+        let mut warning = None;
+        if discover {
+            let mut searching = input.clone();
+            searching.options.discover = true;
+            match self.read_occupant(fresh, props, searching).await {
+                Err(error) if error.is(Code::AccessDenied) => {
+                    warning = Some(format!(
+                        "could not search for it by its tags, so it may exist already: {error}"
+                    ));
+                }
+                read => return Ok(Probed { occupant: read?, warning }),
+            }
+        }
+        Ok(Probed { occupant: self.read_occupant(fresh, props, input).await?, warning })
     }
 
     async fn read_occupant(
@@ -225,7 +327,7 @@ impl Planner<'_> {
         let stored = self.workspace.state.snapshot().instances(old_id).to_vec();
         for unfinished in stored.iter().filter(|instance| instance.phase == Phase::Creating) {
             let read = self.read_as_applied(unfinished).await?;
-            if read.is_some_and(|it| it.address == found.address) {
+            if read.is_some_and(|it| it.is_at_the_same_place(found)) {
                 return Ok(Phase::Creating);
             }
         }
@@ -235,7 +337,7 @@ impl Planner<'_> {
     /// The id that its ownership tags name, if they name this stack and stage.
     pub(super) fn owner_in_this_stack<'f>(&self, found: &'f Found) -> Option<&'f str> {
         let (owner, stack) = (found.facts.owner.as_ref()?, &self.workspace.stack);
-        (owner.stack == stack.name && owner.stage == stack.stage).then_some(&owner.id)
+        (owner.stack == stack.header.name && owner.stage == stack.header.stage).then_some(&owner.id)
     }
 
     /// Also pins the aliases in `props` to what they stand for now.
@@ -250,12 +352,32 @@ impl Planner<'_> {
         let notes = self.workspace.notes_about(&instance.id);
         let observation = self.client.read(&subject, &input, notes).await?;
         pin(props, &observation.resolved);
-        Ok(observation.existing.map(|existing| Found {
+        let Some(existing) = observation.existing else { return Ok(None) };
+        let mut found = Found {
             is_recorded: instance.attributes.as_ref() == Some(&existing.attributes),
             instance: Instance { attributes: Some(existing.attributes), ..instance.clone() },
             address: existing.address,
             facts: existing.facts,
-        }))
+        };
+        found.instance.settings.former_id = self.former_id_in_its_tags(&found).map(String::from);
+        if found.instance.settings.former_id.is_some() {
+            found.facts.claim = Claim::Untagged;
+        }
+        Ok(Some(found))
+    }
+
+    /// The id that its ownership tags name, if the resource has moved from that.
+    fn former_id_in_its_tags<'f>(&self, found: &'f Found) -> Option<&'f str> {
+        let Instance { id, settings, .. } = &found.instance;
+        let declared = self.workspace.stack.resource(id).and_then(|it| it.moved_from.as_deref());
+        let former_ids = [settings.former_id.as_deref(), declared];
+        self.owner_in_this_stack(found)
+            .filter(|&tagged| former_ids.contains(&Some(tagged)) && tagged != id)
+    }
+
+    /// Whether it is this resource's, even if its tags still name the id that it has moved from.
+    pub(super) fn is_ours(&self, found: &Found) -> bool {
+        found.facts.claim == Claim::Ours || found.instance.settings.former_id.is_some()
     }
 
     /// The addresses that the cloud will not delete an instance of a container kind with.
@@ -272,7 +394,7 @@ impl Planner<'_> {
 
     /// Fails unless the instance is this resource's, or may become it.
     pub(super) fn require_ours(&self, found: &Found) -> Result<(), Error> {
-        if found.facts.claim == Claim::Ours || self.workspace.options.adopt {
+        if self.is_ours(found) || self.workspace.options.request.adopt {
             return Ok(());
         }
         let whose = match &found.facts.owner {
@@ -280,6 +402,12 @@ impl Planner<'_> {
             None => "lacks this stack's ownership tags".into(),
         };
         let message = format!("{} exists, but {whose}", found.address.as_deref().unwrap_or("it"));
-        Err(Error::of(Code::Unowned, message).with_hint("pass --adopt to take it over"))
+        let hint = match self.owner_in_this_stack(found) {
+            Some(old) => {
+                format!("add `movedFrom: {old}` if you have changed its id, or pass --adopt")
+            }
+            None => "pass --adopt to take it over".into(),
+        };
+        Err(Error::of(Code::Unowned, message).with_hint(hint))
     }
 }

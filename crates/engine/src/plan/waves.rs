@@ -227,7 +227,7 @@ fn cannot_wait(decision: &Decision) -> bool {
 
 /// New resources are made in the last wave. Until then, a prop that refers to one keeps the value
 /// last applied, or stays out if it had none.
-fn keep_previous_while_unknown(props: &mut Value, previous: Option<&Value>) {
+pub(super) fn keep_previous_while_unknown(props: &mut Value, previous: Option<&Value>) {
     let Value::Object(members) = props else { return };
     members.retain(|name, value| {
         let previous = previous.and_then(|previous| previous.get(name));

@@ -1,115 +1,81 @@
-//! Reads the structure of a stack file, and has the component check each resource.
+//! The last pass over a stack file: its resources get their types, and the component checks them.
+
+use std::collections::HashMap;
 
 use ekstep_host::typed::Client;
-use ekstep_protocol::pointer;
+use ekstep_protocol::{Members, pointer};
 use ekstep_state::Settings;
 use serde_json::{Value, json};
 
-use super::advice::suggest;
-use super::node::{Content, Entry, Node, Place};
+use super::expand::{Expanded, MOST_RESOURCES};
+use super::fields::{LONGEST_NAME, expected};
+use super::node::{Entry, Node};
 use super::problem::{Findings, bare_key};
-use super::reader::Sources;
-use super::template::Template;
-use super::{Environment, Problem, Resource, Stack, graph, offline, references, yaml};
+use super::reader::Values;
+use super::template::{Slot, Template};
+use super::{Resource, Stack, graph, offline, references};
 use crate::kinds::find_kind;
 
-const MOST_RESOURCES: usize = 100_000;
 const LONGEST_TIMEOUT_MS: u64 = 48 * 3_600_000;
-
-/// Names end up as the values of ownership tags, which bounds their length.
-const LONGEST_NAME: usize = 256;
 /// A tag's key takes 128 characters, and `::stack` needs seven of them.
 const LONGEST_TAG_PREFIX: usize = 121;
-/// A region is one label of a host name.
-const LONGEST_REGION: usize = 63;
 
-const STACK_KEYS: &[&str] =
-    &["stack", "stage", "region", "resources", "outputs", "ignoreTags", "tagPrefix", "clusters"];
-const RESOURCE_KEYS: &[&str] =
-    &["type", "props", "dependsOn", "timeout", "deleteBeforeReplace", "retain", "protect"];
+const RESOURCE_KEYS: &[&str] = &[
+    "type",
+    "props",
+    "dependsOn",
+    "timeout",
+    "deleteBeforeReplace",
+    "retain",
+    "protect",
+    "forEach",
+    "when",
+    "movedFrom",
+];
 
+/// Fills a stack that has only its header so far.
 pub(super) fn load(
-    file: &str,
-    text: &str,
+    stack: &mut Stack,
+    expanded: &Expanded,
     client: &Client,
-    env: Environment,
-) -> Result<Stack, Vec<Problem>> {
-    let mut findings = Findings::new(file);
-    let mut stack = Stack { file: file.into(), ..Stack::default() };
-    let mut sources = Sources::new(env, file);
-    match yaml::parse(text, &mut findings) {
-        Ok(root) => {
-            Loader { client, sources: &mut sources, findings: &mut findings }
-                .stack(&root, &mut stack);
-        }
-        Err(fatal) => findings.refuse("", fatal.place, fatal.message),
-    }
+    findings: &mut Findings,
+) {
+    let mut loader = Loader { client, expanded, values: Values::default(), findings };
+    loader.tags(stack);
+    let clusters = loader.findings.mapping(&expanded.root, "", "clusters");
+    loader.values.clusters = clusters.and(expanded.root.get("clusters")).map(|it| it.value.clone());
+    loader.resources(stack);
+    loader.outputs(stack);
     // Past the limit, values were left unread, and further problems would not be real ones.
-    if !sources.size.is_too_large() {
-        references::check(&stack, client, &mut findings);
-        graph::add_references(&mut stack);
-        let containments = offline::check(&stack, client, &mut findings);
-        graph::add_containers(&mut stack, containments);
-        graph::add_dependents(&mut stack);
-        graph::check_cycles(&stack, &mut findings);
+    if loader.values.size.is_too_large() {
+        return;
     }
-
-    let Findings { mut problems, mut warnings, .. } = findings;
-    if problems.is_empty() {
-        warnings.sort();
-        return Ok(Stack { warnings, ..stack });
-    }
-    // A slip that earns only a warning is often the cause of a problem beside it.
-    problems.extend(warnings);
-    problems.sort();
-    Err(problems)
+    check_moves(stack, findings);
+    references::check(stack, expanded, client, findings);
+    graph::add_references(stack);
+    let offline::Survey { containments, clusters } = offline::check(stack, client, findings);
+    stack.clusters = clusters;
+    graph::add_containers(stack, containments);
+    graph::add_dependents(stack);
+    graph::check_cycles(stack, findings);
 }
 
-/// Each method notes what is wrong and goes on, so that one run reports every problem. `at` is
-/// always a JSON Pointer from the top of the file.
-struct Loader<'l, 'a> {
+struct Loader<'a> {
     client: &'a Client,
-    sources: &'l mut Sources<'a>,
-    findings: &'l mut Findings,
+    expanded: &'a Expanded,
+    values: Values,
+    findings: &'a mut Findings,
 }
 
-impl<'a> Loader<'_, 'a> {
-    fn stack(&mut self, root: &Node, stack: &mut Stack) {
-        if !self.is_mapping(root, "") {
-            return;
-        }
-        self.check_keys(root, "", STACK_KEYS);
-        self.settings(root, stack);
-        let clusters = root.get("clusters").filter(|it| self.is_mapping(&it.value, "/clusters"));
-        self.sources.clusters = clusters.map(|entry| entry.value.clone());
-        self.resources(root, stack);
-        let outputs = root.get("outputs").filter(|it| self.is_mapping(&it.value, "/outputs"));
-        for entry in outputs.into_iter().flat_map(|outputs| outputs.value.entries()) {
-            if entry.is_bare() {
-                self.findings.warn("/outputs", entry.place, bare_key(entry));
-            }
-            let at = pointer::child("/outputs", &entry.key);
-            let template = self.sources.read(&entry.value, &Value::Null, &at, self.findings);
-            stack.outputs.insert(entry.key.to_string(), template);
-        }
-    }
-
-    fn settings(&mut self, root: &Node, stack: &mut Stack) {
-        if root.get("stack").is_none() {
-            self.findings.refuse("/stack", root.place, "this is required: the stack's name");
-        }
-        stack.name = self.name(root, "stack", LONGEST_NAME).unwrap_or_default();
-        stack.stage = self.name(root, "stage", LONGEST_NAME).unwrap_or("dev".into());
-        stack.region = self.name(root, "region", LONGEST_REGION);
-        stack.tag_prefix = self.name(root, "tagPrefix", LONGEST_TAG_PREFIX);
-        stack.ignore_tags = self.list(root, "", "ignoreTags");
-
+impl<'a> Loader<'a> {
+    fn tags(&mut self, stack: &mut Stack) {
+        let root = &self.expanded.root;
+        stack.tag_prefix = self.findings.name(root, "", "tagPrefix", LONGEST_TAG_PREFIX);
+        stack.ignore_tags = self.findings.list(root, "", "ignoreTags");
+        stack.tags = self.default_tags().unwrap_or_default();
         let mut refuse = |at: &str, message: &str| {
             self.findings.refuse(at, root.find(at).unwrap_or(root.place), message);
         };
-        if !stack.region.as_deref().is_none_or(is_region) {
-            refuse("/region", "expected a region such as us-east-1");
-        }
         if stack.tag_prefix.as_ref().is_some_and(|prefix| prefix.eq_ignore_ascii_case("aws")) {
             refuse("/tagPrefix", "AWS reserves this prefix");
         }
@@ -118,20 +84,32 @@ impl<'a> Loader<'_, 'a> {
         }
     }
 
-    fn resources(&mut self, root: &Node, stack: &mut Stack) {
-        let at = "/resources";
+    fn default_tags(&mut self) -> Option<Members> {
+        let node = self.findings.mapping(&self.expanded.root, "", "tags")?;
+        let schema = json!({ "type": "object", "additionalProperties": { "type": "string" } });
+        let Template { value, slots } = self.values.read(node, &schema, "/tags", self.findings);
+        for Slot { pointer, place, .. } in slots {
+            let message = "a tag of the whole stack cannot refer to a resource";
+            self.findings.refuse(&format!("/tags{pointer}"), place, message);
+        }
+        value.as_object().cloned()
+    }
+
+    fn resources(&mut self, stack: &mut Stack) {
+        let (root, at) = (&self.expanded.root, "/resources");
         let node = root.get("resources").map(|entry| &*entry.value);
-        if node.is_some_and(|node| !self.is_mapping(node, at)) {
+        if node.is_some_and(|node| !self.findings.is_mapping(node, at)) {
             return;
         }
         let entries = node.map_or(&[][..], Node::entries);
         let place = root.find(at).unwrap_or(root.place);
         match entries.len() {
-            0 => {
+            // A file whose resources are all left out for this stage has not been cut short.
+            0 if self.expanded.unrolled.is_empty() => {
                 let message = "a stack needs a resource; `ekstep destroy` deletes them all";
                 self.findings.refuse(at, place, message);
             }
-            1..=MOST_RESOURCES => {
+            0..=MOST_RESOURCES => {
                 for entry in entries {
                     stack.index.insert(entry.key.to_string(), stack.resources.len());
                     stack.resources.push(self.resource(entry));
@@ -147,36 +125,77 @@ impl<'a> Loader<'_, 'a> {
     fn resource(&mut self, entry: &Entry) -> Resource {
         let node = &entry.value;
         let at = &pointer::child("/resources", &entry.key);
-        self.check_name(&entry.key, LONGEST_NAME, at, entry.place);
-        if self.is_mapping(node, at) && node.get("type").is_none() {
+        self.findings.check_name(&entry.key, LONGEST_NAME, at, entry.place);
+        if self.findings.is_mapping(node, at) && node.get("type").is_none() {
             let message = "this is required: the resource's kind";
             self.findings.refuse(&pointer::child(at, "type"), entry.place, message);
         }
-        self.check_keys(node, at, RESOURCE_KEYS);
-        let kind = self.text(node, at, "type");
+        self.findings.check_keys(node, at, RESOURCE_KEYS);
+        let kind = self.findings.text(node, at, "type");
         let schema = kind.as_deref().and_then(|kind| self.props_schema(node, at, kind));
         let props = match node.get("props") {
             Some(props) => {
                 let at = pointer::child(at, "props");
-                self.sources.read(&props.value, schema.unwrap_or(&Value::Null), &at, self.findings)
+                self.values.read(&props.value, schema.unwrap_or(&Value::Null), &at, self.findings)
             }
             None => Template::default(),
         };
-        let durations = "a duration such as 90m, from 1s to 48h";
         let settings = Settings {
-            depends_on: self.list(node, at, "dependsOn"),
-            timeout_ms: self.parsed(node, at, "timeout", durations, parse_timeout_ms),
-            protect: self.flag(node, at, "protect"),
-            retain: self.flag(node, at, "retain"),
+            depends_on: self.dependencies(node, at),
+            timeout_ms: self.findings.parsed(node, at, "timeout", parse_timeout_ms),
+            protect: self.findings.flag(node, at, "protect"),
+            retain: self.findings.flag(node, at, "retain"),
+            former_id: None,
         };
         Resource {
             id: entry.key.to_string(),
             kind: kind.unwrap_or_default(),
             props,
             settings,
-            delete_before_replace: self.flag(node, at, "deleteBeforeReplace"),
+            delete_before_replace: self.findings.flag(node, at, "deleteBeforeReplace"),
+            moved_from: self.findings.name(node, at, "movedFrom", LONGEST_NAME),
             dependents: Vec::new(),
-            source: entry.clone(),
+            source: Some(entry.clone()),
+        }
+    }
+
+    /// The name of a loop stands for all its items, and what `when` leaves out is not waited for.
+    fn dependencies(&mut self, resource: &Node, at: &str) -> Vec<String> {
+        let Expanded { unrolled, switched_off, .. } = self.expanded;
+        let mut all = Vec::new();
+        for id in self.findings.list(resource, at, "dependsOn") {
+            let Some(items) = unrolled.get(&id) else {
+                all.extend(Some(id).filter(|id| !switched_off.contains(id)));
+                continue;
+            };
+            let was_within_limit = !self.values.size.is_too_large();
+            match self.values.size.add(items.iter().map(|it| size_of::<String>() + it.len()).sum())
+            {
+                Ok(()) => all.extend_from_slice(items),
+                Err(too_large) if was_within_limit => {
+                    self.findings.refuse(at, resource.place, too_large.to_string());
+                }
+                Err(_) => {}
+            }
+        }
+        all
+    }
+
+    /// An output of a resource that `when` leaves out is left out too.
+    fn outputs(&mut self, stack: &mut Stack) {
+        let outputs = self.findings.mapping(&self.expanded.root, "", "outputs");
+        for entry in outputs.into_iter().flat_map(Node::entries) {
+            if entry.is_bare() {
+                self.findings.warn("/outputs", entry.place, bare_key(entry));
+            }
+            let at = pointer::child("/outputs", &entry.key);
+            let template = self.values.read(&entry.value, &Value::Null, &at, self.findings);
+            let mut references = template.slots.iter().flat_map(Slot::references);
+            let is_left_out = references.any(|it| self.expanded.switched_off.contains(&it.id));
+            drop(references);
+            if !is_left_out {
+                stack.outputs.insert(entry.key.to_string(), template);
+            }
         }
     }
 
@@ -190,104 +209,25 @@ impl<'a> Loader<'_, 'a> {
             }
         }
     }
+}
 
-    fn is_mapping(&mut self, node: &Node, at: &str) -> bool {
-        let is_mapping = matches!(node.content, Content::Map(_));
-        if !is_mapping {
-            self.findings.refuse(at, node.place, "expected a mapping");
-        }
-        is_mapping
-    }
-
-    /// Keys that start with `x-` are free, as a home for anchors.
-    fn check_keys(&mut self, node: &Node, at: &str, known: &[&str]) {
-        for entry in node.entries() {
-            let key = &*entry.key;
-            let is_allowed = known.contains(&key) || key.starts_with("x-") || key == "$schema";
-            match (is_allowed, entry.is_bare()) {
-                (true, false) => {}
-                (true, true) => self.findings.warn(at, entry.place, bare_key(entry)),
-                (false, true) => self.findings.refuse(at, entry.place, bare_key(entry)),
-                (false, false) => {
-                    let message = format!("unknown field; {}", suggest(key, known.iter().copied()));
-                    self.findings.refuse(&pointer::child(at, key), entry.place, message);
-                }
-            }
-        }
-    }
-
-    /// A scalar that may use variables, but no other resource.
-    fn scalar(&mut self, node: &Node, at: &str) -> Option<String> {
-        let template = self.sources.read(node, &json!({ "type": "string" }), at, self.findings);
-        if node.text().is_none() || !template.slots.is_empty() {
-            self.findings.refuse(at, node.place, "expected one value that refers to no resource");
-        }
-        template.value.as_str().map(String::from)
-    }
-
-    fn text(&mut self, parent: &Node, at: &str, key: &str) -> Option<String> {
-        self.scalar(&parent.get(key)?.value, &pointer::child(at, key))
-    }
-
-    fn parsed<T>(
-        &mut self,
-        parent: &Node,
-        at: &str,
-        key: &str,
-        expected: &str,
-        parse: fn(&str) -> Option<T>,
-    ) -> Option<T> {
-        let text = self.text(parent, at, key)?;
-        let parsed = parse(&text);
-        if parsed.is_none() {
-            let message = format!("expected {expected}, found `{text}`");
-            self.findings.refuse(&pointer::child(at, key), parent.get(key)?.place, message);
-        }
-        parsed
-    }
-
-    fn flag(&mut self, parent: &Node, at: &str, key: &str) -> bool {
-        self.parsed(parent, at, key, "true or false", parse_flag).unwrap_or(false)
-    }
-
-    /// A list of text. One value alone is a list of one.
-    fn list(&mut self, parent: &Node, at: &str, key: &str) -> Vec<String> {
-        let Some(entry) = parent.get(key) else { return Vec::new() };
-        let items = match &entry.value.content {
-            Content::List(items) => items,
-            _ => std::slice::from_ref(&entry.value),
+/// An old id can pass to only one resource, and only once it has left the file.
+fn check_moves(stack: &Stack, findings: &mut Findings) {
+    let mut heirs = HashMap::new();
+    for resource in &stack.resources {
+        let Some(old) = &resource.moved_from else { continue };
+        let message = match heirs.insert(old, &resource.id) {
+            _ if stack.resource(old).is_some() => format!("`{old}` is still declared"),
+            Some(other) => format!("`{other}` has moved from `{old}` too"),
+            None => continue,
         };
-        let at = pointer::child(at, key);
-        items.iter().filter_map(|item| self.scalar(item, &at)).collect()
-    }
-
-    fn name(&mut self, root: &Node, key: &str, longest: usize) -> Option<String> {
-        let name = self.text(root, "", key)?;
-        self.check_name(&name, longest, &pointer::child("", key), root.get(key)?.place);
-        Some(name)
-    }
-
-    fn check_name(&mut self, name: &str, longest: usize, at: &str, place: Place) {
-        if !(1..=longest).contains(&name.chars().count()) || name.contains(char::is_control) {
-            let message = format!("a name takes 1 to {longest} printable characters");
-            self.findings.refuse(at, place, message);
-        }
+        findings.problems.push(resource.problem(&stack.file, "/movedFrom", message));
     }
 }
 
-fn is_region(text: &str) -> bool {
-    text.contains('-') && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
-}
-
-fn parse_timeout_ms(text: &str) -> Option<u64> {
-    let timeout_ms = u64::try_from(humantime::parse_duration(text).ok()?.as_millis()).ok()?;
-    (1000..=LONGEST_TIMEOUT_MS).contains(&timeout_ms).then_some(timeout_ms)
-}
-
-fn parse_flag(text: &str) -> Option<bool> {
-    match &*text.to_ascii_lowercase() {
-        "true" | "yes" | "on" => Some(true),
-        "false" | "no" | "off" => Some(false),
-        _ => None,
-    }
+fn parse_timeout_ms(text: &str) -> Result<u64, String> {
+    let duration = humantime::parse_duration(text).ok();
+    let timeout_ms = duration.and_then(|duration| u64::try_from(duration.as_millis()).ok());
+    let timeout_ms = timeout_ms.filter(|ms| (1000..=LONGEST_TIMEOUT_MS).contains(ms));
+    timeout_ms.ok_or_else(|| expected("a duration such as 90m, from 1s to 48h", text))
 }

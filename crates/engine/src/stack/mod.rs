@@ -1,7 +1,13 @@
 //! The stack file, from bytes to checked resources. `docs/stack-file.md` describes it.
 
 mod advice;
+mod excerpt;
+mod expand;
+mod fields;
+mod file;
 mod graph;
+mod header;
+mod inputs;
 mod load;
 mod node;
 mod offline;
@@ -13,56 +19,77 @@ pub(crate) mod secrets;
 mod size;
 mod template;
 mod text;
+mod withhold;
 pub(crate) mod write;
 mod yaml;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub use advice::suggest;
-use ekstep_host::typed::{Client, details};
-use ekstep_host::{Error, Subject};
-use ekstep_protocol::{Options, pointer};
+use ekstep_host::typed::{Client, add_default_tags, details};
+use ekstep_host::{Code, Error, Subject};
+use ekstep_protocol::{Members, Options, pointer};
 use ekstep_state::Settings;
+pub use excerpt::Excerpt;
+pub use file::StackFile;
+pub use header::Header;
+pub use inputs::{Inputs, Machine, Remote, Wants};
 pub use problem::Problem;
 pub use schema::stack_schema;
 pub use secrets::{is_secret, seal};
-pub(crate) use template::Template;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub(crate) use template::{Lookup, Template};
+pub use text::Unreadable;
 
+use self::inputs::Source;
 use crate::kinds::is_kubernetes;
 
-const LARGEST_FILE_MIB: u64 = 64;
-
-/// A stack file that has passed every offline check.
-#[derive(Default)]
+/// One stage of a stack file that has passed every offline check.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Stack {
-    /// The stack's name.
-    pub name: String,
-    /// Its stage.
-    pub stage: String,
-    /// Its region, unless that is the environment's.
-    pub region: Option<String>,
+    /// Which stack and stage it is, and where.
+    pub header: Header,
+    /// What it has asked of the cloud and of other stacks.
+    pub wants: Wants,
     /// What the file may not mean as it is written, although it is valid.
+    #[serde(skip)]
     pub warnings: Vec<Problem>,
+    /// The file's name, as the user gave it.
     file: String,
+    /// A stack from a saved plan has none.
+    #[serde(skip)]
+    parsed: Option<StackFile>,
+    sources: BTreeSet<Source>,
+    remote: Remote,
     tag_prefix: Option<String>,
     ignore_tags: Vec<String>,
+    /// The tags of every resource that takes tags.
+    tags: Members,
+    /// The names of the clusters that it declares or has anything in, as far as the file tells.
+    pub(crate) clusters: BTreeSet<String>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) outputs: BTreeMap<String, Template>,
     /// The position of each resource, by its id.
     pub(crate) index: BTreeMap<String, usize>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Resource {
     pub id: String,
     pub kind: String,
     pub props: Template,
     pub settings: Settings,
     pub delete_before_replace: bool,
+    /// The id that it had before.
+    pub moved_from: Option<String>,
     /// The ids of the resources that depend on it directly.
     pub dependents: Vec<String>,
-    /// Its entry in the file, for saying where a problem is.
-    source: node::Entry,
+    /// Its entry in the file, for saying where a problem is. One from a saved plan has none.
+    #[serde(skip)]
+    source: Option<node::Entry>,
 }
 
 // Front ends hand a stack from one thread to another.
@@ -71,32 +98,35 @@ const _: () = {
     is_shareable::<Stack>();
 };
 
-/// Looks up `${env:NAME}`.
-pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
-
 impl Stack {
-    /// Reads and checks a file, with the process's environment. `-` is standard input.
-    pub fn load(path: &Path, client: &Client) -> Result<Self, Vec<Problem>> {
-        let file = path.display().to_string();
-        let text = if path == Path::new("-") {
-            text::read(std::io::stdin(), LARGEST_FILE_MIB)
-        } else {
-            text::read_file(path, LARGEST_FILE_MIB)
-        };
-        let text = text.map_err(|why| {
-            vec![Problem::new(&file, "", node::Place::default(), why.to_string())]
-        })?;
-        Self::parse(&file, &text, client, &|name| std::env::var(name).ok())
+    fn new(file: &StackFile, header: Header) -> Self {
+        Stack {
+            header,
+            wants: Wants::default(),
+            warnings: Vec::new(),
+            file: file.name().into(),
+            parsed: Some(file.clone()),
+            sources: BTreeSet::new(),
+            remote: Remote::default(),
+            tag_prefix: None,
+            ignore_tags: Vec::new(),
+            tags: Members::new(),
+            clusters: BTreeSet::new(),
+            resources: Vec::new(),
+            outputs: BTreeMap::new(),
+            index: BTreeMap::new(),
+        }
     }
 
-    /// Checks the text of a file called `file`, reporting every problem at once.
+    /// Checks the default stage of a file called `file`, offline.
     pub fn parse(
         file: &str,
         text: &str,
         client: &Client,
-        env: Environment,
+        machine: &dyn Machine,
     ) -> Result<Self, Vec<Problem>> {
-        load::load(file, text, client, env)
+        let inputs = Inputs { stage: None, vars: &[], machine };
+        StackFile::parse(file, text.into()).load(client, inputs, &Remote::default())
     }
 
     /// The kind of each resource.
@@ -104,12 +134,13 @@ impl Stack {
         self.resources.iter().map(|resource| &*resource.kind)
     }
 
-    /// Whether any resource is in AWS, or reaches its cluster through EKS.
+    /// Whether it names anything in AWS, be that only the EKS cluster that an object is in.
     pub fn needs_aws(&self, client: &Client) -> bool {
-        self.resources.iter().any(|resource| {
+        let is_in_aws = |resource: &Resource| {
             !client.kind(&resource.kind).is_ok_and(is_kubernetes)
-                || resource.props.mentions("/cluster/eks")
-        })
+                || resource.eks_connection().is_some()
+        };
+        self.wants.aws || self.header.account.is_some() || self.resources.iter().any(is_in_aws)
     }
 
     /// How many resources it declares.
@@ -132,8 +163,68 @@ impl Stack {
         graph::in_order(self).map(|position| &self.resources[position])
     }
 
+    /// The ids that some flags name, among the declared ones and `others`. The name of a loop stands
+    /// for all its items.
+    pub(crate) fn ids_named(
+        &self,
+        names: &[String],
+        others: &[String],
+    ) -> Result<BTreeSet<String>, Error> {
+        let all = || self.index.keys().chain(others);
+        let mut ids = BTreeSet::new();
+        for name in names {
+            let is_item =
+                |id: &&String| id.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'));
+            let named: Vec<_> = match all().find(|&id| id == name) {
+                Some(id) => vec![id],
+                None => all().filter(is_item).collect(),
+            };
+            if named.is_empty() {
+                let advice = suggest(name, all().map(String::as_str));
+                return Err(Error::of(
+                    Code::Usage,
+                    format!("there is no resource `{name}`; {advice}"),
+                ));
+            }
+            ids.extend(named.into_iter().cloned());
+        }
+        Ok(ids)
+    }
+
+    /// The ids of these resources, and of all that they depend on at any depth.
+    pub(crate) fn with_dependencies<'s>(
+        &'s self,
+        resources: impl IntoIterator<Item = &'s Resource>,
+    ) -> HashSet<&'s str> {
+        let mut unvisited: Vec<_> = resources.into_iter().collect();
+        let mut ids: HashSet<_> = unvisited.iter().map(|resource| &*resource.id).collect();
+        while let Some(resource) = unvisited.pop() {
+            let further = resource.settings.depends_on.iter().filter(|&id| ids.insert(id));
+            unvisited.extend(further.filter_map(|id| self.resource(id)));
+        }
+        ids
+    }
+
+    /// A resource's props with the stack's tags, with their references filled in as far as `lookup`
+    /// knows them, and with their secrets sealed.
+    pub(crate) fn props(
+        &self,
+        resource: &Resource,
+        lookup: Lookup,
+        client: &Client,
+    ) -> Result<Value, Error> {
+        let kind = client.kind(&resource.kind)?;
+        let resolved = resource.props.resolve(lookup);
+        let mut props = resolved.map_err(|message| Error::of(Code::InvalidProps, message))?;
+        if kind.takes_tags() {
+            add_default_tags(&mut props, &self.tags);
+        }
+        seal(&mut props, &kind.props, client.host())?;
+        Ok(props)
+    }
+
     pub(crate) fn subject(&self, kind: &str, id: &str, instance_id: &str) -> Subject {
-        let (stack, stage) = (self.name.clone(), self.stage.clone());
+        let (stack, stage) = (self.header.name.clone(), self.header.stage.clone());
         Subject { kind: kind.into(), stack, stage, id: id.into(), instance_id: instance_id.into() }
     }
 
@@ -157,12 +248,24 @@ impl Stack {
         };
         details.problems.into_iter().map(locate).collect()
     }
+
+    /// Gives problems from [`Stack::locate`] their lines.
+    pub fn quote(&self, problems: &mut [Problem], client: &Client) {
+        self.parsed.as_ref().inspect(|file| file.quote(problems, client));
+    }
 }
 
 impl Resource {
+    /// The name of the EKS cluster that a Kubernetes resource connects to. It is null while it is
+    /// a reference.
+    fn eks_connection(&self) -> Option<&Value> {
+        self.props.value.pointer("/cluster/eks")
+    }
+
     /// `at` is a JSON Pointer from the resource's entry.
     fn problem(&self, file: &str, at: &str, message: String) -> Problem {
-        let place = self.source.value.find(at).unwrap_or(self.source.place);
-        Problem::new(file, &(pointer::child("/resources", &self.id) + at), place, message)
+        let place = self.source.as_ref().map(|entry| entry.value.find(at).unwrap_or(entry.place));
+        let pointer = pointer::child("/resources", &self.id) + at;
+        Problem::new(file, &pointer, place.unwrap_or_default(), message)
     }
 }

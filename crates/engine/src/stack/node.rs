@@ -5,6 +5,9 @@
 use std::sync::Arc;
 
 use ekstep_protocol::pointer;
+use serde_json::Value;
+
+use super::template::Part;
 
 /// A line and a column, both from 1. The default stands for the file as a whole.
 #[derive(Debug, Clone, Copy, Default)]
@@ -25,6 +28,12 @@ pub(super) enum Content {
     Scalar(Box<str>, Style),
     List(Box<[Arc<Node>]>),
     Map(Box<Mapping>),
+    /// After expansion: text that refers to other resources.
+    Referring(Box<[Part]>),
+    /// After expansion: what only the cloud or another stack's state can tell.
+    Unknown,
+    /// After expansion: why a `${…}` has no value. That is a problem only if the value is used.
+    Faulty(Box<str>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,6 +68,10 @@ impl Mapping {
 }
 
 impl Entry {
+    pub fn with_value(&self, value: Arc<Node>) -> Self {
+        Entry { key: self.key.clone(), place: self.place, value }
+    }
+
     /// Whether no colon follows the key, which is nearly always a slip.
     pub fn is_bare(&self) -> bool {
         matches!(self.value.content, Content::Missing)
@@ -66,6 +79,43 @@ impl Entry {
 }
 
 impl Node {
+    pub fn new(place: Place, content: Content) -> Arc<Self> {
+        Arc::new(Node { place, content })
+    }
+
+    pub fn of_text(place: Place, text: &str) -> Arc<Self> {
+        Node::new(place, Content::Scalar(text.into(), Style::Text))
+    }
+
+    pub fn of_entries(place: Place, entries: Vec<Entry>) -> Arc<Self> {
+        Node::new(place, Content::Map(Box::new(Mapping::new(entries))))
+    }
+
+    pub fn of_json(place: Place, value: &Value) -> Arc<Self> {
+        let node = |value| Node::of_json(place, value);
+        match value {
+            Value::Null => Node::new(place, Content::Null),
+            Value::String(text) => Node::of_text(place, text),
+            Value::Array(items) => {
+                Node::new(place, Content::List(items.iter().map(node).collect()))
+            }
+            Value::Object(members) => {
+                let entry = |(key, value): (&String, _)| Entry {
+                    key: (**key).into(),
+                    place,
+                    value: node(value),
+                };
+                Node::of_entries(place, members.iter().map(entry).collect())
+            }
+            other => Node::new(place, Content::Scalar(other.to_string().into(), Style::Plain)),
+        }
+    }
+
+    /// Its items, if it is a list.
+    pub fn items(&self) -> &[Arc<Node>] {
+        if let Content::List(items) = &self.content { items } else { &[] }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.content, Content::Missing | Content::Null)
     }
@@ -103,11 +153,11 @@ impl Node {
     }
 
     /// An item with its own place, or a member with the place of its key.
-    fn child(&self, segment: &str) -> Option<(&Node, Place)> {
+    pub fn child(&self, segment: &str) -> Option<(&Arc<Node>, Place)> {
         if let Content::List(items) = &self.content {
             let item = items.get(segment.parse::<usize>().ok()?)?;
             return Some((item, item.place));
         }
-        self.entry(segment).map(|entry| (&*entry.value, entry.place))
+        self.entry(segment).map(|entry| (&entry.value, entry.place))
     }
 }

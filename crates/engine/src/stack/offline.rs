@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Diff, Input, Members, ObjectId, Options};
+use ekstep_protocol::{Diff, Input, Members, ObjectId, Options, Permission};
+use ekstep_state::Location;
 use serde_json::{Value, json};
 
+use super::Stack;
 use super::graph::{self, Containment};
 use super::problem::Findings;
-use super::{Stack, secrets};
+use crate::bucket::permissions;
 
 /// Diffs each resource as if it were new, with the attributes that are certain by its turn.
 /// Each result comes with the position of its resource.
@@ -24,12 +26,9 @@ fn diff_each<'a>(
     graph::in_order(stack).filter_map(move |position| {
         let resource = &stack.resources[position];
         // An unknown kind is reported where it is written.
-        let kind = client.manifest().kinds.get(&resource.kind)?;
-        let props =
-            resource.props.resolve(&|(id, attribute)| known.get(id)?.get(attribute).cloned());
-        let props = props.map_err(|message| Error::of(Code::InvalidProps, message));
-        let diff = props.and_then(|mut props| {
-            secrets::seal(&mut props, &kind.props, client.host())?;
+        client.manifest().kinds.get(&resource.kind)?;
+        let lookup = |(id, attribute): (&str, &str)| known.get(id)?.get(attribute).cloned();
+        let diff = stack.props(resource, &lookup, client).and_then(|props| {
             let subject = stack.subject(&resource.kind, &resource.id, &"0".repeat(32));
             client.diff(&subject, &Input { props, options: options.clone(), ..Input::default() })
         });
@@ -42,14 +41,28 @@ fn diff_each<'a>(
     })
 }
 
-/// Has the component check each resource, and finds those that live in another of the stack.
-pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> Vec<Containment> {
+/// Where a stack's resources live, as far as its file tells.
+pub(super) struct Survey {
+    /// The resources that live in another of the stack.
+    pub containments: Vec<Containment>,
+    /// The names of the clusters that it declares or has anything in.
+    pub clusters: BTreeSet<String>,
+}
+
+/// Has the component check each resource.
+pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> Survey {
+    let mut clusters = BTreeSet::new();
     let mut addresses = BTreeMap::new();
     let mut parents = Vec::new();
     for (position, diff) in diff_each(stack, client, stack.options()) {
         let resource = &stack.resources[position];
         match diff {
             Ok(diff) => {
+                let is_cluster = client.kind(&resource.kind).is_ok_and(|kind| kind.container);
+                clusters.extend(diff.address.clone().filter(|_| is_cluster));
+                clusters.extend(diff.parent.as_ref().map(|parent| parent.address.clone()));
+                clusters
+                    .extend(resource.eks_connection().and_then(Value::as_str).map(String::from));
                 addresses.extend(diff.address.map(|address| (position, address)));
                 parents.extend(diff.parent.map(|parent| (position, parent.object())));
             }
@@ -74,13 +87,19 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
     let containment = |(inner, parent): (usize, ObjectId)| {
         Some(Containment { inner, container: declared_by.get(&parent)?.to_string() })
     };
-    parents.into_iter().filter_map(containment).collect()
+    Survey { containments: parents.into_iter().filter_map(containment).collect(), clusters }
 }
 
 impl Stack {
-    /// The least IAM policy that applies and destroys this stack, or that only plans it.
-    pub fn iam_policy(&self, client: &Client, read_only: bool) -> Result<Value, Error> {
-        let region = self.region.as_deref().unwrap_or("*");
+    /// The least IAM policy that applies and destroys this stack, or that only plans it. `state` is
+    /// where its state is.
+    pub fn iam_policy(
+        &self,
+        client: &Client,
+        state: &Location,
+        read_only: bool,
+    ) -> Result<Value, Error> {
+        let region = self.header.region.as_deref().unwrap_or("*");
         let mut by_action = BTreeMap::<_, BTreeSet<_>>::new();
         for (position, diff) in
             diff_each(self, client, Options { permissions: true, ..self.options() })
@@ -93,6 +112,11 @@ impl Stack {
             for permission in permissions.into_iter().filter(|it| it.read || !read_only) {
                 let arn = permission.resource.replace("${Region}", region);
                 by_action.entry(permission.action).or_default().insert(arn);
+            }
+        }
+        for Permission { action, resource, read } in permissions(state, self) {
+            if read || !read_only {
+                by_action.entry(action).or_default().insert(resource);
             }
         }
         let mut by_arns = BTreeMap::<_, Vec<_>>::new();

@@ -6,6 +6,7 @@ use ekstep_protocol::pointer::field_name;
 use serde::Serialize;
 
 use super::advice::Adviser;
+use super::excerpt::Excerpt;
 use super::node::{Entry, Place};
 
 /// One thing to correct in a stack file.
@@ -21,6 +22,9 @@ pub struct Problem {
     pub field: String,
     /// What is wrong.
     pub message: String,
+    /// Its line in the file, unless that may hold a secret.
+    #[serde(skip)]
+    pub excerpt: Option<Excerpt>,
 }
 
 impl Problem {
@@ -32,6 +36,7 @@ impl Problem {
             column: place.column as usize,
             field: field_name(pointer),
             message,
+            excerpt: None,
         }
     }
 }

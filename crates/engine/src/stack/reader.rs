@@ -1,7 +1,5 @@
-//! Turns a node into a template, with the types that a schema asks for and with variables and
-//! files filled in.
+//! Turns an expanded node into a template, with the types that a schema asks for.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ekstep_protocol::{pointer, unknown};
@@ -10,30 +8,20 @@ use serde_json::{Map, Value};
 use super::node::{Content, Entry, Node, Place, Style};
 use super::problem::{Findings, bare_key};
 use super::size::{Size, TooLarge, VALUE_BYTES};
-use super::template::{Part, Reference, Secrecy, Slot, Template};
-use super::{Environment, text};
+use super::template::{Part, Secrecy, Slot, Template};
+use super::yaml::{DEEPEST, too_deep};
 use crate::kinds::child_schema;
 
-/// A Secret holds 1 MiB, which takes more as base64.
-const LARGEST_FILE_MIB: u64 = 2;
-
-/// What all the values of one stack file draw on.
-pub(super) struct Sources<'a> {
-    env: Environment<'a>,
-    /// Where `${file:…}` starts from.
-    folder: PathBuf,
+/// What all the values of one stack file have in common.
+#[derive(Default)]
+pub(super) struct Values {
     /// The stack's `clusters`.
     pub clusters: Option<Arc<Node>>,
-    /// All that was read so far. An alias is read anew each time, and so are the files that it names.
+    /// All that was read so far. An alias or a variable is read anew each time.
     pub size: Size,
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(env: Environment<'a>, file: &str) -> Self {
-        let folder = Path::new(file).parent().unwrap_or(Path::new("")).to_owned();
-        Sources { env, folder, clusters: None, size: Size::default() }
-    }
-
+impl Values {
     /// Reads the node at the pointer `at`. What cannot be read becomes unknown, and a problem.
     pub fn read(
         &mut self,
@@ -47,10 +35,11 @@ impl<'a> Sources<'a> {
             return unread();
         }
         let mut reader = Reader {
-            sources: self,
+            values: self,
             findings,
             pointer: at.to_owned(),
             root_length: at.len(),
+            depth: 0,
             slots: Vec::new(),
         };
         match reader.value(node, schema, Secrecy::Open) {
@@ -63,23 +52,19 @@ impl<'a> Sources<'a> {
     }
 }
 
-struct Reader<'r, 'a> {
-    sources: &'r mut Sources<'a>,
+struct Reader<'r> {
+    values: &'r mut Values,
     findings: &'r mut Findings,
     /// From the top of the file to the node in hand.
     pointer: String,
     /// How much of `pointer` leads to the top of the template.
     root_length: usize,
+    /// How far the node in hand is below the top of the template.
+    depth: usize,
     slots: Vec<Slot>,
 }
 
-/// Why text with a `${` in it cannot be read.
-enum Fault {
-    Invalid(String),
-    TooLarge(TooLarge),
-}
-
-impl Reader<'_, '_> {
+impl Reader<'_> {
     fn value(&mut self, node: &Node, schema: &Value, outer: Secrecy) -> Result<Value, TooLarge> {
         let secrecy = if schema.get("x-secret").is_some() { Secrecy::Secret } else { outer };
         match node.text() {
@@ -92,7 +77,7 @@ impl Reader<'_, '_> {
     /// those refer to, and its state can still reach the cluster once the entry is gone.
     fn cluster(&mut self, name: &str, place: Place, schema: &Value) -> Result<Value, TooLarge> {
         let missing = || format!("there is no cluster `{name}`");
-        let clusters = self.sources.clusters.clone().filter(|it| !it.entries().is_empty());
+        let clusters = self.values.clusters.clone().filter(|it| !it.entries().is_empty());
         let Some(clusters) = clusters else {
             return self.refuse(place, &format!("{}; the stack has no `clusters`", missing()));
         };
@@ -110,7 +95,7 @@ impl Reader<'_, '_> {
         schema: &Value,
         secrecy: Secrecy,
     ) -> Result<Value, TooLarge> {
-        self.sources.size.add(VALUE_BYTES + node.text().map_or(0, str::len))?;
+        self.values.size.add(VALUE_BYTES + node.text().map_or(0, str::len))?;
         match &node.content {
             Content::Missing | Content::Null => Ok(Value::Null),
             Content::List(items) => (0..)
@@ -120,9 +105,9 @@ impl Reader<'_, '_> {
                 })
                 .collect(),
             Content::Map(_) => self.members(node.entries(), schema, secrecy),
-            Content::Scalar(text, _) if text.contains("${") => {
-                self.interpolated(text, node.place, schema, secrecy)
-            }
+            Content::Referring(parts) => self.slot(parts, node.place, schema, secrecy),
+            Content::Unknown => Ok(unknown()),
+            Content::Faulty(message) => self.refuse(node.place, message),
             Content::Scalar(text, Style::Plain) if schema["type"] != "string" => {
                 Ok(number_or_boolean(text).unwrap_or_else(|| Value::from(&**text)))
             }
@@ -137,10 +122,16 @@ impl Reader<'_, '_> {
         parent_schema: &Value,
         secrecy: Secrecy,
     ) -> Result<Value, TooLarge> {
+        // The parser has this limit too, but variables can put one tree within another.
+        if self.depth == DEEPEST {
+            return self.refuse(node.place, &too_deep());
+        }
         let parent_length = self.pointer.len();
         self.pointer += &pointer::child("", key);
         let schema = child_schema(parent_schema, key).unwrap_or(&Value::Null);
+        self.depth += 1;
         let value = self.value(node, schema, secrecy)?;
+        self.depth -= 1;
         self.pointer.truncate(parent_length);
         Ok(value)
     }
@@ -153,7 +144,7 @@ impl Reader<'_, '_> {
     ) -> Result<Value, TooLarge> {
         let mut members = Map::new();
         for entry in entries {
-            self.sources.size.add(entry.key.len())?;
+            self.values.size.add(entry.key.len())?;
             if entry.is_bare() {
                 // Keys are shown in plans and errors, and this one may be a part of a password.
                 if secrecy == Secrecy::Secret || child_schema(schema, &entry.key).is_none() {
@@ -191,105 +182,22 @@ impl Reader<'_, '_> {
     /// Aliases multiply a problem just as they do a value.
     fn count_finding(&mut self, message: &str) -> Result<(), TooLarge> {
         let texts = self.findings.file.len() + self.pointer.len() + message.len();
-        self.sources.size.add(size_of::<super::Problem>() + texts)
+        self.values.size.add(size_of::<super::Problem>() + texts)
     }
 
-    fn interpolated(
+    fn slot(
         &mut self,
-        text: &str,
+        parts: &[Part],
         place: Place,
         schema: &Value,
         secrecy: Secrecy,
     ) -> Result<Value, TooLarge> {
-        let mut parts = match self.split(text) {
-            Ok(parts) => parts,
-            Err(Fault::Invalid(message)) => return self.refuse(place, &message),
-            Err(Fault::TooLarge(too_large)) => return Err(too_large),
-        };
-        match &mut parts[..] {
-            [] => return Ok("".into()),
-            [Part::Text(text)] => return Ok(std::mem::take(text).into()),
-            _ => {}
-        }
         let pointer = self.pointer[self.root_length..].to_owned();
-        self.sources.size.add(pointer.len() + parts.len() * size_of::<Part>())?;
+        self.values.size.add(pointer.len() + parts.iter().map(Part::bytes).sum::<usize>())?;
         let expected = schema["type"].as_str().map(String::from);
-        self.slots.push(Slot { pointer, place, parts, expected, secrecy });
+        self.slots.push(Slot { pointer, place, parts: parts.into(), expected, secrecy });
         Ok(Value::Null)
     }
-
-    /// Splits text at its references. Variables and files are read here, and stay plain text.
-    fn split(&mut self, text: &str) -> Result<Vec<Part>, Fault> {
-        let mut parts = Vec::new();
-        let mut rest = text;
-        while let Some((before, opened)) = rest.split_once("${") {
-            if let Some(before) = before.strip_suffix('$') {
-                append_text(&mut parts, &format!("{before}${{"));
-                rest = opened;
-                continue;
-            }
-            if !before.is_empty() {
-                append_text(&mut parts, before);
-            }
-            let malformed = |fault| malformed(text, text.len() - opened.len(), fault);
-            let (inside, after) =
-                opened.split_once('}').ok_or_else(|| malformed("is never closed"))?;
-            let inside = inside.trim();
-            match self.variable_or_file(inside).map_err(Fault::Invalid)? {
-                Some(value) => {
-                    self.sources.size.add(value.len()).map_err(Fault::TooLarge)?;
-                    append_text(&mut parts, &value);
-                }
-                None => {
-                    let reference = Reference::parse(inside).ok_or_else(|| {
-                        malformed("is not ${Name.attribute}, ${env:NAME} or ${file:PATH}")
-                    })?;
-                    parts.push(Part::Reference(reference));
-                }
-            }
-            rest = after;
-        }
-        if !rest.is_empty() {
-            append_text(&mut parts, rest);
-        }
-        Ok(parts)
-    }
-
-    /// The text that `env:NAME` or `file:PATH` stands for. Gives nothing for any other form.
-    fn variable_or_file(&self, inside: &str) -> Result<Option<String>, String> {
-        let value = match inside.split_once(':') {
-            Some(("env", name)) => (self.sources.env)(name)
-                .ok_or_else(|| format!("the environment variable {name} is not set"))?,
-            Some(("file", path)) => {
-                let path = self.sources.folder.join(path);
-                text::read_file(&path, LARGEST_FILE_MIB).map_err(|why| match why {
-                    text::Unreadable::NotText => {
-                        format!("{}: {why}, or give it as base64 in `data`", path.display())
-                    }
-                    _ => format!("{}: {why}", path.display()),
-                })?
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(value))
-    }
-}
-
-fn append_text(parts: &mut Vec<Part>, text: &str) {
-    match parts.last_mut() {
-        Some(Part::Text(last)) => last.push_str(text),
-        _ => parts.push(Part::Text(text.to_owned())),
-    }
-}
-
-/// What looks like a broken reference may be a part of a password, so only its line is named.
-fn malformed(text: &str, offset: usize, fault: &str) -> Fault {
-    let which = if text.trim_end().contains('\n') {
-        format!("a `${{` on line {} of this value", text[..offset].lines().count())
-    } else {
-        "a `${` here".to_owned()
-    };
-    Fault::Invalid(format!("{which} {fault}; `$${{` is a literal `${{`"))
 }
 
 /// What YAML's core schema makes of a plain scalar, unless that is text.

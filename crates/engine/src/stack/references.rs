@@ -1,34 +1,54 @@
 //! Checks that every reference and `dependsOn` leads to something that fits.
 
+use std::collections::HashMap;
+
 use ekstep_host::typed::Client;
 use ekstep_protocol::pointer;
 use serde_json::Value;
 
-use super::Stack;
 use super::advice::{Adviser, suggest};
+use super::expand::Expanded;
 use super::problem::Findings;
 use super::template::{Reference, Secrecy, Slot, Template};
+use super::{Resource, Stack};
 use crate::kinds::child_schema;
 
-pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) {
+pub(super) fn check(stack: &Stack, expanded: &Expanded, client: &Client, findings: &mut Findings) {
     for (name, template) in &stack.outputs {
-        check_template(stack, client, template, &pointer::child("/outputs", name), findings);
+        check_template(
+            stack,
+            expanded,
+            client,
+            template,
+            &pointer::child("/outputs", name),
+            findings,
+        );
     }
     for resource in &stack.resources {
         let at = pointer::child("/resources", &resource.id) + "/props";
-        check_template(stack, client, &resource.props, &at, findings);
-        for (position, id) in resource.settings.depends_on.iter().enumerate() {
+        check_template(stack, expanded, client, &resource.props, &at, findings);
+        let mut positions = None;
+        for id in &resource.settings.depends_on {
             if stack.resource(id).is_none() {
                 let message = no_such_resource(stack, id, Secrecy::Open, &mut findings.adviser);
-                let at = format!("/dependsOn/{position}");
+                let position = positions.get_or_insert_with(|| written_positions(resource)).get(id);
+                let at = format!("/dependsOn/{}", position.unwrap_or(&0));
                 findings.problems.push(resource.problem(&stack.file, &at, message));
             }
         }
     }
 }
 
+/// Where each id is in `dependsOn` as it was written, before loops were put in its place.
+fn written_positions(resource: &Resource) -> HashMap<String, usize> {
+    let written = resource.source.as_ref().and_then(|source| source.value.get("dependsOn"));
+    let items = written.into_iter().flat_map(|entry| entry.value.items()).enumerate();
+    items.filter_map(|(position, item)| Some((item.text()?.to_owned(), position))).collect()
+}
+
 fn check_template(
     stack: &Stack,
+    expanded: &Expanded,
     client: &Client,
     template: &Template,
     at: &str,
@@ -38,6 +58,15 @@ fn check_template(
         for reference in slot.references() {
             let Reference { id, .. } = reference;
             let fault = match stack.resource(id).map(|resource| client.kind(&resource.kind)) {
+                None if expanded.switched_off.contains(id) => {
+                    Some(format!("`{id}` is left out by its `when`, so this needs the same `when`"))
+                }
+                None if let Some(items) = expanded.unrolled.get(id) => Some(match items.first() {
+                    Some(first) => {
+                        format!("`{id}` has `forEach`, so name one item, such as `{first}`")
+                    }
+                    None => format!("`{id}` has `forEach`, and no items"),
+                }),
                 None => Some(no_such_resource(stack, id, slot.secrecy, &mut findings.adviser)),
                 Some(Ok(kind)) => check_attribute(&kind.attributes, slot, reference).err(),
                 // An unknown kind is reported where it is written.

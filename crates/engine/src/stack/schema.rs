@@ -27,10 +27,33 @@ pub fn stack_schema(client: &Client) -> Value {
             "deleteBeforeReplace": flag("Lets a replacement delete the old resource first."),
             "retain": flag("Leaves the resource in the cloud instead of deleting it."),
             "protect": flag("Refuses any plan that would delete or replace the resource."),
+            "forEach": { "type": ["array", "object", "string"], "description": "A list of names, or a mapping. Each item becomes a resource called ID/KEY." },
+            "when": flag("Leaves the resource out unless this is true."),
+            "movedFrom": { "type": ["string", "object"], "description": "The id that it had before. With forEach, those ids by key." },
         },
         "patternProperties": { "^x-": true },
         "additionalProperties": false,
         "allOf": by_kind.collect::<Vec<_>>(),
+    });
+    let account = json!({ "type": ["string", "integer"], "description": "The only AWS account that it may be in." });
+    let region = text("Default: the AWS environment's.");
+    let vars = json!({ "type": "object", "description": "Values for ${var:NAME}." });
+    let role = json!({
+        "type": ["string", "object"],
+        "description": "The ARN of a role that manages the resources.",
+        "required": ["roleArn"],
+        "properties": {
+            "roleArn": text("The role's ARN."),
+            "externalId": text("What its trust policy asks for."),
+            "sessionName": text("The session's name in CloudTrail. Default: ekstep."),
+        },
+        "additionalProperties": false,
+    });
+    let stage = json!({
+        "type": ["object", "null"],
+        "properties": { "account": account, "region": region, "assumeRole": role, "vars": vars },
+        "patternProperties": { "^x-": true },
+        "additionalProperties": false,
     });
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -41,7 +64,14 @@ pub fn stack_schema(client: &Client) -> Value {
             "$schema": { "type": "string" },
             "stack": text("The stack's name."),
             "stage": text("Which copy of the stack this is. Default: dev."),
-            "region": text("Default: the AWS environment's."),
+            "stages": { "type": "object", "description": "The stages that --stage chooses from.", "additionalProperties": stage },
+            "region": region,
+            "account": account,
+            "assumeRole": role,
+            "vars": vars,
+            "state": text("Where the state is kept: a folder, or s3://BUCKET/PREFIX."),
+            "stateKmsKey": text("The KMS key that encrypts a state in S3."),
+            "tags": { "type": ["object", "string"], "description": "Tags for every resource that takes tags." },
             "tagPrefix": text("The prefix of the ownership tags. Default: ekstep."),
             "ignoreTags": names("Prefixes of tags that other tools manage."),
             "resources": { "type": "object", "minProperties": 1, "additionalProperties": resource },

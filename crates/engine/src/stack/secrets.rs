@@ -12,6 +12,12 @@ pub fn is_secret(value: &Value) -> bool {
     value.as_str().is_some_and(Host::is_sealed)
 }
 
+/// The names of the props or attributes whose schema says `x-secret`.
+pub(crate) fn secret_members(schema: &Value) -> impl Iterator<Item = &String> {
+    let members = schema["properties"].as_object().into_iter().flatten();
+    members.filter(|(_, schema)| schema.get("x-secret").is_some()).map(|(name, _)| name)
+}
+
 /// Seals the props whose schema says `x-secret`. No error quotes a value.
 pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error> {
     let mut problems = Vec::new();

@@ -1,4 +1,4 @@
-//! The limit on how large a small file can become through aliases, references and other files.
+//! The limit on how large a small file can become through aliases, loops, references and other files.
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ pub(super) struct Size(usize);
 /// The total has passed the limit.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "with its aliases expanded and every `${{…}}` filled in, the file passes the limit of 256 MiB"
+    "with its aliases and loops expanded and every `${{…}}` filled in, the file passes the limit of 256 MiB"
 )]
 pub(super) struct TooLarge;
 

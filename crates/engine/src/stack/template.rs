@@ -1,13 +1,14 @@
 //! Values with references in them: parsed once, and filled in as resources become known.
 
 use ekstep_protocol::unknown;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::node::Place;
 use super::size::Size;
 
 /// JSON in which some values wait for other resources.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Template {
     /// It has null in the place of each slot.
     pub(super) value: Value,
@@ -15,9 +16,11 @@ pub(crate) struct Template {
 }
 
 /// One value that refers to other resources.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Slot {
     /// Where it is in the template.
     pub pointer: String,
+    #[serde(skip)]
     pub place: Place,
     pub parts: Vec<Part>,
     /// The JSON type that belongs here, if a schema says.
@@ -26,17 +29,19 @@ pub(super) struct Slot {
 }
 
 /// Whether a schema keeps the values at some place out of plans, state and messages.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Secrecy {
     Open,
     Secret,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Part {
     Text(String),
     Reference(Reference),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Reference {
     pub id: String,
     /// An attribute, then any members and indexes within it. It is never empty.
@@ -44,14 +49,9 @@ pub(super) struct Reference {
 }
 
 /// Gives an attribute by the resource's id and its own name, or nothing while it is not known.
-type Lookup<'a> = &'a dyn Fn((&str, &str)) -> Option<Value>;
+pub(crate) type Lookup<'a> = &'a dyn Fn((&str, &str)) -> Option<Value>;
 
 impl Template {
-    /// Whether anything is written at `pointer`, be it a reference.
-    pub fn mentions(&self, pointer: &str) -> bool {
-        self.value.pointer(pointer).is_some()
-    }
-
     pub fn resolve(&self, lookup: Lookup) -> Result<Value, String> {
         let mut value = self.value.clone();
         let mut size = Size::default();
@@ -99,10 +99,28 @@ impl Slot {
     }
 }
 
+impl Part {
+    /// What it counts towards the limit on a file's size.
+    pub fn bytes(&self) -> usize {
+        let text = match self {
+            Part::Text(text) => text.len(),
+            Part::Reference(Reference { id, path }) => {
+                id.len() + path.iter().map(|it| size_of::<String>() + it.len()).sum::<usize>()
+            }
+        };
+        size_of::<Part>() + text
+    }
+}
+
 impl Reference {
-    /// Reads `Name.attribute`, followed by any number of `.member`, `[0]` and `["any.text"]`.
+    /// Reads `Name.attribute`, and any path into that.
     pub fn parse(text: &str) -> Option<Self> {
-        let (id, mut rest) = text.split_at(text.find('.')?);
+        let (id, rest) = text.split_at(text.find('.')?);
+        Some(Reference { id: id.into(), path: Self::parse_path(rest)? })
+    }
+
+    /// Reads any number of `.member`, `[0]` and `["any.text"]`.
+    pub fn parse_path(mut rest: &str) -> Option<Vec<String>> {
         let mut path = Vec::new();
         while !rest.is_empty() {
             let (segment, after) = if let Some(inside) = rest.strip_prefix('[') {
@@ -118,7 +136,7 @@ impl Reference {
             path.push(segment.to_owned());
             rest = after;
         }
-        Some(Reference { id: id.into(), path })
+        Some(path)
     }
 
     /// The part of its attribute that it names.

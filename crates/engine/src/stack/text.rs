@@ -6,8 +6,10 @@ use std::path::Path;
 
 use rlsp_yaml_parser::encoding::decode;
 
+/// Why a file gives no text.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Unreadable {
+#[expect(missing_docs, reason = "each variant's message explains it")]
+pub enum Unreadable {
     #[error("cannot read the file: {0}")]
     Io(#[from] io::Error),
     #[error("the file is larger than the limit of {0} MiB")]

@@ -12,7 +12,7 @@ use super::node::{Content, Entry, Mapping, Node, Place, Style};
 use super::problem::Findings;
 use super::size::{Size, VALUE_BYTES};
 
-const DEEPEST: usize = 64;
+pub(super) const DEEPEST: usize = 64;
 
 /// The parser's id for a value that has no anchor.
 const NO_ANCHOR: usize = 0;
@@ -55,6 +55,10 @@ pub(super) fn parse(text: &str, findings: &mut Findings) -> Result<Arc<Node>, Fa
     }
     let empty = "the file is empty; `ekstep destroy` deletes a stack";
     builder.root.ok_or_else(|| Fatal::new(Place::default(), empty))
+}
+
+pub(super) fn too_deep() -> String {
+    format!("values are nested deeper than the limit of {DEEPEST}")
 }
 
 /// JSON writes an emoji as two `\u` escapes, which YAML spells as one `\U`.
@@ -203,8 +207,7 @@ impl Builder<'_> {
     /// Counts a value of this size and depth towards the limits.
     fn count(&mut self, place: Place, bytes: usize, depth: usize) -> Result<(), Fatal> {
         if self.open.len() + depth > DEEPEST {
-            let message = format!("values are nested deeper than the limit of {DEEPEST}");
-            return Err(Fatal::new(place, message));
+            return Err(Fatal::new(place, too_deep()));
         }
         self.size.add(bytes).map_err(|too_large| Fatal::new(place, too_large))
     }

@@ -23,7 +23,7 @@ use ekstep_resource::tags::Tags;
 
 use self::model::{Attributes, Props, Service};
 use self::observe::Seen;
-pub(crate) use self::stub::{EXPIRING, SINGLE_USE, is_stub, require_unused};
+pub(crate) use self::stub::{EXPIRING, SINGLE_USE, URL_WITHHELD, is_stub, require_unused};
 use crate::bucket;
 use crate::model::{Named, Outline, USUAL_NAMES};
 use crate::permissions::name_pattern;

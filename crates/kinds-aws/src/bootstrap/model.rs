@@ -22,7 +22,7 @@ pub(crate) struct Props {
     /// For s3: the folder, which the bucket's `readers` refer to. Default: node.
     pub folder: Option<String>,
     /// For s3: makes a URL that needs no role and works for this long, or until the credentials
-    /// that signed it expire. Whoever can read the user data, the state or a journal can use it.
+    /// that signed it expire. Whoever can read the user data, a local state or a journal can use it.
     #[schemars(range(min = 60, max = 604_800))]
     pub presign_seconds: Option<i64>,
     /// Whether the machine deletes the chunks once it has them. Set it to false for a launch

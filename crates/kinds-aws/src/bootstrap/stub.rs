@@ -4,6 +4,7 @@
 //! file that is not there yet would make a stock cloud-init stop.
 
 use ekstep_machine::Io;
+use ekstep_protocol::presigned::is_withheld;
 use ekstep_resource::call::SECOND_LOOK_MS;
 use ekstep_resource::error::{Code, Error, Result};
 
@@ -18,12 +19,19 @@ pub(crate) const SINGLE_USE: &str = "# ekstep: this works once.";
 /// Marks the user data that holds a presigned URL.
 pub(crate) const EXPIRING: &str = "# ekstep: this expires.";
 
+/// Why a new machine cannot have user data that came from a shared state or a saved plan.
+pub(crate) const URL_WITHHELD: &str = "a new instance is needed, and the signature of this \
+    presigned URL was not stored; make a new URL by passing --replace for the bootstrap data";
+
 pub(crate) fn is_stub(user_data: &str) -> bool {
     user_data.contains("\n# ekstep: ")
 }
 
-/// Fails for user data that a machine has used up, with which another would boot unconfigured.
+/// Fails for user data with which a machine would boot unconfigured, as when another has used it up.
 pub(crate) async fn require_unused(io: &Io, user_data: &str) -> Result<()> {
+    if is_withheld(user_data) {
+        return Err(Error::new(Code::InvalidProps, URL_WITHHELD));
+    }
     let location = user_data.lines().find_map(|line| line.strip_prefix("location='"));
     let Some(location) = location.filter(|_| user_data.contains(SINGLE_USE)) else { return Ok(()) };
     let service = if location.starts_with('/') { Service::Ssm } else { Service::SecretsManager };

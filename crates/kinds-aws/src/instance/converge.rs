@@ -1,5 +1,6 @@
 //! The steps to an instance, and to none.
 
+use ekstep_protocol::presigned::{is_withheld, withhold};
 use ekstep_resource::aws::api::EC2;
 use ekstep_resource::error::{Code, Error};
 use serde_json::{Value, json};
@@ -8,7 +9,7 @@ use super::Instance;
 use super::model::{Bastion, Props};
 use super::observe::{Ec2Instance, Seen, SubnetLookup};
 use super::registration::{self, Registrations};
-use crate::bootstrap::{SINGLE_USE, is_stub};
+use crate::bootstrap::{EXPIRING, SINGLE_USE, URL_WITHHELD, is_stub};
 use crate::ec2::firewall::{self, Direction, Grant, SSH_PORT};
 use crate::ec2::parts::{Object, Part, State, one_if};
 use crate::ec2::tag_specification;
@@ -40,7 +41,10 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Instance>, seen: &Seen) {
     }
 
     let launch = launch_request(plan, props, seen, &groups);
-    let fingerprint = plan.fingerprint(&launched_with(props));
+    let fingerprint = match seen.instance().and_then(|it| it.tags.get(FINGERPRINT)) {
+        Some(recorded) if has_its_presigned_url(input) => recorded.clone(),
+        _ => plan.fingerprint(&launched_with(props)),
+    };
     let Some(instance) = plan.ensure(instances, "", &[(FINGERPRINT, &fingerprint)], launch) else {
         return;
     };
@@ -137,6 +141,7 @@ fn require_same_machine(plan: &mut Plan, input: &Input<Instance>, part: &Part<Ec
     changed.retain(|prop| match *prop {
         // Naming the AMI that a look-up gave changes nothing.
         "imageId" => machine.image_id.as_ref() != Some(&instance.image_id),
+        "userData" if has_its_presigned_url(input) => false,
         // A lost state takes the name of the bootstrap data with it, but the machine has booted.
         "userData" if input.previous_props.is_none() && is_stub(&machine.user_data) => {
             plan.diff.warn("this instance booted from other bootstrap data, and is kept");
@@ -147,6 +152,14 @@ fn require_same_machine(plan: &mut Plan, input: &Input<Instance>, part: &Part<Ec
     plan.immutable_unread(&changed);
 }
 
+/// Whether the user data holds the presigned URL that it held before. A shared state withholds the
+/// URL's signature, without which the fingerprint cannot be worked out again.
+fn has_its_presigned_url(input: &Input<Instance>) -> bool {
+    let user_data = &input.props.machine.user_data;
+    let is_as_before = |before: &Props| withhold(&before.machine.user_data) == withhold(user_data);
+    user_data.contains(EXPIRING) && input.previous_props.as_ref().is_some_and(is_as_before)
+}
+
 fn require_fresh_user_data(plan: &mut Plan, input: &Input<Instance>) {
     let user_data = &input.props.machine.user_data;
     let is_same =
@@ -154,6 +167,9 @@ fn require_fresh_user_data(plan: &mut Plan, input: &Input<Instance>) {
     if is_same && user_data.contains(SINGLE_USE) {
         let message = "a new instance is needed, and this bootstrap data works only once; change its content too";
         plan.diff.problems.add("/userData", message);
+    }
+    if is_withheld(user_data) {
+        plan.diff.problems.add("/userData", URL_WITHHELD);
     }
 }
 

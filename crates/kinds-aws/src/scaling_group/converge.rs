@@ -32,7 +32,7 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<ScalingGroup>, seen: &Seen
     if seen.leaving {
         return plan.immutable("/status", "being deleted", "in service");
     }
-    let rollout = Rollout::of(plan, props, seen);
+    let rollout = Rollout::of(plan, input, seen);
     retag(plan, tags, rollout.mark(props, seen));
     update(plan, input, seen, &rollout);
     lists(plan, input, seen);

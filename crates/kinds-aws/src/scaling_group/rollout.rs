@@ -17,7 +17,7 @@ use super::model::{Props, Template};
 use super::observe::Seen;
 use crate::launch_template::{LaunchTemplate, rollout_hash};
 use crate::plan::Plan;
-use crate::planned::{Context, Planned};
+use crate::planned::{Context, Input, Planned};
 use crate::reply::{Read, decode_reply};
 use crate::tagging::ROLLOUT;
 
@@ -52,7 +52,7 @@ pub(super) async fn observe(cx: &Context<'_, ScalingGroup>, seen: &mut Seen) -> 
             certain.launch_template_id.as_ref() == Some(id) && certain.rollout_hash.is_none();
         seen.template_changes |= is_changing && version == "$Latest";
     }
-    if is_owed(&cx.input.props, seen) {
+    if is_owed(&cx.input.props, seen) || cx.call.options.roll {
         let parameters = json!({ "AutoScalingGroupName": cx.place.name });
         let request = AUTO_SCALING.request("DescribeInstanceRefreshes", parameters);
         let reply: Option<Reply> = request.read_optional(cx.io).await?;
@@ -84,14 +84,19 @@ pub(super) enum Rollout<'a> {
 }
 
 impl<'a> Rollout<'a> {
-    pub fn of(plan: &Plan, props: &Props, seen: &'a Seen) -> Self {
-        let Some(hash) = seen.rollout_hash.as_ref().filter(|_| is_owed(props, seen)) else {
+    pub fn of(plan: &mut Plan, input: &Input<ScalingGroup>, seen: &'a Seen) -> Self {
+        let is_asked_for = input.json.options.roll && !plan.progress.has_sent(START);
+        if is_asked_for && input.props.instance_refresh.enabled == Some(false) {
+            plan.diff.problems.add("/instanceRefresh/enabled", "a roll is an instance refresh");
+        }
+        let is_wanted = is_asked_for || is_owed(&input.props, seen);
+        let Some(hash) = seen.rollout_hash.as_ref().filter(|_| is_wanted) else {
             return Rollout::Done;
         };
         let newest = seen.refresh.as_ref();
         let due = format!("{hash} after {}", newest.map_or("none", |it| &it.instance_refresh_id));
         let mark = observed_mark(seen);
-        let is_ours = mark.starts_with(hash) && mark != due;
+        let is_ours = mark.starts_with(hash) && mark != due && !is_asked_for;
         match newest {
             Some(refresh) if RUNNING.contains(&refresh.status.as_str()) => Rollout::Running,
             Some(refresh) if is_ours && refresh.status == "Successful" => Rollout::Done,

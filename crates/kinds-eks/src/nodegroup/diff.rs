@@ -43,7 +43,7 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
     }
     let size = scaling::imposed_size(props, previous_props);
     ConfigDelta::new(props, previous_props, diff.replaces(), observed, size).describe(diff);
-    VersionDelta::new(props, observed).describe(diff);
+    VersionDelta::new(props, observed).asked_for(input.json.options.roll).describe(diff);
 }
 
 type Managed<'a> = &'a dyn Fn(fn(&Props) -> bool) -> bool;

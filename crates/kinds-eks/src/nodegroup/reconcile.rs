@@ -45,7 +45,10 @@ pub(super) async fn reconcile(
     };
     let group = target.converge(group, &CONFIG, &config).await?;
 
-    let roll = |group: &Attributes, _| VersionDelta::new(props, group).request();
+    let roll = |group: &Attributes, round| {
+        let is_asked_for = cx.call.options.roll && round == Round::First;
+        VersionDelta::new(props, group).asked_for(is_asked_for).request()
+    };
     // The declared size has been sent. If the roll is cut short, the next run must know that.
     let has_sent_size = imposed_size != scaling::imposed_size(props, Some(props));
     let needs_roll = roll(&group.attributes, Round::First).is_some();

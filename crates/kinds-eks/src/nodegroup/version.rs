@@ -23,6 +23,8 @@ pub(super) struct VersionDelta<'a> {
     version: Option<String>,
     release: Option<&'a String>,
     template: Option<&'a String>,
+    /// Whether the host asks for the call although nothing differs.
+    is_asked_for: bool,
 }
 
 impl<'a> VersionDelta<'a> {
@@ -41,11 +43,19 @@ impl<'a> VersionDelta<'a> {
                 *it != aliases::LATEST && observed.release_version.as_ref() != Some(it)
             }),
             template: template.filter(|number| current_template != Some(number)),
+            is_asked_for: false,
         }
     }
 
+    pub fn asked_for(self, is_asked_for: bool) -> Self {
+        VersionDelta { is_asked_for, ..self }
+    }
+
     fn is_empty(&self) -> bool {
-        self.version.is_none() && self.release.is_none() && self.template.is_none()
+        self.version.is_none()
+            && self.release.is_none()
+            && self.template.is_none()
+            && !self.is_asked_for
     }
 
     pub fn describe(&self, diff: &mut Diff) {
@@ -60,6 +70,13 @@ impl<'a> VersionDelta<'a> {
         if self.template.is_some() {
             let current = observed.launch_template.as_ref().and_then(|it| it.version.as_ref());
             diff.update("/launchTemplate/version", &current, &self.template);
+        }
+        if self.is_asked_for {
+            diff.update("/nodes", "current", "rolled");
+            diff.warn(
+                "unless `releaseVersion` or a launch template fixes the AMI, the nodes get the newest \
+                 release; EKS may keep nodes that are up to date, which --replace does not",
+            );
         }
         if diff.replaces() {
             return;
@@ -106,10 +123,13 @@ impl<'a> VersionDelta<'a> {
         }
         let observed = self.observed;
         // EKS reads back both the id and the name, but takes only one.
-        let template = self.template.and(observed.launch_template.as_ref()).map(|current| {
-            let name = current.name.as_ref().filter(|_| current.id.is_none());
-            json!({ "id": current.id, "name": name, "version": self.template })
-        });
+        let names_template = self.template.is_some() || self.is_asked_for;
+        let template =
+            observed.launch_template.as_ref().filter(|_| names_template).map(|current| {
+                let name = current.name.as_ref().filter(|_| current.id.is_none());
+                let version = self.template.or(current.version.as_ref());
+                json!({ "id": current.id, "name": name, "version": version })
+            });
         // Left out, the version may become the cluster's, and the release becomes the newest.
         let version = self.version.as_ref().or(observed.version.as_ref());
         Some(compact(json!({

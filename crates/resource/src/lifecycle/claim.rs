@@ -32,6 +32,11 @@ pub(super) fn owner(call: &Call, facts: &Facts) -> Option<Owner> {
     call.owner().named_in(facts.marks.tags()?)
 }
 
+/// Whether the stack that the ownership tags name has let the resource go.
+pub(super) fn is_released(call: &Call, facts: &Facts) -> bool {
+    facts.marks.tags().is_some_and(|tags| call.owner().is_released(tags))
+}
+
 /// Whether the input has attributes, and they are those of this resource.
 pub(crate) fn is_stored(instance: &dyn Instance, facts: &Facts) -> bool {
     instance.stored_facts().is_some_and(|stored| !stored.identity.differs_from(&facts.identity))

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use ekstep_machine::try_join_all;
-use ekstep_protocol::{Export, Health, Owner};
+use ekstep_protocol::{Claim, Export, Health, Owner};
 use serde_json::Value;
 
 use super::claim;
 use super::erased::{Instance, Kind, Sighting};
+use super::read::reading_of;
 use crate::aws::rest::compact;
 use crate::call::Call;
 use crate::error::{Result, to_json};
@@ -28,6 +29,9 @@ pub(super) async fn list(kind: &dyn Kind, call: &Call, input: Untyped) -> Result
         (Some(_), Nesting::Standalone) if !matches!(meta.naming, Naming::Routed) => Vec::new(),
         (cluster, _) => kind.candidates(call, cluster).await?,
     };
+    if call.options.owned {
+        return owned(kind, call, &input, places).await;
+    }
     let mut listed = Vec::new();
     for Found { instance, mut sighting } in observe_all(kind, call, &input, places).await? {
         if !call.options.export {
@@ -42,6 +46,20 @@ pub(super) async fn list(kind: &dyn Kind, call: &Call, input: Untyped) -> Result
         }
     }
     Ok(listed.into())
+}
+
+/// A reading of each resource whose tags name the subject's stack and stage.
+async fn owned(kind: &dyn Kind, call: &Call, input: &Untyped, places: Vec<Place>) -> Result<Value> {
+    let is_of_the_stack =
+        |owner: Owner| owner.stack == call.subject.stack && owner.stage == call.subject.stage;
+    // Only the readings are kept, so that a large stack fits the sandbox's memory.
+    let read = async |place| -> Result<Option<Value>> {
+        let instance = kind.instance(Untyped { place: Some(place), ..input.clone() })?;
+        let sighting = instance.observe(call).await?;
+        let ours = sighting.filter(|it| claim::owner(call, &it.facts).is_some_and(is_of_the_stack));
+        Ok(ours.map(|sighting| to_json(&reading_of(call, sighting, Claim::Ours))))
+    };
+    Ok(try_join_all(places.into_iter().map(read)).await?.into_iter().flatten().collect())
 }
 
 /// Looks at each place. What has gone since it was listed is left out.

@@ -51,10 +51,19 @@ async fn report(call: &Call, instance: &dyn Instance, sighting: Sighting) -> Res
     if call.options.export {
         reading.export = export(call, instance, &sighting).await?;
     }
-    let Sighting { attributes, facts } = sighting;
-    let claim = claim::judge(call, instance, &facts);
-    let owner = claim::owner(call, &facts);
+    let claim = claim::judge(call, instance, &sighting.facts);
     Ok(Reading {
+        holds: reading.holds,
+        export: reading.export,
+        ..reading_of(call, sighting, claim)
+    })
+}
+
+pub(super) fn reading_of(call: &Call, sighting: Sighting, claim: Claim) -> Reading {
+    let Sighting { attributes, facts } = sighting;
+    let owner = claim::owner(call, &facts);
+    let released = claim::is_released(call, &facts);
+    Reading {
         state: if claim == Claim::Ours { Presence::Owned } else { Presence::Unowned },
         attributes: Some(attributes),
         address: facts.footprint.address,
@@ -63,14 +72,15 @@ async fn report(call: &Call, instance: &dyn Instance, sighting: Sighting) -> Res
             identity: facts.identity.id().map(String::from),
             owner,
             claim,
+            released,
             objects: facts.footprint.objects,
             containers: facts.footprint.containers,
             health: facts.health,
             undeletable: facts.undeletable,
             loss: Some(facts.loss),
         }),
-        ..reading
-    })
+        ..Reading::absent()
+    }
 }
 
 /// Finds the subject's resource by its tags, when its instance id is lost or was another tool's.
@@ -95,6 +105,10 @@ async fn discover(kind: &dyn Kind, call: &Call, input: &Untyped) -> Result<Optio
         facts.marks.tags().is_some_and(|tags| call.owner().owns(tags))
             && facts.health != Health::Deleting
     });
+    let is_held = |it: &Found| !claim::is_released(call, &it.sighting.facts);
+    if found.iter().any(is_held) {
+        found.retain(is_held);
+    }
     if call.options.creating {
         // The resource that is being created succeeds the one that carries the load.
         return Ok(found.into_iter().max_by_key(|Found { sighting, .. }| {

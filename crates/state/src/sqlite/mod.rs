@@ -7,14 +7,15 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use self::tables::{FORMAT, Header};
-use crate::{Edit, Error, Lease, Snapshot, Store};
+use crate::state::lock;
+use crate::{Edit, Error, Lease, Run, Snapshot, Store};
 
 /// What a commit must survive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,13 +56,7 @@ impl Sqlite {
         Sqlite { folder: folder.into(), durability, writer: Mutex::new(Writer::Unopened) }
     }
 
-    /// Waits for a commit in progress and refuses any more, so that `state.db` is whole when the
-    /// process then exits.
-    pub fn close(&self) {
-        *self.writer.lock().unwrap_or_else(PoisonError::into_inner) = Writer::Closed;
-    }
-
-    fn file(&self) -> PathBuf {
+    pub(crate) fn file(&self) -> PathBuf {
         self.folder.join("state.db")
     }
 
@@ -132,7 +127,7 @@ impl Sqlite {
     }
 
     fn write(&self, serial: u64, edits: &[Edit]) -> Result<(), Fault> {
-        let mut writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut writer = lock(&self.writer);
         if let Writer::Unopened = *writer {
             *writer = Writer::Open(self.open_for_writing()?);
         }
@@ -227,8 +222,6 @@ fn percent_encode_path(path: &Path) -> String {
     percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC).to_string()
 }
 
-impl Lease for File {}
-
 // A commit is short, so these do their work at once and do not hand it to another thread.
 impl Store for Sqlite {
     fn location(&self) -> String {
@@ -239,14 +232,35 @@ impl Store for Sqlite {
         Box::pin(async { self.read().map_err(|fault| self.locate(fault)) })
     }
 
-    fn commit<'a>(&'a self, serial: u64, edits: &'a [Edit]) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async move { self.write(serial, edits).map_err(|fault| self.locate(fault)) })
-    }
-
-    fn lease(&self) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
+    fn lease(self: Arc<Self>, _: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
         Box::pin(async {
             let lock = self.lock().map_err(|fault| self.locate(fault))?;
-            Ok(Box::new(lock) as Box<dyn Lease>)
+            Ok(Box::new(FileLease { store: self, _lock: lock }) as Box<dyn Lease>)
         })
+    }
+
+    fn unlock(&self) -> BoxFuture<'_, Result<Option<Run>, Error>> {
+        Box::pin(async {
+            if self.folder.exists() {
+                self.lock().map_err(|fault| self.locate(fault))?;
+            }
+            Ok(None)
+        })
+    }
+
+    fn stop(&self) {
+        *lock(&self.writer) = Writer::Closed;
+    }
+}
+
+struct FileLease {
+    store: Arc<Sqlite>,
+    _lock: File,
+}
+
+impl Lease for FileLease {
+    fn commit<'a>(&'a self, serial: u64, edits: &'a [Edit]) -> BoxFuture<'a, Result<(), Error>> {
+        let store = &self.store;
+        Box::pin(async move { store.write(serial, edits).map_err(|fault| store.locate(fault)) })
     }
 }

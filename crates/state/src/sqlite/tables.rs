@@ -1,11 +1,14 @@
 //! Format 1: a snapshot as two tables, whose values are JSON.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::{Edit, Instance, Snapshot, Version};
+use crate::snapshot::note_run;
+use crate::{Edit, Instance, Released, Snapshot, Version};
 
 pub(super) const FORMAT: i32 = 1;
 /// `eksp`, so that another program's database is never taken for ours.
@@ -61,6 +64,9 @@ pub(super) fn load(database: &Connection) -> Result<Snapshot> {
         salt: meta(database, "salt")?,
         outputs: meta(database, "outputs")?.unwrap_or_default(),
         resources: Default::default(),
+        released: released(database)?,
+        is_incomplete: meta(database, "incomplete")?.unwrap_or(false),
+        history: meta(database, "history")?.unwrap_or_default(),
     };
     let query =
         "SELECT id, instance_id, kind, json_quote(phase), props, attributes, replaces, settings
@@ -69,6 +75,16 @@ pub(super) fn load(database: &Connection) -> Result<Snapshot> {
         snapshot.save(instance?);
     }
     Ok(snapshot)
+}
+
+/// Each has a row of its own, so that letting many go does not rewrite them all each time.
+fn released(database: &Connection) -> Result<BTreeSet<Released>> {
+    let mut query = database.prepare("SELECT value FROM meta WHERE key LIKE 'released %'")?;
+    query.query_map([], |row| parse(row, 0))?.collect()
+}
+
+fn key_of(Released { kind, marks }: &Released) -> String {
+    format!("released {kind} {marks}")
 }
 
 fn instance(row: &Row) -> Result<Instance> {
@@ -96,6 +112,13 @@ pub(super) fn store(database: &Connection, serial: u64, edits: &[Edit]) -> Resul
             Edit::Identity(identity) => set_meta(database, "identity", identity)?,
             Edit::Salt(salt) => set_meta(database, "salt", salt)?,
             Edit::Outputs(outputs) => set_meta(database, "outputs", outputs)?,
+            Edit::Release(released) => set_meta(database, &key_of(released), released)?,
+            Edit::Incomplete(is_incomplete) => set_meta(database, "incomplete", is_incomplete)?,
+            Edit::Run(past) => {
+                let mut history = meta(database, "history")?.unwrap_or_default();
+                note_run(&mut history, past.clone());
+                set_meta(database, "history", &history)?;
+            }
         }
     }
     set_meta(database, "serial", &serial)

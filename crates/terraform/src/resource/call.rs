@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use data_encoding::BASE64;
-use ekstep_host::typed::{Client, Observation};
+use ekstep_host::typed::{Client, Observation, add_default_tags};
 use ekstep_host::{Code, Error, Level, Note, Subject};
 use ekstep_protocol::{Claim, Diff, Input, Options};
 use serde_json::{Value, json};
@@ -72,8 +72,12 @@ impl<'a> Call<'a> {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(text.into());
     }
 
+    /// The props with the provider's default tags, and with placeholders for their secrets.
     fn sealed(&self, props: &Value) -> Result<Value, Error> {
         let mut props = props.clone();
+        if self.kind.manifest.takes_tags() {
+            add_default_tags(&mut props, &self.connection.settings.default_tags);
+        }
         ekstep_engine::seal(&mut props, &self.kind.manifest.props, self.client.host())?;
         Ok(props)
     }

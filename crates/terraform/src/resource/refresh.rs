@@ -82,7 +82,9 @@ impl Call<'_> {
         let may_quote = !self.kind.fields.iter().any(|field| field.sensitive);
         let mut drift = Vec::new();
         for change in self.drift(&Ownership::of(state)?, props, &attributes, &resolved)? {
-            if self.show_in_argument(state, &change) {
+            if !self.is_about_a_default_tag(&change, declared)
+                && self.show_in_argument(state, &change)
+            {
                 continue;
             }
             let name = self.kind.respell(&pointer::field_name(&change.path));
@@ -96,6 +98,14 @@ impl Call<'_> {
         self.record.attributes = Some(attributes);
         self.record.resolved = Some(resolved);
         Ok(())
+    }
+
+    /// Such a change has no place in `tags`, where Terraform would show the tag as being removed.
+    fn is_about_a_default_tag(&self, change: &Change, declared: &Value) -> bool {
+        let mut keys = self.connection.settings.default_tags.keys();
+        keys.any(|key| {
+            change.path == pointer::child("/tags", key) && declared["tags"].get(key).is_none()
+        })
     }
 
     /// Where the cloud differs from the props last applied.

@@ -41,6 +41,7 @@ fn old(address: &str, when: When) -> Removal {
         identity: None,
         owner: None,
         claim: Claim::Ours,
+        released: false,
         objects: vec![object(address)],
         containers: containers(address),
         health: Health::Healthy,

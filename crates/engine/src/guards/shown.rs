@@ -1,0 +1,152 @@
+//! A plan binds the apply. This finds what a decision would do beyond what the plan showed.
+
+use std::collections::HashMap;
+
+use ekstep_protocol::pointer::{field_name, is_within};
+use ekstep_protocol::presigned::withhold;
+use ekstep_protocol::{has_unknown, is_unknown};
+use serde_json::Value;
+
+use crate::{Action, Change, Decision, Plan, is_secret};
+
+/// What a plan showed of one resource.
+pub(crate) struct Shown {
+    action: Action,
+    adopt: bool,
+    /// The props to apply. They may hold values that were not yet known.
+    pub props: Option<Value>,
+    changes: Vec<Change>,
+    /// The path and the value of each move in the waves of an upgrade.
+    moves: Vec<(String, Value)>,
+}
+
+impl Shown {
+    /// By id.
+    pub fn in_plan(plan: &Plan) -> HashMap<String, Shown> {
+        let busy = plan.decisions.iter().filter(|decision| decision.action != Action::Noop);
+        let mut all: HashMap<_, _> = busy.map(|it| (it.id.clone(), Shown::of(it))).collect();
+        for it in plan.sequence.iter().flatten() {
+            let shown = all
+                .entry(it.id.clone())
+                .or_insert_with(|| Shown { action: Action::Update, ..Shown::nothing() });
+            shown.moves.push((it.path.clone(), it.to.clone()));
+        }
+        all
+    }
+
+    pub fn of(decision: &Decision) -> Self {
+        Shown {
+            action: decision.action,
+            adopt: decision.adopt,
+            props: decision.props().cloned(),
+            changes: decision.changes.clone(),
+            moves: Vec::new(),
+        }
+    }
+
+    pub fn nothing() -> Self {
+        Shown {
+            action: Action::Noop,
+            adopt: false,
+            props: None,
+            changes: Vec::new(),
+            moves: Vec::new(),
+        }
+    }
+
+    /// What `revised` would do besides, in words. `changes` are its changes as the plan would have
+    /// worked them out, and `autoscaled` are the fields whose changes never count.
+    pub fn extras(
+        &self,
+        revised: &Decision,
+        changes: &[Change],
+        autoscaled: &[String],
+    ) -> Vec<String> {
+        let showed_a_new_one =
+            matches!(self.action, Action::Create | Action::Replace | Action::MayReplace);
+        let mut extras = Vec::new();
+        if revised.adopt && !self.adopt {
+            extras.push("it is no longer this resource's, and is adopted".into());
+        }
+        match revised.action {
+            Action::Create | Action::Replace if !showed_a_new_one => {
+                extras.push("it is gone or broken, and is made again".into());
+            }
+            Action::Create | Action::Replace => extras.extend(self.other_props(revised)),
+            _ => {
+                let is_extra = |it: &&Change| !autoscaled.contains(&it.path) && !self.covers(it);
+                extras.extend(changes.iter().filter(is_extra).map(describe));
+            }
+        }
+        if revised.action != Action::Noop
+            && self.action == Action::Noop
+            && extras.is_empty()
+            && changes.is_empty()
+        {
+            extras.push("it is updated".into());
+        }
+        extras
+    }
+
+    /// An alias such as `latest` may have come to stand for something else.
+    fn other_props(&self, revised: &Decision) -> Vec<String> {
+        let is_final = revised.declared.as_ref().is_some_and(|it| !it.role.is_interim());
+        let (Some(shown), Some(Value::Object(props)), true) =
+            (&self.props, revised.props(), is_final)
+        else {
+            return Vec::new();
+        };
+        let other = props.iter().filter(|(name, value)| !agrees(&shown[name], value));
+        other
+            .map(|(name, value)| {
+                format!("{name}: {} in place of {}", show(value), show(&shown[name]))
+            })
+            .collect()
+    }
+
+    fn covers(&self, change: &Change) -> bool {
+        let moves = || self.moves.iter().filter(|(path, _)| *path == change.path).map(|(_, to)| to);
+        // A list or a mapping is written whole, so whatever has been added to it would be lost.
+        let starts_as_shown = |shown: &Change| {
+            !(change.from.is_array() || change.from.is_object())
+                || shown.from == change.from
+                || moves().any(|to| agrees(to, &change.from))
+        };
+        let is_shown = |shown: &Change| match shown.path == change.path {
+            true => agrees(&shown.to, &change.to) && starts_as_shown(shown),
+            false => is_within(&change.path, &shown.path) && has_unknown(&shown.to),
+        };
+        self.changes.iter().any(is_shown) || moves().any(|to| agrees(to, &change.to))
+    }
+}
+
+/// Whether a value is the one shown, as far as that was known.
+fn agrees(shown: &Value, value: &Value) -> bool {
+    match (shown, value) {
+        _ if is_unknown(shown) => true,
+        (Value::String(shown), Value::String(text)) => withhold(shown) == withhold(text),
+        // A list is put in order, and may shrink, once all of it is known.
+        (Value::Array(shown), Value::Array(items)) if shown.iter().any(has_unknown) => {
+            items.iter().all(|item| shown.iter().any(|it| agrees(it, item)))
+        }
+        (Value::Array(shown), Value::Array(items)) => {
+            shown.len() == items.len() && shown.iter().zip(items).all(|(a, b)| agrees(a, b))
+        }
+        (Value::Object(members), Value::Object(others)) => {
+            members.keys().chain(others.keys()).all(|key| agrees(&shown[key], &value[key]))
+        }
+        _ => shown == value,
+    }
+}
+
+fn describe(Change { path, from, to, .. }: &Change) -> String {
+    format!("{}: {} -> {}", field_name(path), show(from), show(to))
+}
+
+fn show(value: &Value) -> String {
+    match value {
+        Value::Null => "(none)".into(),
+        _ if is_secret(value) => "(secret)".into(),
+        _ => withhold(&value.to_string()).into_owned(),
+    }
+}

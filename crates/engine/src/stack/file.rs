@@ -1,0 +1,112 @@
+//! A stack file on its way through the three passes: parse, expand and type.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ekstep_host::typed::Client;
+
+use super::excerpt::Quoter;
+use super::expand::{Expanded, expand};
+use super::node::{Node, Place};
+use super::problem::Findings;
+use super::{Header, Inputs, Problem, Remote, Stack, load, text, yaml};
+
+const LARGEST_FILE_MIB: u64 = 64;
+
+/// A stack file that has been parsed. Clones share it.
+#[derive(Clone)]
+pub struct StackFile(Arc<Parsed>);
+
+struct Parsed {
+    name: String,
+    text: String,
+    /// There is none after a fault that leaves the rest of the file unreadable.
+    root: Option<Arc<Node>>,
+    problems: Vec<Problem>,
+    warnings: Vec<Problem>,
+}
+
+impl StackFile {
+    /// Reads a file. `-` is standard input.
+    pub fn read(path: &Path) -> Result<Self, Vec<Problem>> {
+        let name = path.display().to_string();
+        let text = if path == Path::new("-") {
+            text::read(std::io::stdin(), LARGEST_FILE_MIB)
+        } else {
+            text::read_file(path, LARGEST_FILE_MIB)
+        };
+        match text {
+            Ok(text) => Ok(Self::parse(&name, text)),
+            Err(why) => Err(vec![Problem::new(&name, "", Place::default(), why.to_string())]),
+        }
+    }
+
+    /// Parses the text of a file called `name`. The later passes report its problems with theirs.
+    pub fn parse(name: &str, text: String) -> Self {
+        let mut findings = Findings::new(name);
+        let root = yaml::parse(&text, &mut findings)
+            .map_err(|fatal| findings.refuse("", fatal.place, fatal.message))
+            .ok();
+        let Findings { problems, warnings, .. } = findings;
+        StackFile(Arc::new(Parsed { name: name.into(), text, root, problems, warnings }))
+    }
+
+    /// Only what says where the stack's state and cloud are. The resources may have problems.
+    pub fn header(&self, inputs: Inputs) -> Result<Header, Vec<Problem>> {
+        let (expanded, mut findings) = self.expand(inputs, &Remote::default());
+        let header = expanded.map(|expanded| Header::read(&expanded, inputs, &mut findings));
+        findings.problems.retain(|problem| !problem.field.starts_with("resources."));
+        findings.problems.sort();
+        header.filter(|_| findings.problems.is_empty()).ok_or(findings.problems)
+    }
+
+    /// Checks the whole file, and reports every problem at once.
+    pub fn load(
+        &self,
+        client: &Client,
+        inputs: Inputs,
+        remote: &Remote,
+    ) -> Result<Stack, Vec<Problem>> {
+        let (expanded, mut findings) = self.expand(inputs, remote);
+        let stack = expanded.map(|expanded| {
+            let mut stack = Stack::new(self, Header::read(&expanded, inputs, &mut findings));
+            load::load(&mut stack, &expanded, client, &mut findings);
+            Stack {
+                wants: expanded.wants,
+                sources: expanded.sources,
+                remote: remote.clone(),
+                ..stack
+            }
+        });
+        let Findings { mut problems, mut warnings, .. } = findings;
+        if let Some(stack) = stack.filter(|_| problems.is_empty()) {
+            warnings.sort();
+            return Ok(Stack { warnings, ..stack });
+        }
+        // A slip that earns only a warning is often the cause of a problem beside it.
+        problems.extend(warnings);
+        problems.sort();
+        self.quote(&mut problems, client);
+        Err(problems)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(super) fn expand(&self, inputs: Inputs, remote: &Remote) -> (Option<Expanded>, Findings) {
+        let Parsed { name, root, problems, warnings, .. } = &*self.0;
+        let mut findings = Findings {
+            problems: problems.clone(),
+            warnings: warnings.clone(),
+            ..Findings::new(name)
+        };
+        let root = root.as_ref().filter(|root| findings.is_mapping(root, ""));
+        (root.and_then(|root| expand(root, inputs, remote, &mut findings)), findings)
+    }
+
+    /// Gives each problem its line.
+    pub(super) fn quote(&self, problems: &mut [Problem], client: &Client) {
+        Quoter { text: &self.0.text, root: self.0.root.as_deref(), client }.quote(problems);
+    }
+}

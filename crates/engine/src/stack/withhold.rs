@@ -1,0 +1,147 @@
+//! Keeping a stack's secrets out of a saved plan, and getting them back when it is applied.
+//!
+//! Each secret text is saved as its placeholder. The apply seals every text that may be one of
+//! them, and so learns the values of exactly those that have not changed.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ekstep_host::typed::Client;
+use ekstep_host::{Code, Error, Host};
+use ekstep_protocol::presigned::withhold;
+use serde_json::Value;
+
+use super::inputs::Source;
+use super::node::{Content, Node};
+use super::secrets::secret_members;
+use super::template::{Part, Secrecy, Template};
+use super::{Inputs, Stack, StackFile};
+
+impl Stack {
+    /// The stack with a placeholder for each secret text.
+    pub(crate) fn without_secrets(&self, client: &Client) -> Stack {
+        let mut stack = self.clone();
+        for (_, text) in stack.secret_texts(client) {
+            *text = client.host().seal(text.as_bytes());
+        }
+        stack
+    }
+
+    /// Undoes [`Stack::without_secrets`], under the same salt. The stack file is read only if a
+    /// secret is more than one environment variable or one file.
+    pub(crate) fn restore_secrets(&mut self, client: &Client, inputs: Inputs) -> Result<(), Error> {
+        let host = client.host();
+        if self.secret_texts(client).is_empty() {
+            return Ok(());
+        }
+        for source in &self.sources {
+            let text = match source {
+                Source::Variable(name) => inputs.machine.variable(name),
+                Source::File(path) => inputs.machine.file(path).ok(),
+            };
+            text.inspect(|text| drop(host.seal(text.as_bytes())));
+        }
+        if self.secret_texts(client).iter().any(|(_, text)| host.unseal(text).is_none())
+            && self.file != "-"
+            && let Ok(file) = StackFile::read(Path::new(&self.file))
+        {
+            let inputs = Inputs { stage: Some(&self.header.stage), ..inputs };
+            file.expand(inputs, &self.remote)
+                .0
+                .inspect(|it| seal_all(&it.root, host, &mut HashSet::new()));
+        }
+        let file = self.file.clone();
+        for (id, text) in self.secret_texts(client) {
+            let value = host.unseal(text).and_then(|bytes| String::from_utf8(bytes).ok());
+            *text = value.ok_or_else(|| {
+                let message = format!(
+                    "a secret value of `{id}` is missing, or has changed since the plan was made"
+                );
+                Error::of(Code::PlanChanged, message).with_hint(format!(
+                    "a plan holds no secret: give the apply the same environment, --var flags and \
+                     files, {file} included"
+                ))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Each text that a saved plan must not hold, with the resource or output that it is in.
+    fn secret_texts(&mut self, client: &Client) -> Vec<(&str, &mut String)> {
+        let mut found = Vec::new();
+        for resource in &mut self.resources {
+            let schema = client.kind(&resource.kind).map_or(&Value::Null, |kind| &kind.props);
+            found.extend(
+                resource.props.secret_texts(schema).into_iter().map(|it| (&*resource.id, it)),
+            );
+        }
+        for (name, template) in &mut self.outputs {
+            found.extend(template.secret_texts(&Value::Null).into_iter().map(|it| (&**name, it)));
+        }
+        found
+    }
+}
+
+impl Template {
+    fn secret_texts(&mut self, schema: &Value) -> Vec<&mut String> {
+        let mut found = Vec::new();
+        match &mut self.value {
+            Value::Object(props) => {
+                for (name, value) in props {
+                    let is_secret = secret_members(schema).any(|secret| secret == name);
+                    collect(
+                        value,
+                        if is_secret { Secrecy::Secret } else { Secrecy::Open },
+                        &mut found,
+                    );
+                }
+            }
+            other => collect(other, Secrecy::Open, &mut found),
+        }
+        for slot in &mut self.slots {
+            for part in &mut slot.parts {
+                if let Part::Text(text) = part
+                    && is_secret(text, slot.secrecy)
+                {
+                    found.push(text);
+                }
+            }
+        }
+        found
+    }
+}
+
+fn collect<'v>(value: &'v mut Value, secrecy: Secrecy, found: &mut Vec<&'v mut String>) {
+    match value {
+        Value::String(text) if is_secret(text, secrecy) => found.push(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| collect(it, secrecy, found)),
+        Value::Object(members) => members.values_mut().for_each(|it| collect(it, secrecy, found)),
+        _ => {}
+    }
+}
+
+/// A presigned URL is a secret wherever it stands, and so is the placeholder that takes its place.
+fn is_secret(text: &str, secrecy: Secrecy) -> bool {
+    secrecy == Secrecy::Secret || withhold(text) != text || Host::is_sealed(text)
+}
+
+/// Variables and aliases share their nodes, so `seen` keeps the walk as short as the file.
+fn seal_all(node: &Node, host: &Host, seen: &mut HashSet<*const Node>) {
+    if !seen.insert(node) {
+        return;
+    }
+    match &node.content {
+        Content::Scalar(text, _) => drop(host.seal(text.as_bytes())),
+        Content::Referring(parts) => {
+            for part in parts {
+                if let Part::Text(text) = part {
+                    host.seal(text.as_bytes());
+                }
+            }
+        }
+        _ => {
+            let children = node.items().iter().chain(node.entries().iter().map(|it| &it.value));
+            children.for_each(|child| seal_all(child, host, seen));
+        }
+    }
+}

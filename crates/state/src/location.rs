@@ -1,0 +1,81 @@
+//! Where states are kept, as a user names it.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::StateName;
+
+/// A place for the states of any number of stacks and stages.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Location {
+    /// A folder on this machine.
+    Folder(PathBuf),
+    /// `s3://BUCKET/PREFIX`.
+    S3(Bucket),
+}
+
+/// A part of an S3 bucket.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Bucket {
+    /// The bucket's name.
+    pub name: String,
+    /// What every key starts with, without a slash at either end. It may be empty.
+    pub prefix: String,
+    /// The KMS key that encrypts what is written, in place of the bucket's default.
+    pub kms_key: Option<String>,
+}
+
+impl Bucket {
+    /// What the keys of one state start with.
+    pub fn folder_of(&self, name: &StateName) -> String {
+        format!("{}/{}", self.prefix, name.path()).trim_start_matches('/').into()
+    }
+}
+
+impl FromStr for Location {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let Some(rest) = text.strip_prefix("s3://") else {
+            // To take a misspelt URL for a folder would give each member of a team their own state.
+            if text.is_empty() || text.contains("://") || text.to_lowercase().starts_with("s3:") {
+                return Err("expected a folder, or s3://BUCKET/PREFIX".into());
+            }
+            return Ok(Location::Folder(text.into()));
+        };
+        let (name, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+        let is_of_a_name = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
+        if !(3..=63).contains(&name.len()) || !name.chars().all(is_of_a_name) {
+            return Err("a bucket's name takes 3 to 63 small letters, digits, `-` and `.`".into());
+        }
+        // These would mean something else in an IAM policy, or look like options of the URL.
+        let prefix = object_store::path::Path::parse(prefix).ok();
+        let Some(prefix) = prefix.filter(|it| !it.as_ref().contains(['*', '?', '$'])) else {
+            return Err(
+                "a prefix cannot hold `//`, `..`, `*`, `?`, `$` or a control character".into()
+            );
+        };
+        Ok(Location::S3(Bucket { name: name.into(), prefix: prefix.into(), kms_key: None }))
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Location::Folder(folder) => folder.display().fmt(formatter),
+            Location::S3(bucket) => bucket.fmt(formatter),
+        }
+    }
+}
+
+impl fmt::Display for Bucket {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.prefix.is_empty() { "" } else { "/" };
+        write!(formatter, "s3://{}{slash}{}", self.name, self.prefix)
+    }
+}

@@ -1,0 +1,25 @@
+//! Asking an engine, just before each write leaves, whether it may still write.
+
+use std::sync::Arc;
+
+use crate::{BoxFuture, Reply, Request, Transport, TransportError};
+
+/// Says whether a run may still write, or else why not.
+pub type Fence = Arc<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+
+/// It wraps the transport, so that no wait for the rate limit comes between the answer and the write.
+pub(crate) struct Fenced {
+    pub transport: Arc<dyn Transport>,
+    pub fence: Fence,
+}
+
+impl Transport for Fenced {
+    fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            if !request.action().is_some_and(|action| crate::action::only_reads(&action)) {
+                (self.fence)().await.map_err(TransportError::Refused)?;
+            }
+            self.transport.send(request).await
+        })
+    }
+}
