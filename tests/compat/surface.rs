@@ -33,14 +33,6 @@ pub fn current(terraform: &Terraform) -> Facts {
     }
     schema("stack file", &user.json("schema"), true, &mut facts);
     commands(&user, &mut facts);
-    let shared = help.split("Shared options:").nth(1).unwrap();
-    let with_value = |flag: String| match &*flag {
-        "--quota VALUE" => "--quota nodegroups-per-cluster=1".into(),
-        "--lock-timeout VALUE" => "--lock-timeout 1s".into(),
-        _ => flag.replace("VALUE", "1"),
-    };
-    let with_values: Vec<_> =
-        flags(shared).filter(|it| it.starts_with("--")).map(with_value).collect();
     for command in
         ["check", "plan --simulate", "apply --yes --simulate", "destroy --yes --simulate"]
     {
@@ -92,6 +84,14 @@ fn commands(user: &User, facts: &mut Facts) {
     let help = user.ok("--help");
     let listed =
         help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let shared = help.split("Shared options:").nth(1).unwrap();
+    let with_value = |flag: String| match &*flag {
+        "--quota VALUE" => "--quota nodegroups-per-cluster=1".into(),
+        "--lock-timeout VALUE" => "--lock-timeout 1s".into(),
+        _ => flag.replace("VALUE", "1"),
+    };
+    let with_values: Vec<_> =
+        flags(shared).filter(|it| it.starts_with("--")).map(with_value).collect();
     for command in
         listed.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help")
     {

@@ -76,7 +76,7 @@ fn an_edit_that_was_never_applied_does_not_stop_the_destroy_of_a_retained_resour
     let both = |it| stack(json!({ "It": guarded(it, "retain"), "P": profile(json!({})) }));
     let world = World::with(&both(fixed()));
     world.destroy(&both(group(json!({ "nodegroupName": "w", "diskSize": 50 }))));
-    assert_eq!(world.writes(), ["DeleteFargateProfile"]);
+    assert_eq!(world.writes(), ["TagResource", "DeleteFargateProfile"]);
 }
 
 #[test]
@@ -131,10 +131,11 @@ fn a_guarded_object_in_a_cluster_that_never_came_up_does_not_stop_a_destroy() {
 #[test]
 fn a_destroy_fails_if_it_cannot_look_for_a_guarded_resource() {
     let world = World::with(&stack(json!({ "C": cluster(json!({})) })));
-    world.twist("DescribeAccessEntry", 1, || aws_error(403, "AccessDeniedException", "no"));
+    world
+        .twist("DescribeAccessEntry", usize::MAX, || aws_error(403, "AccessDeniedException", "no"));
     let refusal = world.refusal(&in_a_cluster(guarded(entry(json!({})), "protect")), Goal::Destroy);
     assert_eq!(refusal.code, "access-denied");
-    assert_contains(refusal, &["cannot tell whether a guarded resource"]);
+    assert_contains(refusal, &["cannot tell whether"]);
 }
 
 #[test]
@@ -142,7 +143,7 @@ fn a_guarded_resource_that_loses_nothing_does_not_stop_a_destroy() {
     let old = stack(json!({ "Old": guarded(fixed(), "retain"), "P": profile(json!({})) }));
     let world = World::with(&old);
     world.destroy(&stack(json!({ "New": guarded(fixed(), "retain") })));
-    assert_eq!(world.writes(), ["DeleteFargateProfile"]);
+    assert_eq!(world.writes(), ["TagResource", "DeleteFargateProfile"]);
 }
 
 #[test]

@@ -98,8 +98,12 @@ fn the_policy_allows_exactly_what_a_lifecycle_calls() {
             json!({ "G": group(json!({ "labels": tags, "tags": tags, "launchTemplate": template, "releaseVersion": "latest" })), long: profile(json!({ "tags": tags })) }),
         )
     };
-    let (world, user) = (World::new(), User::with(&version(1)));
+    let (mut world, user) = (World::new(), User::with(&version(1)));
     let (mut planning, mut applying) = (Vec::new(), Vec::new());
+    // A search reads what other stacks have in the cluster too.
+    let theirs = json!({ "A": addon("vpc-cni", json!({})), "E": entry(json!({})), "I": identity(json!({})) });
+    world.apply(&with(stack(theirs), json!({ "stack": "other" })));
+    world.state = Default::default();
     for n in 1..=2 {
         world.cloud().add_launch_template("base", TemplateData::default());
         world.plan(&version(n));

@@ -35,10 +35,10 @@ fn both_kinds_are_created_read_listed_and_deleted() {
 }
 
 /// moto checks signatures soundly for STS and for EKS's POSTs, but rejects EKS's GETs whoever signs
-/// them. So the binary goes as far as STS, and the host library alone sends a POST to EKS.
+/// them. So the binary keeps to STS and EC2, and the host library alone sends a POST to EKS.
 #[test]
 fn our_signature_is_accepted_and_a_wrong_secret_is_not() {
-    let mut user = User::with(&only(group(json!({}))));
+    let mut user = User::with(&only(json!({ "type": "AWS.EC2.Network", "props": {} })));
     let _moto = moto::start(&mut user);
     let policy =
         r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"*","Resource":"*"}]}"#;

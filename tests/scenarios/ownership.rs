@@ -167,11 +167,11 @@ fn lost_state_and_alchemys_resources_are_found_by_their_tags() {
 
 #[test]
 fn two_candidates_for_one_resource_are_named() {
-    let retained = |disk| only(with(group(json!({ "diskSize": disk })), json!({ "retain": true })));
-    let mut world = World::with(&retained(20));
-    world.apply(&retained(30));
+    let mut world = World::with(&workers(json!({})));
+    let tags = world.group()["tags"].clone();
+    foreign(&world, json!({ "tags": tags }));
     world.state = Default::default();
-    let refusal = world.refusal(&retained(30), Goal::Apply);
+    let refusal = world.refusal(&workers(json!({})), Goal::Apply);
     assert_eq!(refusal.code, "ambiguous");
     assert_contains(refusal, &[world.groups()[1]["nodegroupName"].as_str().unwrap()]);
 }

@@ -40,12 +40,11 @@ fn a_request_to_aws_is_reported_and_ends_with_the_timeout() {
     assert_contains(
         &said,
         &[
-            "A: still waiting for a reply from eks, after 5s",
-            "B: still waiting for a reply from eks, after 5s",
+            "AWS.EKS.Nodegroup: still waiting for a reply from eks, after 5s",
             "got no reply: nothing came within the timeout of 6s",
         ],
     );
-    assert_eq!(said.matches("still waiting").count(), 2, "each asked once:\n{said}");
+    assert_eq!(said.matches("still waiting").count(), 1, "the search asked once:\n{said}");
 }
 
 #[test]

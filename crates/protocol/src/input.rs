@@ -58,6 +58,15 @@ pub struct Upstream {
     pub attributes: Value,
 }
 
+/// One stage of one stack.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct StackStage {
+    /// The stack's name.
+    pub stack: String,
+    /// The stage's name.
+    pub stage: String,
+}
+
 /// How a call behaves. Every option is off unless it is set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -102,10 +111,10 @@ pub struct Options {
     /// `list` gives resources for a stack file in place of attributes, and `read` adds `export`.
     #[serde(skip_serializing_if = "is_default")]
     pub export: bool,
-    /// `list` gives a `Reading` of each resource whose ownership tags name the subject's stack and
-    /// stage, whatever its id.
-    #[serde(skip_serializing_if = "is_default")]
-    pub owned: bool,
+    /// `list` gives a `Reading` of each resource whose ownership tags name this stack and stage,
+    /// whatever its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owned_by: Option<StackStage>,
     /// The resource also gets a tag which says that its stack has let it go. Its facts then have
     /// `released`, until a `reconcile` without this option removes the tag.
     #[serde(skip_serializing_if = "is_default")]

@@ -25,7 +25,7 @@ mod value;
 pub use diff::{Action, Change, Diff, Parent, Permission};
 pub use facts::{Claim, Facts, Health, ObjectId, Owner};
 pub use failure::{Code, Details, Problem};
-pub use input::{Input, Options, Predecessor, Upstream};
+pub use input::{Input, Options, Predecessor, StackStage, Upstream};
 pub use manifest::{Actions, FailureInfo, Feature, Kind, Manifest, schemas};
 pub use reading::{Export, Presence, Reading};
 pub use value::{Members, SEALED, has_unknown, is_unknown, unknown};

@@ -55,7 +55,7 @@ pub enum Feature {
     /// `read` gives `facts`, and `diff` gives `objects`, `containers`, `leaves`, `deletes` and
     /// `mayConflict`.
     Facts,
-    /// `list` takes `options.owned`, `diff` and `reconcile` take `options.release` and
+    /// `list` takes `options.ownedBy`, `diff` and `reconcile` take `options.release` and
     /// `options.roll`, and each kind says whether it is `contained` and what is `autoscaled`.
     Search,
     /// A feature of a later component, which this host does not use.

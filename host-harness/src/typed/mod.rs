@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ekstep_protocol::{
     Code, Details, Diff, Export, Facts, Feature, Input, Kind, Manifest, Members, Presence, Problem,
-    Reading, is_unknown,
+    Reading, StackStage, is_unknown,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -168,21 +168,22 @@ impl Client {
         decode("list", self.host.run(Verb::List, &subject, json!(input), on_note).await?)
     }
 
-    /// Every resource of the subject's kind whose ownership tags name its stack and stage.
+    /// Every resource of a kind whose ownership tags name a stack and stage.
     pub async fn search(
         &self,
-        subject: &Subject,
+        kind: &str,
+        owner: StackStage,
         mut input: Input,
         on_note: impl FnMut(Note),
     ) -> Result<Vec<Existing>, Error> {
-        input.options.owned = true;
-        let listed = self.host.run(Verb::List, subject, json!(input), on_note).await?;
+        input.options.owned_by = Some(owner);
+        let listed: Vec<Reading> = self.list(kind, &input, on_note).await?;
         let existing = |mut reading: Reading| {
             let facts =
                 reading.facts.take().ok_or_else(|| not_valid("list", "it lacks `facts`"))?;
             existing(reading, facts)
         };
-        decode::<Vec<_>>("list", listed)?.into_iter().map(existing).collect()
+        listed.into_iter().map(existing).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ekstep_host::typed::Existing;
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Claim, Health, Input, Options};
+use ekstep_protocol::{Claim, Health, Input, Options, StackStage};
 use ekstep_state::{Instance, Phase, Settings};
 use futures_util::{StreamExt, stream};
 
@@ -123,7 +123,8 @@ impl Planner<'_> {
                 }
                 Err(error) => error,
             };
-            if error.is_transient() && used.contains(&kind) {
+            // The reads of the resources themselves would only wait as long again.
+            if error.is(Code::Unavailable) && used.contains(&kind) {
                 return Err(error);
             }
             // This is how a kind says that it cannot be listed at all, which the manual explains.
@@ -150,7 +151,9 @@ impl Planner<'_> {
             }
         };
         let input = Input { options, ..Input::default() };
-        self.client.search(&stack.subject(kind, "", ""), input, on_note).await
+        let owner =
+            StackStage { stack: stack.header.name.clone(), stage: stack.header.stage.clone() };
+        self.client.search(kind, owner, input, on_note).await
     }
 
     fn add(&self, kind: &str, existing: Existing, inventory: &mut Inventory) {
@@ -206,7 +209,10 @@ impl Planner<'_> {
             if is_known || !self.is_targeted(&resource.id) {
                 continue;
             }
-            let refuse = |error| Refusal::of(&resource.id, error);
+            let refuse = |mut error: Error| {
+                error.message = format!("cannot tell whether it exists: {error}");
+                Refusal::of(&resource.id, error)
+            };
             let props = self.props_among(resource, &HashMap::new()).map_err(refuse)?;
             let found = self.read_as_declared(resource, props, true).await.map_err(refuse)?;
             // A patch counts as ours without any tag, and so proves nothing.

@@ -110,13 +110,19 @@ impl Planner<'_> {
             let is_rolled = rolls.contains(&decision.id);
             let has_nodes =
                 self.client.kind(&decision.kind).is_ok_and(|it| !it.autoscaled.is_empty());
+            let is_as_applied = match decision.instance() {
+                Some(instance) if is_rolled => {
+                    decision.action == Action::Update && instance.props.as_ref() == decision.props()
+                }
+                _ => decision.action == Action::Noop,
+            };
             let error = if is_rolled && !has_nodes {
                 Error::of(
                     Code::Usage,
                     format!("the component cannot roll the nodes of {}", decision.kind),
                 )
                 .with_hint("to make it again, use `apply --replace`")
-            } else if decision.action != if is_rolled { Action::Update } else { Action::Noop } {
+            } else if !is_as_applied {
                 Error::of(Code::Usage, "it has changes pending").with_hint("apply the file first")
             } else {
                 continue;

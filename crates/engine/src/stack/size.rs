@@ -14,7 +14,7 @@ pub(super) struct Size(usize);
 /// The total has passed the limit.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "with its aliases and loops expanded and every `${{…}}` filled in, the file passes the limit of 256 MiB"
+    "with its aliases expanded, its loops unrolled and every `${{…}}` filled in, the file passes the limit of 256 MiB"
 )]
 pub(super) struct TooLarge;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ekstep_machine::try_join_all;
-use ekstep_protocol::{Claim, Export, Health, Owner};
+use ekstep_protocol::{Claim, Export, Health, Owner, StackStage};
 use serde_json::Value;
 
 use super::claim;
@@ -29,8 +29,8 @@ pub(super) async fn list(kind: &dyn Kind, call: &Call, input: Untyped) -> Result
         (Some(_), Nesting::Standalone) if !matches!(meta.naming, Naming::Routed) => Vec::new(),
         (cluster, _) => kind.candidates(call, cluster).await?,
     };
-    if call.options.owned {
-        return owned(kind, call, &input, places).await;
+    if let Some(wanted) = &call.options.owned_by {
+        return owned(kind, call, &input, places, wanted).await;
     }
     let mut listed = Vec::new();
     for Found { instance, mut sighting } in observe_all(kind, call, &input, places).await? {
@@ -48,10 +48,15 @@ pub(super) async fn list(kind: &dyn Kind, call: &Call, input: Untyped) -> Result
     Ok(listed.into())
 }
 
-/// A reading of each resource whose tags name the subject's stack and stage.
-async fn owned(kind: &dyn Kind, call: &Call, input: &Untyped, places: Vec<Place>) -> Result<Value> {
-    let is_of_the_stack =
-        |owner: Owner| owner.stack == call.subject.stack && owner.stage == call.subject.stage;
+/// A reading of each resource whose tags name the `wanted` stack and stage.
+async fn owned(
+    kind: &dyn Kind,
+    call: &Call,
+    input: &Untyped,
+    places: Vec<Place>,
+    wanted: &StackStage,
+) -> Result<Value> {
+    let is_of_the_stack = |owner: Owner| owner.stack == wanted.stack && owner.stage == wanted.stage;
     // Only the readings are kept, so that a large stack fits the sandbox's memory.
     let read = async |place| -> Result<Option<Value>> {
         let instance = kind.instance(Untyped { place: Some(place), ..input.clone() })?;

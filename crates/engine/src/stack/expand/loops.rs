@@ -25,11 +25,7 @@ impl Expander<'_> {
         }
         let mut resources = Vec::new();
         for entry in node.entries() {
-            if let Err(too_large) = self.unroll(entry, &mut resources) {
-                let at = pointer::child("/resources", &entry.key);
-                self.findings.refuse(&at, entry.place, too_large.to_string());
-                return Err(too_large);
-            }
+            self.under(&entry.key, |it| it.unroll(entry, &mut resources))?;
         }
         let mut ids = HashSet::new();
         resources.retain(|Entry { key, place, .. }| {

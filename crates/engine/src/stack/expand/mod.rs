@@ -6,10 +6,13 @@ mod text;
 mod vars;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::loops::Item;
+use ekstep_protocol::pointer;
+
 pub(super) use self::loops::MOST_RESOURCES;
 use self::vars::Var;
 use super::advice::suggest;
@@ -40,6 +43,8 @@ struct Expander<'a> {
     findings: &'a mut Findings,
     /// An alias and an item of a loop count anew each time, and so do the files that they name.
     size: Size,
+    /// The keys that lead to where the limit on size was passed, the innermost first.
+    trail: Vec<String>,
     vars: BTreeMap<Box<str>, Var>,
     /// How many variables are being expanded, each for the one before.
     open_vars: usize,
@@ -64,6 +69,7 @@ pub(super) fn expand(
         folder: Path::new(&findings.file).parent().unwrap_or(Path::new("")).to_owned(),
         findings,
         size: Size::default(),
+        trail: Vec::new(),
         vars: BTreeMap::new(),
         open_vars: 0,
         settings: BTreeMap::new(),
@@ -75,10 +81,13 @@ pub(super) fn expand(
     let root = match expander.document(root) {
         Ok(root) => root?,
         Err(too_large) => {
-            // A resource that passes the limit has been named already.
-            if !expander.findings.problems.iter().any(|it| it.message == too_large.to_string()) {
-                expander.findings.refuse("", root.place, too_large.to_string());
-            }
+            let at = expander.trail.iter().rev().map(|key| pointer::child("", key));
+            let at: String = at.collect();
+            expander.findings.refuse(
+                &at,
+                root.find(&at).unwrap_or(root.place),
+                too_large.to_string(),
+            );
             return None;
         }
     };
@@ -110,7 +119,7 @@ impl Expander<'_> {
         let mut entries = Vec::new();
         for entry in root.entries() {
             let value = match (&*entry.key, stage) {
-                ("resources", _) => self.resources(&entry.value)?,
+                ("resources", _) => self.under("resources", |it| it.resources(&entry.value))?,
                 ("stages", Some(stage)) => self.stages(&entry.value, stage)?,
                 ("stages", None) => entry.value.clone(),
                 _ => self.member(entry, None)?,
@@ -173,15 +182,24 @@ impl Expander<'_> {
         if entry.key.starts_with("x-") || matches!(&*entry.key, "vars" | "forEach") {
             return Ok(entry.value.clone());
         }
-        self.node(&entry.value, item)
+        self.under(&entry.key, |it| it.node(&entry.value, item))
+    }
+
+    /// Notes `key` if the limit on size is passed within it.
+    fn under<T>(
+        &mut self,
+        key: impl ToString,
+        expand: impl FnOnce(&mut Self) -> Result<T, TooLarge>,
+    ) -> Result<T, TooLarge> {
+        expand(self).inspect_err(|_| self.trail.push(key.to_string()))
     }
 
     /// What holds no `${` is shared with the parsed file, and not copied.
     fn node(&mut self, node: &Arc<Node>, item: Option<&Item>) -> Result<Arc<Node>, TooLarge> {
         self.size.add(VALUE_BYTES + node.text().map_or(0, str::len))?;
         let mut is_same = true;
-        let mut expand = |child: &Arc<Node>| {
-            let expanded = self.node(child, item)?;
+        let mut expand = |key: &dyn Display, child: &Arc<Node>| {
+            let expanded = self.under(key, |it| it.node(child, item))?;
             is_same &= Arc::ptr_eq(child, &expanded);
             Ok(expanded)
         };
@@ -190,11 +208,12 @@ impl Expander<'_> {
                 return self.text(text, node.place, item);
             }
             Content::List(items) => {
-                let items: Result<_, TooLarge> = items.iter().map(expand).collect();
+                let items: Result<_, TooLarge> =
+                    items.iter().enumerate().map(|(index, it)| expand(&index, it)).collect();
                 Node::new(node.place, Content::List(items?))
             }
             Content::Map(_) => {
-                let entry = |entry: &Entry| Ok(entry.with_value(expand(&entry.value)?));
+                let entry = |entry: &Entry| Ok(entry.with_value(expand(&entry.key, &entry.value)?));
                 let entries: Result<_, TooLarge> = node.entries().iter().map(entry).collect();
                 Node::of_entries(node.place, entries?)
             }

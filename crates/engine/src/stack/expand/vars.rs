@@ -86,7 +86,8 @@ impl Expander<'_> {
         }
         self.vars.insert(name.into(), Var::BeingExpanded);
         self.open_vars += 1;
-        let expanded = self.node(&declared, None)?;
+        // A problem is placed where the variable is used, and not within its value.
+        let expanded = self.node(&declared, None).inspect_err(|_| self.trail.clear())?;
         self.open_vars -= 1;
         self.vars.insert(name.into(), Var::Expanded(expanded.clone()));
         Ok(expanded)
