@@ -83,6 +83,7 @@ need_servers() {
   need_python
   need_registry
   need_conda oras oras=1.2.3
+  need_conda teams garage=2.2 actionlint=1.7.12
   need_terraform
   need_kubernetes
 }

@@ -81,7 +81,7 @@ impl World {
         let mut succeeded = 0;
         for stack in stacks {
             self.lock().log.clear();
-            let stack = Stack::parse("bench", &stack.to_string(), &client, &|_| None)
+            let stack = Stack::parse("bench", &stack.to_string(), &client, &|_: &str| None)
                 .map_err(|it| format!("{it:?}"))?;
             let Settings { account, region, .. } = Settings::default();
             let cloud = ekstep_engine::Cloud { client: client.clone(), account, region };
