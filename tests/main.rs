@@ -6,5 +6,6 @@ mod faults;
 mod infra;
 mod kubernetes;
 mod scenarios;
+mod state;
 mod support;
 mod terraform;

@@ -10,3 +10,5 @@ mod guarded;
 pub mod invariants;
 pub mod lifecycles;
 pub mod seeded;
+mod team;
+mod teammate;

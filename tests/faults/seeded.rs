@@ -1,6 +1,7 @@
 //! Random stacks under random faults. A seed fixes the whole run.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use ekstep_sim::TokenReuse;
@@ -9,7 +10,8 @@ use fastrand::Rng;
 use super::chaos::{Chaos, Past, STALE, doom, meddle};
 use super::draw::{Stacks, TIMEOUT, pick};
 use super::invariants::{assert_converges, assert_destroys, assert_matches, assert_safe, name};
-use super::{draw_cluster, guarded};
+use super::{draw_cluster, guarded, team};
+use crate::support::bucket::Bucket;
 use crate::support::*;
 
 /// `EKSTEP_SEEDS` is `A..B` or one seed.
@@ -20,10 +22,10 @@ pub fn seeds(default: Range<u64>) -> Range<u64> {
         .map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
 }
 
-pub fn for_seeds(family: &str, default: Range<u64>, run: fn(&mut Rng)) {
+pub fn for_seeds(family: &str, default: Range<u64>, run: impl Fn(&mut Rng)) {
     let (seeds, mut failed) = (seeds(default), Vec::new());
     for seed in seeds.clone() {
-        if std::panic::catch_unwind(|| run(&mut Rng::with_seed(seed))).is_err() {
+        if catch_unwind(AssertUnwindSafe(|| run(&mut Rng::with_seed(seed)))).is_err() {
             eprintln!("seed {seed} failed; to see it again: ./x soak {seed} {family}");
             failed.push(seed);
             assert!(failed.len() < 10, "giving up after seeds {failed:?}");
@@ -119,4 +121,10 @@ fn cluster() {
 #[test]
 fn guards() {
     for_seeds("guards", 0..100, guarded::run);
+}
+
+#[test]
+fn team() {
+    let bucket = Bucket::start();
+    for_seeds("team", 0..40, |rng| team::run(rng, &bucket));
 }

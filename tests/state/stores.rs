@@ -3,45 +3,39 @@
 use std::sync::Arc;
 
 use ekstep_state::{
-    Durability, Edit, Error, Identity, Instance, Memory, Phase, Settings, Snapshot, Sqlite, State,
-    Store,
+    Durability, Edit, Error, Identity, Memory, Phase, Released, Run, Snapshot, Sqlite, State, Store,
 };
-use futures_util::FutureExt;
-use serde_json::json;
+use futures_util::future::try_join_all;
+
+use super::{in_virtual_time, lease, save};
+use crate::support::bucket::Bucket;
+use crate::support::json;
 
 /// Runs `test` with two handles on each empty store, as two runs would have.
 fn for_each_store(test: impl AsyncFn(Arc<dyn Store>, Arc<dyn Store>)) {
-    let memory = Arc::new(Memory::default());
-    test(memory.clone(), memory).now_or_never().unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    let sqlite = || Arc::new(Sqlite::new(&folder.path().join("a b?/c"), Durability::PowerCut));
-    test(sqlite(), sqlite()).now_or_never().unwrap();
-}
-
-fn save(id: &str, instance_id: &str, phase: Phase) -> Edit {
-    Edit::save(Instance {
-        id: id.into(),
-        instance_id: instance_id.into(),
-        kind: "Kind".into(),
-        phase,
-        props: Some(json!({ "size": 1 })),
-        attributes: None,
-        replaces: None,
-        settings: Settings { protect: true, ..Settings::default() },
-    })
+    let (folder, bucket) = (tempfile::tempdir().unwrap(), Bucket::start());
+    in_virtual_time(async |clock| {
+        let memory = Arc::new(Memory::default());
+        test(memory.clone(), memory).await;
+        let sqlite = || Arc::new(Sqlite::new(&folder.path().join("a b?/c"), Durability::PowerCut));
+        test(sqlite(), sqlite()).await;
+        test(bucket.store("a b/é", clock), bucket.store("a b/é", clock)).await;
+    });
 }
 
 #[test]
 fn what_is_committed_is_loaded_whole_with_the_newest_instance_first() {
     for_each_store(async |one, other| {
         assert_eq!(other.load().await.unwrap(), Snapshot::default());
-        let state = State::lease(one).await.unwrap();
+        let state = lease(&one, "ana").await.unwrap();
         let [stack, stage, account, region] = ["shop", "dev", "1", "r"].map(String::from);
         let first = vec![
             Edit::Lineage("lineage".into()),
             Edit::Identity(Identity { stack, stage, account, region }),
             Edit::Salt("salt".into()),
             Edit::Outputs(json!({ "a": [1] }).as_object().unwrap().clone()),
+            Edit::Release(Released { kind: "Kind".into(), marks: "marks".into() }),
+            Edit::Incomplete(true),
             save("A", "1", Phase::Ready),
             save("A", "2", Phase::Creating),
             save("B", "3", Phase::Ready),
@@ -55,29 +49,67 @@ fn what_is_committed_is_loaded_whole_with_the_newest_instance_first() {
         let phases: Vec<_> = loaded.instances("A").iter().map(|it| it.phase).collect();
         assert_eq!(phases, [Phase::Deleting, Phase::Creating]);
         assert_eq!((loaded.version.serial, loaded.resources.len()), (2, 1));
+
+        state.close("done").await.unwrap();
+        assert_eq!(other.load().await.unwrap(), *state.snapshot());
+    });
+}
+
+#[test]
+fn a_large_state_is_loaded_whole_during_its_run_and_after_it() {
+    for_each_store(async |one, other| {
+        let state = lease(&one, "ana").await.unwrap();
+        for batch in 0..8 {
+            let edits = (0..100).map(|n| save(&format!("R{batch}-{n}"), "1", Phase::Ready));
+            try_join_all(edits.map(|edit| state.commit(vec![edit]))).await.unwrap();
+        }
+        let loaded = other.load().await.unwrap();
+        assert!(loaded.resources.len() == 800 && loaded == *state.snapshot());
+        state.close("done").await.unwrap();
+        assert!(other.load().await.unwrap() == *state.snapshot());
     });
 }
 
 #[test]
 fn a_commit_on_an_old_serial_changes_nothing() {
     for_each_store(async |one, other| {
-        one.commit(0, &[save("A", "1", Phase::Ready)]).await.unwrap();
-        let before = one.load().await.unwrap();
-        let late = other.commit(0, &[save("B", "2", Phase::Ready)]).await;
+        let held = one.lease(&Run::new("apply", "ana")).await.unwrap();
+        held.commit(0, &[save("A", "1", Phase::Ready)]).await.unwrap();
+        let before = other.load().await.unwrap();
+        let late = held.commit(0, &[save("B", "2", Phase::Ready)]).await;
         assert!(matches!(late, Err(Error::Overtaken { .. })), "{late:?}");
-        assert_eq!(one.load().await.unwrap(), before);
+        assert_eq!(other.load().await.unwrap(), before);
     });
 }
 
 #[test]
-fn a_lease_keeps_out_writers_but_not_readers_until_it_is_dropped() {
+fn a_lease_keeps_out_writers_but_not_readers_and_names_its_holder() {
     for_each_store(async |one, other| {
-        let holder = State::lease(one).await.unwrap();
-        assert!(matches!(other.lease().await, Err(Error::Locked { .. })));
+        let holder = lease(&one, "ana").await.unwrap();
+        let refused = lease(&other, "ben").await.err().unwrap();
+        assert!(matches!(&refused, Error::Locked { holder, .. } if holder.contains("ana")), "{refused}");
         let reader = State::read(other.clone()).await.unwrap();
         let written = reader.commit(vec![Edit::Salt("salt".into())]).await;
         assert!(matches!(written, Err(Error::NotLeased { .. })), "{written:?}");
+        holder.close("done").await.unwrap();
         drop(holder);
-        assert!(other.lease().await.is_ok());
+        assert_eq!(other.unlock().await, Ok(None));
+        assert!(lease(&other, "ben").await.is_ok());
+    });
+}
+
+#[test]
+fn the_history_holds_each_run_that_changed_the_state() {
+    for_each_store(async |one, other| {
+        for (by, edits) in [("ana", vec![Edit::Salt("salt".into())]), ("ben", Vec::new())] {
+            let state = lease(&one, by).await.unwrap();
+            state.commit(edits).await.unwrap();
+            state.close("done").await.unwrap();
+        }
+        let unfinished = lease(&one, "cai").await.unwrap();
+        unfinished.commit(vec![save("A", "1", Phase::Creating)]).await.unwrap();
+        let history = other.load().await.unwrap().history;
+        let runs: Vec<_> = history.iter().map(|it| (&*it.run.by, it.result.as_deref())).collect();
+        assert_eq!(runs, [("ana", Some("done")), ("cai", None)]);
     });
 }

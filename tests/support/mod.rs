@@ -1,5 +1,6 @@
 pub mod apiserver;
 pub mod binary;
+pub mod bucket;
 pub mod emulator;
 pub mod model;
 pub mod moto;
