@@ -1,6 +1,7 @@
 //! The stores of a state, the lease in S3, and the commands that a team uses on them.
 
 mod command;
+mod garage;
 mod leases;
 mod stores;
 

@@ -13,6 +13,13 @@ pub struct Server {
 impl Server {
     /// `answer` turns a request into a status with any headers, and a body. STS always answers.
     pub fn start(answer: impl Fn(&str) -> (String, String) + Send + 'static) -> Self {
+        Server::in_account("123456789012", answer)
+    }
+
+    pub fn in_account(
+        account: &'static str,
+        answer: impl Fn(&str) -> (String, String) + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
             Server { address: listener.local_addr().unwrap().to_string(), heads: Arc::default() };
@@ -26,7 +33,7 @@ impl Server {
                 });
                 let _ = reader.take(length.unwrap_or(0)).read_to_string(&mut head);
                 let (status, body) = if head.contains("/sts/aws4_request") {
-                    ("200 OK".into(), "<Result><Account>123456789012</Account></Result>".into())
+                    ("200 OK".into(), format!("<Result><Account>{account}</Account></Result>"))
                 } else {
                     heads.lock().unwrap().push(head.clone());
                     answer(&head)

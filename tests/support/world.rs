@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use ekstep_engine::{
-    Approval, Decision, Event, Goal, Plan, Problem, Refusal, Report, Request, RunOptions, Stack,
+    Approval, Decision, Event, Goal, Observer, Plan, Problem, Refusal, Report, Request, RunOptions, Stack,
     Workspace,
 };
 use ekstep_host::typed::Client;
 use ekstep_host::{Clock, Component, Error, Grants, Host, Subject, Verb, VirtualClock};
 use ekstep_sim::{Cloud, Settings};
-use ekstep_state::{Memory, Run, State};
+use ekstep_state::{Memory, Run, State, Store};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -245,25 +245,38 @@ impl World {
         Stack::parse("stack.yaml", text, &KINDS.on(self.host.clone()), &env)
     }
 
+    /// A copy of the state as it is now, such as a backup or a colleague's folder would hold.
+    pub fn copy_of_state(&self) -> Arc<Memory> {
+        let copy = Arc::<Memory>::default();
+        self.drive(async {
+            let edits = self.state.load().await.unwrap().into_edits();
+            leased(&copy).await.commit(edits).await.unwrap();
+        });
+        copy
+    }
+
+    /// The stack in this cloud, with any state.
+    #[track_caller]
+    pub fn workspace(&self, stack: &Value, state: State, observer: Observer) -> Workspace {
+        let stack =
+            self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
+        let request = Request { adopt: self.adopt.get(), ..self.request.borrow().clone() };
+        let options = RunOptions { request, parallel: self.parallel, observer };
+        let client = KINDS.on(self.host.clone());
+        let cloud = ekstep_engine::Cloud { client, account: "1".into(), region: "here".into() };
+        Workspace::open(stack, Arc::new(state), cloud, options).unwrap()
+    }
+
     /// Runs `work` on the stack, as one run of a front end. Gives nothing if the host crashed.
     #[track_caller]
     pub fn open<T>(&self, stack: &Value, work: impl AsyncFnOnce(&Workspace) -> T) -> Option<T> {
-        let stack =
-            self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
         let heard = Arc::new(Mutex::new(Heard::default()));
         let (listener, clock) = (heard.clone(), self.wire.clock.clone());
-        let options = RunOptions {
-            request: Request { adopt: self.adopt.get(), ..self.request.borrow().clone() },
-            parallel: self.parallel,
-            observer: Arc::new(move |event| listener.lock().unwrap().add(event, clock.now_ms())),
-        };
-        let client = KINDS.on(self.host.clone());
-        let cloud = ekstep_engine::Cloud { client, account: "1".into(), region: "here".into() };
-        let result = self.drive(async {
-            let state =
-                State::lease(self.state.clone(), &Run::new("apply", "a test")).await.unwrap();
-            work(&Workspace::open(stack, Arc::new(state), cloud, options).unwrap()).await
-        });
+        let observer: Observer =
+            Arc::new(move |event| listener.lock().unwrap().add(event, clock.now_ms()));
+        let state = self.drive(leased(&self.state)).unwrap();
+        let workspace = self.workspace(stack, state, observer);
+        let result = self.drive(work(&workspace));
         let mut heard = heard.lock().unwrap();
         self.notes.borrow_mut().append(&mut heard.notes);
         self.durations.borrow_mut().append(&mut heard.durations);
@@ -338,6 +351,10 @@ impl World {
         let input = super::with(json!({ "props": resource["props"] }), input);
         self.run(Verb::Reconcile, resource["type"].as_str().unwrap(), input)
     }
+}
+
+pub async fn leased(store: &Arc<Memory>) -> State {
+    State::lease(store.clone(), &Run::new("apply", "a test")).await.unwrap()
 }
 
 pub fn subject(kind: &str) -> Subject {

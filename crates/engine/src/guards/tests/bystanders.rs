@@ -12,6 +12,7 @@ fn a_bystander_is_not_lost_directly_or_with_what_holds_it() {
     let interests = [
         (Interest::Protected, "`It` is protected"),
         (Interest::Retained, "`It` is retained"),
+        (Interest::NoTarget, "`It` is no target"),
         (Interest::AdoptedBy("them".into()), "home/it belongs to them"),
     ];
     for (interest, text) in interests {
