@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from tools import PROBE, Tool, alchemy, apply, ekstep, serve, simulator, terraform
+from tools import EKSTEP, PROBE, Tool, alchemy, apply, bucket, ekstep, serve, simulator, terraform
 
 RUNS, SLOW_RUNS, WIDTH = 11, 3, "64"
 
@@ -73,8 +74,7 @@ def scale(folder: Path) -> None:
     for count in (1000, 10_000):
         applies, plans = [], []
         for run in range(SLOW_RUNS):
-            tool = ekstep(folder / f"{count}-{run}", "a", count)
-            (tool.folder / ".cache").symlink_to(folder / "small/.cache")
+            tool = warm(ekstep(folder / f"{count}-{run}", "a", count))
             with serve(*simulator()) as cloud:
                 applies.append(apply(tool, cloud.url))
                 plans.append(tool.run(cloud.url))
@@ -85,9 +85,41 @@ def scale(folder: Path) -> None:
         row(f"{count:,}", *cells)
 
 
+def teams(folder: Path) -> None:
+    table("State of 1,000 new groups", "Apply", "Requests to S3")
+    with bucket("team", folder) as s3, serve(PROBE, "relay", s3, "30") as slow:
+        for title, state in (("SQLite", "state"), ("S3, with 30 ms", "s3://team/state")):
+            times, counts = [], []
+            for run in range(SLOW_RUNS):
+                tool = warm(ekstep(folder / f"{title}-{run}", "a", 1000))
+                tool.variables["AWS_ENDPOINT_URL_S3"] = slow.url
+                with serve(*simulator()) as cloud:
+                    times.append(apply(tool, cloud.url, "--state", f"{state}-{run}").seconds)
+                counts.append(slow.requests()[0])
+            row(title, ms(median(times)), median(counts))
+
+    table("Generated names", "Plan", "Plan without a state", "Its calls")
+    for count in (1000, 10_000):
+        tool = warm(ekstep(folder / f"generated-{count}", "a", count, named=False))
+        with serve(*simulator()) as cloud, serve(PROBE, "relay", cloud.url, "0") as counted:
+            apply(tool, cloud.url)
+            usual = tool.median(cloud.url, SLOW_RUNS)
+            shutil.rmtree(tool.folder / ".ekstep")
+            lost = tool.median(cloud.url, SLOW_RUNS)
+            tool.run(counted.url)
+            row(f"{count:,}", ms(usual.seconds), ms(lost.seconds), f"{counted.requests()[0]:,}")
+
+
+def warm(tool: Tool) -> Tool:
+    """Has the component compiled, so that no timed run does that."""
+    tool.variables["EKSTEP_CACHE_DIR"] = str(tool.folder.parent / "cache")
+    tool.run("http://127.0.0.1:9", [EKSTEP, "inspect"])
+    return tool
+
+
 def in_process(folder: Path) -> None:
     def probe(name: str) -> Any:
-        environment = {**os.environ, "EKSTEP_CACHE_DIR": str(folder / "small/.cache/ekstep")}
+        environment = {**os.environ, "EKSTEP_CACHE_DIR": str(folder / "cache")}
         return json.loads(subprocess.check_output([PROBE, name], env=environment))
 
     table("In process", "Result")
@@ -103,6 +135,8 @@ def in_process(folder: Path) -> None:
     )
 
 
+PARTS = {part.__name__: part for part in (race, scale, teams, in_process)}
+
 with tempfile.TemporaryDirectory() as scratch:
-    for part in (race, scale, in_process):
+    for part in [PARTS[name] for name in sys.argv[1:] or PARTS]:
         part(Path(scratch))

@@ -2,18 +2,21 @@
 
 import json
 import os
+import socket
 import statistics
 import subprocess
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
 EKSTEP, PROBE = RELEASE / "ekstep", RELEASE / "examples/probe"
 TERRAFORM = ROOT / "target/tools/terraform"
+MINISTACK = ROOT / "target/tools/python/bin/ministack"
 ROLE = "arn:aws:iam::123456789012:role/node"
 # The simulator's clock runs this much faster, so that setting up takes little time.
 TIME_SCALE = "2000"
@@ -30,6 +33,7 @@ class Run:
 class Tool:
     folder: Path
     check: list[str | Path]
+    variables: dict[str, str] = field(default_factory=dict)
 
     def run(self, url: str, command: list[str | Path] | None = None) -> Run:
         environment = {
@@ -42,6 +46,7 @@ class Tool:
             "AWS_ENDPOINT_URL": url,
             "CHECKPOINT_DISABLE": "1",
             "DO_NOT_TRACK": "1",
+            **self.variables,
         }
         # A child of Python starts out as large as Python, which GNU time's does not.
         timed: list[str | Path] = [ROOT / "target/tools/time/bin/time", "-f%M", "-opeak"]
@@ -95,7 +100,38 @@ def simulator() -> tuple[str | Path, ...]:
     return (EKSTEP, "sim", *flags.split())
 
 
-def ekstep(folder: Path, prefix: str, count: int) -> Tool:
+@contextmanager
+def bucket(name: str, folder: Path) -> Iterator[str]:
+    """Gives the URL of a ministack that has this bucket."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # By default it would bind every address and look for Docker.
+    environment = {
+        "BIND_HOST": "127.0.0.1",
+        "GATEWAY_PORT": str(port),
+        "SFTP_ENABLED": "0",
+        "IOT_MTLS_ENABLED": "0",
+        "DOCKER_HOST": f"unix://{folder}/no-docker.sock",
+    }
+    url, quiet = f"http://127.0.0.1:{port}", subprocess.DEVNULL
+    with subprocess.Popen(MINISTACK, env=environment, stdout=quiet, stderr=quiet) as process:
+        try:
+            while not accepts(port):
+                if process.poll() is not None:
+                    raise SystemExit("ministack did not start")
+                time.sleep(0.1)
+            urllib.request.urlopen(urllib.request.Request(f"{url}/{name}", method="PUT")).close()
+            yield url
+        finally:
+            process.kill()
+
+
+def accepts(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def ekstep(folder: Path, prefix: str, count: int, *, named: bool = True) -> Tool:
     group = f"""    type: AWS.EKS.Nodegroup
     props:
       clusterName: demo
@@ -106,14 +142,16 @@ def ekstep(folder: Path, prefix: str, count: int) -> Tool:
       tags: {{ team: a }}
       scalingConfig: {{ minSize: 1, maxSize: 3, desiredSize: 2 }}
 """
-    groups = (f"  G{n}:\n{group}      nodegroupName: {prefix}{n}\n" for n in range(count))
+    names = (f"      nodegroupName: {prefix}{n}\n" if named else "" for n in range(count))
+    groups = (f"  G{n}:\n{group}{name}" for n, name in enumerate(names))
     folder.mkdir()
     (folder / "s.yaml").write_text(f"stack: {prefix}\nresources:\n{''.join(groups)}")
     return Tool(folder, [EKSTEP, "plan", "-f", "s.yaml", "--detailed-exitcode"])
 
 
-def apply(tool: Tool, url: str) -> Run:
-    return tool.run(url, [EKSTEP, "apply", "-f", "s.yaml", "--yes", "--time-scale", TIME_SCALE])
+def apply(tool: Tool, url: str, *flags: str) -> Run:
+    line = f"apply -f s.yaml --yes --time-scale {TIME_SCALE}"
+    return tool.run(url, [EKSTEP, *line.split(), *flags])
 
 
 def terraform(folder: Path, url: str, count: int) -> Tool:

@@ -54,6 +54,17 @@ fn a_crash_at_any_step_neither_loses_a_rollout_nor_repeats_it() {
 }
 
 #[test]
+fn a_roll_starts_one_refresh_and_changes_nothing_else() {
+    let (lab, stack) = (Lab::on(ministack), version(json!({})));
+    lab.apply(&stack);
+    lab.world.request.borrow_mut().roll = vec!["It".into()];
+    assert!(lab.world.attempt(&stack, Goal::Apply).unwrap().unwrap().succeeded());
+    lab.world.request.take();
+    assert!(!lab.world.plan(&stack).has_changes());
+    assert_eq!(refreshes(&lab), 1);
+}
+
+#[test]
 fn a_running_refresh_is_waited_for_and_a_failed_one_is_tried_again() {
     let lab = Lab::new();
     let subnet = lab.ec2("ec2.describe_subnets()['Subnets'][0]['SubnetId']");

@@ -85,6 +85,7 @@ fn scenarios() {
     connections::grants_cover_namespaces_and_kinds(&server);
     crashes::a_crash_at_every_step(&server);
     crashes::aws_auth_survives_a_concurrent_writer(&server);
+    secrets::a_saved_plan_and_a_state_in_s3_hold_no_value(&mut server);
 }
 
 fn the_example_works_and_a_second_apply_moves_no_resource_version(server: &mut ApiServer) {

@@ -69,6 +69,40 @@ pub fn no_value_is_written_anywhere(server: &mut ApiServer) {
     assert!(error.contains("not base64") && !error.contains("MARKER"));
 }
 
+pub fn a_saved_plan_and_a_state_in_s3_hold_no_value(server: &mut ApiServer) {
+    let bucket = bucket::Bucket::start();
+    bucket.serve(&mut server.user);
+    server.user.set("VALUE", MARKER);
+    let secret = |value: &str| resource("Secret", json!({ "stringData": { "a": value } }));
+    let declare = |user: &binary::User, resources| {
+        let header = json!({ "state": "s3://team/states", "vars": { "value": "${env:VALUE}" } });
+        user.write("s.yaml", with(in_cluster(resources), header).to_string());
+    };
+    declare(&server.user, json!({ "Db": secret("${env:VALUE}"), "Url": secret("x://${var:value}") }));
+    let mut written = server.user.ok("plan -f s.yaml --out p.plan --format markdown");
+    written += &server.user.read("p.plan");
+
+    // The value is read again, and must be the one that was planned.
+    server.user.set("VALUE", "another");
+    assert_contains(server.user.fails("apply --plan p.plan"), &["has changed since the plan"]);
+    server.user.set("VALUE", MARKER);
+    let ran = server.user.run("apply --plan p.plan -v");
+    assert_eq!(ran.code, 0, "{ran:?}");
+    assert_eq!(server.get(&format!("{PATH}/db"))["data"]["a"], "TUFSS0VSLXZhbHVlLTE=");
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+    written += &(ran.out + &ran.err + &server.user.ok("state show Db -f s.yaml"));
+    written.extend(bucket.keys("states").iter().map(|key| bucket.read(key)));
+    server.user.ok("destroy -f s.yaml --yes");
+
+    // A value that is written in the file itself is no more fit for a plan.
+    declare(&server.user, json!({ "Db": secret(MARKER) }));
+    let ran = server.user.run("plan -f s.yaml --out p.plan");
+    written += &(ran.out + &ran.err + &std::fs::read_to_string(server.user.path("p.plan")).unwrap_or_default());
+    for leak in ["MARKER", "TUFSS0VS", "BUktFUi", "5d9d02753b1e"] {
+        assert!(!written.contains(leak), "{leak} was written");
+    }
+}
+
 pub fn a_patch_owns_only_its_fields(server: &ApiServer) {
     let patch = |values| json!({ "Theirs": resource("Secret", json!({ "mode": "patch", "stringData": values })) });
     assert_contains(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ekstep_sim::Cloud;
+use ekstep_sim::{Cloud, Settings, Stored};
 
 use crate::support::binary::{Running, User};
 use crate::support::bucket::Bucket;
@@ -128,7 +128,9 @@ fn a_state_of_the_first_release_moves_to_s3_and_back_and_plans_clean() {
     let team = Team::with(workers(json!({})));
     let (ann, bob, frozen) = (&team.ann, &team.bob, root().join("tests/compat/0.1.0"));
     let read = |name: &str| std::fs::read(frozen.join(name)).unwrap();
-    team.cloud.with(|cloud, _| *cloud = stored_cloud(&read("simulated/cloud.json")));
+    ann.write("cloud.json", read("simulated/cloud.json"));
+    let mut stored = Stored::open(&ann.path(""), Settings::default()).unwrap();
+    team.cloud.with(|cloud, _| std::mem::swap(cloud, stored.cloud_mut()));
     std::fs::create_dir(ann.path(".ekstep")).unwrap();
     ann.write(".ekstep/state.db", read("simulated/state.db"));
     bob.write("s.yaml", [b"state: s3://team/ekstep\n".to_vec(), read("stack.yaml")].concat());

@@ -10,6 +10,7 @@ mod neighbours;
 mod ownership;
 mod plans;
 mod plugin;
+mod settings;
 mod successors;
 
 use std::path::{Path, PathBuf};

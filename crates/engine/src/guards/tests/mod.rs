@@ -6,6 +6,7 @@ mod bystanders;
 mod claims;
 mod losses;
 mod revisions;
+mod shown;
 
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Claim, Facts, Health, ObjectId};

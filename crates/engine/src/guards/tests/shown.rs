@@ -1,0 +1,83 @@
+use ekstep_protocol::unknown;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::Change;
+use crate::guards::Shown;
+
+fn change(path: &str, from: Value, to: Value) -> Change {
+    Change { path: path.into(), from, to, action: Action::Update }
+}
+
+fn updated(changes: &[Change]) -> Decision {
+    Decision { action: Action::Update, changes: changes.into(), ..kept("It", "it") }
+}
+
+fn made(props: Value) -> Decision {
+    let instance = Box::new(old("it", When::Never).instance);
+    created("It", "it").with(|it| it.work = Work::Reconcile { instance, props })
+}
+
+fn extras(shown: &Decision, revised: &Decision) -> Vec<String> {
+    Shown::of(shown).extras(revised, &revised.changes, &["/size".into()])
+}
+
+/// Whether a plan that showed one change allows another.
+fn covers(shown: Change, revised: Change) -> bool {
+    extras(&updated(&[shown]), &updated(&[revised])).is_empty()
+}
+
+#[test]
+fn a_further_field_is_named_unless_an_autoscaler_moves_it() {
+    let label = change("/labels/a", Value::Null, json!("b"));
+    let more = [label.clone(), change("/size", json!(7), json!(2)), change("/c", json!(1), Value::Null)];
+    assert_eq!(extras(&updated(&[label]), &updated(&more)), ["c: 1 -> (none)"]);
+    assert!(extras(&updated(&more), &kept("It", "it")).is_empty());
+}
+
+#[test]
+fn a_scalar_may_start_anywhere_but_must_end_as_shown() {
+    let shown = || change("/a", json!(1), json!(2));
+    assert!(covers(shown(), change("/a", json!(5), json!(2))));
+    assert!(!covers(shown(), change("/a", json!(1), json!(3))));
+    assert!(!covers(shown(), change("/a/b", json!(1), json!(2))));
+}
+
+#[test]
+fn a_list_or_a_mapping_must_also_start_as_shown() {
+    for (from, grown) in [(json!([1]), json!([1, 2])), (json!({ "a": 1 }), json!({ "a": 1, "b": 2 }))] {
+        let emptied = |from: &Value| change("/a", from.clone(), Value::Null);
+        assert!(covers(emptied(&from), emptied(&from)));
+        assert!(!covers(emptied(&from), emptied(&grown)));
+    }
+}
+
+#[test]
+fn an_unknown_value_stands_only_for_its_own_place() {
+    let to = |path, to| change(path, Value::Null, to);
+    assert!(covers(to("/a", unknown()), to("/a/b", json!(1))));
+    assert!(!covers(to("/a", unknown()), to("/b", json!(1))));
+    assert!(covers(to("/a", json!([unknown(), 1])), to("/a", json!([1, 2, 3]))));
+    assert!(!covers(to("/a", json!([{ "b": unknown() }])), to("/a", json!([{ "b": 1, "c": 1 }]))));
+    assert!(!covers(to("/a", json!([1, 2])), to("/a", json!([1]))));
+    assert!(!covers(to("/a", json!([1, 2])), to("/a", json!([2, 1]))));
+    assert!(!covers(to("/a", json!(["b"])), to("/a", json!(["c"]))));
+}
+
+#[test]
+fn a_create_must_have_been_shown_with_the_same_props() {
+    let shown = made(json!({ "version": "1", "role": unknown() }));
+    assert!(extras(&shown, &made(json!({ "version": "1", "role": "r" }))).is_empty());
+    let other = made(json!({ "version": "2", "role": "r" }));
+    assert_eq!(extras(&shown, &other), [r#"version: "2" in place of "1""#]);
+    assert_eq!(extras(&updated(&[]), &other), ["it is gone or broken, and is made again"]);
+}
+
+#[test]
+fn an_adoption_or_an_update_without_fields_must_have_been_shown() {
+    let adopted = Decision { adopt: true, ..updated(&[]) };
+    assert!(extras(&adopted, &adopted).is_empty());
+    assert_eq!(extras(&updated(&[]), &adopted).len(), 1);
+    assert_eq!(extras(&kept("It", "it"), &updated(&[])), ["it is updated"]);
+    assert!(extras(&kept("It", "it"), &kept("It", "it")).is_empty());
+}
