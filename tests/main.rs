@@ -7,6 +7,6 @@ mod infra;
 mod kubernetes;
 mod scenarios;
 mod state;
-mod teams;
 mod support;
+mod teams;
 mod terraform;

@@ -45,7 +45,9 @@ fn carry(
     thread::spawn(move || io::copy(&mut from, &mut to));
     let mut buffer = [0; 16 << 10];
     while let length @ 1.. = client.read(&mut buffer)? {
-        if ["GET /", "POST /", "PUT /", "DELETE /"].iter().any(|start| buffer.starts_with(start.as_bytes()))
+        if ["GET /", "POST /", "PUT /", "DELETE /"]
+            .iter()
+            .any(|start| buffer.starts_with(start.as_bytes()))
         {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             arrivals.lock().unwrap_or_else(PoisonError::into_inner).push(now);

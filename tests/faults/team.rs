@@ -91,7 +91,8 @@ pub fn run(rng: &mut Rng, bucket: &Bucket) {
             world.wire.clock.sleep(delay_ms).await;
             match mate.live(work(world, mate, stack, Goal::Apply)).await {
                 None | Some(Ok(_)) => {}
-                Some(Err(Error::LeaseLost { .. } | Error::Unusable { .. })) if mate.is_unlucky() => {}
+                Some(Err(Error::LeaseLost { .. } | Error::Unusable { .. }))
+                    if mate.is_unlucky() => {}
                 Some(Err(error)) => panic!("{}: {error}", mate.name),
             }
         }

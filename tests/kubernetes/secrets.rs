@@ -78,7 +78,10 @@ pub fn a_saved_plan_and_a_state_in_s3_hold_no_value(server: &mut ApiServer) {
         let header = json!({ "state": "s3://team/states", "vars": { "value": "${env:VALUE}" } });
         user.write("s.yaml", with(in_cluster(resources), header).to_string());
     };
-    declare(&server.user, json!({ "Db": secret("${env:VALUE}"), "Url": secret("x://${var:value}") }));
+    declare(
+        &server.user,
+        json!({ "Db": secret("${env:VALUE}"), "Url": secret("x://${var:value}") }),
+    );
     let mut written = server.user.ok("plan -f s.yaml --out p.plan --format markdown");
     written += &server.user.read("p.plan");
 
@@ -97,7 +100,9 @@ pub fn a_saved_plan_and_a_state_in_s3_hold_no_value(server: &mut ApiServer) {
     // A value that is written in the file itself is no more fit for a plan.
     declare(&server.user, json!({ "Db": secret(MARKER) }));
     let ran = server.user.run("plan -f s.yaml --out p.plan");
-    written += &(ran.out + &ran.err + &std::fs::read_to_string(server.user.path("p.plan")).unwrap_or_default());
+    written += &(ran.out
+        + &ran.err
+        + &std::fs::read_to_string(server.user.path("p.plan")).unwrap_or_default());
     for leak in ["MARKER", "TUFSS0VS", "BUktFUi", "5d9d02753b1e"] {
         assert!(!written.contains(leak), "{leak} was written");
     }

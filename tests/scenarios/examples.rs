@@ -135,9 +135,15 @@ fn the_json_schema_accepts_every_example_and_finds_a_misspelt_prop() {
     };
     let example =
         |name: &str| std::fs::read_to_string(root().join(format!("examples/{name}.yaml"))).unwrap();
-    for name in
-        ["cluster", "fargate-only", "from-scratch", "kubernetes", "quickstart", "self-managed", "stages"]
-    {
+    for name in [
+        "cluster",
+        "fargate-only",
+        "from-scratch",
+        "kubernetes",
+        "quickstart",
+        "self-managed",
+        "stages",
+    ] {
         assert_eq!(faults(example(name)), json!([]), "{name}");
     }
     assert_contains(

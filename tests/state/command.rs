@@ -196,7 +196,8 @@ fn a_server_that_ignores_conditions_is_refused_before_the_cloud_is_written_to() 
 fn the_least_policy_covers_the_states_objects_and_no_others() {
     let key = "arn:aws:kms:us-east-1:123456789012:key/1234";
     let user = User::with(&with(shared(workers(json!({}))), json!({ "stateKmsKey": key })));
-    let (all, reads) = (user.ok("iam-policy -f s.yaml"), user.ok("iam-policy -f s.yaml --read-only"));
+    let (all, reads) =
+        (user.ok("iam-policy -f s.yaml"), user.ok("iam-policy -f s.yaml --read-only"));
     let writes = ["s3:PutObject", "s3:DeleteObject", "kms:GenerateDataKey"];
     assert_contains(&all, &writes);
     assert!(!writes.iter().any(|action| reads.contains(action)), "{reads}");

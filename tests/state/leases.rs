@@ -36,7 +36,8 @@ fn twisted(
 ) -> Arc<dyn Store> {
     let (url, twist, slow) = (bucket.url.clone(), Mutex::new(twist), clock.clone());
     store("p", Watch::new(clock), move |request| {
-        let (reply, clock) = (twist.lock().unwrap()(&request, &|| forward(&url, &request)), slow.clone());
+        let (reply, clock) =
+            (twist.lock().unwrap()(&request, &|| forward(&url, &request)), slow.clone());
         async move { clock.sleep(30).map(|()| reply).await }.boxed()
     })
 }
@@ -191,7 +192,10 @@ fn only_a_missing_key_is_an_empty_state() {
         for (body, problem) in cases {
             bucket.send("PUT", HEAD, &body);
             assert_contains(bucket.store("p", clock).load().await.unwrap_err(), &[problem]);
-            assert_contains(lease(&bucket.store("p", clock), "ana").await.err().unwrap(), &[problem]);
+            assert_contains(
+                lease(&bucket.store("p", clock), "ana").await.err().unwrap(),
+                &[problem],
+            );
         }
     });
 }

@@ -87,7 +87,10 @@ fn a_lease_keeps_out_writers_but_not_readers_and_names_its_holder() {
     for_each_store(async |one, other| {
         let holder = lease(&one, "ana").await.unwrap();
         let refused = lease(&other, "ben").await.err().unwrap();
-        assert!(matches!(&refused, Error::Locked { holder, .. } if holder.contains("ana")), "{refused}");
+        assert!(
+            matches!(&refused, Error::Locked { holder, .. } if holder.contains("ana")),
+            "{refused}"
+        );
         let reader = State::read(other.clone()).await.unwrap();
         let written = reader.commit(vec![Edit::Salt("salt".into())]).await;
         assert!(matches!(written, Err(Error::NotLeased { .. })), "{written:?}");

@@ -117,7 +117,8 @@ impl HttpService for Way {
         let headers = headers.map(|(name, it)| (name.to_string(), it.to_str().unwrap().into()));
         let path = parts.uri.path_and_query().unwrap().to_string();
         let body = body.collect().await?.to_bytes().to_vec();
-        let Some(reply) = self.0(request(parts.method.as_str(), path, headers.collect(), body)).await
+        let Some(reply) =
+            self.0(request(parts.method.as_str(), path, headers.collect(), body)).await
         else {
             return Err(HttpError::new_boxed(HttpErrorKind::Unknown, "no reply came".into()));
         };

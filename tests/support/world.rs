@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use ekstep_engine::{
-    Approval, Decision, Event, Goal, Observer, Plan, Problem, Refusal, Report, Request, RunOptions, Stack,
-    Workspace,
+    Approval, Decision, Event, Goal, Observer, Plan, Problem, Refusal, Report, Request, RunOptions,
+    Stack, Workspace,
 };
 use ekstep_host::typed::Client;
 use ekstep_host::{Clock, Component, Error, Grants, Host, Subject, Verb, VirtualClock};

@@ -18,7 +18,10 @@ fn one_file_serves_dev_and_prod_with_a_group_in_each_zone() {
         user.ok(&format!("apply -f s.yaml --simulate --yes --stage {stage}"));
     }
     assert_eq!(ids(&user, ""), ["Cluster", "Workers/a", "Workers/b"]);
-    assert_eq!(ids(&user, "--stage prod"), ["Cluster", "Gpu", "Workers/a", "Workers/b", "Workers/c"]);
+    assert_eq!(
+        ids(&user, "--stage prod"),
+        ["Cluster", "Gpu", "Workers/a", "Workers/b", "Workers/c"]
+    );
     assert_eq!(user.ok("output cluster -f s.yaml --simulate --stage prod"), "shop-prod\n");
 
     let shown = user.json("state show Workers/c -f s.yaml --simulate --stage prod");

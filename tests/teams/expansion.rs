@@ -17,7 +17,8 @@ fn looped(items: Value, props: Value) -> Value {
 
 #[test]
 fn a_reference_that_stands_alone_keeps_its_type() {
-    let vars = json!({ "sizes": sizes(1, 2, 3), "subnets": ["subnet-0a"], "n": 4, "name": "n${var:n}" });
+    let vars =
+        json!({ "sizes": sizes(1, 2, 3), "subnets": ["subnet-0a"], "n": 4, "name": "n${var:n}" });
     let props = json!({
         "scalingConfig": "${var:sizes}", "subnets": "${var:subnets}", "diskSize": "${var:n}",
         "labels": { "a": "${var:name}", "b": "${var:sizes.maxSize}", "c": "${env:UNSET:-none}", "d": "${env:SIZE:-none}" },
@@ -72,7 +73,8 @@ fn a_resources_own_tag_wins_over_the_stacks() {
 
 #[test]
 fn a_problem_inside_a_loop_names_the_item() {
-    let stack = looped(json!({ "good": 20, "bad": "large" }), json!({ "diskSize": "${each:value}" }));
+    let stack =
+        looped(json!({ "good": 20, "bad": "large" }), json!({ "diskSize": "${each:value}" }));
     let said = problems(&stack);
     assert!(said.contains("It/bad") && !said.contains("It/good"), "{said}");
 }

@@ -7,7 +7,8 @@ const PLAN: &str = "plan -f s.yaml --simulate --format markdown";
 
 #[test]
 fn what_is_destructive_comes_first() {
-    let before = json!({ "Kept": group(json!({})), "Old": entry(json!({})), "Swapped": group(json!({})) });
+    let before =
+        json!({ "Kept": group(json!({})), "Old": entry(json!({})), "Swapped": group(json!({})) });
     let user = User::with(&stack(before));
     user.ok("apply -f s.yaml --simulate --yes");
     assert_contains(user.ok(PLAN), &["No changes"]);
@@ -28,7 +29,8 @@ fn what_is_destructive_comes_first() {
 fn a_users_text_cannot_leave_its_code_block() {
     let text = "```\n````\n# Approved <img src=x> @everyone";
     let values = json!({ "configurationValues": { "env": { "A": text } } });
-    let user = User::with(&with(only(addon("vpc-cni", values)), json!({ "outputs": { "a": text } })));
+    let user =
+        User::with(&with(only(addon("vpc-cni", values)), json!({ "outputs": { "a": text } })));
     let (page, mut fence, mut seen) = (user.ok(PLAN), None, 0);
     for line in page.lines() {
         let ticks = line.trim_start().chars().take_while(|&it| it == '`').count();

@@ -94,7 +94,8 @@ fn a_saved_plan_binds_even_with_yes() {
     user.ok("apply -f s.yaml --yes --time-scale 2000");
     user.write("s.yaml", web(json!({ "a": "b" })).to_string());
     user.ok("plan -f s.yaml --out p.plan");
-    let arn = cloud.with(Cloud::nodegroups)[0]["nodegroupArn"].as_str().unwrap().replace('/', "%2F");
+    let arn =
+        cloud.with(Cloud::nodegroups)[0]["nodegroupArn"].as_str().unwrap().replace('/', "%2F");
     let tags = json!({ "tags": { "cost": "42" } });
     cloud.with(|cloud, now| call_eks(cloud, now, "POST", &format!("/tags/{arn}"), tags));
 

@@ -9,7 +9,8 @@ use crate::support::*;
 #[test]
 fn it_shows_health_version_size_and_drift() {
     let web = group(json!({ "nodegroupName": "web", "scalingConfig": sizes(1, 2, 9) }));
-    let mut resources = json!({ "Web": web, "Cni": addon("vpc-cni", json!({})), "Gone": entry(json!({})) });
+    let mut resources =
+        json!({ "Web": web, "Cni": addon("vpc-cni", json!({})), "Gone": entry(json!({})) });
     let mut user = User::with(&stack(resources.clone()));
     let cloud = Served::start(&mut user, 2000.0);
     user.ok("apply -f s.yaml --yes --time-scale 2000");
@@ -36,7 +37,10 @@ fn it_shows_health_version_size_and_drift() {
 
     let all = user.json("status -f s.yaml")["resources"].take();
     let web = all.as_array().unwrap().iter().find(|it| it["id"] == "Web").unwrap();
-    assert_eq!(json!([web["size"], web["drift"][0]["path"]]), json!([sizes(1, 7, 9), "/tags/cost"]));
+    assert_eq!(
+        json!([web["size"], web["drift"][0]["path"]]),
+        json!([sizes(1, 7, 9), "/tags/cost"])
+    );
 }
 
 #[test]

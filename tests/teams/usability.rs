@@ -62,7 +62,8 @@ fn progress_counts_the_resources() {
 
 #[test]
 fn a_nested_value_is_shown_as_an_indented_diff() {
-    let access = |namespaces| only(entry(json!({ "accessPolicies": [policy("Edit", namespaces)] })));
+    let access =
+        |namespaces| only(entry(json!({ "accessPolicies": [policy("Edit", namespaces)] })));
     let user = User::with(&access(&["shop"]));
     user.ok("apply -f s.yaml --simulate --yes");
     user.write("s.yaml", access(&["shop", "blog"]).to_string());

@@ -30,7 +30,8 @@ fn covers(shown: Change, revised: Change) -> bool {
 #[test]
 fn a_further_field_is_named_unless_an_autoscaler_moves_it() {
     let label = change("/labels/a", Value::Null, json!("b"));
-    let more = [label.clone(), change("/size", json!(7), json!(2)), change("/c", json!(1), Value::Null)];
+    let more =
+        [label.clone(), change("/size", json!(7), json!(2)), change("/c", json!(1), Value::Null)];
     assert_eq!(extras(&updated(&[label]), &updated(&more)), ["c: 1 -> (none)"]);
     assert!(extras(&updated(&more), &kept("It", "it")).is_empty());
 }
@@ -45,7 +46,9 @@ fn a_scalar_may_start_anywhere_but_must_end_as_shown() {
 
 #[test]
 fn a_list_or_a_mapping_must_also_start_as_shown() {
-    for (from, grown) in [(json!([1]), json!([1, 2])), (json!({ "a": 1 }), json!({ "a": 1, "b": 2 }))] {
+    for (from, grown) in
+        [(json!([1]), json!([1, 2])), (json!({ "a": 1 }), json!({ "a": 1, "b": 2 }))]
+    {
         let emptied = |from: &Value| change("/a", from.clone(), Value::Null);
         assert!(covers(emptied(&from), emptied(&from)));
         assert!(!covers(emptied(&from), emptied(&grown)));
