@@ -142,15 +142,13 @@ fn neither_a_saved_plan_nor_a_state_in_s3_holds_the_content_or_a_presigned_url()
     let mut written = String::new();
     for instance_type in ["t3.small", "t3.large"] {
         let data = json!({ "content": "${file:content.txt}", "store": "s3", "bucket": "store", "presignSeconds": 600 });
-        let template =
-            json!({ "name": "t", "userData": "${Data.userData}", "instanceType": instance_type });
+        let machine = json!({ "userData": "${Data.userData}", "instanceType": instance_type });
         let resources = json!({
             "Data": super::resource("EC2.BootstrapData", data),
-            "Template": super::resource("EC2.LaunchTemplate", template),
+            "Machine": super::machines::instance(machine),
         });
-        let header =
-            json!({ "state": "s3://team/states", "outputs": { "stub": "${Data.userData}" } });
-        user.write("s.yaml", with(stack(resources), header).to_string());
+        let header = json!({ "state": "s3://team/states", "outputs": { "stub": "${Data.userData}", "id": "${Machine.instanceId}" } });
+        user.write("s.yaml", with(super::on_a_network(resources), header).to_string());
         written += &user.ok("plan -f s.yaml --out p.plan --format markdown");
         user.ok("apply --plan p.plan --time-scale 20");
         user.ok("plan -f s.yaml --detailed-exitcode");
@@ -158,10 +156,14 @@ fn neither_a_saved_plan_nor_a_state_in_s3_holds_the_content_or_a_presigned_url()
         written += boto(&user, &format!("{state}['Body'].read().decode()")).as_str().unwrap();
         written += &user.read("p.plan");
 
-        let version = "client('ec2').describe_launch_template_versions(LaunchTemplateName='t', \
-                       Versions=['$Latest'])['LaunchTemplateVersions'][0]['LaunchTemplateData']";
-        let stub =
-            boto(&user, &format!("__import__('base64').b64decode({version}['UserData']).decode()"));
+        let id = user.json("output -f s.yaml")["id"].take();
+        let data = format!(
+            "client('ec2').describe_instance_attribute(InstanceId={id}, Attribute='userData')"
+        );
+        let stub = boto(
+            &user,
+            &format!("__import__('base64').b64decode({data}['UserData']['Value']).decode()"),
+        );
         let signature = stub.as_str().unwrap().split_once("X-Amz-Signature=").unwrap().1;
         assert!(signature[..64].chars().all(|it| it.is_ascii_hexdigit()), "{stub}");
         assert!(!written.contains(&signature[..64]) && !written.contains(SECRET));
