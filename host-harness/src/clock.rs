@@ -87,21 +87,23 @@ impl VirtualClock {
             let flag =
                 Arc::new(Flag { woken: AtomicBool::new(false), outer: outer.waker().clone() });
             let poll = work.as_mut().poll(&mut Context::from_waker(&flag.clone().into()));
-            if poll.is_pending() && !flag.woken.load(Ordering::SeqCst) {
-                self.wake_next();
+            if poll.is_pending() && !flag.woken.load(Ordering::SeqCst) && self.wake_next() {
+                // The sleeper may belong to work that is paused, and then its waking goes no further.
+                outer.waker().wake_by_ref();
             }
             poll
         })
         .await
     }
 
-    fn wake_next(&self) {
+    /// Returns whether there was a sleeper.
+    fn wake_next(&self) -> bool {
         let mut timeline = lock(&self.0);
-        if let Some(((deadline_ms, _), waker)) = timeline.sleepers.pop_first() {
-            timeline.now_ms = timeline.now_ms.max(deadline_ms);
-            drop(timeline);
-            waker.wake();
-        }
+        let Some(((deadline_ms, _), waker)) = timeline.sleepers.pop_first() else { return false };
+        timeline.now_ms = timeline.now_ms.max(deadline_ms);
+        drop(timeline);
+        waker.wake();
+        true
     }
 }
 

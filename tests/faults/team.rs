@@ -59,6 +59,8 @@ fn assert_nothing_is_lost(world: &World, bucket: &Bucket, prefix: &str) {
 }
 
 pub fn run(rng: &mut Rng, bucket: &Bucket) {
+    // Its first use starts a runtime, which cannot be done from within the runs' own.
+    std::sync::LazyLock::force(&KINDS);
     let (world, prefix) = (setting(rng), rng.u64(..).to_string());
     let shared = Shared::new(bucket, &prefix, &world);
     let mut stacks = Stacks::new(rng);

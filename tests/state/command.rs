@@ -135,7 +135,10 @@ fn a_state_of_the_first_release_moves_to_s3_and_back_and_plans_clean() {
     ann.write(".ekstep/state.db", read("simulated/state.db"));
     bob.write("s.yaml", [b"state: s3://team/ekstep\n".to_vec(), read("stack.yaml")].concat());
 
-    assert_contains(ann.ok("state copy .ekstep s3://team/ekstep"), &["resources of platform"]);
+    assert_contains(
+        ann.ok("state copy .ekstep s3://team/ekstep"),
+        &["resources of stack `platform`"],
+    );
     bob.ok("plan -f s.yaml --detailed-exitcode");
     assert_eq!(bob.json("state list -f s.yaml"), ann.json("state list"));
     assert_eq!(bob.json("output -f s.yaml"), ann.json("output"));

@@ -60,7 +60,8 @@ fn a_large_state_is_loaded_whole_during_its_run_and_after_it() {
     for_each_store(async |one, other| {
         let state = lease(&one, "ana").await.unwrap();
         for batch in 0..8 {
-            let edits = (0..100).map(|n| save(&format!("R{batch}-{n}"), "1", Phase::Ready));
+            let ids = (0..100).map(|n| format!("R{batch}-{n}"));
+            let edits = ids.map(|id| save(&id, &id, Phase::Ready));
             try_join_all(edits.map(|edit| state.commit(vec![edit]))).await.unwrap();
         }
         let loaded = other.load().await.unwrap();
@@ -87,8 +88,10 @@ fn a_lease_keeps_out_writers_but_not_readers_and_names_its_holder() {
     for_each_store(async |one, other| {
         let holder = lease(&one, "ana").await.unwrap();
         let refused = lease(&other, "ben").await.err().unwrap();
+        // A folder is on this machine, where the process says more than the name.
+        let names = ["ana".into(), format!("process {}", std::process::id())];
         assert!(
-            matches!(&refused, Error::Locked { holder, .. } if holder.contains("ana")),
+            matches!(&refused, Error::Locked { holder, .. } if names.iter().any(|it| holder.contains(it))),
             "{refused}"
         );
         let reader = State::read(other.clone()).await.unwrap();

@@ -17,7 +17,7 @@ fn one_file_serves_dev_and_prod_with_a_group_in_each_zone() {
     for stage in ["dev", "prod"] {
         user.ok(&format!("apply -f s.yaml --simulate --yes --stage {stage}"));
     }
-    assert_eq!(ids(&user, ""), ["Cluster", "Workers/a", "Workers/b"]);
+    assert_eq!(ids(&user, "--stage dev"), ["Cluster", "Workers/a", "Workers/b"]);
     assert_eq!(
         ids(&user, "--stage prod"),
         ["Cluster", "Gpu", "Workers/a", "Workers/b", "Workers/c"]

@@ -109,7 +109,7 @@ fn expansion_counts_towards_the_limits() {
     let wide = with(group(json!({})), json!({ "forEach": "${var:names}" }));
     let resources = names(101).into_iter().map(|id| (id, wide.clone())).collect();
     let many = with(stack(resources), json!({ "vars": { "names": names(1000) } }));
-    assert_contains(problems(&many), &["100,000"]);
+    assert_contains(problems(&many), &["101000 resources pass the limit of 100000"]);
 
     // Each variable is ten times the one before it.
     let mut vars = json!({ "v0": "x".repeat(1000) });

@@ -28,7 +28,7 @@ fn what_is_destructive_comes_first() {
 #[test]
 fn a_users_text_cannot_leave_its_code_block() {
     let text = "```\n````\n# Approved <img src=x> @everyone";
-    let values = json!({ "configurationValues": { "env": { "A": text } } });
+    let values = json!({ "configurationValues": { "env": { "ENI_CONFIG_LABEL_DEF": text } } });
     let user =
         User::with(&with(only(addon("vpc-cni", values)), json!({ "outputs": { "a": text } })));
     let (page, mut fence, mut seen) = (user.ok(PLAN), None, 0);
@@ -46,9 +46,9 @@ fn a_users_text_cannot_leave_its_code_block() {
 
 #[test]
 fn a_long_plan_fits_in_a_comment_and_says_what_it_leaves_out() {
-    let names: Vec<_> = (0..400).map(|index| format!("n{index}")).collect();
+    let names: Vec<_> = (0..900).map(|index| format!("n{index}")).collect();
     let user = User::with(&only(with(group(json!({})), json!({ "forEach": names }))));
     let text = user.ok(PLAN);
     assert!(text.len() <= 65_536, "{}", text.len());
-    assert_contains(text, &["400 to create", "more do not fit here"]);
+    assert_contains(text, &["900 to create", "more do not fit here"]);
 }

@@ -92,7 +92,10 @@ fn a_move_with_nothing_to_move_creates() {
 fn a_moved_resource_keeps_its_guard() {
     let guarded = with(autoscaled(), json!({ "protect": true }));
     let world = World::with(&stack(json!({ "Old": guarded })));
-    assert_eq!(world.refusal(&only(moved(autoscaled(), "Old")), Goal::Destroy).code, "protected");
+    let renamed = only(moved(guarded, "Old"));
+    assert_eq!(world.refusal(&renamed, Goal::Destroy).code, "protected");
+    world.apply(&renamed);
+    assert_eq!(world.refusal(&stack(json!({})), Goal::Apply).code, "protected");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_resource_that_left_the_file_stays_unless_it_is_a_target() {
     world.apply(&workers(json!({})));
     assert_eq!(world.writes(), [""; 0]);
     target(&world, &["Left"]);
-    world.apply(&workers(json!({})));
+    assert!(world.attempt(&workers(json!({})), Goal::Apply).unwrap().unwrap().succeeded());
     assert_eq!(world.writes(), ["DeleteAccessEntry"]);
 }
 
@@ -61,8 +61,8 @@ fn a_target_is_not_replaced_under_a_resource_that_uses_it() {
 #[test]
 fn a_misspelt_target_is_refused() {
     let world = World::new();
-    target(&world, &["Nods"]);
-    assert_contains(world.refusal(&shop(), Goal::Apply), &["`Nods`", "`Nodes"]);
+    target(&world, &["Acess"]);
+    assert_contains(world.refusal(&shop(), Goal::Apply), &["`Acess`", "did you mean `Access`"]);
 }
 
 #[test]

@@ -68,8 +68,9 @@ fn a_nested_value_is_shown_as_an_indented_diff() {
     user.ok("apply -f s.yaml --simulate --yes");
     user.write("s.yaml", access(&["shop", "blog"]).to_string());
     let plan = user.ok("plan -f s.yaml --simulate");
-    assert!(!plan.contains('{'), "{plan}");
-    assert_contains(plan, &["accessScope", "blog"]);
+    let removed =
+        "\n    accessPolicies:\n      - accessScope: {namespaces: [shop], type: namespace}\n";
+    assert_contains(plan, &[removed, "\n      + accessScope: {namespaces: [shop, blog], type: "]);
 }
 
 #[test]

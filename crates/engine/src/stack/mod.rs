@@ -170,7 +170,8 @@ impl Stack {
         names: &[String],
         others: &[String],
     ) -> Result<BTreeSet<String>, Error> {
-        let all = || self.index.keys().chain(others);
+        let undeclared = || others.iter().filter(|id| !self.index.contains_key(*id));
+        let all = || self.index.keys().chain(undeclared());
         let mut ids = BTreeSet::new();
         for name in names {
             let is_item =
