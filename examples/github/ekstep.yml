@@ -56,6 +56,8 @@ jobs:
     runs-on: ubuntu-latest
     permissions: { actions: read, contents: read, id-token: write, pull-requests: read }
     steps:
+      # A plan holds no secret value, so the apply reads those from the same files again.
+      - uses: actions/checkout@v5
       - *install
       - name: Fetch the plan that was reviewed
         run: |

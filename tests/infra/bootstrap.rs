@@ -149,7 +149,10 @@ fn neither_a_saved_plan_nor_a_state_in_s3_holds_the_content_or_a_presigned_url()
         });
         let header = json!({ "state": "s3://team/states", "outputs": { "stub": "${Data.userData}", "id": "${Machine.instanceId}" } });
         user.write("s.yaml", with(super::on_a_network(resources), header).to_string());
-        written += &user.ok("plan -f s.yaml --out p.plan --format markdown");
+        if !written.is_empty() {
+            assert_contains(user.fails("plan -f s.yaml"), &["was not stored", "--replace"]);
+        }
+        written += &user.ok("plan -f s.yaml --out p.plan --format markdown --replace Data");
         user.ok("apply --plan p.plan --time-scale 20");
         user.ok("plan -f s.yaml --detailed-exitcode");
         let state = "client('s3').get_object(Bucket='team', Key='states/shop/dev/state.json')";

@@ -116,7 +116,7 @@ fn a_scaling_groups_deletion_protection_stops_a_destroy() {
         let level = "<DeletionProtection>prevent-all-deletion</DeletionProtection><MinSize>";
         reply.body = String::from_utf8_lossy(&reply.body).replace("<MinSize>", level).into();
     };
-    lab.world.twist("DescribeAutoScalingGroups", 1, move || Twist::Edit(protect));
+    lab.world.twist("DescribeAutoScalingGroups", 9, move || Twist::Edit(protect));
     assert_contains(lab.world.refusal(&stack, Goal::Destroy), &["prevent-all-deletion"]);
 }
 

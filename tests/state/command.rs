@@ -65,8 +65,10 @@ fn two_laptops_share_one_state() {
     let history = team.ann.json("state history -f s.yaml");
     assert_contains(&history[0], &["bob@", "1 replaced"]);
     assert_contains(&history[1], &["ann@", "1 created"]);
+    team.ann.ok("destroy -f s.yaml --yes --stage mistyped");
+    assert_eq!(team.bob.json("state list --state s3://team/ekstep")[0]["id"], "It");
     team.ann.ok("destroy -f s.yaml --yes --time-scale 2000");
-    assert_eq!(team.bob.json("state list --state s3://team/ekstep"), json!([]));
+    assert_eq!(team.bob.json("state list --stage dev --state s3://team/ekstep"), json!([]));
 }
 
 #[test]
@@ -74,7 +76,10 @@ fn a_killed_run_leaves_no_lock_to_clear() {
     let team = Team::with(workers(json!({})));
     drop(team.start_slow_apply());
     team.bob.ok("plan -f s.yaml");
-    assert_contains(team.bob.fails(&format!("{APPLY} --lock-timeout 0s")), &["locked by ann@"]);
+    for command in [APPLY, "state copy backup -f s.yaml"] {
+        let refusal = team.bob.fails(&format!("{command} --lock-timeout 0s"));
+        assert_contains(refusal, &["locked by ann@"]);
+    }
 
     let ran = team.bob.run(APPLY);
     assert_eq!(ran.code, 0, "{ran:?}");

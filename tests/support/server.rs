@@ -20,6 +20,14 @@ impl Server {
         account: &'static str,
         answer: impl Fn(&str) -> (String, String) + Send + 'static,
     ) -> Self {
+        let identity = format!("<Result><Account>{account}</Account></Result>");
+        Server::with_sts(("200 OK".into(), identity), answer)
+    }
+
+    pub fn with_sts(
+        sts: (String, String),
+        answer: impl Fn(&str) -> (String, String) + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
             Server { address: listener.local_addr().unwrap().to_string(), heads: Arc::default() };
@@ -33,7 +41,7 @@ impl Server {
                 });
                 let _ = reader.take(length.unwrap_or(0)).read_to_string(&mut head);
                 let (status, body) = if head.contains("/sts/aws4_request") {
-                    ("200 OK".into(), format!("<Result><Account>{account}</Account></Result>"))
+                    sts.clone()
                 } else {
                     heads.lock().unwrap().push(head.clone());
                     answer(&head)

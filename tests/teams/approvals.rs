@@ -57,6 +57,15 @@ fn a_tag_that_the_plan_did_not_show_is_not_removed() {
 }
 
 #[test]
+fn a_limit_that_somebody_has_raised_is_not_brought_down_to_the_planned_one() {
+    let world = World::with(&web(json!({})));
+    let raise =
+        || drop(world.outside("POST", UPDATE, json!({ "scalingConfig": sizes(1, 40, 50) })));
+    let report = apply_after(&world, &web(json!({ "scalingConfig": sizes(1, 2, 10) })), raise);
+    assert_stopped(&world, &report, &["scalingConfig.maxSize: 50 -> 10"]);
+}
+
+#[test]
 fn a_group_that_was_deleted_meanwhile_is_not_made_again() {
     let world = World::with(&web(json!({})));
     let delete = || drop(world.outside("DELETE", "/clusters/demo/node-groups/web", Value::Null));

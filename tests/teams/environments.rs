@@ -23,6 +23,10 @@ fn one_file_serves_dev_and_prod_with_a_group_in_each_zone() {
         ["Cluster", "Gpu", "Workers/a", "Workers/b", "Workers/c"]
     );
     assert_eq!(user.ok("output cluster -f s.yaml --simulate --stage prod"), "shop-prod\n");
+    assert_contains(
+        user.ok("import --cluster shop-prod --stage prod --simulate"),
+        &["stage: prod"],
+    );
 
     let shown = user.json("state show Workers/c -f s.yaml --simulate --stage prod");
     let props = &shown[0]["props"];
@@ -84,4 +88,35 @@ fn a_stack_reads_the_outputs_of_another_in_its_stage() {
 fn an_import_is_for_the_stage_that_is_named() {
     let user = User::new();
     assert_contains(user.ok("import --cluster demo --simulate --stage prod"), &["stage: prod\n"]);
+}
+
+#[test]
+fn a_misspelt_variable_of_a_stage_is_refused() {
+    let stack = |vars: Value| {
+        let header = json!({ "vars": { "size": 20 }, "stages": { "dev": { "vars": vars } } });
+        with(workers(json!({ "diskSize": "${var:size}" })), header)
+    };
+    let refusal = User::with(&stack(json!({ "sizee": 50 }))).fails("check -f s.yaml");
+    assert_contains(refusal, &["stages.dev.vars.sizee: nothing uses", "did you mean `size`"]);
+    User::with(&stack(json!({ "size": "${var:own}", "own": 50 }))).ok("check -f s.yaml");
+}
+
+#[test]
+fn a_plan_shows_an_output_that_changes_although_no_resource_does() {
+    let stack = |value| with(workers(json!({})), json!({ "outputs": { "tier": value } }));
+    let user = User::with(&stack("gold"));
+    user.ok("apply -f s.yaml --simulate --yes");
+    user.write("s.yaml", stack("tin").to_string());
+    for format in ["text", "markdown"] {
+        let plan = user.ok(&format!("plan -f s.yaml --simulate --format {format}"));
+        assert_contains(plan, &["output tier: gold -> tin", "Only outputs change"]);
+    }
+}
+
+#[test]
+fn a_read_only_policy_warns_of_the_role_that_it_may_assume() {
+    let header = json!({ "assumeRole": "arn:aws:iam::222222222222:role/deploy" });
+    let user = User::with(&with(workers(json!({})), header));
+    assert_contains(user.run("iam-policy -f s.yaml --read-only").err, &["assume", "role/deploy"]);
+    assert_eq!(user.run("iam-policy -f s.yaml").err, "");
 }

@@ -95,7 +95,10 @@ fn a_moved_resource_keeps_its_guard() {
     let renamed = only(moved(guarded, "Old"));
     assert_eq!(world.refusal(&renamed, Goal::Destroy).code, "protected");
     world.apply(&renamed);
-    assert_eq!(world.refusal(&stack(json!({})), Goal::Apply).code, "protected");
+    assert_eq!(
+        world.refusal(&stack(json!({ "Other": entry(json!({})) })), Goal::Apply).code,
+        "protected"
+    );
 }
 
 #[test]
@@ -120,4 +123,21 @@ fn every_kind_in_eks_moves_by_its_tag_alone() {
     world.apply(&all("Old", None));
     world.apply(&all("New", Some("Old")));
     assert_eq!(world.writes(), ["TagResource"; 6]);
+}
+
+#[test]
+fn a_move_onto_an_id_that_is_in_use_is_refused() {
+    let user = binary::User::with(&stack(json!({ "Old": autoscaled(), "It": autoscaled() })));
+    user.ok("apply -f s.yaml --simulate --yes");
+    user.write("s.yaml", only(moved(autoscaled(), "Old")).to_string());
+    assert_contains(user.fails("apply -f s.yaml --simulate --yes"), &["the state holds both"]);
+}
+
+#[test]
+fn the_least_policy_covers_the_name_that_the_old_id_generated() {
+    let user = binary::User::with(&only(moved(autoscaled(), "Old")));
+    assert_contains(
+        user.ok("iam-policy -f s.yaml"),
+        &["demo/shop-Old-dev-*", "demo/shop-It-dev-*"],
+    );
 }

@@ -47,6 +47,16 @@ fn a_role_that_cannot_be_assumed_is_named_and_nothing_is_done_without_it() {
 }
 
 #[test]
+fn a_refusal_to_assume_the_role_is_given_in_the_words_of_sts() {
+    let mut user = User::with(&with(workers(json!({})), json!({ "assumeRole": DEPLOY })));
+    let error = "<Error><Code>AccessDenied</Code><Message>not you</Message></Error>";
+    let body = format!("<ErrorResponse>{error}</ErrorResponse>");
+    let server = server::Server::with_sts(("403 Forbidden".into(), body), |_| unreachable!());
+    user.set("AWS_ENDPOINT_URL", &server.url());
+    assert_contains(user.fails("plan -f s.yaml"), &["loaded: AccessDenied: not you\n"]);
+}
+
+#[test]
 fn the_least_policy_lets_the_caller_assume_the_role() {
     let user = User::with(&with(workers(json!({})), json!({ "assumeRole": DEPLOY })));
     assert_contains(user.ok("iam-policy -f s.yaml"), &["sts:AssumeRole", DEPLOY]);

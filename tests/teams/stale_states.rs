@@ -135,3 +135,54 @@ fn an_ordinary_plan_costs_one_call_for_each_group_and_one_without_a_state_is_lin
     let (few, many) = (calls(20), calls(80));
     assert!(many - few <= 2 * 60, "{few} calls for 20 groups, and {many} for 80");
 }
+
+fn colour(name: &str) -> Value {
+    stack(json!({ "C": cluster(json!({ "name": name })), "Nodes": inside(group(json!({}))) }))
+}
+
+#[test]
+fn what_has_the_same_id_in_another_place_goes_only_with_prune() {
+    let mut world = World::brisk();
+    world.apply(&colour("blue"));
+    world.state = Arc::default();
+    let leaves_blue_alone = |goal| {
+        let report = world.attempt(&colour("green"), goal).unwrap().unwrap();
+        assert!(world.groups().iter().any(|group| group["clusterName"] == "blue"));
+        (report.succeeded(), world.writes())
+    };
+    assert_eq!(leaves_blue_alone(Goal::Destroy), (false, Vec::new()));
+    assert_eq!(leaves_blue_alone(Goal::Apply).1, ["CreateCluster", "CreateNodegroup"]);
+    assert_eq!(leaves_blue_alone(Goal::Destroy).1, ["DeleteNodegroup", "DeleteCluster"]);
+    world.request.borrow_mut().prune = true;
+    world.destroy(&colour("green"));
+    assert_nothing_is_left(&world);
+}
+
+#[test]
+fn a_stale_state_does_not_delete_what_another_has_retained() {
+    let rest = only(entry(json!({})));
+    let beside = |group| stack(json!({ "It": entry(json!({})), "Kept": group }));
+    let changed = beside(group(json!({ "diskSize": 50 })));
+    for (next, goal) in [(&rest, Goal::Apply), (&rest, Goal::Destroy), (&changed, Goal::Apply)] {
+        let mut world = World::with(&beside(group(json!({}))));
+        let stale = world.copy_of_state();
+        world.apply(&beside(with(group(json!({})), json!({ "retain": true }))));
+        world.apply(&rest);
+        world.state = stale;
+        assert!(world.attempt(next, goal).unwrap().unwrap().succeeded());
+        assert!(!world.writes().contains(&"DeleteNodegroup".into()), "{:?}", world.writes());
+    }
+}
+
+#[test]
+fn a_reviewed_plan_does_not_make_what_another_state_has_made_since() {
+    let mut world = World::brisk();
+    let plan = world.plan(&with_disk(20));
+    world.apply(&with_disk(20));
+    world.state = Arc::default();
+    let report = world.open(&with_disk(20), async |it| it.apply(plan, Approval::Reviewed).await);
+    let error = report.unwrap().unwrap().outcomes.remove(0).error.unwrap();
+    assert_contains(json!(error), &["plan-changed", "another run has made demo/shop-It-dev-"]);
+    assert_eq!(world.writes(), [""; 0]);
+    assert!(!world.plan(&with_disk(20)).has_changes());
+}

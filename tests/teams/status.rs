@@ -33,7 +33,7 @@ fn it_shows_health_version_size_and_drift() {
     assert_contains(row("Web"), &["healthy", release, "7 (1 to 9)", "tags.cost"]);
     assert_contains(row("Cni"), &["healthy", "eksbuild", "none"]);
     assert_contains(row("Gone"), &["gone"]);
-    assert_contains(row("New"), &["not-applied"]);
+    assert_contains(row("New"), &["not-in-state"]);
 
     let all = user.json("status -f s.yaml")["resources"].take();
     let web = all.as_array().unwrap().iter().find(|it| it["id"] == "Web").unwrap();

@@ -18,6 +18,7 @@ use crate::failure::{self, Failure, about};
 use crate::files;
 use crate::registry;
 use crate::simulated::{self, Simulated};
+use crate::states::simulated_cloud;
 use crate::view;
 
 pub struct Session<'a> {
@@ -126,10 +127,15 @@ impl<'a> Session<'a> {
     }
 
     /// For a command that has no stack file. Sends nothing yet.
-    pub async fn connect(&self, region: Option<&str>) -> Result<Connection, Error> {
+    pub async fn connect(
+        &self,
+        region: Option<&str>,
+        stage: Option<&str>,
+    ) -> Result<Connection, Error> {
         if self.shared.simulate {
             let folder = self.shared.simulated_folder(&self.shared.location(None))?;
-            return self.simulate(&folder, region, None);
+            let own = stage.map(|stage| simulated_cloud(&folder, stage)).filter(|it| it.exists());
+            return self.simulate(&own.unwrap_or(folder), region, None);
         }
         self.connect_to_aws(region, None).await
     }

@@ -21,19 +21,22 @@ pub const SIMULATED: &str = "simulated";
 /// Any region can say where a bucket is.
 const ANY_REGION: &str = "us-east-1";
 
+/// The simulated cloud of this stage is also that of the commands which name no stage.
+const USUAL_STAGE: &str = "dev";
+
+/// Stages are often in accounts of their own, so each has its own cloud in the simulator's `folder`.
+pub fn simulated_cloud(folder: &Path, stage: &str) -> PathBuf {
+    match stage {
+        USUAL_STAGE => folder.into(),
+        _ => folder.join(StateName { stack: "clouds".into(), stage: stage.into() }.path()),
+    }
+}
+
 /// One state, found.
 pub struct Chosen {
     pub store: Arc<dyn Store>,
     /// The stack file's settings, if a file said which state is meant.
     pub header: Option<Header>,
-}
-
-impl Chosen {
-    async fn by(header: Header, storage: &Storage) -> Result<Self, Failure> {
-        let store =
-            storage.store(&header.state_name(), header.layout).await.map_err(state_error)?;
-        Ok(Chosen { store, header: Some(header) })
-    }
 }
 
 impl Shared {
@@ -87,39 +90,43 @@ impl Shared {
         which: &WhichState,
         at: Option<&Location>,
     ) -> Result<Chosen, Failure> {
-        let is_located = at.is_some() || self.state.is_some();
+        let read = |path: &Path| StackFile::read(path)?.header(which.choice.inputs());
         let default_file =
             Some(Path::new(DEFAULT_FILE)).filter(|it| it.exists() && which.stack.is_none());
-        let read = |path: &Path| StackFile::read(path)?.header(which.choice.inputs());
-        let header =
-            which.file.as_deref().or(default_file.filter(|_| !is_located)).map(read).transpose()?;
-        let location = at.cloned().unwrap_or_else(|| self.location(header.as_ref()));
-        let storage = self.storage(&location, header.as_ref()).await?;
-        let Some(header) = header else {
-            let mut names = storage.names().await.map_err(state_error)?;
-            names.retain(|name| {
-                which.stack.as_ref().is_none_or(|it| *it == name.stack)
-                    && which.choice.stage.as_ref().is_none_or(|it| *it == name.stage)
-            });
-            let header = default_file.and_then(|file| read(file).ok());
-            let header = header.filter(|header| names.contains(&header.state_name()));
-            let Some(header) = header else {
-                return Ok(Chosen {
-                    store: sole_store(&storage, names, which).await?,
-                    header: None,
-                });
-            };
-            // The file may name a KMS key for what is written.
-            let location = with_key(location, header.state_kms_key.clone());
-            return Chosen::by(header.clone(), &self.storage(&location, Some(&header)).await?)
-                .await;
+        let given = at.or(self.state.as_ref());
+        if let Some(file) = which.file.as_deref().or(default_file.filter(|_| given.is_none())) {
+            return self.state_of(read(file)?, given).await;
+        }
+        let location = given.cloned().unwrap_or_else(|| self.location(None));
+        let storage = self.storage(&location, None).await?;
+        let mut names = storage.names().await.map_err(state_error)?;
+        names.retain(|name| {
+            which.stack.as_ref().is_none_or(|it| *it == name.stack)
+                && which.choice.stage.as_ref().is_none_or(|it| *it == name.stage)
+        });
+        // A file that nobody has named counts only if the location has its state.
+        let nearby = default_file.and_then(|file| read(file).ok());
+        match nearby.filter(|header| names.contains(&header.state_name())) {
+            Some(header) => self.state_of(header, given).await,
+            None => Ok(Chosen { store: sole_store(&storage, names, which).await?, header: None }),
+        }
+    }
+
+    /// The state of a stack file, in its own location unless another is `given`.
+    async fn state_of(&self, header: Header, given: Option<&Location>) -> Result<Chosen, Failure> {
+        let location = match given {
+            Some(location) => with_key(location.clone(), header.state_kms_key.clone()),
+            None => self.location(Some(&header)),
         };
-        Chosen::by(header, &storage).await
+        let storage = self.storage(&location, Some(&header)).await?;
+        let store =
+            storage.store(&header.state_name(), header.layout).await.map_err(state_error)?;
+        Ok(Chosen { store, header: Some(header) })
     }
 
     /// Opens a state for writing. A lease in S3 can outlive a killed run, so that is waited out.
     pub async fn lease(&self, store: Arc<dyn Store>, command: &str) -> Result<Arc<State>, Error> {
-        let default_ms = if store.location().starts_with("s3://") { 3 * LEASE_MS } else { 0 };
+        let default_ms = if store.folder().is_some() { 0 } else { 3 * LEASE_MS };
         let timeout_ms = self
             .lock_timeout
             .map_or(default_ms, |it| it.as_millis().try_into().unwrap_or(u64::MAX));
@@ -149,6 +156,7 @@ async fn sole_store(
     names: BTreeSet<StateName>,
     which: &WhichState,
 ) -> Result<Arc<dyn Store>, Error> {
+    let names = without_empty_states(storage, names).await.map_err(state_error)?;
     let is_narrowed = which.stack.is_some() || which.choice.stage.is_some();
     match (names.first(), names.len(), storage) {
         (Some(name), 1, _) => storage.store(name, Layout::Shared).await.map_err(state_error),
@@ -162,6 +170,20 @@ async fn sole_store(
             Err(Error::of(Code::Usage, message).with_hint("choose one with -f, --stack or --stage"))
         }
     }
+}
+
+/// A destroyed stage or a mistyped one leaves an empty state, which is meant only if all are empty.
+async fn without_empty_states(
+    storage: &Storage,
+    names: BTreeSet<StateName>,
+) -> Result<BTreeSet<StateName>, ekstep_state::Error> {
+    let mut in_use = BTreeSet::new();
+    for name in names.iter().filter(|_| names.len() > 1) {
+        if !storage.store(name, Layout::Shared).await?.load().await?.resources.is_empty() {
+            in_use.insert(name.clone());
+        }
+    }
+    Ok(if in_use.is_empty() { names } else { in_use })
 }
 
 /// Runs `work` under the lease, and then releases that. `result` says what the history is told.

@@ -24,7 +24,7 @@ pub struct Status {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Standing {
     /// The file declares it, and the state does not hold it.
-    NotApplied,
+    Unrecorded,
     /// The state holds it, and the cloud does not.
     Gone,
     /// Another resource has adopted it.
@@ -67,7 +67,7 @@ impl Workspace {
         let look = |(id, kind, instance): (String, String, Option<Instance>)| async move {
             let standing = match instance {
                 Some(it) => planner.standing(&it).await.unwrap_or_else(Standing::Unreadable),
-                None => Standing::NotApplied,
+                None => Standing::Unrecorded,
             };
             Status { id, kind, standing }
         };

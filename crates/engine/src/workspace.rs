@@ -129,7 +129,7 @@ impl Workspace {
                 Box::pin(async move { state.confirm().await.map_err(|error| error.to_string()) })
             })
         });
-        let moved = moves(&stack, &state.snapshot());
+        let moved = moves(&stack, &state.snapshot())?;
         state.stage(moved);
         let Request { replace, roll, .. } = &options.request;
         let named = |names| stack.ids_named(names, &[]).map(|ids| ids.into_iter().collect());

@@ -1,5 +1,6 @@
 //! What every place that keeps a state can do.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -10,6 +11,11 @@ use crate::{Edit, Error, Run, Snapshot};
 pub trait Store: Send + Sync {
     /// Where the state is, in words for the user.
     fn location(&self) -> String;
+
+    /// Its folder, if it is on this machine.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
 
     /// The latest snapshot, which is empty if nothing was ever committed. It needs no right to
     /// write, and waits for no lease.

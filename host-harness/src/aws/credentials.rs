@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_smithy_types::error::ErrorMetadata;
 use tokio::sync::Mutex;
 
 use crate::Error;
@@ -41,12 +42,22 @@ impl CredentialCache {
             Err(CredentialsError::CredentialsNotLoaded(_)) => {
                 "no AWS credentials were found".to_owned()
             }
-            Err(error) => format!("the AWS credentials could not be loaded: {}", chain(&error)),
+            Err(error) => format!("the AWS credentials could not be loaded: {}", cause(&error)),
         };
         Err(Error::new("credentials", message).with_hint(RENEW))
     }
 
     pub async fn forget(&self) {
         *self.current.lock().await = None;
+    }
+}
+
+/// A service's own words, if it gave any. The SDK would print them in the form of a Rust struct.
+fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut causes = std::iter::successors(Some(error), |error| error.source());
+    let said = causes.find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
+    match said.and_then(|it| it.code().zip(it.message())) {
+        Some((code, message)) => format!("{code}: {message}"),
+        None => chain(error),
     }
 }

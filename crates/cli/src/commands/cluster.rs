@@ -18,7 +18,7 @@ pub async fn import(
     stage: Option<&str>,
     out: Option<&Path>,
 ) -> Done {
-    let connection = session.connect(cluster.region.as_deref()).await?;
+    let connection = session.connect(cluster.region.as_deref(), stage).await?;
     connection.account(None).await?;
     let client = session.offline.on(connection.host.clone());
     let import = ekstep_engine::import(
@@ -33,7 +33,7 @@ pub async fn import(
 }
 
 pub async fn kubeconfig(session: &Session<'_>, cluster: &Cluster, out: Option<&Path>) -> Done {
-    let connection = session.connect(cluster.region.as_deref()).await?;
+    let connection = session.connect(cluster.region.as_deref(), None).await?;
     connection.account(None).await?;
     let name = &cluster.cluster;
     let client = session.offline.on(connection.host.clone());

@@ -13,7 +13,7 @@ use crate::view;
 
 pub async fn list(session: &Session<'_>, kind: &str, region: Option<&str>) -> Done {
     let stables = &find_kind(&session.offline, kind)?.stables;
-    let connection = session.connect(region).await?;
+    let connection = session.connect(region, None).await?;
     connection.account(None).await?;
     let client = session.offline.on(connection.host.clone());
     let rows: Vec<Value> = connection.run(client.list(kind, &Input::default(), view::note)).await?;

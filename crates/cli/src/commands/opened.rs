@@ -15,11 +15,8 @@ use ekstep_state::{Durability, Layout, Location, Sqlite, State, StateName, Stora
 use crate::args::{Choice, File};
 use crate::failure::{Failure, about};
 use crate::session::{Connection, Session};
-use crate::states::with_key;
+use crate::states::{simulated_cloud, with_key};
 use crate::view::progress::Progress;
-
-/// The simulated cloud of this stage is also that of the commands which have no stack file.
-const USUAL_STAGE: &str = "dev";
 
 /// A stack whose state has been found, but not yet opened.
 pub struct Located<'a> {
@@ -130,9 +127,7 @@ impl<'a> Located<'a> {
         goal: Goal,
     ) -> Result<Opened, Failure> {
         let mut cloud_lease = None;
-        if let Some(folder) =
-            self.simulated_cloud().filter(|it| it.display().to_string() != state.location())
-        {
+        if let Some(folder) = self.simulated_cloud().filter(|it| self.store.folder() != Some(it)) {
             let lock = Arc::new(Sqlite::new(&folder, Durability::Kill));
             cloud_lease = Some(self.session.shared.lease(lock, "simulate").await?);
         }
@@ -191,18 +186,13 @@ impl<'a> Located<'a> {
         Ok((connection, account))
     }
 
-    /// Stages are often in accounts of their own, so each has its own simulated cloud.
+    /// A state at the top of its folder has its cloud beside it, whatever its stage.
     fn simulated_cloud(&self) -> Option<PathBuf> {
         let Storage::Folder { folder, .. } = &self.storage else { return None };
-        let header = &self.origin.stack().header;
-        let is_at_the_top = self.store.location() == folder.display().to_string();
-        let own = StateName { stack: "clouds".into(), stage: header.stage.clone() };
-        let cloud = if is_at_the_top || header.stage == USUAL_STAGE {
-            folder.clone()
-        } else {
-            folder.join(own.path())
-        };
-        self.session.shared.simulate.then_some(cloud)
+        self.session.shared.simulate.then(|| match self.store.folder() == Some(folder) {
+            true => folder.clone(),
+            false => simulated_cloud(folder, &self.origin.stack().header.stage),
+        })
     }
 }
 

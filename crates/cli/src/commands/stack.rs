@@ -34,6 +34,12 @@ pub fn iam_policy(session: &Session, file: &File, read_only: bool) -> Done {
     let (_, stack) = session.load(&file.file, &file.choice)?;
     let state = session.shared.location(Some(&stack.header));
     let policy = stack.iam_policy(&session.offline, &state, read_only)?;
+    if let Some(role) = stack.header.assume_role.as_ref().filter(|_| read_only) {
+        view::warn(&format!(
+            "this lets its holder assume {}, so it only reads if that role does",
+            role.role_arn
+        ));
+    }
     if policy.to_string().len() > 6144 {
         view::warn(
             "this is longer than the 6,144 characters of one managed policy: split it, or widen its resources",

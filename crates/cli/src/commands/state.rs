@@ -134,7 +134,7 @@ async fn copy(
     kms_key: Option<String>,
 ) -> Done {
     let Chosen { store: source, header } = shared.choose_state(which, from.as_ref()).await?;
-    let snapshot = source.load().await.map_err(state_error)?;
+    let snapshot = at_rest(shared, &source).await?;
     let Some(identity) = snapshot.identity.clone() else {
         return Err(Error::of(
             Code::NotFound,
@@ -167,6 +167,16 @@ async fn copy(
         json!({ "from": source.location(), "to": state.location(), "resources": resources }),
         &text,
     )
+}
+
+/// Waits for a run that is half-way. Otherwise it takes no lease, so a reader can make a backup.
+async fn at_rest(shared: &Shared, store: &Arc<dyn Store>) -> Result<Snapshot, Failure> {
+    let snapshot = store.load().await.map_err(state_error)?;
+    if snapshot.history.last().is_none_or(|run| run.result.is_some()) {
+        return Ok(snapshot);
+    }
+    let state = shared.lease(store.clone(), "state copy").await?;
+    holding(&state, async { Ok(state.snapshot().clone()) }, |_| "copied".into()).await
 }
 
 /// At the top of a folder that has no other state, since every stack file finds it there.

@@ -5,7 +5,9 @@
 use ekstep_engine::{Decision, Plan};
 use ekstep_state::Identity;
 
-use super::plan::{describe, describe_stray, is_worth_showing, place, summary, waves};
+use super::plan::{
+    changed_outputs, describe, describe_stray, is_worth_showing, place, summary, waves,
+};
 use super::safe;
 
 /// GitHub takes a comment of at most 65,536 characters.
@@ -23,12 +25,14 @@ pub fn plan(plan: &Plan, identity: &Identity, simulated: bool) -> String {
     let (disruptive, rest): (Vec<_>, Vec<_>) =
         rest.into_iter().partition(|it| !it.disruption.is_empty());
     let blocks = |decisions: Vec<&Decision>| decisions.into_iter().map(describe).collect();
+    let block = |lines: Vec<String>| Vec::from_iter((!lines.is_empty()).then_some(lines));
     let sections = [
         ("Deletes or replaces", blocks(destructive)),
         ("Disrupts workloads", blocks(disruptive)),
         ("Warnings", plan.warnings.iter().map(|text| vec![safe(text)]).collect()),
         ("Strays", plan.strays.iter().map(describe_stray).collect()),
-        ("Waves", Vec::from_iter(Some(waves(plan)).filter(|lines| !lines.is_empty()))),
+        ("Waves", block(waves(plan))),
+        ("Outputs", block(changed_outputs(plan))),
         ("Other changes", blocks(rest)),
     ];
     for (title, blocks) in sections.into_iter().filter(|(_, blocks)| !blocks.is_empty()) {

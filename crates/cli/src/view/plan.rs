@@ -1,7 +1,7 @@
 //! A plan and its report, in words and as JSON.
 
 use console::{Color, style};
-use ekstep_engine::{Action, Decision, Goal, Move, Plan, Report, Stray, When};
+use ekstep_engine::{Action, Change, Decision, Goal, Move, Plan, Report, Stray, When};
 use ekstep_protocol::pointer::field_name;
 use ekstep_state::Identity;
 use serde_json::{Map, Value, json};
@@ -88,6 +88,7 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
     blocks.extend(plan.targeted().filter(|it| is_worth_showing(it)).map(describe));
     blocks.extend(plan.strays.iter().map(describe_stray));
     blocks.push(waves(plan));
+    blocks.push(changed_outputs(plan));
     blocks.push(plan.warnings.iter().map(|text| alert(text)).collect());
     blocks.push(vec![summary(plan)]);
     let blocks = blocks.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
@@ -117,19 +118,34 @@ pub(super) fn waves(plan: &Plan) -> Vec<String> {
     lines
 }
 
+pub(super) fn changed_outputs(plan: &Plan) -> Vec<String> {
+    let describe =
+        |it: &Change| values::change(&safe(&format!("output {}", it.path)), &it.from, &it.to);
+    plan.changed_outputs.iter().flat_map(describe).collect()
+}
+
 pub(super) fn summary(plan: &Plan) -> String {
     let phrase = |action| match action {
         Action::Noop => "unchanged".to_owned(),
         _ => format!("to {}", words(action).planned),
     };
     let mut parts = tally(plan.targeted().map(|decision| decision.action), phrase);
+    let spares = plan.targeted().map(spare_instances).sum();
+    parts.extend((spares > 0).then(|| format!("{} to delete", count(spares, "spare instance"))));
     parts.extend((!plan.strays.is_empty()).then(|| count(plan.strays.len(), "stray")));
     let parts = if parts.is_empty() { "there are no resources".into() } else { parts.join(", ") };
     match (plan.has_changes(), plan.goal) {
         (true, _) => format!("Plan: {parts}."),
-        (false, Goal::Apply) => format!("No changes: {parts}."),
+        (false, Goal::Apply) if plan.changed_outputs.is_empty() => format!("No changes: {parts}."),
+        (false, Goal::Apply) => format!("Only outputs change: {parts}."),
         (false, Goal::Destroy) => "No changes: there is nothing to delete.".to_owned(),
     }
+}
+
+/// How many instances it deletes beyond the one that its action stands for.
+fn spare_instances(decision: &Decision) -> usize {
+    let implied = matches!(decision.action, Action::Delete | Action::Replace);
+    decision.deletions().count().saturating_sub(implied.into())
 }
 
 fn alert(text: &str) -> String {
@@ -138,7 +154,7 @@ fn alert(text: &str) -> String {
 
 pub(super) fn describe_stray(Stray { id, kind, address, is_double, .. }: &Stray) -> Vec<String> {
     let (noun, why) = match is_double {
-        true => ("double", "it has the same tags as the one that serves this resource"),
+        true => ("double", "it has this resource's tags, but is not the one that serves it"),
         false => ("stray", "it has this stack's tags, but is in neither the file nor the state"),
     };
     let mark = style(format!("! {}", safe(id))).yellow().bold();
@@ -189,7 +205,10 @@ pub(super) fn describe(decision: &Decision) -> Vec<String> {
         lines.append(&mut shown);
     }
     if decision.action == Action::Update && decision.changes.is_empty() {
-        lines.push("finishes what an earlier run began".into());
+        lines.push(match decision.removals[..] {
+            [] => "finishes what an earlier run began".into(),
+            _ => "keeps this instance, and gives up the others".into(),
+        });
     }
     lines.extend(decision.disruption.iter().chain(&decision.warnings).map(|text| alert(text)));
     for removal in &decision.removals {

@@ -23,7 +23,7 @@ pub fn json(all: &[Status], identity: &Identity, is_whole: bool) -> Value {
 fn resource(Status { id, kind, standing }: &Status) -> Value {
     let mut row = json!({ "id": id, "type": kind });
     row["health"] = match standing {
-        Standing::NotApplied => json!("not-applied"),
+        Standing::Unrecorded => json!("not-in-state"),
         Standing::Gone => json!("gone"),
         Standing::Taken => json!("taken"),
         Standing::Unreadable(error) => {

@@ -37,6 +37,8 @@ struct Terms<'a> {
     consent: Consent,
     /// By id, what else it showed.
     shown: HashMap<String, Shown>,
+    /// By id, what another run has made since a reviewed plan that makes it too.
+    forestalled: HashMap<String, Stray>,
 }
 
 /// An apply in progress.
@@ -60,12 +62,17 @@ impl Workspace {
         let survivors: Vec<_> = survivors.map(outlives_the_destroy).collect();
         let has_accounted_for_all = plan.searched.is_some() && is_whole && plan.strays.is_empty();
         let generated = self.generated_names(&plan);
+        let mut forestalled = HashMap::new();
+        if approval == Approval::Reviewed && !generated.is_empty() {
+            let made = planner.at_a_standstill().made_since(&plan, &generated).await?;
+            forestalled.extend(made.into_iter().map(|it| (it.id.clone(), it)));
+        }
         self.tell(Event::Applying(
             plan.decisions.iter().filter(|it| it.action != Action::Noop).count(),
         ));
 
         let (consent, shown) = (Consent::to(&plan.decisions), Shown::in_plan(&plan));
-        let terms = Terms { workspace: self, planner, approval, consent, shown };
+        let terms = Terms { workspace: self, planner, approval, consent, shown, forestalled };
         let mut applying = Applying { terms, outcomes: Vec::new() };
         let decisions = match applying.pass_waves(&plan).await {
             Ok(last_wave) => applying.carry_out(last_wave.unwrap_or(plan), None).await,

@@ -1,11 +1,11 @@
 //! The last look at a resource before it is written to. A plan may be hours old by then.
 
-use ekstep_host::{Code, Error, Level, Note};
+use ekstep_host::{Error, Level, Note};
 use ekstep_protocol::has_unknown;
 
 use super::Approval;
 use super::run::Run;
-use crate::guards::Shown;
+use crate::guards::{Shown, plan_changed};
 use crate::plan::{Context, Recheck};
 use crate::{Action, Change, Decision, Event};
 
@@ -22,6 +22,11 @@ impl Run<'_> {
             else {
                 return Ok(());
             };
+            if let Some(made) = self.terms.forestalled.get(&decision.id) {
+                let name = made.address.as_deref().unwrap_or("it");
+                let message = format!("another run has made {name}, which the plan did not show");
+                return Err(plan_changed(message));
+            }
             if planned.recheck == Recheck::Never && decision.action == Action::Noop {
                 return Ok(());
             }
@@ -71,9 +76,7 @@ impl Run<'_> {
                 "it has changed since the plan, which did not show this:\n{}",
                 extras.join("\n")
             );
-            return Err(
-                Error::of(Code::PlanChanged, message).with_hint("run again to see the new plan")
-            );
+            return Err(plan_changed(message));
         }
         for extra in extras {
             let text = format!("beyond the plan, {extra}");

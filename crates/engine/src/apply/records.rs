@@ -82,7 +82,7 @@ impl Workspace {
             _ => planner.at_a_standstill().doubles(made).await,
         };
         for id in doubles.iter().flatten() {
-            let text = "another run has made it too; `ekstep plan` names the double".into();
+            let text = "another run has made it too; `ekstep plan` says what to do".into();
             self.tell(Event::Note(id, Note { level: Level::Warning, text }));
         }
         let was_incomplete = self.state.snapshot().is_incomplete;

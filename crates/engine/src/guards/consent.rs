@@ -54,6 +54,9 @@ impl Consent {
 }
 
 fn not_shown(name: &str, fate: &str) -> Error {
-    let message = format!("{name} would be {fate}, which the plan did not show");
+    plan_changed(format!("{name} would be {fate}, which the plan did not show"))
+}
+
+pub(crate) fn plan_changed(message: String) -> Error {
     Error::of(Code::PlanChanged, message).with_hint("run again to see the new plan")
 }

@@ -27,7 +27,7 @@ use ekstep_host::Error;
 use ekstep_protocol::ObjectId;
 
 pub(crate) use self::alone::judge_alone;
-pub(crate) use self::consent::Consent;
+pub(crate) use self::consent::{Consent, plan_changed};
 pub(crate) use self::shown::Shown;
 use crate::plan::{Decision, Refusal};
 

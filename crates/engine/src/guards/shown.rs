@@ -106,17 +106,28 @@ impl Shown {
 
     fn covers(&self, change: &Change) -> bool {
         let moves = || self.moves.iter().filter(|(path, _)| *path == change.path).map(|(_, to)| to);
-        // A list or a mapping is written whole, so whatever has been added to it would be lost.
         let starts_as_shown = |shown: &Change| {
-            !(change.from.is_array() || change.from.is_object())
-                || shown.from == change.from
+            agrees(&shown.from, &change.from)
                 || moves().any(|to| agrees(to, &change.from))
+                // What gives the value may also have taken a part of the old one away.
+                || (has_unknown(&shown.to) && !has_gained(&shown.from, &change.from))
         };
         let is_shown = |shown: &Change| match shown.path == change.path {
             true => agrees(&shown.to, &change.to) && starts_as_shown(shown),
             false => is_within(&change.path, &shown.path) && has_unknown(&shown.to),
         };
         self.changes.iter().any(is_shown) || moves().any(|to| agrees(to, &change.to))
+    }
+}
+
+/// A list or a mapping is written whole, so whatever has been added to it would be lost.
+fn has_gained(before: &Value, now: &Value) -> bool {
+    match now {
+        Value::Array(items) => {
+            items.iter().any(|item| before.as_array().is_none_or(|known| !known.contains(item)))
+        }
+        Value::Object(members) => members.iter().any(|(key, value)| before[key] != *value),
+        _ => false,
     }
 }
 

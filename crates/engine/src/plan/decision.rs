@@ -274,7 +274,7 @@ impl Decision {
     }
 
     /// The removals that delete something.
-    pub(crate) fn deletions(&self) -> impl Iterator<Item = &Removal> {
+    pub fn deletions(&self) -> impl Iterator<Item = &Removal> {
         self.removals.iter().filter(|removal| removal.when != When::Never)
     }
 

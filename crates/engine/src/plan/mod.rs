@@ -8,6 +8,7 @@ mod context;
 mod decide;
 mod decision;
 mod graph;
+mod place;
 mod planner;
 mod remove;
 mod renames;
@@ -31,6 +32,7 @@ pub(crate) use self::context::Context;
 pub use self::decision::{Action, Change, Decision, Removal, When};
 pub(crate) use self::decision::{Declared, Handover, Recheck, Uses, Work};
 pub use self::graph::{Edge, Graph, Operation, Reason, Task};
+pub(crate) use self::place::Place;
 pub(crate) use self::planner::{Planner, bad_output};
 use self::search::Inventory;
 pub use self::strays::Stray;
@@ -64,6 +66,8 @@ pub struct Plan {
     pub graph: Graph,
     /// The outputs, as far as they are known.
     pub outputs: Members,
+    /// How they differ from those of the last apply. The path of each is the output's name.
+    pub changed_outputs: Vec<Change>,
     /// The waves of an upgrade that come before the graph is run. Each is planned afresh in its turn.
     pub waves: Vec<Wave>,
     /// For the user: what moves in each wave of an upgrade, the last included.
@@ -139,6 +143,7 @@ impl Workspace {
         }
         if goal == Goal::Destroy {
             planner.find_the_rest_by_name().await.map_err(|refusal| vec![refusal])?;
+            planner.places = Arc::new(self.stack.places(&planner.client));
         }
         let mut plan = planner.plan(goal, None).await?;
         // An instance that is gone may have a successor that another state has recorded.

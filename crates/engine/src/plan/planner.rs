@@ -1,17 +1,20 @@
 //! Deciding about every resource of a stack, each after those that it depends on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
-use ekstep_protocol::Members;
+use ekstep_protocol::{Members, has_unknown};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 
 use super::context::Influence;
-use super::{Action, Context, Decision, Goal, Graph, Inventory, Plan, Refusal, Role, Wave, When};
+use super::{
+    Action, Change, Context, Decision, Goal, Graph, Inventory, Place, Plan, Refusal, Role, Wave,
+    When,
+};
 use crate::Workspace;
 use crate::guards::Guarded;
 use crate::schedule::Schedule;
@@ -26,6 +29,8 @@ pub(crate) struct Planner<'a> {
     pub(super) inventory: Option<Arc<Inventory>>,
     /// The resources to plan, unless that is all of them.
     pub(super) targets: Option<Arc<BTreeSet<String>>>,
+    /// In a destroy, where the file puts each resource.
+    pub(super) places: Arc<HashMap<String, Place>>,
 }
 
 /// The decisions so far. The declared resources come first, at their positions in the stack.
@@ -44,6 +49,7 @@ impl<'a> Planner<'a> {
             client: workspace.client.sharing_reads(),
             inventory: None,
             targets: None,
+            places: Arc::default(),
         }
     }
 
@@ -54,6 +60,7 @@ impl<'a> Planner<'a> {
             client: workspace.client.clone(),
             inventory: plan.searched.clone().map(Inventory::covering).map(Arc::new),
             targets: plan.targets.clone().map(Arc::new),
+            places: Arc::default(),
         }
     }
 
@@ -104,12 +111,33 @@ impl<'a> Planner<'a> {
             warnings: self.inventory.iter().flat_map(|it| it.warnings.clone()).collect(),
             searched: self.inventory.as_ref().map(|it| it.covered.clone()),
             targets: self.targets.as_deref().cloned(),
+            changed_outputs: match (goal, wave) {
+                (Goal::Apply, None) => self.changed_outputs(&outputs),
+                _ => Vec::new(),
+            },
             decisions,
             graph,
             outputs,
             waves: Vec::new(),
             sequence: Vec::new(),
         })
+    }
+
+    /// Other stacks may use them. Nothing can have used those of a stack that is yet to be applied.
+    fn changed_outputs(&self, outputs: &Members) -> Vec<Change> {
+        let snapshot = self.workspace.state.snapshot();
+        if snapshot.resources.is_empty() {
+            return Vec::new();
+        }
+        let names: BTreeSet<_> = snapshot.outputs.keys().chain(outputs.keys()).collect();
+        let change = |name: &String| {
+            let [from, to] =
+                [&snapshot.outputs, outputs].map(|all| all.get(name).cloned().unwrap_or_default());
+            // `--target` leaves the attributes of other resources unknown, and such an output as it is.
+            let stays = from == to || (self.targets.is_some() && has_unknown(&to));
+            (!stays).then(|| Change { path: name.clone(), from, to, action: Action::Update })
+        };
+        names.into_iter().filter_map(change).collect()
     }
 
     /// The ids whose instances are all given up.

@@ -11,7 +11,6 @@ use super::decision::is_worth_keeping;
 use super::survey::Found;
 use super::waves::keep_previous_while_unknown;
 use super::{Action, Bystander, Decision, Interest, Planner, Removal, Uses, When};
-use crate::Workspace;
 use crate::stack::Resource;
 
 impl Planner<'_> {
@@ -62,7 +61,9 @@ impl Planner<'_> {
         settings: &Settings,
         decision: &mut Decision,
     ) -> Result<(), Error> {
-        if !settings.retain {
+        if found.facts.released && !settings.retain {
+            decision.warnings.push("a run with another state has retained it".into());
+        } else if !settings.retain {
             self.require_ours(&found)?;
             decision.adopt |= !self.is_ours(&found);
         }
@@ -70,15 +71,16 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// What the search found under an id and may go with it. For an id that the file does not
-    /// declare, that is a stray, and takes `--prune`.
+    /// What the search found under an id and may go with it. Without `--prune`, that is only the one
+    /// instance that stands where the file puts it. Any other is a stray or a double.
     pub(super) fn unrecorded_to_delete(&self, id: &str) -> Vec<Found> {
-        let Workspace { stack, options, .. } = self.workspace;
         let mut found = self.found_for(id);
-        found.retain(|it| {
-            !it.facts.released && (options.request.prune || stack.resource(id).is_some())
-        });
-        found
+        found.retain(|it| !it.facts.released);
+        if self.workspace.options.request.prune {
+            return found;
+        }
+        found.retain(|it| self.places.get(id).is_some_and(|place| place.holds(it)));
+        if found.len() == 1 { found } else { Vec::new() }
     }
 
     /// What was found has no props of its own, and some of the file's say how it is deleted.
@@ -134,7 +136,7 @@ impl Planner<'_> {
     }
 }
 
-/// Gives up `old` at the time `when`, unless `settings` retain it.
+/// Gives up `old` at the time `when`, unless `settings` retain it or an earlier run has.
 pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
     let Found { mut instance, address, facts, .. } = old;
     // It takes the resource's present guards, but still uses what it used.
@@ -150,7 +152,7 @@ pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
         holds: None,
     };
     if is_worth_keeping(&removal.instance, &removal.facts) {
-        if settings.retain {
+        if settings.retain || removal.facts.released {
             removal.when = When::Never;
         } else {
             removal.loss = removal.facts.loss.clone();

@@ -10,7 +10,7 @@ use ekstep_state::{Instance, Phase, Settings};
 use futures_util::{StreamExt, stream};
 
 use super::survey::Found;
-use super::{Goal, Planner, Refusal};
+use super::{Goal, Plan, Planner, Refusal, Role, Stray};
 use crate::Workspace;
 use crate::kinds::{is_kubernetes, marks_of};
 use crate::stack::Resource;
@@ -72,6 +72,21 @@ impl Planner<'_> {
         Ok(resources.iter().map(|resource| &resource.id).filter(is_doubled).cloned().collect())
     }
 
+    /// What has the id of one of `resources`, although `plan` knows nothing of it.
+    pub(crate) async fn made_since(
+        mut self,
+        plan: &Plan,
+        resources: &[&Resource],
+    ) -> Result<Vec<Stray>, Error> {
+        let kinds = resources.iter().map(|resource| resource.kind.clone()).collect();
+        self.inventory = Some(Arc::new(self.search_for(&kinds, BTreeSet::new()).await?));
+        let ids: HashSet<_> = resources.iter().map(|resource| &resource.id).collect();
+        let shown: HashSet<_> = plan.strays.iter().map(|it| (&it.kind, &it.address)).collect();
+        let mut strays = self.strays(&plan.decisions);
+        strays.retain(|it| ids.contains(&it.id) && !shown.contains(&(&it.kind, &it.address)));
+        Ok(strays)
+    }
+
     /// `further` kinds are sought only in the stack's clusters, and only briefly.
     async fn search_for(
         &self,
@@ -90,7 +105,10 @@ impl Planner<'_> {
         let everywhere = everywhere.map(|name| (name.clone(), None)).collect();
         self.list_all(everywhere, used, &mut inventory).await?;
 
-        let clusters = self.named_clusters(&inventory);
+        let mut clusters = self.named_clusters(&inventory);
+        for name in self.clusters_to_come(&inventory).await {
+            clusters.remove(&name);
+        }
         let remaining =
             used.union(&further).filter(is_contained).filter(|it| !inventory.covered.contains(*it));
         let in_each = |kind: &String| {
@@ -198,6 +216,24 @@ impl Planner<'_> {
         };
         let known = snapshot.resources.values().flatten().chain(found).filter_map(cluster_of);
         known.chain(self.workspace.stack.clusters.iter().cloned()).collect()
+    }
+
+    /// The names of the declared clusters that do not exist, and so hold nothing. The plan makes the
+    /// same reads, and shares their replies.
+    async fn clusters_to_come(&self, inventory: &Inventory) -> Vec<String> {
+        let is_cluster = |it: &&Resource| self.client.kind(&it.kind).is_ok_and(|it| it.container);
+        let is_unseen = |it: &&Resource| !inventory.found.contains_key(&it.id);
+        let name_if_absent = async |resource: &Resource| {
+            let props = self.props_among(resource, &HashMap::new()).ok()?;
+            let fresh = self.fresh_instance(resource, &[]);
+            let name = self.compare(&fresh, &props, &Role::Final).ok()?.address?;
+            self.read_as_declared(resource, props, false).await.ok()?.is_none().then_some(name)
+        };
+        let mut names = Vec::new();
+        for resource in self.workspace.stack.resources.iter().filter(is_cluster).filter(is_unseen) {
+            names.extend(name_if_absent(resource).await);
+        }
+        names
     }
 
     /// For a destroy: looks up each declared resource that neither the state nor the search can know.

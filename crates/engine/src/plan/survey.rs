@@ -6,7 +6,7 @@ use ekstep_protocol::{self as protocol, Claim, Diff, Facts, Input};
 use ekstep_state::{Instance, Phase, Settings};
 use serde_json::Value;
 
-use super::{Context, Planner, Removal, Role};
+use super::{Context, Place, Planner, Removal, Role};
 use crate::stack::Resource;
 
 /// An instance that exists.
@@ -129,7 +129,8 @@ impl Planner<'_> {
         let compare = |found| self.candidate(resource, found, &props, context);
         let mut candidates = existing.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
         let unrecorded = unrecorded.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
-        self.take_up(unrecorded, &mut candidates)?;
+        let place = || Ok(Place::of(&resource.kind, &self.compare(&fresh, &props, &context.role)?));
+        self.take_up(unrecorded, &mut candidates, place)?;
         if !candidates.iter().any(Candidate::fits) {
             if are_aliases_pinned {
                 probed = self.probe(&fresh, &mut props, discover, context).await?;
@@ -170,23 +171,26 @@ impl Planner<'_> {
         &self,
         mut unrecorded: Vec<Candidate>,
         candidates: &mut Vec<Candidate>,
+        place: impl FnOnce() -> Result<Place, Error>,
     ) -> Result<(), Error> {
         let prune = self.workspace.options.request.prune;
-        if !candidates.iter().any(Candidate::fits) {
-            let fitting: Vec<_> = unrecorded.extract_if(.., |it| it.fits()).collect();
-            match (fitting.len(), unrecorded.len()) {
-                (1, _) => candidates.extend(fitting),
-                (2.., _) => return Err(ambiguous(&fitting)),
-                _ if prune || !candidates.is_empty() => {}
-                (_, 2..) => return Err(ambiguous(&unrecorded)),
-                _ => candidates.append(&mut unrecorded),
+        if !unrecorded.is_empty() && !candidates.iter().any(Candidate::fits) {
+            let mut serving: Vec<_> = unrecorded.extract_if(.., |it| it.fits()).collect();
+            // One that does not fit would be replaced, so it must stand where the file puts it.
+            if serving.is_empty() && candidates.is_empty() && !prune {
+                let place = place()?;
+                serving.extend(unrecorded.extract_if(.., |it| place.holds(&it.found)));
             }
+            if serving.len() > 1 {
+                return Err(ambiguous(&serving));
+            }
+            candidates.extend(serving);
         }
         candidates.extend(unrecorded.into_iter().filter(|it| prune && !it.found.facts.released));
         Ok(())
     }
 
-    fn fresh_instance(&self, resource: &Resource, vanished: &[Instance]) -> Instance {
+    pub(super) fn fresh_instance(&self, resource: &Resource, vanished: &[Instance]) -> Instance {
         // Reusing the id of an instance that seems absent reuses its name, so that it is found
         // rather than doubled if it turns up after all.
         let reusable =

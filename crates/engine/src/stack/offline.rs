@@ -8,17 +8,19 @@ use ekstep_protocol::{Diff, Input, Members, ObjectId, Options, Permission};
 use ekstep_state::Location;
 use serde_json::{Value, json};
 
-use super::Stack;
 use super::graph::{self, Containment};
 use super::problem::Findings;
+use super::{Resource, Stack};
 use crate::bucket::permissions;
+use crate::plan::Place;
 
 /// Diffs each resource as if it were new, with the attributes that are certain by its turn.
-/// Each result comes with the position of its resource.
+/// Each result comes with the position of its resource. `id` gives the id that it is made under.
 fn diff_each<'a>(
     stack: &'a Stack,
     client: &'a Client,
     options: Options,
+    id: fn(&Resource) -> &str,
 ) -> impl Iterator<Item = (usize, Result<Diff, Error>)> {
     let mut known: HashMap<&str, Members> = HashMap::new();
     let needed: BTreeSet<_> =
@@ -29,7 +31,7 @@ fn diff_each<'a>(
         client.manifest().kinds.get(&resource.kind)?;
         let lookup = |(id, attribute): (&str, &str)| known.get(id)?.get(attribute).cloned();
         let diff = stack.props(resource, &lookup, client).and_then(|props| {
-            let subject = stack.subject(&resource.kind, &resource.id, &"0".repeat(32));
+            let subject = stack.subject(&resource.kind, id(resource), &"0".repeat(32));
             client.diff(&subject, &Input { props, options: options.clone(), ..Input::default() })
         });
         if let Ok(diff) = &diff
@@ -54,7 +56,7 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
     let mut clusters = BTreeSet::new();
     let mut addresses = BTreeMap::new();
     let mut parents = Vec::new();
-    for (position, diff) in diff_each(stack, client, stack.options()) {
+    for (position, diff) in diff_each(stack, client, stack.options(), |it| &it.id) {
         let resource = &stack.resources[position];
         match diff {
             Ok(diff) => {
@@ -91,6 +93,15 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
 }
 
 impl Stack {
+    /// By id, where the file puts each resource.
+    pub(crate) fn places(&self, client: &Client) -> HashMap<String, Place> {
+        let place = |(position, diff): (usize, Result<Diff, Error>)| {
+            let Resource { id, kind, .. } = &self.resources[position];
+            Some((id.clone(), Place::of(kind, &diff.ok()?)))
+        };
+        diff_each(self, client, self.options(), |it| &it.id).filter_map(place).collect()
+    }
+
     /// The least IAM policy that applies and destroys this stack, or that only plans it. `state` is
     /// where its state is.
     pub fn iam_policy(
@@ -101,9 +112,14 @@ impl Stack {
     ) -> Result<Value, Error> {
         let region = self.header.region.as_deref().unwrap_or("*");
         let mut by_action = BTreeMap::<_, BTreeSet<_>>::new();
-        for (position, diff) in
-            diff_each(self, client, Options { permissions: true, ..self.options() })
-        {
+        let options = Options { permissions: true, ..self.options() };
+        let as_declared = diff_each(self, client, options.clone(), |it| &it.id);
+        // A resource that has moved keeps the name that was generated from its old id.
+        let has_moves = self.resources.iter().any(|it| it.moved_from.is_some());
+        let as_made = has_moves.then(|| {
+            diff_each(self, client, options, |it| it.moved_from.as_ref().unwrap_or(&it.id))
+        });
+        for (position, diff) in as_declared.chain(as_made.into_iter().flatten()) {
             let Some(permissions) = diff?.permissions else {
                 let kind = &self.resources[position].kind;
                 let message = format!("the component gives no permissions for {kind}");

@@ -5,6 +5,7 @@
 //! the tag becomes `HASH after ID`, with the id of the newest refresh so far. Any newer one is
 //! then ours, and a run that finds it waits for it instead of starting another.
 
+use ekstep_protocol::{pointer, unknown};
 use ekstep_resource::aws::api::AUTO_SCALING;
 use ekstep_resource::aws::{launch_template, optional};
 use ekstep_resource::error::{Code, Error, Result};
@@ -122,7 +123,10 @@ impl<'a> Rollout<'a> {
         let settings = &props.instance_refresh;
         let may_change = plan.declared.unknown.touches("/launchTemplate") || seen.template_changes;
         if may_change && settings.enabled != Some(false) {
-            plan.differs("/instances", "current", "as the new version has them");
+            plan.differs("/instances", "current", unknown());
+            if seen.template_changes {
+                plan.differs(&pointer::child("/tags", ROLLOUT), observed_mark(seen), unknown());
+            }
             plan.diff.disrupt("its instances may be replaced in turn, without being drained");
         }
         match self {

@@ -228,6 +228,10 @@ impl Store for Sqlite {
         self.folder.display().to_string()
     }
 
+    fn folder(&self) -> Option<&Path> {
+        Some(&self.folder)
+    }
+
     fn load(&self) -> BoxFuture<'_, Result<Snapshot, Error>> {
         Box::pin(async { self.read().map_err(|fault| self.locate(fault)) })
     }

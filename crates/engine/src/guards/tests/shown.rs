@@ -37,22 +37,26 @@ fn a_further_field_is_named_unless_an_autoscaler_moves_it() {
 }
 
 #[test]
-fn a_scalar_may_start_anywhere_but_must_end_as_shown() {
+fn a_value_must_start_and_end_as_shown() {
     let shown = || change("/a", json!(1), json!(2));
-    assert!(covers(shown(), change("/a", json!(5), json!(2))));
+    assert!(covers(shown(), shown()));
+    assert!(!covers(shown(), change("/a", json!(5), json!(2))));
     assert!(!covers(shown(), change("/a", json!(1), json!(3))));
     assert!(!covers(shown(), change("/a/b", json!(1), json!(2))));
 }
 
 #[test]
-fn a_list_or_a_mapping_must_also_start_as_shown() {
-    for (from, grown) in
+fn a_value_that_is_yet_to_be_known_may_follow_a_smaller_one_but_no_larger() {
+    let pending = |from: &Value| change("/a", from.clone(), unknown());
+    for (small, large) in
         [(json!([1]), json!([1, 2])), (json!({ "a": 1 }), json!({ "a": 1, "b": 2 }))]
     {
+        assert!(covers(pending(&large), pending(&small)));
+        assert!(!covers(pending(&small), pending(&large)));
         let emptied = |from: &Value| change("/a", from.clone(), Value::Null);
-        assert!(covers(emptied(&from), emptied(&from)));
-        assert!(!covers(emptied(&from), emptied(&grown)));
+        assert!(!covers(emptied(&large), emptied(&small)));
     }
+    assert!(covers(pending(&json!(1)), pending(&json!(2))));
 }
 
 #[test]

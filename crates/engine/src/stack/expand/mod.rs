@@ -126,6 +126,9 @@ impl Expander<'_> {
             };
             entries.push(entry.with_value(value));
         }
+        if let Some(stage) = stage {
+            self.check_stage_vars(root, stage);
+        }
         Ok(Some(Node::of_entries(root.place, entries)))
     }
 

@@ -1,11 +1,14 @@
 //! The file's `vars`: those of the stack, under those of the stage, under those of the command line.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use ekstep_protocol::pointer;
 
 use super::Expander;
 use super::text::Fault;
 use crate::stack::advice::suggest;
-use crate::stack::node::{Content, Node, Place, Style};
+use crate::stack::node::{Content, Entry, Node, Place, Style};
 use crate::stack::problem::Findings;
 use crate::stack::yaml;
 
@@ -52,6 +55,27 @@ impl Expander<'_> {
             let message =
                 format!("--var names `{name}`, which the file does not declare; {advice}");
             self.findings.refuse("", Place::default(), message);
+        }
+    }
+
+    /// The same goes for a misspelt variable of a stage, which is one that nothing else mentions.
+    /// It can be told only once the whole file has been expanded.
+    pub(super) fn check_stage_vars(&mut self, root: &Node, stage: &Entry) {
+        let Some(own) = stage.value.get("vars") else { return };
+        let stages = root.get("stages").into_iter().flat_map(|stages| stages.value.entries());
+        let others = stages.filter(|other| other.key != stage.key).map(|other| &*other.value);
+        let layers = others.chain([root]).filter_map(|it| it.get("vars"));
+        let known: BTreeSet<_> =
+            layers.flat_map(|it| it.value.entries()).map(|it| &*it.key).collect();
+        for entry in own.value.entries().iter().filter(|entry| !known.contains(&*entry.key)) {
+            if matches!(self.vars.get(&entry.key), Some(Var::Declared(_))) {
+                let at = ["stages", &stage.key, "vars", &entry.key];
+                let at = at.into_iter().fold(String::new(), |at, key| pointer::child(&at, key));
+                let message = "nothing uses this variable, and the file's `vars` lack it".into();
+                let message =
+                    self.findings.adviser.advise(message, &entry.key, known.iter().copied());
+                self.findings.refuse(&at, entry.place, message);
+            }
         }
     }
 
