@@ -12,6 +12,7 @@ use ekstep_host::{Code, Error};
 use ekstep_protocol::{Members, has_unknown};
 use ekstep_state::Edit;
 
+use self::recheck::forestalled;
 pub use self::report::{Outcome, Report};
 use self::run::{Blocker, Run};
 use crate::guards::{Consent, Shown};
@@ -37,8 +38,8 @@ struct Terms<'a> {
     consent: Consent,
     /// By id, what else it showed.
     shown: HashMap<String, Shown>,
-    /// By id, what another run has made since a reviewed plan that makes it too.
-    forestalled: HashMap<String, Stray>,
+    /// By id, why a resource that the plan makes must not be made after all.
+    forestalled: HashMap<String, Error>,
 }
 
 /// An apply in progress.
@@ -62,11 +63,10 @@ impl Workspace {
         let survivors: Vec<_> = survivors.map(outlives_the_destroy).collect();
         let has_accounted_for_all = plan.searched.is_some() && is_whole && plan.strays.is_empty();
         let generated = self.generated_names(&plan);
-        let mut forestalled = HashMap::new();
-        if approval == Approval::Reviewed && !generated.is_empty() {
-            let made = planner.at_a_standstill().made_since(&plan, &generated).await?;
-            forestalled.extend(made.into_iter().map(|it| (it.id.clone(), it)));
-        }
+        let forestalled = match approval {
+            Approval::Reviewed => forestalled(&planner, &plan, &generated).await,
+            Approval::Unattended => HashMap::new(),
+        };
         self.tell(Event::Applying(
             plan.decisions.iter().filter(|it| it.action != Action::Noop).count(),
         ));

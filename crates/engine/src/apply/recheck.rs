@@ -1,13 +1,36 @@
 //! The last look at a resource before it is written to. A plan may be hours old by then.
 
+use std::collections::HashMap;
+
 use ekstep_host::{Error, Level, Note};
 use ekstep_protocol::has_unknown;
 
 use super::Approval;
 use super::run::Run;
 use crate::guards::{Shown, plan_changed};
-use crate::plan::{Context, Recheck};
-use crate::{Action, Change, Decision, Event};
+use crate::plan::{Context, Planner, Recheck};
+use crate::stack::Resource;
+use crate::{Action, Change, Decision, Event, Plan, Stray};
+
+/// A generated name never collides, so only a search shows that a run with another state has made
+/// one of `resources` since the plan. Gives the error of each that must therefore not be made.
+pub(super) async fn forestalled(
+    planner: &Planner<'_>,
+    plan: &Plan,
+    resources: &[&Resource],
+) -> HashMap<String, Error> {
+    if resources.is_empty() {
+        return HashMap::new();
+    }
+    let stop = |Stray { id, address, .. }| {
+        let name = address.unwrap_or("it".into());
+        (id, plan_changed(format!("another run has made {name}, which the plan did not show")))
+    };
+    match planner.at_a_standstill().made_since(plan, resources).await {
+        Ok(made) => made.into_iter().map(stop).collect(),
+        Err(error) => resources.iter().map(|it| (it.id.clone(), error.clone())).collect(),
+    }
+}
 
 impl Run<'_> {
     /// Decides again if the cloud or the resources before this one may not be as the plan saw them.
@@ -22,10 +45,8 @@ impl Run<'_> {
             else {
                 return Ok(());
             };
-            if let Some(made) = self.terms.forestalled.get(&decision.id) {
-                let name = made.address.as_deref().unwrap_or("it");
-                let message = format!("another run has made {name}, which the plan did not show");
-                return Err(plan_changed(message));
+            if let Some(error) = self.terms.forestalled.get(&decision.id) {
+                return Err(error.clone());
             }
             if planned.recheck == Recheck::Never && decision.action == Action::Noop {
                 return Ok(());

@@ -104,8 +104,15 @@ impl Planner<'_> {
             }
         }
 
+        let fresh = self.fresh_instance(resource, &vanished);
+        let mut searched = self.unrecorded_to_take_up(resource, &existing, is_new);
+        // One that stands elsewhere could only be replaced, so it is left as a double.
+        if !searched.is_empty() && !self.workspace.options.request.prune {
+            let place = Place::of(&resource.kind, &self.compare(&fresh, &props, &context.role)?);
+            searched.retain(|found| place.holds(found));
+        }
         let mut unrecorded = Vec::new();
-        for found in self.unrecorded_to_take_up(resource, &existing, is_new) {
+        for found in searched {
             if found.instance.kind == resource.kind {
                 are_aliases_pinned = true;
                 unrecorded
@@ -115,7 +122,6 @@ impl Planner<'_> {
             }
         }
 
-        let fresh = self.fresh_instance(resource, &vanished);
         // What the stack has let go must not be mistaken for a successor of what is gone.
         let may_have_a_successor = self.inventory.is_some()
             && existing.is_empty()
@@ -129,8 +135,7 @@ impl Planner<'_> {
         let compare = |found| self.candidate(resource, found, &props, context);
         let mut candidates = existing.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
         let unrecorded = unrecorded.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
-        let place = || Ok(Place::of(&resource.kind, &self.compare(&fresh, &props, &context.role)?));
-        self.take_up(unrecorded, &mut candidates, place)?;
+        self.take_up(unrecorded, &mut candidates)?;
         if !candidates.iter().any(Candidate::fits) {
             if are_aliases_pinned {
                 probed = self.probe(&fresh, &mut props, discover, context).await?;
@@ -171,15 +176,13 @@ impl Planner<'_> {
         &self,
         mut unrecorded: Vec<Candidate>,
         candidates: &mut Vec<Candidate>,
-        place: impl FnOnce() -> Result<Place, Error>,
     ) -> Result<(), Error> {
         let prune = self.workspace.options.request.prune;
-        if !unrecorded.is_empty() && !candidates.iter().any(Candidate::fits) {
+        if !candidates.iter().any(Candidate::fits) {
             let mut serving: Vec<_> = unrecorded.extract_if(.., |it| it.fits()).collect();
-            // One that does not fit would be replaced, so it must stand where the file puts it.
+            // If none fits, one is taken up to be replaced.
             if serving.is_empty() && candidates.is_empty() && !prune {
-                let place = place()?;
-                serving.extend(unrecorded.extract_if(.., |it| place.holds(&it.found)));
+                serving.append(&mut unrecorded);
             }
             if serving.len() > 1 {
                 return Err(ambiguous(&serving));
