@@ -202,7 +202,8 @@ impl Transport for Teammate {
     fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
             let (name, holder) = (&self.name, self.shared.holder());
-            let may_send = request.method == "GET" || self.is_the_holder();
+            let is_read = request.method == "GET" || request.body.starts_with(b"Action=Describe");
+            let may_send = is_read || self.is_the_holder();
             assert!(may_send, "{name} wrote {} while {holder:?} held the lease", request.path);
             let reply = self.shared.wire.send(request).await;
             self.travel().await;
