@@ -76,7 +76,8 @@ fn its_state_opens_whole_and_its_journal_is_read() {
         STORED.iter().for_each(|file| copy(&release.join(file), &user.path(".ekstep").join(file)));
         let plan = user.json("plan -f s.yaml --simulate --detailed-exitcode");
         assert_eq!(user.json("output --simulate"), plan["outputs"]);
-        // A plan could find everything again by its tags. A destroy knows only the state.
+        // A plan and a destroy could find everything again by its tags. `status` knows only the state.
+        assert!(!user.ok("status -f s.yaml --simulate").contains("not-in-state"));
         let destroyed = user.json("destroy -f s.yaml --simulate --yes")["outcomes"].take();
         assert_eq!(
             destroyed.as_array().unwrap().len(),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::decision::is_worth_keeping;
-use super::survey::Found;
+use super::read::Found;
 use super::{Decision, Planner, Refusal, Removal};
 use crate::stack::Resource;
 

@@ -9,8 +9,9 @@ use ekstep_state::{Instance, Phase};
 use serde_json::{Value, json};
 
 use super::decision::is_failed_create;
+use super::read::Found;
 use super::remove::removal;
-use super::survey::{Candidate, Found, Survey};
+use super::survey::{Candidate, Survey};
 use super::{Action, Change, Context, Decision, Declared, Planner, Recheck, Uses, When, Work};
 use crate::stack::Resource;
 use crate::{Event, guards};

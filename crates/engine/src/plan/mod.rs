@@ -10,6 +10,7 @@ mod decision;
 mod graph;
 mod place;
 mod planner;
+mod read;
 mod remove;
 mod renames;
 mod search;

@@ -3,7 +3,7 @@
 
 use ekstep_protocol::{Diff, ObjectId};
 
-use super::survey::Found;
+use super::read::Found;
 
 #[derive(Clone)]
 pub(crate) struct Place {

@@ -8,7 +8,7 @@ use ekstep_state::{Instance, Settings};
 use serde_json::Value;
 
 use super::decision::is_worth_keeping;
-use super::survey::Found;
+use super::read::Found;
 use super::waves::keep_previous_while_unknown;
 use super::{Action, Bystander, Decision, Interest, Planner, Removal, Uses, When};
 use crate::stack::Resource;

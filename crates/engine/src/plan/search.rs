@@ -9,7 +9,7 @@ use ekstep_protocol::{Claim, Health, Input, Options, StackStage};
 use ekstep_state::{Instance, Phase, Settings};
 use futures_util::{StreamExt, stream};
 
-use super::survey::Found;
+use super::read::Found;
 use super::{Goal, Plan, Planner, Refusal, Role, Stray};
 use crate::Workspace;
 use crate::kinds::{is_kubernetes, marks_of};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ekstep_protocol::ObjectId;
 use serde::{Deserialize, Serialize};
 
-use super::survey::Found;
+use super::read::Found;
 use super::{Decision, Planner};
 
 /// Something in the cloud that has the stack's ownership tags, and that only `--prune` deletes.

@@ -108,6 +108,7 @@ impl Planner<'_> {
         let rolls = self.workspace.owed().rolls.clone();
         for decision in decisions.iter().filter(|_| !rolls.is_empty()) {
             let is_rolled = rolls.contains(&decision.id);
+            // A group of nodes is known by having a size.
             let has_nodes =
                 self.client.kind(&decision.kind).is_ok_and(|it| !it.autoscaled.is_empty());
             let is_as_applied = match decision.instance() {
