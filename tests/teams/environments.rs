@@ -99,6 +99,10 @@ fn a_misspelt_variable_of_a_stage_is_refused() {
     let refusal = User::with(&stack(json!({ "sizee": 50 }))).fails("check -f s.yaml");
     assert_contains(refusal, &["stages.dev.vars.sizee: nothing uses", "did you mean `size`"]);
     User::with(&stack(json!({ "size": "${var:own}", "own": 50 }))).ok("check -f s.yaml");
+    let mut switched_off = stack(json!({ "large": 500 }));
+    switched_off["resources"]["Gpu"] =
+        with(group(json!({ "diskSize": "${var:large}" })), json!({ "when": false }));
+    User::with(&switched_off).ok("check -f s.yaml");
 }
 
 #[test]

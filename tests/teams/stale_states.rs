@@ -169,6 +169,9 @@ fn a_stale_state_does_not_delete_what_another_has_retained() {
         world.apply(&beside(with(group(json!({})), json!({ "retain": true }))));
         world.apply(&rest);
         world.state = stale;
+        let warnings: Vec<_> =
+            world.plan(next).decisions.into_iter().map(|it| it.warnings).collect();
+        assert_contains(json!(warnings), &["another state has retained demo/"]);
         assert!(world.attempt(next, goal).unwrap().unwrap().succeeded());
         assert!(!world.writes().contains(&"DeleteNodegroup".into()), "{:?}", world.writes());
     }

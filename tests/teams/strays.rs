@@ -89,6 +89,18 @@ fn what_retain_released_is_no_stray_even_without_a_state() {
 }
 
 #[test]
+fn what_is_declared_again_after_retain_is_replaced_like_any_other() {
+    for name in [json!({}), json!({ "nodegroupName": "web" })] {
+        let retained = only(with(group(name.clone()), json!({ "retain": true })));
+        let world = World::with(&retained);
+        world.destroy(&retained);
+        let larger = group(with(name, json!({ "diskSize": 50 })));
+        world.apply(&only(with(larger, json!({ "deleteBeforeReplace": true }))));
+        assert_eq!(world.writes(), ["DeleteNodegroup", "CreateNodegroup"]);
+    }
+}
+
+#[test]
 fn a_search_that_iam_denies_is_a_warning() {
     let world = world_with_stray(entry(json!({})));
     world.twist("ListAccessEntries", 99, || aws_error(403, "AccessDeniedException", "not you"));

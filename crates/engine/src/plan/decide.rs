@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::decision::is_failed_create;
 use super::read::Found;
-use super::remove::removal;
+use super::remove::{explain_retentions, removal};
 use super::survey::{Candidate, Survey};
 use super::{Action, Change, Context, Decision, Declared, Planner, Recheck, Uses, When, Work};
 use crate::stack::Resource;
@@ -87,6 +87,7 @@ impl Planner<'_> {
             }
         };
         draft.decision.warnings.extend(warning);
+        explain_retentions(&mut draft.decision);
         draft.decision.drift &= !self.workspace.owed().rolls.contains(&resource.id);
         self.conclude(draft, instance, is_recorded).await
     }

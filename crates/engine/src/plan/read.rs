@@ -21,6 +21,12 @@ pub(crate) struct Found {
 }
 
 impl Found {
+    /// Whether a run with another state has let it go since this state applied it. One that was only
+    /// found has no props, and is being taken back by a resource that is declared anew.
+    pub(super) fn was_retained_elsewhere(&self) -> bool {
+        self.facts.released && self.instance.props.is_some()
+    }
+
     pub(super) fn is_at_the_place_of(&self, old: &Removal) -> bool {
         self.instance.kind == old.instance.kind && self.address == old.address
     }

@@ -51,6 +51,7 @@ impl Planner<'_> {
         }
         let deletes = decision.deletions().next().is_some();
         decision.action = if deletes { Action::Delete } else { Action::Forget };
+        explain_retentions(&mut decision);
         self.add_holds(&mut decision).await?;
         Ok(decision)
     }
@@ -61,9 +62,7 @@ impl Planner<'_> {
         settings: &Settings,
         decision: &mut Decision,
     ) -> Result<(), Error> {
-        if found.facts.released && !settings.retain {
-            decision.warnings.push("a run with another state has retained it".into());
-        } else if !settings.retain {
+        if !settings.retain {
             self.require_ours(&found)?;
             decision.adopt |= !self.is_ours(&found);
         }
@@ -136,8 +135,16 @@ impl Planner<'_> {
     }
 }
 
+/// Says why an instance stays although the file does not retain it.
+pub(super) fn explain_retentions(decision: &mut Decision) {
+    let staying = decision.removals.iter().filter(|it| it.when == When::Never);
+    let explain = |it: &Removal| format!("a run with another state has retained {}", it.name());
+    decision.warnings.extend(staying.filter(|it| !it.instance.settings.retain).map(explain));
+}
+
 /// Gives up `old` at the time `when`, unless `settings` retain it or an earlier run has.
 pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
+    let is_retained = settings.retain || old.was_retained_elsewhere();
     let Found { mut instance, address, facts, .. } = old;
     // It takes the resource's present guards, but still uses what it used.
     let Settings { depends_on, former_id, .. } = instance.settings;
@@ -152,7 +159,7 @@ pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
         holds: None,
     };
     if is_worth_keeping(&removal.instance, &removal.facts) {
-        if settings.retain || removal.facts.released {
+        if is_retained {
             removal.when = When::Never;
         } else {
             removal.loss = removal.facts.loss.clone();

@@ -95,14 +95,14 @@ impl StackFile {
     }
 
     pub(super) fn expand(&self, inputs: Inputs, remote: &Remote) -> (Option<Expanded>, Findings) {
-        let Parsed { name, root, problems, warnings, .. } = &*self.0;
+        let Parsed { name, text, root, problems, warnings } = &*self.0;
         let mut findings = Findings {
             problems: problems.clone(),
             warnings: warnings.clone(),
             ..Findings::new(name)
         };
         let root = root.as_ref().filter(|root| findings.is_mapping(root, ""));
-        (root.and_then(|root| expand(root, inputs, remote, &mut findings)), findings)
+        (root.and_then(|root| expand(root, text, inputs, remote, &mut findings)), findings)
     }
 
     /// Gives each problem its line.

@@ -59,6 +59,7 @@ struct Expander<'a> {
 /// Gives nothing if the file cannot be expanded at all. `findings` then say why.
 pub(super) fn expand(
     root: &Arc<Node>,
+    text: &str,
     inputs: Inputs,
     remote: &Remote,
     findings: &mut Findings,
@@ -78,7 +79,7 @@ pub(super) fn expand(
         wants: Wants::default(),
         sources: BTreeSet::new(),
     };
-    let root = match expander.document(root) {
+    let root = match expander.document(root, text) {
         Ok(root) => root?,
         Err(too_large) => {
             let at = expander.trail.iter().rev().map(|key| pointer::child("", key));
@@ -103,7 +104,7 @@ pub(super) fn expand(
 }
 
 impl Expander<'_> {
-    fn document(&mut self, root: &Arc<Node>) -> Result<Option<Arc<Node>>, TooLarge> {
+    fn document(&mut self, root: &Arc<Node>, text: &str) -> Result<Option<Arc<Node>>, TooLarge> {
         self.declare_vars(root, None);
         self.learn("stage", root)?;
         let Some(name) = self.choose_stage(root) else { return Ok(None) };
@@ -127,7 +128,7 @@ impl Expander<'_> {
             entries.push(entry.with_value(value));
         }
         if let Some(stage) = stage {
-            self.check_stage_vars(root, stage);
+            self.check_stage_vars(root, stage, text);
         }
         Ok(Some(Node::of_entries(root.place, entries)))
     }

@@ -59,15 +59,19 @@ impl Expander<'_> {
     }
 
     /// The same goes for a misspelt variable of a stage, which is one that nothing else mentions.
-    /// It can be told only once the whole file has been expanded.
-    pub(super) fn check_stage_vars(&mut self, root: &Node, stage: &Entry) {
+    /// A use may be one that only expansion spells out, or one in `text` that `when` has left out.
+    pub(super) fn check_stage_vars(&mut self, root: &Node, stage: &Entry, text: &str) {
         let Some(own) = stage.value.get("vars") else { return };
         let stages = root.get("stages").into_iter().flat_map(|stages| stages.value.entries());
         let others = stages.filter(|other| other.key != stage.key).map(|other| &*other.value);
         let layers = others.chain([root]).filter_map(|it| it.get("vars"));
         let known: BTreeSet<_> =
             layers.flat_map(|it| it.value.entries()).map(|it| &*it.key).collect();
-        for entry in own.value.entries().iter().filter(|entry| !known.contains(&*entry.key)) {
+        let references = text.split("${var:").skip(1);
+        let used: BTreeSet<_> =
+            references.filter_map(|it| it.split(['}', '.', '[']).next()).collect();
+        let is_mentioned = |name: &str| known.contains(name) || used.contains(name);
+        for entry in own.value.entries().iter().filter(|entry| !is_mentioned(&entry.key)) {
             if matches!(self.vars.get(&entry.key), Some(Var::Declared(_))) {
                 let at = ["stages", &stage.key, "vars", &entry.key];
                 let at = at.into_iter().fold(String::new(), |at, key| pointer::child(&at, key));
