@@ -229,6 +229,9 @@ impl Team {
                 props.remove("deletionProtection");
             }
         }
+        for object in ours(world) {
+            world.cloud().force_tag(arn(&object), "ekstep::freed", None);
+        }
         for cluster in ours(world).iter().filter(|it| it["deletionProtection"] == true) {
             let body = json!({ "deletionProtection": false });
             world.outside("POST", &(path(cluster) + "/update-config"), body);

@@ -101,6 +101,17 @@ fn what_is_declared_again_after_retain_is_replaced_like_any_other() {
 }
 
 #[test]
+fn a_run_that_died_while_letting_go_does_not_outrank_the_file() {
+    let retained = only(with(group(json!({})), json!({ "retain": true })));
+    let world = World::with(&retained);
+    world.twist("TagResource", 1, || Twist::Crash { delivered: true });
+    assert!(world.attempt(&retained, Goal::Destroy).is_none());
+    assert_eq!(world.group()["tags"]["ekstep::freed"], "true");
+    world.destroy(&workers(json!({})));
+    assert_eq!(world.writes(), ["DeleteNodegroup"]);
+}
+
+#[test]
 fn a_search_that_iam_denies_is_a_warning() {
     let world = world_with_stray(entry(json!({})));
     world.twist("ListAccessEntries", 99, || aws_error(403, "AccessDeniedException", "not you"));

@@ -21,10 +21,12 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    /// Whether a run with another state has let it go since this state applied it. One that was only
-    /// found has no props, and is being taken back by a resource that is declared anew.
+    /// Whether a run with another state has let it go since this state applied it.
     pub(super) fn was_retained_elsewhere(&self) -> bool {
-        self.facts.released && self.instance.props.is_some()
+        // One that was only found has no props, and a resource that is declared anew takes it back.
+        let was_applied = self.instance.props.is_some();
+        // If this state knows of `retain`, a run of its own may have died just after it let go.
+        self.facts.released && was_applied && !self.instance.settings.retain
     }
 
     pub(super) fn is_at_the_place_of(&self, old: &Removal) -> bool {
