@@ -71,7 +71,8 @@ impl Workspace {
             plan.decisions.iter().filter(|it| it.action != Action::Noop).count(),
         ));
 
-        let (consent, shown) = (Consent::to(&plan.decisions), Shown::in_plan(&plan));
+        let consent = Consent::to(&plan.decisions);
+        let shown = Shown::in_plan(&plan.decisions, &plan.sequence);
         let terms = Terms { workspace: self, planner, approval, consent, shown, forestalled };
         let mut applying = Applying { terms, outcomes: Vec::new() };
         let decisions = match applying.pass_waves(&plan).await {

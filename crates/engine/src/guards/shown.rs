@@ -7,7 +7,7 @@ use ekstep_protocol::presigned::withhold;
 use ekstep_protocol::{has_unknown, is_unknown};
 use serde_json::Value;
 
-use crate::{Action, Change, Decision, Plan, is_secret};
+use crate::{Action, Change, Decision, Move, is_secret};
 
 /// What a plan showed of one resource.
 pub(crate) struct Shown {
@@ -21,11 +21,11 @@ pub(crate) struct Shown {
 }
 
 impl Shown {
-    /// By id.
-    pub fn in_plan(plan: &Plan) -> HashMap<String, Shown> {
-        let busy = plan.decisions.iter().filter(|decision| decision.action != Action::Noop);
+    /// By id, what a plan with these decisions and this sequence of waves showed.
+    pub fn in_plan(decisions: &[Decision], sequence: &[Vec<Move>]) -> HashMap<String, Shown> {
+        let busy = decisions.iter().filter(|decision| decision.action != Action::Noop);
         let mut all: HashMap<_, _> = busy.map(|it| (it.id.clone(), Shown::of(it))).collect();
-        for it in plan.sequence.iter().flatten() {
+        for it in sequence.iter().flatten() {
             let shown = all
                 .entry(it.id.clone())
                 .or_insert_with(|| Shown { action: Action::Update, ..Shown::nothing() });

@@ -2,8 +2,8 @@ use ekstep_protocol::unknown;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::Change;
 use crate::guards::Shown;
+use crate::{Change, Move};
 
 fn change(path: &str, from: Value, to: Value) -> Change {
     Change { path: path.into(), from, to, action: Action::Update }
@@ -87,4 +87,24 @@ fn an_adoption_or_an_update_without_fields_must_have_been_shown() {
     assert_eq!(extras(&updated(&[]), &adopted).len(), 1);
     assert_eq!(extras(&kept("It", "it"), &updated(&[])), ["it is updated"]);
     assert!(extras(&kept("It", "it"), &kept("It", "it")).is_empty());
+}
+
+#[test]
+fn each_move_of_a_wave_was_shown_even_for_a_resource_that_ends_unchanged() {
+    let step = Move { id: "It".into(), path: "/version".into(), to: json!("1.32") };
+    let all = Shown::in_plan(&[kept("It", "it"), kept("Idle", "idle")], &[vec![step]]);
+    assert_eq!(Vec::from_iter(all.keys()), ["It"]);
+    let allows = |changes: &[Change]| all["It"].extras(&updated(changes), changes, &[]).is_empty();
+    assert!(allows(&[]));
+    assert!(allows(&[change("/version", json!("1.31"), json!("1.32"))]));
+    assert!(!allows(&[change("/version", json!("1.31"), json!("1.33"))]));
+    assert!(!allows(&[change("/other", json!("1.31"), json!("1.32"))]));
+}
+
+#[test]
+fn a_value_agrees_part_by_part_whatever_the_signature_of_a_presigned_url() {
+    let url = |signature: &str| format!("https://b/k?X-Amz-Signature={}", signature.repeat(64));
+    let to = |url: String| change("/a", Value::Null, json!({ "urls": [url] }));
+    assert!(covers(to(url("a")), to(url("b"))));
+    assert!(!covers(to(url("a")), to(url("a").replace("/k", "/other"))));
 }
