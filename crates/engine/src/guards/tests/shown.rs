@@ -108,3 +108,9 @@ fn a_value_agrees_part_by_part_whatever_the_signature_of_a_presigned_url() {
     assert!(covers(to(url("a")), to(url("b"))));
     assert!(!covers(to(url("a")), to(url("a").replace("/k", "/other"))));
 }
+
+#[test]
+fn the_digest_of_a_secret_is_not_quoted() {
+    let sealed = change("/a", Value::Null, json!("ekstep-secret:digest"));
+    assert_eq!(extras(&updated(&[]), &updated(&[sealed])), ["a: (none) -> (secret)"]);
+}
