@@ -18,7 +18,7 @@ pub(crate) async fn drive<K: Planned>(
 ) -> Result<K::Seen> {
     let title = cx.title();
     let mut driver = Driver::new(cx.call, &title);
-    let user_tags = &K::named(&cx.input.props).tags;
+    let user_tags = K::user_tags(&cx.input.props);
     loop {
         if K::is_left_behind(&seen) {
             cx.claim(&seen)?;
@@ -76,6 +76,7 @@ impl<'a> Driver<'a> {
                 Step::Write { purpose, request } => {
                     let taken = self.writes.take(&purpose, &request).await?;
                     self.progress.sent.extend(taken.outcome.map(|it| (request.action, it)));
+                    self.progress.launched.extend(taken.launched);
                     taken.hindrance
                 }
             });

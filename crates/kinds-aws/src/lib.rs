@@ -18,15 +18,22 @@ mod bootstrap;
 mod bucket;
 mod drive;
 mod ec2;
+mod iam;
 mod instance;
+mod interruption_queue;
+mod key;
 mod launch_template;
 mod load_balancer;
+mod log_group;
+mod managed_policy;
 mod model;
 mod network;
+mod oidc_provider;
 mod permissions;
 mod plan;
 mod planned;
 mod reply;
+mod role;
 mod scaling_group;
 mod security_groups;
 mod tagging;
@@ -42,9 +49,15 @@ pub const KINDS: &[Declared] = &[
     resource::<ByPlan<bootstrap::BootstrapData>>(),
     resource::<ByPlan<bucket::Bucket>>(),
     resource::<ByPlan<instance::Instance>>(),
+    resource::<ByPlan<interruption_queue::InterruptionQueue>>(),
+    resource::<ByPlan<key::Key>>(),
     resource::<ByPlan<launch_template::LaunchTemplate>>(),
     resource::<ByPlan<load_balancer::LoadBalancer>>(),
+    resource::<ByPlan<log_group::LogGroup>>(),
+    resource::<ByPlan<managed_policy::ManagedPolicy>>(),
     resource::<ByPlan<network::Network>>(),
+    resource::<ByPlan<oidc_provider::OidcProvider>>(),
+    resource::<ByPlan<role::Role>>(),
     resource::<ByPlan<scaling_group::ScalingGroup>>(),
     resource::<ByPlan<security_groups::SecurityGroups>>(),
 ];

@@ -20,6 +20,8 @@ use crate::tagging::OWN_TAGS;
 /// AWS allows 50. The rest say whose it is, which part it is, and what Kubernetes may do with it.
 const MOST_TAGS: usize = 40;
 
+const TAG_SIGNS: &str = " _.:/=+-@";
+
 /// The names of most kinds. Load balancers reserve the prefix, and the others follow them.
 pub(crate) const USUAL_NAMES: NameRule =
     NameRule { max_length: 128, reserved_prefix: Some("internal-"), lower_case: false };
@@ -39,12 +41,46 @@ impl Named {
         if let Some(name) = &self.name {
             check_name(name, rule.max_length, "/name", problems);
         }
-        tags::check(&self.tags, problems);
-        problems.require(self.tags.len() <= MOST_TAGS, "/tags", "this kind takes at most 40 tags");
-        for key in OWN_TAGS.iter().filter(|key| self.tags.contains_key(**key)) {
-            problems.add(&pointer::child("/tags", key), "ekstep sets this tag itself");
+        check_tags("/tags", &self.tags, problems);
+    }
+}
+
+pub(crate) fn check_tags(path: &str, declared: &Tags, problems: &mut Problems) {
+    tags::check_at(path, declared, problems);
+    problems.require(declared.len() <= MOST_TAGS, path, "this kind takes at most 40 tags");
+    for key in OWN_TAGS.iter().filter(|key| declared.contains_key(**key)) {
+        problems.add(&pointer::child(path, key), "ekstep sets this tag itself");
+    }
+}
+
+/// The same for the services that allow fewer signs in a tag than EC2 does.
+pub(crate) fn check_plain_tags(declared: &Tags, problems: &mut Problems) {
+    check_tags("/tags", declared, problems);
+    for (key, value) in declared {
+        let is_plain = |c: char| c.is_alphanumeric() || TAG_SIGNS.contains(c);
+        if !key.chars().chain(value.chars()).all(is_plain) {
+            let message =
+                format!("this service takes only letters, digits, spaces and{TAG_SIGNS} in a tag");
+            problems.add(&pointer::child("/tags", key), message);
         }
     }
+}
+
+/// Reports a name that is too long, or that has other signs than these beside letters and digits.
+pub(crate) fn check_signs(
+    name: &str,
+    longest: usize,
+    signs: &str,
+    path: &str,
+    problems: &mut Problems,
+) {
+    let is_legal = (1..=longest).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c));
+    problems.require(
+        is_legal,
+        path,
+        &format!("a name takes 1 to {longest} letters, digits and {signs}"),
+    );
 }
 
 // What a host stores: the attributes `A` of one kind, and the look `S` that they come from. A doc
@@ -120,4 +156,9 @@ impl Outline {
             actions,
         }
     }
+}
+
+/// The names of a kind that reserves no prefix.
+pub(crate) const fn names_of_at_most(max_length: usize) -> NameRule {
+    NameRule { max_length, reserved_prefix: None, lower_case: false }
 }

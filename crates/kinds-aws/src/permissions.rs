@@ -1,6 +1,6 @@
 //! What the kinds share in listing their IAM permissions.
 
-use ekstep_resource::permissions::Permissions;
+use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::resource::Actions;
 
 use crate::planned::{Input, Planned, name_rule};
@@ -27,9 +27,8 @@ pub(crate) fn allow_service_role(permissions: &mut Permissions, service: &str) {
 
 /// The resource's name, or a pattern for every name that it may get.
 pub(crate) fn name_pattern<K: Planned>(input: &Input<K>) -> String {
-    match &K::named(&input.props).name {
-        Some(name) => name.clone(),
-        None if input.json.unknown.touches("/name") => "*".into(),
+    match input.json.props.get("name") {
+        Some(name) => or_any(name).into(),
         None => name_rule::<K>().pattern(&input.json.subject),
     }
 }

@@ -60,6 +60,8 @@ impl<'a> Declared<'a> {
 pub(crate) struct Progress {
     /// The actions that it has sent, each with what came of it.
     pub sent: Vec<(&'static str, Outcome)>,
+    /// The ids of the instances that it has launched.
+    pub launched: Vec<String>,
     pub elapsed_ms: u64,
     /// Whether the host takes a `checkpoint`.
     pub may_checkpoint: bool,
@@ -88,6 +90,8 @@ pub(crate) enum Outcome {
     InDoubt,
     /// Something that uses the object stands in the way.
     Blocked,
+    /// This region does not have one of the request's arguments.
+    Unsupported,
     Refused,
 }
 
@@ -204,6 +208,16 @@ impl<'a> Plan<'a> {
         if !self.is_blocked {
             self.steps.push(Step::Wait(format!("{what} is {now}")));
         }
+    }
+
+    /// Waits for something that is in the way, in case it is about to go, and then fails. Whatever
+    /// follows waits too.
+    pub fn wait_or_fail(&mut self, patience_ms: u64, what: &str, now: &str, hint: &str) {
+        if self.progress.elapsed_ms < patience_ms {
+            self.wait(what, now);
+            return self.then();
+        }
+        self.fail(Error::new(Code::Rejected, format!("{what} is {now}")).hint(hint));
     }
 
     /// A prop that only a replacement can change.

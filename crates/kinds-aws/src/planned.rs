@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 
 use crate::drive::drive;
 use crate::ec2::lookup::{self, IdList};
-use crate::model::{Named, Record, USUAL_NAMES};
+use crate::model::{Record, USUAL_NAMES};
 use crate::plan::{Plan, Progress};
 use crate::tagging::OWN_TAGS;
 use crate::values::Set;
@@ -42,7 +42,8 @@ pub(crate) trait Planned: Sized + 'static {
     /// Without `name` and `tags`.
     type Attributes: DeserializeOwned + Serialize + JsonSchema;
 
-    fn named(props: &Self::Props) -> &Named;
+    /// The prop `tags`.
+    fn user_tags(props: &Self::Props) -> &Tags;
     fn check(props: &Self::Props, problems: &mut Problems);
 
     /// The props that list subnets or security groups.
@@ -55,8 +56,7 @@ pub(crate) trait Planned: Sized + 'static {
         Ok(Members::new())
     }
 
-    /// The names of all resources of the kind.
-    async fn names(call: &Call) -> Result<Set>;
+    async fn candidates(call: &Call) -> Result<Vec<Place>>;
     async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Self::Seen>;
     /// The tags that say whose it is, or nothing if no part of it exists.
     fn tags(seen: &Self::Seen) -> Option<&Tags>;
@@ -84,8 +84,12 @@ pub(crate) trait Planned: Sized + 'static {
     fn permissions(input: &Input<Self>, permissions: &mut Permissions);
     /// Plans the way from what was seen to the props.
     fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Self::Seen);
+    async fn holds(_cx: &Context<'_, Self>) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// Plans the way from what was seen to nothing.
-    fn remove(plan: &mut Plan, seen: &Self::Seen);
+    fn remove(plan: &mut Plan, input: &Input<Self>, seen: &Self::Seen);
 
     /// The props besides `name` that say where to look for it.
     fn location(_seen: &Self::Seen) -> Members {
@@ -101,6 +105,11 @@ pub(crate) fn earlier<K: Planned>(input: &Input<K>) -> Option<&K::Seen> {
 /// The attributes that the host stored.
 pub(crate) fn stored<K: Planned>(input: &Input<K>) -> Option<&K::Attributes> {
     input.attributes.as_ref().map(|record| &record.attributes)
+}
+
+/// The places of the resources that have these names.
+pub(crate) fn places(names: Set) -> Vec<Place> {
+    names.into_iter().map(Place::named).collect()
 }
 
 pub(crate) const fn name_rule<K: Planned>() -> NameRule {
@@ -120,7 +129,6 @@ impl<K: Planned> Resource for ByPlan<K> {
     type Attributes = Stored<K>;
 
     fn check(props: &K::Props, problems: &mut Problems) {
-        K::named(props).check(name_rule::<K>(), problems);
         K::check(props, problems);
     }
 
@@ -134,7 +142,7 @@ impl<K: Planned> Resource for ByPlan<K> {
     }
 
     async fn candidates(call: &Call, _cluster: Option<&str>) -> Result<Vec<Place>> {
-        Ok(K::names(call).await?.into_iter().map(Place::named).collect())
+        K::candidates(call).await
     }
 
     fn attributes(cx: &Context<'_, K>, seen: &K::Seen) -> Stored<K> {
@@ -193,8 +201,12 @@ impl<K: Planned> Resource for ByPlan<K> {
         drive(cx, seen, &|plan, seen| K::converge(plan, cx.input, seen)).await
     }
 
+    async fn holds(cx: &Context<'_, K>) -> Result<Vec<String>> {
+        K::holds(cx).await
+    }
+
     async fn remove(cx: &Context<'_, K>, seen: K::Seen) -> Result<()> {
-        drive(cx, seen, &K::remove).await.map(drop)
+        drive(cx, seen, &|plan, seen| K::remove(plan, cx.input, seen)).await.map(drop)
     }
 
     async fn export(cx: &Context<'_, K>, seen: &K::Seen) -> Result<Option<Declaration>> {
@@ -214,6 +226,6 @@ fn compare<K: Planned>(input: &Input<K>, stored: Option<&Stored<K>>, diff: &mut 
     let nothing = K::Seen::default();
     let seen = stored.and_then(|record| record.seen.as_ref()).unwrap_or(&nothing);
     let name = stored.map_or("", |record| &record.name);
-    let tags = &K::named(&input.props).tags;
+    let tags = K::user_tags(&input.props);
     K::converge(&mut Plan::new(name, &input.json, tags, &Progress::default(), diff), input, seen);
 }

@@ -16,14 +16,15 @@ pub(crate) const PART: &str = "ekstep::part";
 pub(crate) const ROLLOUT: &str = "ekstep::rollout";
 /// A digest of each prop that AWS does not read back.
 pub(crate) const FINGERPRINT: &str = "ekstep::fingerprint";
-pub(crate) const OWN_TAGS: [&str; 4] = [NAME, PART, ROLLOUT, FINGERPRINT];
+/// On what is global: the region of the stack that has made it.
+pub(crate) const REGION: &str = "ekstep::region";
+pub(crate) const OWN_TAGS: [&str; 5] = [NAME, PART, ROLLOUT, FINGERPRINT, REGION];
 
 /// How a service changes the tags of one object.
 pub(crate) struct Tagger<'a> {
     /// Takes the keys.
     pub remove: &'a dyn Fn(&[String]) -> ApiRequest,
-    /// Takes a list of keys and values.
-    pub set: &'a dyn Fn(Value) -> ApiRequest,
+    pub set: &'a dyn Fn(&Tags) -> ApiRequest,
 }
 
 impl Plan<'_> {
@@ -52,7 +53,7 @@ impl Plan<'_> {
             self.send("tags", (tagger.remove)(&changes.remove));
         }
         if !changes.set.is_empty() {
-            self.send("tags", (tagger.set)(pairs(&changes.set)));
+            self.send("tags", (tagger.set)(&changes.set));
         }
     }
 

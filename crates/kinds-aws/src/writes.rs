@@ -43,6 +43,7 @@ const LAG_SIGNS: &[&str] = &[
     "InvalidTarget",
     "NotAttached",
     "does not exist",
+    "invalid principals",
     "not found",
 ];
 
@@ -72,6 +73,8 @@ pub(crate) struct Taken {
     pub outcome: Option<Outcome>,
     /// What it waits for, unless it has just succeeded.
     pub hindrance: Option<String>,
+    /// The ids of the instances that it has launched.
+    pub launched: Vec<String>,
 }
 
 impl<'a> Writes<'a> {
@@ -88,7 +91,9 @@ impl<'a> Writes<'a> {
         let is_steady = request.parameters["ClientToken"] == STEADY_TOKEN;
         let known = self.attempts.iter().position(|attempt| attempt.key == key);
         let unseen = format!("{action} for {purpose} does not show");
-        let not_due = |hindrance| Ok(Taken { outcome: None, hindrance: Some(hindrance) });
+        let not_due = |hindrance| {
+            Ok(Taken { outcome: None, hindrance: Some(hindrance), launched: Vec::new() })
+        };
         match known.map(|index| &self.attempts[index]) {
             // A write that succeeded is never repeated: it may have been a create.
             Some(Attempt { error: None, last_ms, .. }) if now_ms - last_ms < LAG_MS => {
@@ -125,16 +130,20 @@ impl<'a> Writes<'a> {
             send(call, request, &attempt.token).await
         };
         attempt.last_ms = call.io.elapsed_ms();
+        let launched = reply.iter().flat_map(launched).collect();
         attempt.error = reply.err();
         let Some(error) = attempt.error.clone() else {
-            return Ok(Taken { outcome: Some(Outcome::Done), hindrance: None });
+            return Ok(Taken { outcome: Some(Outcome::Done), hindrance: None, launched });
         };
-        if !attempt.may_pass(&error) {
+        // The planner gets one chance to do without the argument.
+        let is_unsupported = known.is_none() && error.cloud_code() == "UnsupportedArgument";
+        if !is_unsupported && !attempt.may_pass(&error) {
             return Err(error);
         }
         let outcome = match error.code {
             Code::Unavailable => Outcome::InDoubt,
             Code::Busy => Outcome::Blocked,
+            _ if is_unsupported => Outcome::Unsupported,
             _ => Outcome::Refused,
         };
         if outcome == Outcome::InDoubt {
@@ -143,7 +152,7 @@ impl<'a> Writes<'a> {
             // AWS may answer a token that it has refused with the same refusal.
             attempt.token = call.token();
         }
-        Ok(Taken { outcome: Some(outcome), hindrance: Some(error.message) })
+        Ok(Taken { outcome: Some(outcome), hindrance: Some(error.message), launched })
     }
 }
 
@@ -155,7 +164,10 @@ impl Attempt {
         match error.code {
             Code::Unavailable => self.doubts < MOST_DOUBTS,
             Code::Busy => true,
-            Code::NotFound | Code::Rejected => is_lag && self.last_ms - self.first_ms < LAG_MS,
+            // CloudWatch Logs calls a key that it does not see yet a matter of access.
+            Code::NotFound | Code::Rejected | Code::AccessDenied => {
+                is_lag && self.last_ms - self.first_ms < LAG_MS
+            }
             _ => false,
         }
     }
@@ -205,7 +217,13 @@ struct CreatedGateway {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CreatedInstance {
+    instance_id: String,
     instance_state: StateName,
+}
+
+fn launched(reply: &Value) -> Vec<String> {
+    let created = decode::<Created, serde_json::Error>(reply).into_iter();
+    created.flat_map(|created| created.instances_set).map(|instance| instance.instance_id).collect()
 }
 
 fn is_of_an_earlier_object(reply: &Result<Value>) -> bool {

@@ -1,16 +1,17 @@
 //! Making sure that an object exists, whatever was in flight when the call began.
 
 use ekstep_machine::Pace;
-use ekstep_resource::aws::rest::{Rest, compact};
+use ekstep_resource::aws::rest::compact;
 use ekstep_resource::error::{Code, Error, Result, to_json};
 use ekstep_resource::tags::Tags;
 use serde_json::Value;
 
-use crate::MINUTE_MS;
-use crate::collection::EksKind;
+use crate::collection::{EksKind, PathKey};
 use crate::find::{cluster_of, name_parts};
 use crate::object::{Object, Status};
 use crate::target::{LAG_MS, Target};
+use crate::update::decode_update;
+use crate::{MINUTE_MS, cluster};
 
 /// How long IAM may take to show a new role to EKS.
 const PROPAGATION_MS: u64 = 2 * MINUTE_MS;
@@ -78,16 +79,19 @@ impl<K: EksKind> Target<'_, K> {
 
     async fn create(&self, mut body: Value, tags: &Tags) -> Result<Object<K>> {
         let (call, place) = (self.cx.call, self.cx.place);
+        body["tags"] = to_json(&call.owner().complete(tags));
+        body["clientRequestToken"] = call.token().into();
+        let request = K::COLLECTION.creating(cluster_of(place));
+        if K::COLLECTION.path_key == PathKey::Associated {
+            let update = request.body(&compact(body)).fetch(&call.io, &decode_update).await?;
+            self.progress("associating");
+            self.follow_update(update).await?;
+            return self.cx.expect().await?.ok_or_else(|| self.vanished());
+        }
         for (key, part) in name_parts::<K>(&place.name) {
             body[key] = part.into();
         }
-        body["tags"] = to_json(&call.owner().complete(tags));
-        body["clientRequestToken"] = call.token().into();
-        let action = format!("Create{}", K::COLLECTION.action);
-        Rest::eks(action, "POST", K::COLLECTION.path(cluster_of(place)))
-            .body(&compact(body))
-            .fetch(&call.io, &Object::decode)
-            .await
+        request.body(&compact(body)).fetch(&call.io, &Object::decode).await
     }
 
     pub fn refusals(&self) -> Refusals {
@@ -108,6 +112,16 @@ impl<K: EksKind> Target<'_, K> {
                 (&mut refusals.lag, "delete what is in the way, or leave it out of the props")
             }
             Code::Busy => return self.wait_turn(&mut refusals.queue, refusal).await,
+            _ if is_for_an_inactive_cluster(&refusal) => {
+                let cluster = cluster::describe(self.cx.io, cluster_of(self.cx.place)).await?;
+                match cluster.map(|cluster| cluster.status) {
+                    Some(status) if status.in_motion() && status != Status::Deleting => {
+                        return self.wait_turn(&mut refusals.queue, refusal).await;
+                    }
+                    Some(Status::Active) => (&mut refusals.lag, "run again later"),
+                    _ => return Err(refusal.hint("use a cluster that is ACTIVE")),
+                }
+            }
             _ if is_propagation(&refusal) => {
                 self.progress("waiting for IAM to publish the role of");
                 let hint = "check that the role exists and has the right trust policy";
@@ -163,7 +177,17 @@ pub(crate) struct Refusals {
     lag: Pace,
 }
 
-pub(crate) fn is_propagation(error: &Error) -> bool {
+/// Whether EKS has called a request wrong that it may well take a little later.
+pub(crate) fn is_premature(error: &Error) -> bool {
+    is_propagation(error) || is_for_an_inactive_cluster(error)
+}
+
+/// EKS answers with 400 here, and not with the 409 that it gives for other work in progress.
+fn is_for_an_inactive_cluster(error: &Error) -> bool {
+    error.code == Code::Rejected && error.message.contains("not in ACTIVE status")
+}
+
+fn is_propagation(error: &Error) -> bool {
     let message = error.message.to_ascii_lowercase();
     error.code == Code::Rejected
         && (message.contains("role") || message.contains("principal"))

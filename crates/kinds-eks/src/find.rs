@@ -2,8 +2,9 @@
 
 use ekstep_machine::{Io, try_join_all};
 use ekstep_resource::aws::eks::cluster_names;
-use ekstep_resource::aws::optional;
-use ekstep_resource::aws::rest::Rest;
+use ekstep_resource::aws::rest::{NO_ROUTE, Rest};
+use ekstep_resource::aws::{optional, unless_forbidden};
+use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Result};
 use ekstep_resource::place::Place;
 use ekstep_resource::resource::Nesting;
@@ -25,7 +26,7 @@ pub(crate) fn name_parts<K: EksKind>(name: &str) -> impl Iterator<Item = (&'stat
 
 pub(crate) async fn describe<K: EksKind>(io: &Io, place: &Place) -> Result<Option<Object<K>>> {
     let cluster = cluster_of(place);
-    if K::COLLECTION.path_key == PathKey::Name || place.id.is_some() {
+    if !matches!(K::COLLECTION.path_key, PathKey::Id(_)) || place.id.is_some() {
         return fetch(io, cluster, place.id.as_ref().unwrap_or(&place.name)).await;
     }
     let mut listing = K::COLLECTION.listing(cluster);
@@ -46,8 +47,7 @@ pub(crate) async fn fetch<K: EksKind>(
     cluster: &str,
     key: &str,
 ) -> Result<Option<Object<K>>> {
-    let action = format!("Describe{}", K::COLLECTION.action);
-    let request = Rest::eks(action, "GET", K::COLLECTION.item_path(cluster, key));
+    let request = K::COLLECTION.describing(cluster, key);
     let whole = async {
         let mut object = request.fetch(io, &Object::decode).await?;
         K::complete(io, &mut object).await?;
@@ -70,6 +70,22 @@ pub(crate) async fn places<K: EksKind>(io: &Io, cluster: Option<&str>) -> Result
     Ok(try_join_all(clusters.iter().map(|cluster| inside(cluster))).await?.concat())
 }
 
+/// The same for a kind that the policies and hosts of 0.1.0 do not allow listing. An import goes on
+/// without it.
+pub(crate) async fn newer_places<K: EksKind>(
+    call: &Call,
+    cluster: Option<&str>,
+) -> Result<Vec<Place>> {
+    let listed = places::<K>(&call.io, cluster).await;
+    if !call.options.export {
+        return listed;
+    }
+    Ok(unless_forbidden(listed)?.unwrap_or_else(|| {
+        call.io.warn(format!("any {} is left out, because listing is not allowed", K::META.noun));
+        Vec::new()
+    }))
+}
+
 /// The attributes of the kind's objects in a cluster. Any of them, or the whole cluster, may vanish
 /// on the way.
 pub(crate) async fn members<K: EksKind>(io: &Io, cluster: &str) -> Result<Vec<K::Attributes>> {
@@ -82,13 +98,20 @@ async fn listed<K: EksKind>(io: &Io, cluster: &str, listing: Rest) -> Result<Vec
     let place = |item: &Value| {
         let (name, id) = match K::COLLECTION.path_key {
             PathKey::Name => (item.as_str()?.to_owned(), None),
+            PathKey::TypedName(key) => (item[key].as_str()?.to_owned(), None),
+            PathKey::Associated => (item["name"].as_str()?.to_owned(), None),
             PathKey::Id(key) => (K::META.name_in(item)?, Some(item[key].as_str()?.to_owned())),
         };
         Some(Place { cluster: Some(cluster.into()), name, id })
     };
-    let items = listing.pages_of(io, K::COLLECTION.list_key, &place).await;
-    // A cluster that is gone holds nothing.
-    Ok(if_any(items)?.unwrap_or_default())
+    match listing.pages_of(io, K::COLLECTION.list_key, &place).await {
+        // An emulator that has no such kind holds none of it.
+        Err(error) if error.code == Code::Rejected && error.message.contains(NO_ROUTE) => {
+            Ok(Vec::new())
+        }
+        // A cluster that is gone holds nothing.
+        items => Ok(if_any(items)?.unwrap_or_default()),
+    }
 }
 
 /// A cluster that authenticates by ConfigMap alone refuses even to say that it has no access entries.

@@ -5,6 +5,7 @@
 
 mod access_entry;
 mod addon;
+mod capability;
 mod cluster;
 mod collection;
 mod create;
@@ -12,12 +13,14 @@ mod delete;
 mod fargate;
 mod find;
 mod foundations;
+mod identity_provider;
 mod issues;
 mod nodegroup;
 mod object;
 mod parent;
 mod pod_identity;
 mod target;
+mod uncarried;
 mod update;
 
 use ekstep_resource::kind::{Declared, resource};
@@ -28,17 +31,21 @@ use self::collection::{Collection, EksKind};
 pub const KINDS: &[Declared] = &[
     resource::<access_entry::AccessEntry>(),
     resource::<addon::Addon>(),
+    resource::<capability::Capability>(),
     resource::<cluster::Cluster>(),
     resource::<fargate::FargateProfile>(),
+    resource::<identity_provider::IdentityProviderConfig>(),
     resource::<nodegroup::Nodegroup>(),
     resource::<pod_identity::PodIdentityAssociation>(),
 ];
 
 /// What a cluster holds.
-const CONTENTS: [Collection; 5] = [
+const CONTENTS: [Collection; 7] = [
     access_entry::AccessEntry::COLLECTION,
     addon::Addon::COLLECTION,
+    capability::Capability::COLLECTION,
     fargate::FargateProfile::COLLECTION,
+    identity_provider::IdentityProviderConfig::COLLECTION,
     nodegroup::Nodegroup::COLLECTION,
     pod_identity::PodIdentityAssociation::COLLECTION,
 ];

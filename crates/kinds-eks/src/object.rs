@@ -88,7 +88,7 @@ pub(crate) struct Object<K: EksKind> {
 impl<K: EksKind> Object<K> {
     /// The object in the reply to a Describe or a Create, unless that is incomplete.
     pub fn decode(mut reply: Value) -> Option<Self> {
-        let body = reply.get_mut(K::COLLECTION.item_key)?.take();
+        let body = reply.pointer_mut(K::COLLECTION.item_pointer)?.take();
         let issues = Issues(items(&body["health"]["issues"]).cloned().collect());
         Some(Object { attributes: K::decode(body)?, issues })
     }

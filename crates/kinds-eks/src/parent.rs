@@ -20,7 +20,7 @@ pub(crate) struct Parent {
     pub version: Option<Minor>,
     /// Whether the plan moves this very cluster to another version.
     pub is_upgrading: bool,
-    pub authentication_mode: Option<String>,
+    authentication_mode: Option<String>,
     pub has_auto_mode: bool,
     account: Option<String>,
 }
@@ -31,7 +31,11 @@ impl Parent {
         let name = input.props["clusterName"].as_str();
         let mut changing = input.upstream(CLUSTER_KIND);
         if let Some(cluster) = changing.find(|it| it.attributes["name"].as_str() == name) {
-            return Ok(Parent::planned(cluster));
+            let planned = Parent::planned(cluster);
+            return Ok(Parent {
+                account: call.options.account.clone().or(planned.account),
+                ..planned
+            });
         }
         let Some(name) = name else { return Ok(Parent::default()) };
         match cluster::describe(&call.io, name).await? {
@@ -75,14 +79,27 @@ impl Parent {
         }
     }
 
+    /// `needs` begins the sentence that says what for.
+    pub fn require_access_entries(&self, needs: &str, problems: &mut Problems) {
+        if self.authentication_mode.as_deref() == Some("CONFIG_MAP") {
+            let mode = "this cluster's authenticationMode is CONFIG_MAP";
+            problems.add("/clusterName", format!("{mode}; {needs} API_AND_CONFIG_MAP or API"));
+        }
+    }
+
     /// EKS passes only roles of the cluster's own account.
     pub fn check_role(&self, role: &str, path: &str, problems: &mut Problems) {
-        if let (Some(ours), Some(theirs)) = (&self.account, account(role))
-            && *ours != theirs
-        {
-            let message = format!("the role is in account {theirs}, but the cluster is in {ours}");
-            problems.add(path, message);
-        }
+        check_account(self.account.as_deref(), role, path, problems);
+    }
+}
+
+/// The same for a cluster in the account `ours`, if that is known.
+pub(crate) fn check_account(ours: Option<&str>, role: &str, path: &str, problems: &mut Problems) {
+    if let (Some(ours), Some(theirs)) = (ours, account(role))
+        && ours != theirs
+    {
+        let message = format!("the role is in account {theirs}, but the cluster is in {ours}");
+        problems.add(path, message);
     }
 }
 

@@ -7,9 +7,9 @@ use ekstep_resource::call::duration;
 use ekstep_resource::context::Context;
 use ekstep_resource::error::{Code, Error, Result, to_json};
 
+use crate::MINUTE_MS;
 use crate::collection::EksKind;
 use crate::object::{Object, Status};
-use crate::{MINUTE_MS, find};
 
 /// How long a read may lag behind a write before we stop believing in the write.
 pub(crate) const LAG_MS: u64 = MINUTE_MS;
@@ -39,7 +39,7 @@ impl<'a, K: EksKind> Target<'a, K> {
     }
 
     pub async fn describe(&self) -> Result<Option<Object<K>>> {
-        find::describe(self.cx.io, self.cx.place).await
+        K::observe(self.cx).await
     }
 
     /// Polls until `reached`. Absence counts once it has lasted `doubt_ms`, and another object of

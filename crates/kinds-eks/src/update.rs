@@ -10,8 +10,8 @@ use ekstep_resource::tags::Tags;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::collection::EksKind;
-use crate::create::is_propagation;
+use crate::collection::{EksKind, PathKey};
+use crate::create::is_premature;
 use crate::find::{cluster_of, name_parts};
 use crate::issues::Issues;
 use crate::object::Object;
@@ -27,7 +27,7 @@ const KEYS_PER_CALL: usize = 10;
 /// One of the calls that start an update.
 pub(crate) struct UpdateCall<'a> {
     pub action: &'static str,
-    /// What follows the object's path.
+    /// What follows the object's path, which may be nothing.
     pub segment: &'static str,
     /// Words that go before the object's title in progress notes.
     pub doing: &'a str,
@@ -45,7 +45,7 @@ pub(crate) enum Round {
 pub(crate) type Needed<'a, A> = &'a dyn Fn(&A, Round) -> Option<Value>;
 
 #[derive(Deserialize)]
-struct Update {
+pub(crate) struct Update {
     id: String,
     status: String,
     #[serde(default)]
@@ -87,7 +87,7 @@ impl<K: EksKind> Target<'_, K> {
                     object = self.refresh(object).await?;
                 }
                 // The body may have gone stale on its way, as when an autoscaler moves the size.
-                Err(error) if error.code == Code::Rejected && !is_propagation(&error) => {
+                Err(error) if error.code == Code::Rejected && !is_premature(&error) => {
                     object = self.refresh(object).await?;
                     if is_needed(&object) || !refusals.queue.pause().await {
                         return Err(error);
@@ -105,18 +105,19 @@ impl<K: EksKind> Target<'_, K> {
         mut body: Value,
     ) -> Result<Update> {
         body["clientRequestToken"] = self.cx.call.token().into();
-        let request = Rest::eks(how.action, "POST", format!("{}/{}", object.path(), how.segment));
+        let path = format!("{}/{}", object.path(), how.segment);
+        let request = Rest::eks(how.action, "POST", path.trim_end_matches('/').into());
         request.body(&body).fetch(self.cx.io, &decode_update).await
     }
 
     /// After a failed update the object reads ACTIVE, so only the update itself tells the outcome.
-    async fn follow_update(&self, mut update: Update) -> Result<()> {
+    pub async fn follow_update(&self, mut update: Update) -> Result<()> {
         let (io, place) = (self.cx.io, self.cx.place);
         let title = format!("update {} of {}", update.id, self.cx.title());
         let path =
             format!("/clusters/{}/updates/{}", encode(cluster_of(place)), encode(&update.id));
         let mut request = Rest::eks("DescribeUpdate", "GET", path);
-        if K::META.nesting == Nesting::InCluster {
+        if K::META.nesting == Nesting::InCluster && K::COLLECTION.path_key != PathKey::Associated {
             for (key, part) in name_parts::<K>(&place.name) {
                 request = request.query(key, part);
             }
@@ -196,7 +197,7 @@ impl<K: EksKind> Target<'_, K> {
             self.progress(doing);
             for request in requests {
                 while let Err(error) = request.clone().send(self.cx.io).await {
-                    if !is_propagation(&error) {
+                    if !is_premature(&error) {
                         return Err(error);
                     }
                     self.wait_out(&mut refusals, error).await?;
@@ -232,6 +233,6 @@ impl<K: EksKind> Target<'_, K> {
     }
 }
 
-fn decode_update(reply: Value) -> Option<Update> {
+pub(crate) fn decode_update(reply: Value) -> Option<Update> {
     Update::deserialize(reply.get("update")?).ok()
 }

@@ -77,6 +77,12 @@ pub struct Options {
     /// Tags whose keys start with one of these are never removed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore_tags: Vec<String>,
+    /// The region that the host sends requests to. With it, `preflight` refuses what is of another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    /// The account of the host's credentials. With it, `preflight` refuses what is of another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     /// `reconcile` and `delete` may act on a resource that lacks the subject's ownership tags.
     #[serde(skip_serializing_if = "is_default")]
     pub adopt: bool,
@@ -123,7 +129,7 @@ pub struct Options {
     /// and one `reconcile`. A kind that has no nodes ignores it.
     #[serde(skip_serializing_if = "is_default")]
     pub roll: bool,
-    /// `read` of a container adds `holds`.
+    /// `read` of a kind that `canHold` adds `holds`.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: bool,
     /// `read` resolves no aliases. Set it for a resource that is to be deleted, whose props may name

@@ -82,6 +82,8 @@ pub struct Kind {
     pub keys: Vec<String>,
     /// Whether resources of other kinds name one of this kind as their `parent`.
     pub container: bool,
+    /// Whether `read` can name what keeps it from being deleted, as it can for every container.
+    pub can_hold: bool,
     /// Whether it lives in a cluster, so that `list` can keep to one with `options.cluster`.
     pub contained: bool,
     /// JSON Pointers to the fields that an autoscaler may move at any time.

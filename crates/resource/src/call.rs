@@ -91,6 +91,12 @@ impl Call {
         Ownership::new(&self.subject, &self.options)
     }
 
+    /// Whether the call is on the way to managing its resource. Only then may it take over one that
+    /// AWS has made on the stack's behalf. To be deleted, that must have been tagged first.
+    pub fn may_take_over(&self) -> bool {
+        self.verb == Verb::Reconcile || (self.verb == Verb::Read && !self.options.facts_only)
+    }
+
     /// A request token for a new attempt. AWS may answer a reused token with the old result
     /// whatever the body says, and wants 33 to 126 characters.
     pub fn token(&self) -> String {

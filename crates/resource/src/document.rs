@@ -30,7 +30,7 @@ struct Open(usize, Vec<Value>);
 pub fn yaml(text: &str) -> Result<Value, String> {
     let (mut open, mut root) = (Vec::<Open>::new(), Value::Null);
     let (mut anchors, mut budget) = (BTreeMap::<usize, Value>::new(), MOST_VALUES);
-    let too_big = || "the configuration is too large or too deeply nested".to_owned();
+    let too_big = || "the document is too large or too deeply nested".to_owned();
     for item in Parser::new_from_str(text) {
         let (event, _) = item.map_err(|error| format!("this is neither JSON nor YAML: {error}"))?;
         let (anchor, value) = match event {
@@ -97,7 +97,7 @@ fn mapping(children: &[Value]) -> Result<Value, String> {
         if key == "<<" {
             merged.extend(value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
         } else if members.insert(key.clone(), value.clone()).is_some() {
-            return Err(format!("the configuration has the key `{key}` twice"));
+            return Err(format!("the document has the key `{key}` twice"));
         }
     }
     for (key, value) in merged.into_iter().filter_map(Value::as_object).flatten() {

@@ -53,6 +53,7 @@ impl Declared {
             attributes: (self.attributes)(),
             keys: owned(fields.keys),
             container: *nesting == Nesting::Cluster,
+            can_hold: matches!(nesting, Nesting::Cluster | Nesting::UnderClusters),
             contained: *nesting == Nesting::InCluster,
             stables: owned(fields.stable),
             replace_on: owned(fields.immutable),

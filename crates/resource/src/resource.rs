@@ -90,7 +90,7 @@ pub trait Resource: Sized + 'static {
         seen: Option<Self::Observed>,
     ) -> Result<Self::Observed>;
 
-    /// The addresses of the resources inside that keep this one from being deleted.
+    /// The addresses of the resources inside it, or built on it, that keep this one from being deleted.
     async fn holds(_cx: &Context<'_, Self>) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
@@ -151,6 +151,8 @@ pub enum Naming {
 pub enum Nesting {
     /// Its place names no cluster.
     Standalone,
+    /// The same, and [`Resource::holds`] names the clusters that cannot work without it.
+    UnderClusters,
     /// It is the cluster, which other resources live in and are lost with.
     Cluster,
     /// The first of `fields.keys` names the cluster that it lives in.

@@ -35,10 +35,15 @@ impl fmt::Display for Minor {
     }
 }
 
+/// The numbers in a version, for ordering: `eksbuild.10` comes after `eksbuild.9`.
+pub fn numbers(version: &str) -> Vec<u64> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
+}
+
 /// Reports a problem at `path` unless the text is a Kubernetes version.
 pub fn check_version(text: &str, path: &str, problems: &mut Problems) {
     if Minor::parse(text).is_none() {
-        problems.add(path, format!("`{text}` is not a Kubernetes version such as 1.31"));
+        problems.add(path, format!("`{text}` is not a Kubernetes version such as 1.35"));
     }
 }
 
@@ -61,6 +66,15 @@ pub fn check_namespace(name: &str, path: &str, problems: &mut Problems) {
         path,
         "a namespace takes 1 to 63 lower-case letters, digits and inner `-`",
     );
+}
+
+/// Reports a problem at `path` unless the text can be the URL of an OpenID Connect issuer.
+pub fn check_issuer(url: &str, path: &str, problems: &mut Problems) {
+    let is_plain = |c: char| c.is_ascii_graphic() && !matches!(c, '?' | '#');
+    let rest = url.strip_prefix("https://").unwrap_or_default();
+    let is_issuer =
+        rest.starts_with(|c: char| c.is_ascii_alphanumeric()) && rest.chars().all(is_plain);
+    problems.require(is_issuer, path, "expected a URL that starts with https:// and has no query");
 }
 
 /// What [`is_word`] allows, in words for the user.

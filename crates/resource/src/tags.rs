@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ekstep_protocol::pointer;
-use ekstep_protocol::{Options, Owner};
+use ekstep_protocol::{Options, Owner, StackStage};
 use serde_json::Value;
 
 use crate::call::Subject;
@@ -35,6 +35,31 @@ pub struct TagChanges {
     pub remove: Vec<String>,
     /// The tags to add or overwrite.
     pub set: Tags,
+}
+
+impl TagChanges {
+    /// For an object on which others keep tags too: only what was declared before is ever removed.
+    pub fn among_others(observed: &Tags, declared: &Tags, previous: &Tags) -> TagChanges {
+        let is_dropped =
+            |key: &&String| !declared.contains_key(*key) && observed.contains_key(*key);
+        let mut set = declared.clone();
+        set.retain(|key, value| observed.get(key) != Some(value));
+        TagChanges { remove: previous.keys().filter(is_dropped).cloned().collect(), set }
+    }
+
+    /// Records each tag that is set or removed, under `path`.
+    pub fn describe(&self, path: &str, observed: &Tags, diff: &mut Diff) {
+        for key in self.remove.iter().chain(self.set.keys()) {
+            diff.update(&pointer::child(path, key), &observed.get(key), &self.set.get(key));
+        }
+    }
+
+    /// The tags as they are once the changes are made.
+    pub fn applied_to(self, mut tags: Tags) -> Tags {
+        tags.retain(|key, _| !self.remove.contains(key));
+        tags.extend(self.set);
+        tags
+    }
 }
 
 impl<'a> Ownership<'a> {
@@ -73,6 +98,22 @@ impl<'a> Ownership<'a> {
     /// The same in words.
     pub fn found_in(&self, observed: &Tags) -> Option<String> {
         self.named_in(observed).map(|owner| owner.to_string())
+    }
+
+    /// The tags of a global resource that was made from another region. Its owner is then another
+    /// deployment of the same stage, which these tags say.
+    pub fn made_in(&self, region: &str, observed: &Tags) -> Tags {
+        let [_, (stage_key, _), _] = self.marks();
+        let mut tags = observed.clone();
+        tags.entry(stage_key).and_modify(|stage| *stage += &format!(" in {region}"));
+        tags
+    }
+
+    /// Whether a search for one stack's resources has no use for a resource with these tags.
+    pub fn is_outside(&self, wanted: Option<&StackStage>, observed: &Tags) -> bool {
+        let names =
+            |wanted: &StackStage, it: Owner| it.stack == wanted.stack && it.stage == wanted.stage;
+        wanted.is_some_and(|wanted| !self.named_in(observed).is_some_and(|it| names(wanted, it)))
     }
 
     /// Those of the observed tags that a user could declare.
@@ -147,10 +188,7 @@ impl<'a> Ownership<'a> {
 
     /// Records each tag that must be set or removed.
     pub fn compare(&self, observed: &Tags, declared: &Tags, diff: &mut Diff) {
-        let TagChanges { remove, set } = self.changes(observed, declared);
-        for key in remove.iter().chain(set.keys()) {
-            diff.update(&pointer::child("/tags", key), &observed.get(key), &set.get(key));
-        }
+        self.changes(observed, declared).describe("/tags", observed, diff);
     }
 }
 
@@ -166,15 +204,20 @@ fn is_reserved(key: &str) -> bool {
 
 /// Reports the tags that AWS would refuse.
 pub fn check(tags: &Tags, problems: &mut Problems) {
+    check_at("/tags", tags, problems);
+}
+
+/// The same for tags in another prop than `tags`.
+pub fn check_at(parent: &str, tags: &Tags, problems: &mut Problems) {
     if tags.len() > MOST_USER_TAGS {
         let message = format!(
             "{} tags are too many: AWS allows 50, and 3 of those record ownership",
             tags.len()
         );
-        problems.add("/tags", message);
+        problems.add(parent, message);
     }
     for (key, value) in tags {
-        let path = pointer::child("/tags", key);
+        let path = pointer::child(parent, key);
         problems.require(!is_reserved(key), &path, "keys that start with `aws:` are reserved");
         let key_fits = (1..=128).contains(&key.chars().count());
         problems.require(key_fits, &path, "a tag key takes 1 to 128 characters");

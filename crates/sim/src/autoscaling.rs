@@ -3,83 +3,115 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::eks::Eks;
 use crate::error::{Refusal, Result};
-use crate::message::{Request, Response};
-use crate::query::{self, Form, leaf, node};
+use crate::params::Params;
+use crate::query::Dialect;
+use crate::service::{Action, Protocol, Service};
+use crate::world::World;
 
-const NAMESPACE: &str = "http://autoscaling.amazonaws.com/doc/2011-01-01/";
-const VERSION: &str = "2011-01-01";
+pub(crate) const SERVICE: Service = Service {
+    name: "autoscaling",
+    protocol: Protocol::Query {
+        dialect: Dialect::Usual,
+        version: "2011-01-01",
+        namespace: "http://autoscaling.amazonaws.com/doc/2011-01-01/",
+    },
+    actions: &[&[
+        Action::new("DescribeTags", &["Filters"], describe),
+        Action::new("CreateOrUpdateTags", &["Tags"], tag),
+        Action::new("DeleteTags", &["Tags"], untag),
+        // The groups of EKS are not shown, and no other can be made.
+        Action::new("DescribeAutoScalingGroups", &["AutoScalingGroupNames"], |_, _| {
+            Ok(json!({ "AutoScalingGroups": [] }))
+        }),
+    ]],
+    authorize,
+};
 
 /// By group and key: the value, and whether it goes on to new instances.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct GroupTags(BTreeMap<String, BTreeMap<String, (String, bool)>>);
 
 impl GroupTags {
-    pub fn handle(&mut self, eks: &Eks, request: &Request, id: &str) -> Response {
-        let mut writes = ["CreateOrUpdateTags", "DeleteTags"].into_iter();
-        let action = writes
-            .find(|it| Form::for_action(request, it, VERSION).is_ok())
-            .unwrap_or("DescribeTags");
-        let result = Form::for_action(request, action, VERSION).and_then(|form| match action {
-            "DescribeTags" => self.describe(form),
-            _ => self.change(eks, form, action == "DeleteTags").map(|()| Vec::new()),
-        });
-        query::respond(action, NAMESPACE, result, id)
+    pub fn add_group(&mut self, name: String) {
+        self.0.entry(name).or_default();
     }
 
-    fn describe(&self, mut form: Form) -> Result<Vec<String>> {
-        if form.take("Filters.member.1.Name").as_deref() != Some("auto-scaling-group") {
-            return Err(invalid("The simulator needs one filter, auto-scaling-group."));
-        }
-        let groups = form.take_list("Filters.member.1.Values.member");
-        form.finish()?;
-        let mut members = Vec::new();
-        for (group, tags) in groups.iter().filter_map(|group| self.0.get_key_value(group)) {
-            members.extend(tags.iter().map(|(key, (value, propagates))| {
-                let place = [leaf("ResourceId", group), leaf("ResourceType", "auto-scaling-group")];
-                let tag = [
-                    leaf("Key", key),
-                    leaf("Value", value),
-                    leaf("PropagateAtLaunch", &propagates.to_string()),
-                ];
-                node("member", &[&place[..], &tag].concat())
-            }));
-        }
-        Ok(vec![node("Tags", &members)])
+    pub fn remove_group(&mut self, name: &str) {
+        self.0.remove(name);
     }
+}
 
-    /// Changes nothing unless every tag is valid.
-    fn change(&mut self, eks: &Eks, mut form: Form, deletes: bool) -> Result<()> {
-        let mut changes = Vec::new();
-        for index in 1.. {
-            let mut take = |member: &str| form.take(&format!("Tags.member.{index}.{member}"));
-            let Some(key) = take("Key") else { break };
-            let (group, value, propagates) =
-                (take("ResourceId").unwrap_or_default(), take("Value"), take("PropagateAtLaunch"));
-            if take("ResourceType").as_deref() != Some("auto-scaling-group")
-                || (!deletes && propagates.is_none())
-            {
-                return Err(invalid("Incomplete tags information."));
-            }
-            let mut groups = eks.clusters.values().flat_map(|cluster| cluster.nodegroups.values());
-            if !groups.any(|it| it.auto_scaling_group() == group) {
-                return Err(invalid(&format!("AutoScalingGroup '{group}' not found")));
-            }
-            changes.push((
-                group,
-                key,
-                (value.unwrap_or_default(), propagates.as_deref() == Some("true")),
-            ));
-        }
-        form.finish()?;
-        for (group, key, tag) in changes {
-            let tags = self.0.entry(group).or_default();
-            drop(if deletes { tags.remove(&key) } else { tags.insert(key, tag) });
-        }
-        Ok(())
+fn authorize(world: &World, action: &str, params: &Params) -> Result<()> {
+    if !params.has("Tags") {
+        return world.authorize(action, "*");
     }
+    params.children("Tags").iter().try_for_each(|tag| {
+        let group = tag.text("ResourceId").unwrap_or_default();
+        let resource = format!("autoScalingGroup:id:autoScalingGroupName/{group}");
+        world.authorize(action, &world.settings.arn("autoscaling", &resource))
+    })
+}
+
+fn describe(world: &mut World, params: &Params) -> Result<Value> {
+    let filters = params.children("Filters");
+    let groups = match &filters[..] {
+        [filter] if filter.text("Name") == Some("auto-scaling-group") => filter.texts("Values"),
+        _ => return Err(invalid("The simulator needs one filter, auto-scaling-group.")),
+    };
+    let mut shown = Vec::new();
+    for (group, tags) in groups.iter().filter_map(|it| world.group_tags.0.get_key_value(*it)) {
+        shown.extend(tags.iter().map(|(key, (value, propagates))| {
+            json!({
+                "ResourceId": group,
+                "ResourceType": "auto-scaling-group",
+                "Key": key,
+                "Value": value,
+                "PropagateAtLaunch": propagates,
+            })
+        }));
+    }
+    Ok(json!({ "Tags": shown }))
+}
+
+fn tag(world: &mut World, params: &Params) -> Result<Value> {
+    let mut changes = Vec::new();
+    for tag in params.children("Tags") {
+        let propagates = tag.flag("PropagateAtLaunch")?.ok_or_else(incomplete)?;
+        let value = tag.text("Value").unwrap_or_default().to_owned();
+        changes.push((place(world, &tag)?, (value, propagates)));
+    }
+    for ((group, key), tag) in changes {
+        world.group_tags.0.entry(group).or_default().insert(key, tag);
+    }
+    Ok(json!({}))
+}
+
+fn untag(world: &mut World, params: &Params) -> Result<Value> {
+    let places = params.children("Tags").into_iter().map(|tag| place(world, &tag));
+    for (group, key) in places.collect::<Result<Vec<_>>>()? {
+        world.group_tags.0.entry(group).or_default().remove(&key);
+    }
+    Ok(json!({}))
+}
+
+/// The group and the key that a tag is about.
+fn place(world: &World, tag: &Params) -> Result<(String, String)> {
+    let (Some("auto-scaling-group"), Some(group), Some(key)) =
+        (tag.text("ResourceType"), tag.text("ResourceId"), tag.text("Key"))
+    else {
+        return Err(incomplete());
+    };
+    if !world.group_tags.0.contains_key(group) {
+        return Err(invalid(&format!("AutoScalingGroup '{group}' not found")));
+    }
+    Ok((group.into(), key.into()))
+}
+
+fn incomplete() -> Refusal {
+    invalid("Incomplete tags information.")
 }
 
 fn invalid(message: &str) -> Refusal {

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::eks::Eks;
 use crate::error::Refusal;
+use crate::ids;
 use crate::message::{Request, Response};
+use crate::service::{SERVICES, Service};
 use crate::settings::Settings;
 use crate::world::World;
-use crate::{ec2, ids, ssm, sts};
 
 /// One region of one account.
 ///
@@ -43,18 +44,22 @@ impl Cloud {
             request.path.as_bytes(),
             &request.body,
         ]));
-        match request.service.as_str() {
-            "eks" => self.eks.handle(&mut self.world, request, &id),
-            "autoscaling" => self.world.group_tags.handle(&self.eks, request, &id),
-            "sts" => sts::handle(&self.world.settings, request, &id),
-            "ec2" => ec2::handle(&self.world, request, &id),
-            "ssm" => ssm::handle(&self.world, request, &id),
-            other => {
-                let message = format!(
-                    "The simulator serves eks, sts, autoscaling, ec2 and ssm, but not '{other}'."
-                );
-                Refusal::denied(message).into_json(&id)
-            }
+        if request.service == "eks" {
+            return self.eks.handle(&mut self.world, request, &id);
+        }
+        if let Some(service) = Service::named(&request.service) {
+            return service.handle(&mut self.world, request, &id);
+        }
+        let served = SERVICES.map(|service| service.name).join(", ");
+        let message = format!("The simulator serves eks, {served}, but not '{}'.", request.service);
+        Refusal::denied(message).into_json(&id)
+    }
+
+    /// Whether a request, if it is accepted, may change the cloud.
+    pub(crate) fn is_write(request: &Request) -> bool {
+        match Service::named(&request.service) {
+            Some(service) => service.is_write(request),
+            None => Eks::is_write(request),
         }
     }
 
@@ -62,8 +67,9 @@ impl Cloud {
         self.world.now = self.world.now.max(now);
         while let Some((at, timers)) = self.world.ring() {
             for due in timers {
-                self.eks.finish(at, &due);
+                self.eks.finish(&mut self.world, at, &due);
             }
         }
+        self.world.ec2.advance(self.world.now);
     }
 }

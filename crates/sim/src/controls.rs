@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use crate::cloud::Cloud;
 use crate::ec2::TemplateData;
-use crate::eks::cluster::Cluster;
+use crate::eks::capability::Capability;
+use crate::eks::cluster::{self, Cluster};
+use crate::eks::identity_provider::IdentityProvider;
 use crate::eks::nodegroup::Nodegroup;
 use crate::eks::releases;
 use crate::world::Doom;
@@ -55,6 +57,44 @@ impl Cloud {
         all.map(|association| association.describe()).collect()
     }
 
+    /// Every capability as `DescribeCapability` shows it, ordered by cluster and name.
+    pub fn capabilities(&mut self, now: u64) -> Vec<Value> {
+        self.advance(now);
+        let all = self.eks.clusters.values().flat_map(|cluster| cluster.capabilities.values());
+        all.map(Capability::describe).collect()
+    }
+
+    /// Every identity provider config as `DescribeIdentityProviderConfig` shows it, ordered by
+    /// cluster and name.
+    pub fn identity_providers(&mut self, now: u64) -> Vec<Value> {
+        self.advance(now);
+        let all =
+            self.eks.clusters.values().flat_map(|cluster| cluster.identity_providers.values());
+        all.map(IdentityProvider::describe).collect()
+    }
+
+    /// The id or the ARN of everything outside EKS, sorted. What is only still listed, such as a
+    /// deleted NAT gateway or a key that waits to be deleted, is left out.
+    pub fn inventory(&mut self, now: u64) -> Vec<String> {
+        self.advance(now);
+        let world = &self.world;
+        let mut all: Vec<_> = (world.ec2.ids().filter(|id| !world.ec2.has_ended(id)))
+            .chain(world.iam.arns())
+            .chain(world.kms.arns(world))
+            .chain(world.log_groups.arns(world))
+            .chain(world.queues.arns(world))
+            .chain(world.rules.arns(world))
+            .collect();
+        all.sort();
+        all
+    }
+
+    /// Has Systems Manager recommend the Amazon Linux release before the newest of a Kubernetes
+    /// version, as it does while a release is rolled out or after one is withdrawn.
+    pub fn withdraw_release(&mut self, version: &str) {
+        self.world.withdrawn.insert(version.into());
+    }
+
     /// Changes a field of an add-on's Kubernetes objects as `kubectl` does, whether EKS manages the
     /// add-on or not. Software that wasn't running becomes a self-managed install.
     ///
@@ -90,11 +130,12 @@ impl Cloud {
         let entry = self.eks.clusters.entry(name.into());
         entry.or_insert_with(|| Cluster::new(&mut self.world, name, version)).version =
             version.into();
+        self.eks.clusters[name].register(&mut self.world);
     }
 
     /// Removes a cluster at once, with everything in it.
     pub fn remove_cluster(&mut self, name: &str) {
-        self.eks.clusters.remove(name);
+        cluster::remove(&mut self.eks, &mut self.world, name);
     }
 
     /// Runs a cluster update for `millis`. Meanwhile the cluster reads `UPDATING`, and updating it,
@@ -109,7 +150,7 @@ impl Cloud {
     /// Adds a launch template, or a version to the one with this name, and returns its id and the
     /// new version. The default version stays 1.
     pub fn add_launch_template(&mut self, name: &str, data: TemplateData) -> (String, u32) {
-        self.world.templates.add(name, data)
+        self.world.add_template(name, data)
     }
 
     /// Moves a group's desired size within its bounds as an autoscaler does, leaving no update

@@ -1,5 +1,6 @@
-//! A strict, deterministic simulated Amazon EKS, with the corners of STS, EC2 and SSM that a
-//! provider needs. This crate serves the `ekstep` command and is not a stable interface.
+//! A strict, deterministic simulated AWS account: EKS, and what a cluster needs of EC2, IAM, KMS,
+//! CloudWatch Logs, SQS and EventBridge. This crate serves the `ekstep` command and is not a stable
+//! interface.
 //!
 //! [`Cloud`] answers HTTP requests given as values. It has no clock and no randomness: the same
 //! requests at the same times always get the same answers. [`Stored`] keeps a cloud in a folder and
@@ -24,12 +25,19 @@ mod controls;
 mod ec2;
 mod eks;
 mod error;
+mod events;
 mod iam;
 mod ids;
+mod kms;
+mod logs;
 mod message;
+mod params;
+mod policy;
 mod query;
 mod server;
+mod service;
 mod settings;
+mod sqs;
 mod ssm;
 mod stored;
 mod sts;
@@ -39,6 +47,7 @@ pub use cloud::Cloud;
 pub use ec2::TemplateData;
 pub use eks::releases::releases;
 pub use message::{Request, Response};
+pub use policy::{BadPolicy, Policy};
 pub use server::serve;
 pub use settings::{Durations, Quotas, Settings, TokenReuse, UnknownQuota};
 pub use stored::Stored;

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 /// One request to the cloud.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
-    /// The signing name: `eks`, `sts`, `ec2` or `ssm`.
+    /// The signing name, such as `eks`.
     pub service: String,
     /// The HTTP method, in upper case.
     pub method: String,
@@ -24,7 +24,7 @@ pub struct Response {
     pub status: u16,
     /// Header names, in lower case, and their values.
     pub headers: Vec<(String, String)>,
-    /// JSON from EKS and SSM; XML from STS and EC2.
+    /// JSON or XML, as the service has it.
     pub body: Vec<u8>,
 }
 

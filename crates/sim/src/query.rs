@@ -1,95 +1,93 @@
-//! The Query protocol of STS, Auto Scaling and EC2: a form in, XML out.
+//! The Query protocol of STS, IAM, Auto Scaling and EC2: a form in, XML out.
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+
 use crate::error::{Refusal, Result};
 use crate::message::{Request, Response, decode_pairs};
+use crate::params::Params;
 
-/// The parameters that no one has taken yet.
-pub(crate) struct Form(BTreeMap<String, String>);
-
-impl Form {
-    /// Reads the parameters, provided that they call this action in this API version.
-    pub fn for_action(request: &Request, action: &str, version: &str) -> Result<Form> {
-        let mut pairs = decode_pairs(request.path_and_query().1);
-        // AWS reads a body only when it is declared to be a form.
-        let content_type = request.header("content-type").unwrap_or_default();
-        if request.method == "POST" && content_type.starts_with("application/x-www-form-urlencoded")
-        {
-            pairs.extend(decode_pairs(&String::from_utf8_lossy(&request.body)));
-        }
-        let mut form = Form(pairs.into_iter().collect());
-        let Some(asked) = form.take("Action") else {
-            return Err(Refusal::new(400, "MissingAction", "The request names no action."));
-        };
-        let asked_version = form.take("Version").unwrap_or("NO_VERSION_SPECIFIED".into());
-        if asked != action || asked_version != version {
-            let message = format!("Could not find operation {asked} for version {asked_version}");
-            return Err(Refusal::new(400, "InvalidAction", message));
-        }
-        Ok(form)
-    }
-
-    pub fn take(&mut self, name: &str) -> Option<String> {
-        self.0.remove(name)
-    }
-
-    /// Takes `name.1`, `name.2` and so on.
-    pub fn take_list(&mut self, name: &str) -> Vec<String> {
-        (1..=self.0.len()).map_while(|index| self.take(&format!("{name}.{index}"))).collect()
-    }
-
-    /// Refuses whatever is left.
-    pub fn finish(self) -> Result<()> {
-        let Some(name) = self.0.keys().next() else { return Ok(()) };
-        let message = format!("The parameter {name} is not recognized");
-        Err(Refusal::new(400, "UnknownParameter", message))
-    }
+/// EC2's envelopes and lists differ from those of every other Query service.
+#[derive(Clone, Copy)]
+pub(crate) enum Dialect {
+    Ec2,
+    Usual,
 }
 
-/// The envelope of every Query service but EC2.
-pub(crate) fn respond(
-    action: &str,
-    namespace: &str,
-    result: Result<Vec<String>>,
-    id: &str,
-) -> Response {
-    let (status, root, children) = match result {
-        Ok(members) => {
-            let metadata = node("ResponseMetadata", &[leaf("RequestId", id)]);
-            (200, action, [node(&format!("{action}Result"), &members), metadata])
-        }
-        Err(refusal) => {
-            let error = [
-                leaf("Type", "Sender"),
-                leaf("Code", refusal.code),
-                leaf("Message", &refusal.message),
-            ];
-            (refusal.status, "Error", [node("Error", &error), leaf("RequestId", id)])
-        }
+/// The action's name and its parameters, provided that they are of this API version.
+pub(crate) fn read(request: &Request, version: &str) -> Result<(String, Params)> {
+    let mut pairs = decode_pairs(request.path_and_query().1);
+    // AWS reads a body only when it is declared to be a form.
+    let content_type = request.header("content-type").unwrap_or_default();
+    if request.method == "POST" && content_type.starts_with("application/x-www-form-urlencoded") {
+        pairs.extend(decode_pairs(&String::from_utf8_lossy(&request.body)));
+    }
+    let mut form: BTreeMap<_, _> = pairs.into_iter().collect();
+    let Some(action) = form.remove("Action") else {
+        return Err(Refusal::new(400, "MissingAction", "The request names no action."));
     };
-    Response::new(
-        status,
-        "text/xml",
-        id,
-        document(&format!("{root}Response"), namespace, &children),
-    )
+    let asked = form.remove("Version").unwrap_or("NO_VERSION_SPECIFIED".into());
+    if asked != version {
+        let message = format!("Could not find operation {action} for version {asked}");
+        return Err(Refusal::new(400, "InvalidAction", message));
+    }
+    Ok((action, Params::of_form(form)))
 }
 
-/// An element that holds text.
-pub(crate) fn leaf(name: &str, text: &str) -> String {
-    // XML 1.0 has no way to write most control characters.
-    let text = text.replace(|c: char| c.is_control(), "\u{fffd}");
-    node(name, &[text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")])
+impl Dialect {
+    /// `result` has the name of the action and what it gave.
+    pub fn respond(self, namespace: &str, result: Result<(&str, Value)>, id: &str) -> Response {
+        let status = result.as_ref().map_or_else(|refusal| refusal.status, |_| 200);
+        let (root, content) = match (self, result) {
+            (Dialect::Ec2, Ok((action, mut members))) => {
+                members["requestId"] = id.into();
+                (format!("{action}Response"), members)
+            }
+            (Dialect::Usual, Ok((action, members))) => {
+                let metadata = json!({ "RequestId": id });
+                let content =
+                    json!({ format!("{action}Result"): members, "ResponseMetadata": metadata });
+                (format!("{action}Response"), content)
+            }
+            (Dialect::Ec2, Err(Refusal { code, message, .. })) => {
+                let error = json!({ "Code": code, "Message": message });
+                ("Response".into(), json!({ "Errors": { "Error": error }, "RequestID": id }))
+            }
+            (Dialect::Usual, Err(Refusal { code, message, .. })) => {
+                let error = json!({ "Type": "Sender", "Code": code, "Message": message });
+                ("ErrorResponse".into(), json!({ "Error": error, "RequestId": id }))
+            }
+        };
+        let namespace =
+            if root == "Response" { String::new() } else { format!(" xmlns=\"{namespace}\"") };
+        let declaration = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
+        let document = format!("{declaration}\n<{root}{namespace}>{}</{root}>", self.xml(&content));
+        Response::new(status, "text/xml;charset=UTF-8", id, document)
+    }
+
+    fn xml(self, value: &Value) -> String {
+        let element = |name: &str, content| format!("<{name}>{}</{name}>", self.xml(content));
+        let item = match self {
+            Dialect::Ec2 => "item",
+            Dialect::Usual => "member",
+        };
+        match value {
+            Value::Object(members) => members.iter().map(|(name, it)| element(name, it)).collect(),
+            Value::Array(items) => items.iter().map(|it| element(item, it)).collect(),
+            // XML 1.0 has no way to write most control characters.
+            Value::String(text) => text
+                .replace(|c: char| c.is_control(), "\u{fffd}")
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;"),
+            scalar => scalar.to_string(),
+        }
+    }
 }
 
-/// An element that holds elements.
-pub(crate) fn node(name: &str, children: &[String]) -> String {
-    format!("<{name}>{}</{name}>", children.concat())
-}
-
-/// A document whose root has a default namespace.
-pub(crate) fn document(name: &str, namespace: &str, children: &[String]) -> String {
-    let declaration = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
-    format!("{declaration}\n<{name} xmlns=\"{namespace}\">{}</{name}>", children.concat())
+/// A time in epoch milliseconds, as XML spells it.
+pub(crate) fn timestamp(millis: u64) -> String {
+    let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(millis);
+    humantime::format_rfc3339_seconds(time).to_string()
 }

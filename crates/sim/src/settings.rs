@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::policy::Policy;
+
 const SECOND: u64 = 1_000;
 const MINUTE: u64 = 60 * SECOND;
 
@@ -13,6 +15,10 @@ pub struct Settings {
     pub account: String,
     /// The region in new ARNs. It also decides their partition.
     pub region: String,
+    /// The number in the id of each zone, from zone `a` on. AWS shuffles these for each account.
+    pub zone_numbers: Vec<u8>,
+    /// What the caller may do. Without one it may do everything.
+    pub caller_policy: Option<Policy>,
     /// How much the account may hold.
     pub quotas: Quotas,
     /// The largest page a list call returns, whatever `maxResults` asks for.
@@ -28,6 +34,8 @@ impl Default for Settings {
         Settings {
             account: "123456789012".into(),
             region: "us-east-1".into(),
+            zone_numbers: vec![1, 2, 4, 6, 3, 5],
+            caller_policy: None,
             quotas: Quotas::default(),
             page_size: 100,
             token_reuse: TokenReuse::default(),
@@ -45,8 +53,17 @@ impl Settings {
         }
     }
 
+    pub(crate) fn arn(&self, service: &str, resource: &str) -> String {
+        format!("arn:{}:{service}:{}:{}:{resource}", self.partition(), self.region, self.account)
+    }
+
     pub(crate) fn eks_arn(&self, resource: &str) -> String {
-        format!("arn:{}:eks:{}:{}:{resource}", self.partition(), self.region, self.account)
+        self.arn("eks", resource)
+    }
+
+    /// Every caller is the same IAM user.
+    pub(crate) fn caller_arn(&self) -> String {
+        self.iam_arn("user/simulated")
     }
 
     pub(crate) fn iam_arn(&self, resource: &str) -> String {
@@ -80,6 +97,10 @@ pub struct Quotas {
     pub selectors: usize,
     /// Labels in one selector.
     pub selector_labels: usize,
+    /// VPCs in the region.
+    pub vpcs: usize,
+    /// Elastic addresses in the region.
+    pub addresses: usize,
 }
 
 impl Default for Quotas {
@@ -91,6 +112,8 @@ impl Default for Quotas {
             profiles_per_cluster: 10,
             selectors: 5,
             selector_labels: 5,
+            vpcs: 5,
+            addresses: 5,
         }
     }
 }
@@ -105,6 +128,8 @@ impl Quotas {
             ("profiles-per-cluster", &mut self.profiles_per_cluster),
             ("selectors", &mut self.selectors),
             ("selector-labels", &mut self.selector_labels),
+            ("vpcs", &mut self.vpcs),
+            ("addresses", &mut self.addresses),
         ];
         let Some((_, quota)) = quotas.iter_mut().find(|(known, _)| *known == name) else {
             let known = quotas.map(|(known, _)| known).join(", ");
@@ -163,6 +188,18 @@ pub struct Durations {
     pub addon_delete: u64,
     /// How long an add-on still reads `ACTIVE` after its delete call.
     pub addon_delete_lag: u64,
+    /// Creating, updating or deleting a capability.
+    pub capability: u64,
+    /// How long a new object of any service but EKS takes to show.
+    pub read_lag: u64,
+    /// How long a new role takes to reach the other services.
+    pub iam_propagation: u64,
+    /// From `CreateNatGateway` to `available` or `failed`.
+    pub nat_gateway_create: u64,
+    /// From `DeleteNatGateway` to `deleted`.
+    pub nat_gateway_delete: u64,
+    /// Creating or deleting an interface endpoint.
+    pub interface_endpoint: u64,
     /// How long a request token is remembered.
     pub token_life: u64,
 }
@@ -188,6 +225,12 @@ impl Default for Durations {
             addon_update: MINUTE,
             addon_delete: 30 * SECOND,
             addon_delete_lag: 3 * SECOND,
+            capability: 2 * MINUTE,
+            read_lag: 1_500,
+            iam_propagation: 8 * SECOND,
+            nat_gateway_create: 100 * SECOND,
+            nat_gateway_delete: MINUTE,
+            interface_endpoint: 90 * SECOND,
             token_life: 24 * 60 * MINUTE,
         }
     }

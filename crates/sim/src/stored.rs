@@ -25,11 +25,15 @@ struct Snapshot<C> {
     cloud: C,
 }
 
-/// An accepted EKS write. Headers are left out: EKS reads none, and they may hold credentials.
+/// An accepted write. Only the headers that say what it means are kept: others may hold credentials.
 #[derive(Serialize, Deserialize)]
 struct Entry {
     number: u64,
     now: u64,
+    /// 0.1.0 logged only the writes of EKS, and named no service.
+    service: Option<String>,
+    #[serde(default)]
+    headers: Vec<(String, String)>,
     method: String,
     path: String,
     body: String,
@@ -85,14 +89,7 @@ impl Stored {
         // Work that a client has seen finish must not be running again on its next start, and
         // the time that a client has waited must count then too.
         self.unsaved |= self.cloud.world.timer_count() != timers || self.time() != time;
-        if request.service == "eks" && request.method != "GET" && response.status == 200 {
-            self.record(request)?;
-        } else if request.service == "autoscaling"
-            && !is_listing(&response)
-            && response.status == 200
-        {
-            // These are rare, so the log need not know them.
-            self.log = None;
+        if response.status == 200 && Cloud::is_write(request) {
             self.record(request)?;
         }
         Ok(response)
@@ -108,9 +105,14 @@ impl Stored {
         self.writes += 1;
         self.unsaved = true;
         let Some(mut log) = self.log.take() else { return self.snapshot() };
+        let header = |name: &str| Some((name.to_owned(), request.header(name)?.to_owned()));
         let mut line = serde_json::to_vec(&Entry {
             number: self.writes,
             now: self.time(),
+            service: Some(request.service.clone()),
+            headers: Vec::from_iter(
+                ["content-type", "x-amz-target"].into_iter().filter_map(header),
+            ),
             method: request.method.clone(),
             path: request.path.clone(),
             body: String::from_utf8_lossy(&request.body).into_owned(),
@@ -147,6 +149,9 @@ impl Stored {
         }
         let Snapshot { writes, cloud, .. } = serde_json::from_slice(bytes).map_err(damaged)?;
         (self.writes, self.cloud) = (writes, cloud);
+        // A cloud of 0.1.0 lacks what its clusters and templates are in the other services.
+        self.cloud.world.register_templates();
+        self.cloud.eks.register(&mut self.cloud.world);
         Ok(())
     }
 
@@ -154,19 +159,22 @@ impl Stored {
         // A line without its newline was cut short, so its write was never answered.
         let lines = log.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
         for line in lines {
-            let Entry { number, now, method, path, body } = serde_json::from_slice(line)
-                .map_err(|error| self.unusable(LOG, &format!("is damaged ({error})")))?;
+            let Entry { number, now, service, headers, method, path, body } =
+                serde_json::from_slice(line)
+                    .map_err(|error| self.unusable(LOG, &format!("is damaged ({error})")))?;
             if number <= self.writes {
                 continue;
             }
-            let request =
-                Request { service: "eks".into(), method, path, headers: vec![], body: body.into() };
+            self.cloud.world.replays_first_release = service.is_none();
+            let service = service.unwrap_or("eks".into());
+            let request = Request { service, method, path, headers, body: body.into() };
             if number - 1 != self.writes || self.cloud.handle(now, &request).status != 200 {
                 return Err(self.unusable(LOG, &format!("does not replay at write {number}")));
             }
             self.writes = number;
             self.unsaved = true;
         }
+        self.cloud.world.replays_first_release = false;
         Ok(())
     }
 
@@ -185,8 +193,4 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(io::Error::new(error.kind(), format!("{}: {error}", path.display()))),
     }
-}
-
-fn is_listing(response: &Response) -> bool {
-    String::from_utf8_lossy(&response.body).contains("<DescribeTagsResult>")
 }

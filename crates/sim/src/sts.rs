@@ -1,24 +1,27 @@
 //! STS `GetCallerIdentity`.
 
-use crate::message::{Request, Response};
-use crate::query::{Form, leaf, respond};
-use crate::settings::Settings;
+use serde_json::{Value, json};
 
-const NAMESPACE: &str = "https://sts.amazonaws.com/doc/2011-06-15/";
+use crate::error::Result;
+use crate::params::Params;
+use crate::query::Dialect;
+use crate::service::{Action, Protocol, Service};
+use crate::world::World;
 
-/// Every caller is the same IAM user.
-pub(crate) fn caller_arn(settings: &Settings) -> String {
-    settings.iam_arn("user/simulated")
-}
+pub(crate) const SERVICE: Service = Service {
+    name: "sts",
+    protocol: Protocol::Query {
+        dialect: Dialect::Usual,
+        version: "2011-06-15",
+        namespace: "https://sts.amazonaws.com/doc/2011-06-15/",
+    },
+    actions: &[&[Action::new("GetCallerIdentity", &[], identity)]],
+    // Every caller may ask who it is.
+    authorize: |_, _, _| Ok(()),
+};
 
-pub(crate) fn handle(settings: &Settings, request: &Request, id: &str) -> Response {
-    let form = Form::for_action(request, "GetCallerIdentity", "2011-06-15");
-    let identity = form.and_then(Form::finish).map(|()| {
-        vec![
-            leaf("Arn", &caller_arn(settings)),
-            leaf("UserId", "AIDASIMULATEDEXAMPLE"),
-            leaf("Account", &settings.account),
-        ]
-    });
-    respond("GetCallerIdentity", NAMESPACE, identity, id)
+fn identity(world: &mut World, _: &Params) -> Result<Value> {
+    let settings = &world.settings;
+    let arn = settings.caller_arn();
+    Ok(json!({ "Arn": arn, "UserId": "AIDASIMULATEDEXAMPLE", "Account": settings.account }))
 }

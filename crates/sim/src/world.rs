@@ -5,10 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::autoscaling::GroupTags;
-use crate::ec2::Templates;
+use crate::ec2::{Ec2, Templates};
 use crate::eks::Due;
-use crate::iam::Roles;
+use crate::events::Rules;
+use crate::iam::{Iam, Roles};
+use crate::kms::Kms;
+use crate::logs::LogGroups;
 use crate::settings::Settings;
+use crate::sqs::Queues;
 
 /// A kind of work whose next occurrence is accepted and later fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +38,11 @@ pub enum Doom {
     /// The update ends `Failed` with `InsufficientNumberOfReplicas`, yet its version and settings
     /// stay. The add-on reads `DEGRADED` for as long again as the update took, then `ACTIVE`.
     AddonUpdate,
+    /// `CREATE_FAILED` with `ClusterUnreachable`.
+    CapabilityCreate,
+    /// The cluster goes, but leaves in its VPC an interface of the CNI, its own security group, and
+    /// GuardDuty's endpoint and group.
+    ClusterCleanup,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,7 +58,28 @@ pub(crate) struct World {
     pub published: BTreeSet<String>,
     #[serde(default)]
     pub group_tags: GroupTags,
+    /// The Kubernetes versions whose recommended Amazon Linux release is not the newest.
+    #[serde(default)]
+    pub withdrawn: BTreeSet<String>,
+    #[serde(default)]
+    pub ec2: Ec2,
+    #[serde(default)]
+    pub iam: Iam,
+    #[serde(default)]
+    pub kms: Kms,
+    #[serde(default)]
+    pub log_groups: LogGroups,
+    #[serde(default)]
+    pub queues: Queues,
+    #[serde(default)]
+    pub rules: Rules,
+    /// Set while the writes that 0.1.0 logged are replayed. It accepted some that are refused now,
+    /// and they must still have the effect that they had.
+    #[serde(skip)]
+    pub replays_first_release: bool,
     seeds: u64,
+    #[serde(default)]
+    own_seeds: u64,
     /// Work ends by timer, so that no request has to sweep the resources.
     timers: BTreeMap<u64, Vec<Due>>,
 }
@@ -59,6 +89,18 @@ impl World {
     pub fn seed(&mut self) -> u64 {
         self.seeds = self.seeds.wrapping_add(1);
         self.seeds
+    }
+
+    /// The same for an object of any other service than EKS. They count apart, so that the writes
+    /// which 0.1.0 logged give EKS's objects the ARNs that they had.
+    pub fn own_seed(&mut self) -> u64 {
+        self.own_seeds = self.own_seeds.wrapping_add(1);
+        !self.own_seeds
+    }
+
+    /// When an object that is created now starts to show.
+    pub fn visible_at(&self) -> u64 {
+        self.now.saturating_add(self.settings.durations.read_lag)
     }
 
     /// Uses up one such doom, if there is one.

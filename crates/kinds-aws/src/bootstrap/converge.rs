@@ -3,10 +3,11 @@
 use super::model::Props;
 use super::observe::Seen;
 use super::store::Store;
+use super::stub::RENDERING;
 use super::{BootstrapData, content};
 use crate::plan::{Plan, UnreadProp};
 use crate::planned::Input;
-use crate::tagging::FINGERPRINT;
+use crate::tagging::{FINGERPRINT, PART};
 
 fn unread(props: &Props) -> [UnreadProp; 3] {
     [
@@ -35,7 +36,8 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<BootstrapData>, seen: &See
         return;
     }
     let store = Store::new(plan.name, seen);
-    let tags = plan.tags(&[(FINGERPRINT, &plan.fingerprint(&unread))]);
+    let mut tags = plan.tags(&[(FINGERPRINT, &plan.fingerprint(&unread))]);
+    tags.extend(seen.renders.then(|| (PART.into(), RENDERING.into())));
     let values = content::chunks(&props.content, seen.store);
     for (index, observed) in seen.chunks.iter().enumerate() {
         if let Some(observed) = observed {

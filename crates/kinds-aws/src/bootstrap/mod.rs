@@ -17,6 +17,7 @@ use ekstep_resource::error::{Code, Error, Result, to_json};
 use ekstep_resource::facts::{Facts, Footprint, Health};
 use ekstep_resource::operation::Verb;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -25,11 +26,10 @@ use self::model::{Attributes, Props, Service};
 use self::observe::Seen;
 pub(crate) use self::stub::{EXPIRING, SINGLE_USE, URL_WITHHELD, is_stub, require_unused};
 use crate::bucket;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::name_pattern;
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule};
 
 pub(crate) struct BootstrapData;
 
@@ -58,19 +58,20 @@ impl Planned for BootstrapData {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
     /// Listing would take the right to see every secret and parameter, so a search finds nothing.
-    async fn names(call: &Call) -> Result<Set> {
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
         match call.verb {
             Verb::List => Err(Error::new(Code::InvalidInput, "bootstrap data cannot be listed")),
-            _ => Ok(Set::new()),
+            _ => Ok(Vec::new()),
         }
     }
 
@@ -142,7 +143,7 @@ impl Planned for BootstrapData {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 

@@ -11,7 +11,8 @@ use crate::model::Named;
 pub(crate) struct Props {
     #[serde(flatten)]
     pub named: Named,
-    /// A `#cloud-config` document or a script that starts with `#!`, of at most 256 KB. It appears in no plan, log, state or journal.
+    /// A `#cloud-config` document or a script that starts with `#!`, of at most 256 KB. Either may
+    /// have `## template: jinja` as its first line. It appears in no plan, log, state or journal.
     #[schemars(extend("x-secret" = "text", "x-secret-piece" = super::content::PIECE))]
     pub content: String,
     /// Where it is kept. Default: secretsManager.

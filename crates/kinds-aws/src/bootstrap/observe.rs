@@ -11,7 +11,7 @@ use super::store::Store;
 use super::{BootstrapData, content, stub};
 use crate::ec2::region;
 use crate::planned::{Context, earlier, stored};
-use crate::tagging::FINGERPRINT;
+use crate::tagging::{FINGERPRINT, PART};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Seen {
@@ -29,6 +29,8 @@ pub(crate) struct Seen {
     pub is_single_use: bool,
     /// The one that it was written with.
     pub fingerprint: Option<String>,
+    /// Whether its stub renders a template.
+    pub renders: bool,
     /// A presigned URL is made once, because another would change the user data.
     pub url: Option<String>,
 }
@@ -76,6 +78,9 @@ pub(super) async fn observe(cx: &Context<'_, BootstrapData>) -> Result<Seen> {
     seen.tags = seen.chunks.iter().flatten().next().or(remembered).cloned();
     let tagged_with = || seen.tags.as_ref()?.get(FINGERPRINT).cloned();
     seen.fingerprint = earlier.and_then(|it| it.fingerprint.clone()).or_else(tagged_with);
+    let is_marked = |tags: &Tags| tags.get(PART).is_some_and(|it| it == stub::RENDERING);
+    seen.renders =
+        earlier.map_or_else(|| seen.tags.as_ref().is_none_or(is_marked), |it| it.renders);
     seen.url = earlier.and_then(|it| it.url.clone());
     if let Some(seconds) = props.presign_seconds
         && cx.call.verb == Verb::Reconcile

@@ -143,7 +143,7 @@ impl Store {
         };
         let tagger = Tagger {
             remove: &|gone| self.tagging(remove, index, json!({ "TagKeys": gone })),
-            set: &|tags| self.tagging(set, index, json!({ "Tags": tags })),
+            set: &|tags| self.tagging(set, index, json!({ "Tags": pairs(tags) })),
         };
         plan.retag(observed, wanted, tagger);
     }

@@ -14,6 +14,16 @@ use super::store::Store;
 
 const TEMPLATE: &str = include_str!("stub.txt");
 
+/// What the stub does about content that is a template, as kubeadm's bootstrap data is.
+const RENDER: &str = r#"if head -n 1 "$file" | grep -qi '^## *template: *jinja'; then
+  cloud-init devel render "$file" >"$file.rendered"
+  mv "$file.rendered" "$file"
+fi
+"#;
+/// The value of the tag [`PART`](crate::tagging::PART) on the chunks of content whose stub does that.
+/// The stub of 0.1.0 does not, and must stay as it is: other user data would replace machines.
+pub(super) const RENDERING: &str = "content or template";
+
 /// Marks the user data that works for only one machine.
 pub(crate) const SINGLE_USE: &str = "# ekstep: this works once.";
 /// Marks the user data that holds a presigned URL.
@@ -75,7 +85,8 @@ pub(super) fn user_data(store: &Store, seen: &Seen) -> String {
         ("@REGION@", &seen.region),
         ("@LOCATION@", &store.location),
     ];
-    values.iter().fold(TEMPLATE.into(), |script, (mark, value)| {
-        script.replace(mark, &value.replace('\'', ""))
-    })
+    let template = TEMPLATE.replace("@RENDER@", if seen.renders { RENDER } else { "" });
+    values
+        .iter()
+        .fold(template, |script, (mark, value)| script.replace(mark, &value.replace('\'', "")))
 }

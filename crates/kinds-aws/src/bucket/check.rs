@@ -2,11 +2,11 @@
 
 use ekstep_protocol::pointer;
 use ekstep_resource::aws::arn::check_role;
+use ekstep_resource::aws::policy::statements;
 use ekstep_resource::props::Problems;
 use serde_json::Value;
 
 use super::model::Props;
-use super::policy::statements;
 
 pub(crate) const FOLDER_RULE: &str = "a folder takes letters, digits, `-`, `_` and inner `/`";
 

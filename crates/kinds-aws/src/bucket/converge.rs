@@ -1,12 +1,14 @@
 //! The steps to a bucket, and to none.
 
 use ekstep_resource::aws::api::S3;
+use ekstep_resource::aws::policy::normal_statements;
+use ekstep_resource::aws::rest::compact;
 use ekstep_resource::aws::tag_list::pairs;
 use serde_json::json;
 
 use super::observe::{Reservation, Seen};
 use super::{Bucket, policy};
-use crate::plan::Plan;
+use crate::plan::{Outcome, Plan};
 use crate::planned::Input;
 
 pub(super) fn converge(plan: &mut Plan, input: &Input<Bucket>, seen: &Seen) {
@@ -17,8 +19,11 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Bucket>, seen: &Seen) {
         }
         // The oldest region refuses to be named.
         let location = Some(seen.region.as_str()).filter(|region| *region != "us-east-1");
-        let settings = json!({ "LocationConstraint": location, "Tags": pairs(&tags) });
-        let create = json!({ "Bucket": name, "Xml": { "CreateBucketConfiguration": settings } });
+        // Some regions take no tags here. The bucket then gets them in the next round.
+        let tags =
+            (!plan.progress.has_met("CreateBucket", Outcome::Unsupported)).then(|| pairs(&tags));
+        let settings = compact(json!({ "LocationConstraint": location, "Tags": tags }));
+        let create = json!({ "Bucket": name, "Xml": compact(json!({ "CreateBucketConfiguration": settings })) });
         return plan.add("", "bucket", S3.request("CreateBucket", create));
     };
     let put_tags = |xml| S3.request("PutBucketTagging", json!({ "Bucket": name, "Xml": xml }));
@@ -26,8 +31,8 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Bucket>, seen: &Seen) {
     plan.then();
     let wanted = policy::wanted(&input.props, &seen.arn(name));
     let put = S3.request("PutBucketPolicy", json!({ "Bucket": name, "Body": wanted.to_string() }));
-    let observed = seen.policy.as_ref().map(policy::meaning).unwrap_or_default();
-    plan.change("/statements", observed, policy::meaning(&wanted), put);
+    let observed = seen.policy.as_ref().map(normal_statements).unwrap_or_default();
+    plan.change("/statements", observed, normal_statements(&wanted), put);
 }
 
 pub(super) fn remove(plan: &mut Plan, seen: &Seen) {

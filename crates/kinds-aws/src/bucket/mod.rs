@@ -12,6 +12,7 @@ use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Health, Identity, Marks};
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -19,11 +20,10 @@ use ekstep_resource::tags::Tags;
 pub(crate) use self::check::{FOLDER_RULE, is_folder, is_name};
 use self::model::{Attributes, Props};
 use self::observe::Seen;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::{Scope, allow, name_pattern};
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 /// The bucket of this name, as an object that others live in.
 pub(crate) fn object(name: &str) -> ObjectId {
@@ -49,16 +49,17 @@ impl Planned for Bucket {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        observe::names(&call.io, None).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        observe::names(&call.io, None).await.map(places)
     }
 
     async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Seen> {
@@ -104,7 +105,7 @@ impl Planned for Bucket {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 }

@@ -18,7 +18,7 @@ const LARGEST_USER_DATA: usize = 16 << 10;
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Machine {
     /// An AMI's id, or a way to find one: `ssm:PARAMETER`, `name:OWNER/PATTERN` for the newest
-    /// match, or `eks:1.31` for EKS's own, perhaps with an AMI type as in `eks:1.31/AL2023_x86_64_NVIDIA`.
+    /// match, or `eks:1.35` for EKS's own, perhaps with an AMI type as in `eks:1.35/AL2023_x86_64_NVIDIA`.
     pub image_id: Option<String>,
     /// Such as m6i.large.
     #[schemars(length(min = 1))]
@@ -105,7 +105,12 @@ impl Volume {
         Volume { encrypted: self.encrypted.or(Some(true)), ..self.clone() }
     }
 
-    fn to_request(&self) -> Value {
+    pub fn check(&self, path: &str, problems: &mut Problems) {
+        let is_sound = self.encrypted != Some(false) || self.kms_key_id.is_none();
+        problems.require(is_sound, &format!("{path}/kmsKeyId"), "a key needs `encrypted`");
+    }
+
+    pub fn to_request(&self) -> Value {
         // A steady token is a digest of the request, in which released versions had no nulls here.
         compact(json!({
             "VolumeSize": self.volume_size,
@@ -144,14 +149,9 @@ impl Machine {
         self.security_groups().check(problems);
         let forms = "expected ami-…, ssm:PARAMETER, name:OWNER/PATTERN, or eks:VERSION with perhaps /AMI_TYPE";
         problems.require(self.image_id.is_none() || self.image().is_some(), "/imageId", forms);
-        let size = self.user_data.len();
-        if size > LARGEST_USER_DATA {
-            let message =
-                format!("{size} bytes are more than EC2's limit of 16 KiB; use bootstrap data");
-            problems.add("/userData", message);
-        }
-        if let Some(Volume { encrypted: Some(false), kms_key_id: Some(_), .. }) = self.root_volume {
-            problems.add("/rootVolume/kmsKeyId", "a key needs `encrypted`");
+        check_user_data_size(&self.user_data, "/userData", problems);
+        if let Some(volume) = &self.root_volume {
+            volume.check("/rootVolume", problems);
         }
     }
 
@@ -166,11 +166,6 @@ impl Machine {
     /// The root volume with its defaults written out.
     pub fn volume(&self) -> Option<Volume> {
         self.root_volume.as_ref().map(Volume::with_defaults)
-    }
-
-    /// In base64, as EC2 takes and gives it.
-    pub fn encoded_user_data(&self) -> Option<String> {
-        (!self.user_data.is_empty()).then(|| BASE64.encode(self.user_data.as_bytes()))
     }
 
     /// The members that `RunInstances` and a template's data have in common.
@@ -192,7 +187,7 @@ impl Machine {
             "KeyName": self.key_name,
             "SecurityGroupId": set(&self.security_group_ids),
             "IamInstanceProfile": { (if is_arn { "Arn" } else { "Name" }): profile },
-            "UserData": self.encoded_user_data(),
+            "UserData": encoded(&self.user_data),
             "BlockDeviceMapping": disks,
             "MetadataOptions": self.metadata_options.with_defaults().to_request(),
             "InstanceMarketOptions": { "MarketType": self.spot.then_some("spot") },
@@ -222,5 +217,20 @@ impl Machine {
             None => return,
         };
         permissions.add(&["iam:PassRole"], &format!("arn:*:iam::*:role/*{name}"));
+    }
+}
+
+/// User data in base64, as EC2 takes and gives it.
+pub(crate) fn encoded(user_data: &str) -> Option<String> {
+    (!user_data.is_empty()).then(|| BASE64.encode(user_data.as_bytes()))
+}
+
+pub(crate) fn check_user_data_size(user_data: &str, path: &str, problems: &mut Problems) {
+    let size = user_data.len();
+    if size > LARGEST_USER_DATA {
+        problems.add(
+            path,
+            format!("{size} bytes are more than EC2's limit of 16 KiB; use bootstrap data"),
+        );
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod cidr;
 pub(crate) mod firewall;
 pub(crate) mod images;
+pub(crate) mod interfaces;
 pub(crate) mod lookup;
 pub(crate) mod machine;
 pub(crate) mod parts;
@@ -31,6 +32,14 @@ pub(crate) fn filtered(action: &'static str, filters: &[Filter]) -> ApiRequest {
 pub(crate) struct Zone {
     pub zone_name: String,
     pub region_name: String,
+    zone_id: String,
+}
+
+impl Zone {
+    /// EKS runs no control plane in three zones. Their names differ from account to account.
+    pub fn has_eks(&self) -> bool {
+        !["cac1-az3", "use1-az3", "usw1-az2"].contains(&self.zone_id.as_str())
+    }
 }
 
 /// The zones that are working now.
@@ -39,7 +48,7 @@ pub(crate) async fn zones(io: &Io) -> Result<Vec<Zone>> {
     filtered("DescribeAvailabilityZones", &filters).read_all(io, "availabilityZoneInfo").await
 }
 
-/// The component is told no region, and some requests must name it.
+/// Not every host says which region it is in, and some requests must name it.
 pub(crate) async fn region(io: &Io, known: Option<&str>) -> Result<String> {
     match known.filter(|region| !region.is_empty()) {
         Some(region) => Ok(region.into()),

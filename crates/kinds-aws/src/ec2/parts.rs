@@ -268,7 +268,6 @@ struct Found {
 }
 
 /// What a resource of EC2 objects consists of. `P` is a [`Parts`], or a struct of several.
-#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Assembly<P> {
     pub parts: P,
     /// The tags that decide ownership: those of a part that is not ours, if there is one. Nothing if

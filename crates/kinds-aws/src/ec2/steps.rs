@@ -29,8 +29,22 @@ impl Plan<'_> {
         default_tags: &[(&str, &str)],
         create: Value,
     ) -> Option<&'p Part<T>> {
+        self.ensure_with(parts, which, default_tags, &Tags::new(), create)
+    }
+
+    /// The same with `own_tags`, which the user has declared for this part and which win.
+    pub fn ensure_with<'p, T: Object>(
+        &mut self,
+        parts: &'p Parts<T>,
+        which: &str,
+        default_tags: &[(&str, &str)],
+        own_tags: &Tags,
+        create: Value,
+    ) -> Option<&'p Part<T>> {
         let label = format!("{} {which}", self.name);
         let mut tags = self.tags(&[&[("Name", label.trim_end())], default_tags].concat());
+        tags.extend(own_tags.clone());
+        let mut tags = self.ownership.complete(&tags);
         tags.insert(NAME.into(), self.name.into());
         tags.insert(PART.into(), T::CLASS.part_name(which));
         let found = parts.get(which);
@@ -56,7 +70,7 @@ impl Plan<'_> {
         };
         let tagger = Tagger {
             remove: &|gone| request("DeleteTags", keys(gone)),
-            set: &|tags| request("CreateTags", tags),
+            set: &|tags| request("CreateTags", pairs(tags)),
         };
         self.retag(observed, wanted, tagger);
     }

@@ -5,10 +5,10 @@ use ekstep_resource::aws::api::EC2;
 use ekstep_resource::error::{Code, Error};
 use serde_json::{Value, json};
 
-use super::Instance;
 use super::model::{Bastion, Props};
 use super::observe::{Ec2Instance, Seen, SubnetLookup};
 use super::registration::{self, Registrations};
+use super::{Instance, interfaces};
 use crate::bootstrap::{EXPIRING, SINGLE_USE, URL_WITHHELD, is_stub};
 use crate::ec2::firewall::{self, Direction, Grant, SSH_PORT};
 use crate::ec2::parts::{Object, Part, State, one_if};
@@ -29,10 +29,8 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Instance>, seen: &Seen) {
     }
     if let Some(instance) = seen.instance() {
         require_same_machine(plan, input, instance);
-    } else if let Some(ended) = instances.all().next()
-        && plan.progress.has_sent(Ec2Instance::CLASS.create)
-    {
-        let message = format!("{} ended at once: {}", ended.id, ended.object.state_reason.message);
+    } else if let Some((id, reason)) = ended(plan, seen) {
+        let message = format!("{id} ended at once: {reason}");
         let hint = "remove the cause, then run again";
         return plan.fail(Error::new(Code::CreateFailed, message).hint(hint));
     }
@@ -40,6 +38,9 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Instance>, seen: &Seen) {
         return require_fresh_user_data(plan, input);
     }
 
+    if seen.instance().is_none() && seen.image.is_some() {
+        interfaces::require_usable(plan, props, &seen.borrowed);
+    }
     let launch = launch_request(plan, props, seen, &groups);
     let fingerprint = match seen.instance().and_then(|it| it.tags.get(FINGERPRINT)) {
         Some(recorded) if has_its_presigned_url(input) => recorded.clone(),
@@ -52,7 +53,11 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Instance>, seen: &Seen) {
         plan.wait(&instance.id, "pending");
     }
     plan.then();
-    security_groups(plan, input.previous_props.as_ref(), seen, &groups);
+    if props.network_interface_ids.is_empty() {
+        security_groups(plan, input.previous_props.as_ref(), seen, &groups);
+    } else {
+        interfaces::converge(plan, &seen.borrowed, &groups);
+    }
     let metadata = props.machine.metadata_options.with_defaults();
     let mut request = metadata.to_request();
     request["InstanceId"] = instance.id.as_str().into();
@@ -74,7 +79,20 @@ pub(super) fn remove(plan: &mut Plan, seen: &Seen) {
     registration::converge(plan, seen, &Registrations::default());
     plan.then();
     plan.sweep(&seen.parts.instances, &[]);
+    interfaces::converge(plan, &seen.borrowed, &Set::new());
     plan.sweep_groups(&seen.parts.groups, &[]);
+}
+
+/// The id of the instance that this call has launched, and why it has ended. If the reply to the
+/// launch was lost, only one that is still shutting down can be told from an earlier one.
+fn ended(plan: &Plan, seen: &Seen) -> Option<(String, String)> {
+    let leaving = seen
+        .parts
+        .instances
+        .all()
+        .next()
+        .filter(|_| plan.progress.has_sent(Ec2Instance::CLASS.create));
+    seen.ended.clone().or(leaving.map(|it| (it.id.clone(), it.object.state_reason.message.clone())))
 }
 
 /// The request token rules out a double of ours. So a second machine with these tags is somebody's
@@ -134,6 +152,17 @@ fn require_same_machine(plan: &mut Plan, input: &Input<Instance>, part: &Part<Ec
     let (props, machine, instance) = (&input.props, &input.props.machine, &part.object);
     plan.immutable("/subnetId", &instance.subnet_id, &props.subnet_id);
     plan.immutable("/instanceType", &instance.instance_type, props.instance_type());
+    if plan.declared.manages("/networkInterfaceIds") {
+        let mut attached: Vec<_> = instance.network_interface_set.iter().collect();
+        attached.sort_by_key(|interface| interface.attachment.device_index);
+        // The CNI attaches further interfaces after these.
+        let previous = input.previous_props.as_ref().map_or(0, |it| it.network_interface_ids.len());
+        let ours = attached.iter().take(previous.max(props.network_interface_ids.len()));
+        let ids: Vec<_> = ours.map(|interface| &interface.network_interface_id).collect();
+        plan.immutable("/networkInterfaceIds", &ids, &props.network_interface_ids);
+        // An interface serves one machine at a time, so a successor cannot start beside this one.
+        plan.diff.same_name |= ids.iter().any(|id| props.network_interface_ids.contains(id));
+    }
     if plan.declared.manages("/keyName") {
         plan.immutable("/keyName", &instance.key_name, &machine.key_name);
     }
@@ -190,6 +219,9 @@ fn launch_request(plan: &mut Plan, props: &Props, seen: &Seen, groups: &Set) -> 
         "SecurityGroupId": groups,
         "AssociatePublicIpAddress": is_public,
     }]);
+    if !props.network_interface_ids.is_empty() {
+        request["NetworkInterface"] = interfaces::attachments(props);
+    }
     request["TagSpecification"] =
         json!([tag_specification("volume", &plan.tags(&[("Name", plan.name)]))]);
     request

@@ -2,6 +2,7 @@
 
 mod check;
 mod converge;
+mod interfaces;
 mod model;
 mod observe;
 mod registration;
@@ -11,6 +12,7 @@ use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -22,11 +24,10 @@ use self::observe::Seen;
 use crate::ec2::lookup::IdList;
 use crate::ec2::objects;
 use crate::ec2::parts::{Object, State};
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::{Scope, allow, allow_service_role};
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 pub(crate) struct Instance;
 
@@ -42,6 +43,7 @@ impl Planned for Instance {
             "/instanceType",
             "/keyName",
             "/name",
+            "/networkInterfaceIds",
             "/rootVolume",
             "/spot",
             "/subnetId",
@@ -58,11 +60,12 @@ impl Planned for Instance {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
@@ -70,8 +73,8 @@ impl Planned for Instance {
         vec![props.machine.security_groups(), IdList::subnet(&props.subnet_id)]
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        Ec2Instance::CLASS.names(&call.io).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        Ec2Instance::CLASS.names(&call.io).await.map(places)
     }
 
     async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Seen> {
@@ -145,7 +148,7 @@ impl Planned for Instance {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 }
@@ -153,6 +156,7 @@ impl Planned for Instance {
 const ACTIONS: Actions = Actions {
     read: &[
         "ec2:DescribeInstances",
+        "ec2:DescribeNetworkInterfaces",
         "ec2:DescribeSecurityGroups",
         "ec2:DescribeSubnets",
         "elasticloadbalancing:DescribeLoadBalancers",

@@ -17,6 +17,11 @@ pub(crate) struct Props {
     pub machine: Machine,
     /// Its subnet.
     pub subnet_id: String,
+    /// Existing network interfaces to use in place of a new one. The first must be in `subnetId`.
+    /// They get `securityGroupIds` beside their own groups, and lose those again when it is deleted.
+    #[serde(default)]
+    #[schemars(length(max = 15))]
+    pub network_interface_ids: Vec<String>,
     /// Whether it gets a public address. Default: as the subnet says, and true for a bastion.
     pub associate_public_ip_address: Option<bool>,
     /// Makes it a bastion, with a security group of its own. `imageId` then defaults to Amazon

@@ -1,13 +1,15 @@
 //! Reading an instance, and looking up what it takes to launch one.
 
 use ekstep_machine::Io;
-use ekstep_resource::aws::api::parameter;
+use ekstep_resource::aws::api::{EC2, parameter};
 use ekstep_resource::error::Result;
 use ekstep_resource::operation::Verb;
 use ekstep_resource::tags::Tags;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Instance;
+use super::interfaces::{self, Borrowed};
 use super::model::{Attributes, Props};
 use super::registration::{self, Registrations};
 use crate::bootstrap;
@@ -15,9 +17,10 @@ use crate::ec2::firewall::{Group, SecurityGroup};
 use crate::ec2::images::{RootDevice, architecture, root_device};
 use crate::ec2::lookup::vpc_of;
 use crate::ec2::machine::Metadata;
-use crate::ec2::parts::{self, Assembly, Class, Object, Part, Parts};
+use crate::ec2::parts::{self, Assembly, Class, Object, Part, Parts, StateName};
 use crate::plan::Progress;
 use crate::planned::{Context, earlier, stored};
+use crate::reply::Read;
 
 /// The parameter of Amazon Linux 2023, but for its architecture.
 const BASTION_IMAGE: &str = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default";
@@ -27,6 +30,10 @@ pub(crate) struct Seen {
     pub parts: InstanceParts,
     pub tags: Option<Tags>,
     pub registered: Registrations,
+    pub borrowed: Borrowed,
+    /// The id of an instance that this call has launched and that has ended since, and why.
+    #[serde(skip)]
+    pub ended: Option<(String, String)>,
     /// The VPC to make a bastion's group in, if that is due.
     #[serde(skip)]
     pub vpc_for_group: Option<SubnetLookup>,
@@ -148,7 +155,12 @@ pub(super) async fn observe(cx: &Context<'_, Instance>, progress: &Progress) -> 
     let classes = [&Ec2Instance::CLASS, &BastionGroup::CLASS];
     let known = earlier(cx.input).map(|seen| &seen.parts);
     let Assembly { parts, tags } = parts::observe(cx.call, &cx.place.name, &classes, known).await?;
-    let mut seen = Seen { parts, tags, ..Seen::default() };
+    let mut seen =
+        Seen { parts, tags, borrowed: interfaces::observe(cx).await?, ..Seen::default() };
+    // Its groups must come off the interfaces even if somebody has ended the machine.
+    if seen.tags.is_none() && seen.borrowed.values().any(|interface| !interface.added.is_empty()) {
+        seen.tags = Some(cx.call.owner().complete(&Tags::new()));
+    }
     if let Some(instance) = seen.instance() {
         seen.registered = registration::observe(cx, &instance.id).await?;
     }
@@ -161,6 +173,7 @@ pub(super) async fn observe(cx: &Context<'_, Instance>, progress: &Progress) -> 
     }
     // An AMI is looked up once. A newer one is no reason to end the machine.
     if seen.instance().is_none() {
+        seen.ended = ended(io, &progress.launched).await?;
         if !progress.has_written() {
             bootstrap::require_unused(io, &props.machine.user_data).await?;
         }
@@ -171,6 +184,30 @@ pub(super) async fn observe(cx: &Context<'_, Instance>, progress: &Progress) -> 
         seen.image = Some(image);
     }
     Ok(seen)
+}
+
+/// An instance that cannot use its disk's key is gone within seconds, and only says why if asked.
+async fn ended(io: &Io, launched: &[String]) -> Result<Option<(String, String)>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reservation {
+        instances_set: Vec<Ended>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Ended {
+        instance_id: String,
+        instance_state: StateName,
+        state_reason: StateReason,
+    }
+    if launched.is_empty() {
+        return Ok(None);
+    }
+    let request = EC2.request("DescribeInstances", json!({ "InstanceId": launched }));
+    let found: Vec<Reservation> = request.read_all(io, "reservationSet").await?;
+    let mut instances = found.into_iter().flat_map(|reservation| reservation.instances_set);
+    let ended = instances.find(|instance| !instance.instance_state.name.is_alive());
+    Ok(ended.map(|instance| (instance.instance_id, instance.state_reason.message)))
 }
 
 async fn image(io: &Io, props: &Props) -> Result<String> {

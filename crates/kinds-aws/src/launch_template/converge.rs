@@ -4,7 +4,7 @@ use ekstep_resource::aws::api::EC2;
 use serde_json::json;
 
 use super::LaunchTemplate;
-use super::data::Settings;
+use super::data::{Settings, request};
 use super::observe::Seen;
 use crate::ec2::tag_specification;
 use crate::plan::Plan;
@@ -18,11 +18,7 @@ const MOST_PRUNED: usize = 200;
 
 pub(super) fn converge(plan: &mut Plan, input: &Input<LaunchTemplate>, seen: &Seen) {
     let (props, wanted_tags) = (&input.props, plan.tags(&[]));
-    let mut data = props.machine.to_request(seen.root.as_ref(), &mut plan.diff.problems);
-    if !props.instance_tags.is_empty() {
-        let launched = ["instance", "volume"].map(|it| tag_specification(it, &props.instance_tags));
-        data["TagSpecification"] = launched.into();
-    }
+    let data = request(props, seen.root.as_ref(), &mut plan.diff.problems);
     let (Some(id), Some(tags)) = (&seen.id, &seen.tags) else {
         let create = json!({
             "LaunchTemplateName": plan.name,
@@ -34,7 +30,8 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<LaunchTemplate>, seen: &Se
     };
     plan.retag_ec2(id, tags, &wanted_tags);
 
-    let changed = plan.differing("", &seen.settings, &Settings::wanted(props));
+    let changed =
+        plan.differing("", &seen.settings, &Settings::wanted(props, plan.declared, &seen.settings));
     if !changed.is_empty() {
         plan.unsettle(&["latestVersion"]);
         let request =

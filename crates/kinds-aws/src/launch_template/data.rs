@@ -1,14 +1,23 @@
 //! A version's data and the props in one form, so that they compare by meaning.
 
+use std::collections::BTreeMap;
+
+use ekstep_resource::aws::launch_template::NodeOs;
 use ekstep_resource::json::items;
+use ekstep_resource::props::Problems;
 use ekstep_resource::tags::Tags;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::model::Props;
-use crate::ec2::machine::{Metadata, Volume};
+use super::model::{Placement, Props, Reservation};
+use crate::ec2::images::RootDevice;
+use crate::ec2::machine::{Metadata, Volume, encoded};
+use crate::ec2::tag_specification;
+use crate::plan::Declared;
 use crate::reply::TagList;
 use crate::values::{Set, digest, set};
+
+const CAPACITY_BLOCK: &str = "capacity-block";
 
 /// Its members have the names of the props.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -25,6 +34,12 @@ pub(crate) struct Settings {
     metadata_options: Option<Metadata>,
     spot: bool,
     instance_tags: Tags,
+    /// The name of the disk that `root_volume` is.
+    root_device: Option<String>,
+    /// The other disks, by name.
+    volumes: BTreeMap<String, Volume>,
+    placement: Placement,
+    capacity_reservation: Reservation,
 }
 
 /// A version's data, as EC2 describes it.
@@ -41,6 +56,22 @@ pub(super) struct Data {
     metadata_options: Metadata,
     instance_market_options: Market,
     tag_specification_set: Vec<TagSpecification>,
+    placement: Placement,
+    capacity_reservation_specification: ReservationSpecification,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReservationSpecification {
+    capacity_reservation_preference: Option<String>,
+    capacity_reservation_target: ReservationTarget,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReservationTarget {
+    capacity_reservation_id: Option<String>,
+    capacity_reservation_resource_group_arn: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +81,9 @@ struct Profile {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Device {
+    device_name: String,
     ebs: Option<Volume>,
 }
 
@@ -71,24 +104,95 @@ fn abridge(base64: String) -> String {
     format!("(text {})", digest(&base64, 12))
 }
 
+impl Props {
+    /// The disk that `rootVolume` is, where the node settings say that and the AMI has no say.
+    pub(super) fn pod_device(&self) -> Option<&'static str> {
+        let os = self.node_settings.as_ref()?.os;
+        (os != NodeOs::Al2023).then(|| os.pod_device())
+    }
+}
+
+/// The data of a version that has these props. `root` is the root disk of their AMI.
+pub(super) fn request(props: &Props, root: Option<&RootDevice>, problems: &mut Problems) -> Value {
+    let of_pods = props.pod_device().map(|name| RootDevice { name: name.into(), size: None });
+    let mut data = props.machine.to_request(of_pods.as_ref().or(root), problems);
+    data["UserData"] = encoded(&props.user_data()).into();
+    let further = props.volumes.iter().map(|disk| {
+        json!({ "DeviceName": disk.device_name, "Ebs": disk.volume.with_defaults().to_request() })
+    });
+    data["BlockDeviceMapping"] =
+        items(&data["BlockDeviceMapping"]).cloned().chain(further).collect();
+    let Placement { group_name, tenancy, availability_zone } = &props.placement;
+    data["Placement"] = json!({ "GroupName": group_name, "Tenancy": tenancy, "AvailabilityZone": availability_zone });
+    let reservation = &props.capacity_reservation;
+    data["CapacityReservationSpecification"] = json!({
+        "CapacityReservationPreference": reservation.preference,
+        "CapacityReservationTarget": {
+            "CapacityReservationId": reservation.id,
+            "CapacityReservationResourceGroupArn": reservation.resource_group_arn,
+        },
+    });
+    if reservation.capacity_block {
+        data["InstanceMarketOptions"]["MarketType"] = CAPACITY_BLOCK.into();
+    }
+    if !props.instance_tags.is_empty() {
+        let launched = ["instance", "volume"].map(|it| tag_specification(it, &props.instance_tags));
+        data["TagSpecification"] = launched.into();
+    }
+    data
+}
+
 impl Settings {
-    pub(super) fn wanted(Props { machine, instance_tags, .. }: &Props) -> Self {
+    /// What 0.1.0 could not declare counts only once it has been declared, so that a template which
+    /// that release has adopted gets no new version for it.
+    pub(super) fn wanted(props: &Props, declared: Declared, observed: &Settings) -> Self {
+        fn if_managed<T: Clone>(is_managed: bool, wanted: T, observed: &T) -> T {
+            if is_managed { wanted } else { observed.clone() }
+        }
+        let Props { machine, instance_tags, .. } = props;
+        let volumes =
+            props.volumes.iter().map(|it| (it.device_name.clone(), it.volume.with_defaults()));
+        let root_device =
+            props.pod_device().filter(|_| machine.root_volume.is_some()).map(String::from);
         Settings {
             image_id: machine.image_id.clone(),
             instance_type: machine.instance_type.clone(),
             key_name: machine.key_name.clone(),
             security_group_ids: set(&machine.security_group_ids),
             iam_instance_profile: machine.iam_instance_profile.clone(),
-            user_data: machine.encoded_user_data().map(abridge),
+            user_data: encoded(&props.user_data()).map(abridge),
             root_volume: machine.volume(),
             metadata_options: Some(machine.metadata_options.with_defaults()),
             spot: machine.spot,
             instance_tags: instance_tags.clone(),
+            // Only Bottlerocket's data disk is never the root disk of an AMI.
+            root_device: root_device.or_else(|| {
+                let is_left = |it: &String| {
+                    it == NodeOs::Bottlerocket.pod_device() && declared.manages("/nodeSettings")
+                };
+                observed.root_device.clone().filter(|device| !is_left(device))
+            }),
+            volumes: if_managed(declared.manages("/volumes"), volumes.collect(), &observed.volumes),
+            placement: if_managed(
+                declared.manages("/placement"),
+                props.placement.clone(),
+                &observed.placement,
+            ),
+            capacity_reservation: if_managed(
+                declared.manages("/capacityReservation"),
+                props.capacity_reservation.clone(),
+                &observed.capacity_reservation,
+            ),
         }
     }
 
-    pub(super) fn observed(data: Data) -> Self {
-        let root = data.block_device_mapping_set.first().and_then(|device| device.ebs.as_ref());
+    /// The first disk is the root disk, unless it is one of those that the props call `further`.
+    pub(super) fn observed(data: Data, further: &Set) -> Self {
+        let disks = data.block_device_mapping_set.into_iter();
+        let mut disks =
+            disks.filter_map(|it| Some((it.device_name, it.ebs?.with_defaults()))).peekable();
+        let (root_device, root_volume) = disks.next_if(|(name, _)| !further.contains(name)).unzip();
+        let reservation = data.capacity_reservation_specification;
         let mut specifications = data.tag_specification_set.into_iter();
         let of_instances = specifications.find(|it| it.resource_type == "instance");
         let metadata = data.metadata_options;
@@ -99,25 +203,22 @@ impl Settings {
             security_group_ids: data.security_group_id_set,
             iam_instance_profile: data.iam_instance_profile.arn.or(data.iam_instance_profile.name),
             user_data: data.user_data.map(abridge),
-            root_volume: root.map(Volume::with_defaults),
+            root_volume,
             // Our default is not EC2's, so a version that does not say differs.
             metadata_options: metadata.http_tokens.map(|_| metadata.with_defaults()),
             spot: data.instance_market_options.market_type == "spot",
             instance_tags: of_instances.map(|it| it.tag_set.0).unwrap_or_default(),
+            root_device,
+            volumes: disks.collect(),
+            placement: data.placement,
+            capacity_reservation: Reservation {
+                preference: reservation.capacity_reservation_preference,
+                id: reservation.capacity_reservation_target.capacity_reservation_id,
+                resource_group_arn: reservation
+                    .capacity_reservation_target
+                    .capacity_reservation_resource_group_arn,
+                capacity_block: data.instance_market_options.market_type == CAPACITY_BLOCK,
+            },
         }
     }
-}
-
-/// A digest of a version's whole data, members that ekstep does not know included. Scaling groups
-/// carry it in a tag, so the way that it is made may never change.
-pub(crate) fn rollout_hash(data: &Value) -> String {
-    let mut data = data.clone();
-    let mut take = |key| data.as_object_mut().and_then(|members| members.remove(key));
-    // User data changes with every bootstrap token, which is no reason to replace a running machine.
-    take("userData");
-    // Nor are the template's own tags, should they be listed here.
-    let tags = take("tagSpecificationSet").unwrap_or_default();
-    let launched: Value =
-        items(&tags).filter(|it| it["resourceType"] != "launch-template").cloned().collect();
-    digest(&format!("{data}{launched}"), 32)
 }

@@ -5,34 +5,37 @@ mod converge;
 mod data;
 mod model;
 mod observe;
+mod rollout;
 mod usage;
+mod user_data;
 
 use ekstep_protocol::{Members, ObjectId, unknown};
+use ekstep_resource::aws::launch_template::TEMPLATE_KIND;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
 
-pub(crate) use self::data::rollout_hash;
 use self::model::{Attributes, Props};
 use self::observe::Seen;
+pub(crate) use self::rollout::rollout_hash;
 use crate::ec2::images::ImageSource;
 use crate::ec2::lookup::IdList;
 use crate::ec2::objects;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::{Scope, allow};
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 pub(crate) struct LaunchTemplate;
 
 impl Planned for LaunchTemplate {
     const META: Meta = Outline {
-        name: "AWS.EC2.LaunchTemplate",
+        name: TEMPLATE_KIND,
         noun: "launch template",
         names: USUAL_NAMES,
         immutable: &["/name"],
@@ -47,11 +50,12 @@ impl Planned for LaunchTemplate {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
@@ -72,8 +76,8 @@ impl Planned for LaunchTemplate {
         Ok(Members::from_iter([("/imageId".into(), image)]))
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        observe::names(&call.io).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        observe::names(&call.io).await.map(places)
     }
 
     async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
@@ -121,7 +125,7 @@ impl Planned for LaunchTemplate {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 }

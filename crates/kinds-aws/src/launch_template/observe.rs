@@ -8,9 +8,9 @@ use ekstep_resource::tags::Tags;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::data::{Settings, rollout_hash};
+use super::data::Settings;
 use super::model::Attributes;
-use super::{LaunchTemplate, usage};
+use super::{LaunchTemplate, rollout_hash, usage};
 use crate::ec2::filtered;
 use crate::ec2::images::{RootDevice, root_device};
 use crate::planned::{Context, earlier};
@@ -86,7 +86,8 @@ pub(super) async fn observe(cx: &Context<'_, LaunchTemplate>) -> Result<Seen> {
     seen.tags = Some(if tags.is_empty() { template.tag_set.0 } else { tags });
     if let Some(Version { version_number, launch_template_data: data }) = versions.last() {
         seen.latest = Some(version_number.to_string());
-        seen.settings = Settings::observed(decode_reply(action, data)?);
+        let further = set(cx.input.props.volumes.iter().map(|disk| &disk.device_name));
+        seen.settings = Settings::observed(decode_reply(action, data)?, &further);
         seen.rollout_hash = Some(rollout_hash(data));
     }
     // Only a call that has added a version prunes, so that a second apply writes nothing.

@@ -191,7 +191,7 @@ pub(super) fn update(
     };
     let tagger = Tagger {
         remove: &|gone| tagging("RemoveTags", keys(gone)),
-        set: &|tags| tagging("AddTags", tags),
+        set: &|tags| tagging("AddTags", pairs(tags)),
     };
     if let Some(tags) = &seen.tags {
         plan.retag(tags, &plan.tags(&[]), tagger);

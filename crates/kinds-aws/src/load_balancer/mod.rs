@@ -16,6 +16,7 @@ use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
 use ekstep_resource::naming::NameRule;
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -26,11 +27,10 @@ use self::observe::Balancer;
 use self::observe::Seen;
 use crate::ec2::lookup::IdList;
 use crate::ec2::objects;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::{allow, allow_service_role};
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 pub(crate) struct LoadBalancer;
 
@@ -51,11 +51,12 @@ impl Planned for LoadBalancer {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
@@ -63,8 +64,8 @@ impl Planned for LoadBalancer {
         vec![IdList::security_groups(&props.security_group_ids), IdList::subnets(&props.subnets)]
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        observe::names(&call.io).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        observe::names(&call.io).await.map(places)
     }
 
     async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
@@ -119,8 +120,12 @@ impl Planned for LoadBalancer {
     fn permissions(_: &Input<Self>, permissions: &mut Permissions) {
         allow(permissions, &ACTIONS, &[]);
         // Elastic Load Balancing looks at the VPC with the caller's rights.
-        let looks =
-            ["ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", "ec2:DescribeVpcs"];
+        let looks = [
+            "ec2:DescribeAccountAttributes",
+            "ec2:DescribeInternetGateways",
+            "ec2:DescribeVpcs",
+            "ec2:GetSecurityGroupsForVpc",
+        ];
         permissions.add(&looks, "*");
         allow_service_role(permissions, "elasticloadbalancing");
     }
@@ -129,7 +134,7 @@ impl Planned for LoadBalancer {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 

@@ -28,7 +28,7 @@ pub(super) fn retag(plan: &mut Plan, arn: &str, observed: &Tags) {
     };
     let tagger = Tagger {
         remove: &|gone| request("RemoveTags", "TagKeys", json!(gone)),
-        set: &|tags| request("AddTags", "Tags", tags),
+        set: &|tags| request("AddTags", "Tags", pairs(tags)),
     };
     plan.retag(observed, &plan.tags(&[]), tagger);
 }

@@ -9,7 +9,8 @@ use ipnet::Ipv4Net;
 use super::layout::split_bits;
 use super::model::{NatGateways, Props, Tier};
 use crate::ec2::cidr;
-use crate::values::set;
+use crate::model::{check_signs, check_tags};
+use crate::values::{set, spelling};
 
 /// The prefixes of a VPC or a subnet.
 const SIZES: RangeInclusive<u8> = 16..=28;
@@ -19,6 +20,14 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     problems.require(is_vpc, "/existingVpcId", "expected an id such as vpc-0a1b2c");
     if let Some(name) = &props.cluster_name {
         check_name(name, 100, "/clusterName", problems);
+    }
+    for tier in [Tier::Public, Tier::Private, Tier::Pod] {
+        check_tags(&format!("/tierTags/{}", spelling(&tier)), props.tier_tags.of(tier), problems);
+    }
+    for (index, service) in props.interface_endpoints.iter().enumerate() {
+        let path = format!("/interfaceEndpoints/{index}");
+        check_signs(service, 200, ".-", &path, problems);
+        problems.require(service != "s3", &path, "use `s3Endpoint`, which costs nothing");
     }
     check_zones(props, problems);
     check_borrowing(props, problems);
@@ -49,12 +58,15 @@ fn check_borrowing(props: &Props, problems: &mut Problems) {
     let only_borrows = props.existing_vpc_id.is_some()
         && (props.cidr_block.is_none() && problems.can_judge("/cidrBlock"))
         && (props.subnets.is_none() && problems.can_judge("/subnets"));
+    let tiers = &props.tier_tags;
     let settings = [
         ("/zoneCount", props.zone_count.is_some()),
         ("/zones", props.zones.is_some()),
         ("/natGateways", props.nat_gateways.is_some()),
         ("/ipv6", props.ipv6.is_some()),
         ("/s3Endpoint", props.s3_endpoint.is_some()),
+        ("/interfaceEndpoints", !props.interface_endpoints.is_empty()),
+        ("/tierTags", [&tiers.public, &tiers.private, &tiers.pod].iter().any(|it| !it.is_empty())),
         ("/clusterName", props.cluster_name.is_some()),
         ("/tags", !props.named.tags.is_empty()),
     ];

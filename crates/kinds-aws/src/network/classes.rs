@@ -3,6 +3,7 @@
 use ekstep_resource::facts::Health;
 use serde::{Deserialize, Serialize};
 
+use crate::ec2::firewall::{Group, SecurityGroup};
 use crate::ec2::parts::{Class, Object, Parts, State};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -21,12 +22,16 @@ pub(crate) struct NetworkParts {
     pub nat_gateways: Parts<NatGateway>,
     #[serde(flatten)]
     pub route_tables: Parts<RouteTable>,
+    /// That for S3 has no further name, and the others have those of their services.
     #[serde(flatten)]
     pub endpoints: Parts<Endpoint>,
+    #[serde(flatten)]
+    pub endpoint_groups: Parts<EndpointGroup>,
 }
 
 impl NetworkParts {
-    pub const CLASSES: [&Class; 8] = [
+    /// All but that of the endpoints' security group.
+    pub const USUAL_CLASSES: &[&Class] = &[
         &Vpc::CLASS,
         &Subnet::CLASS,
         &InternetGateway::CLASS,
@@ -46,6 +51,12 @@ impl NetworkParts {
             .chain(self.nat_gateways.ids())
             .chain(self.route_tables.ids())
             .chain(self.endpoints.ids())
+            .chain(self.endpoint_groups.ids())
+    }
+
+    pub fn has_interface_endpoints(&self) -> bool {
+        self.endpoint_groups.all().next().is_some()
+            || self.endpoints.current().any(|(it, _)| !it.is_empty())
     }
 
     pub fn health(&self) -> Health {
@@ -287,6 +298,9 @@ pub(crate) struct Association {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Endpoint {
     pub route_table_id_set: Vec<String>,
+    pub subnet_id_set: Vec<String>,
+    pub network_interface_id_set: Vec<String>,
+    pub service_name: String,
 }
 
 impl Object for Endpoint {
@@ -300,4 +314,18 @@ impl Object for Endpoint {
         delete: "DeleteVpcEndpoints",
         shows: &[],
     };
+}
+
+/// The security group of the interface endpoints.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct EndpointGroup(SecurityGroup);
+
+impl Object for EndpointGroup {
+    const CLASS: Class = Class { noun: "endpointGroup", shows: &[], ..SecurityGroup::CLASS };
+}
+
+impl Group for EndpointGroup {
+    fn rules(&self) -> &SecurityGroup {
+        &self.0
+    }
 }

@@ -11,7 +11,7 @@ use super::layout::{self, Layout, Slot};
 use super::model::{Props, Tier};
 use super::observe::Seen;
 use super::sweep::sweep;
-use super::{Network, routes};
+use super::{Network, endpoints, routes};
 use crate::ec2::parts::{Object, Part, State};
 use crate::ec2::{cidr, cluster_tag, object};
 use crate::plan::Plan;
@@ -29,6 +29,11 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Network>, seen: &Seen) {
     if layout::is_known(plan.declared) {
         require_same_subnets(plan, seen, &layout);
         foresee(plan, seen, &layout);
+    }
+    for zone in
+        set(layout.subnets.iter().map(|slot| &slot.zone)).intersection(&seen.zones_without_eks)
+    {
+        plan.diff.warn(format!("EKS refuses a cluster that has a subnet in {zone}"));
     }
     require_same_vpc(plan, input, seen);
     vpc(plan, props, seen, &layout);
@@ -48,6 +53,7 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Network>, seen: &Seen) {
     }
     plan.then();
     routes::converge(plan, seen, &layout);
+    endpoints::converge(plan, seen, &layout);
     plan.then();
     sweep(plan, seen, &layout);
 }
@@ -176,7 +182,13 @@ fn subnet(plan: &mut Plan, props: &Props, seen: &Seen, slot: &Slot) {
         "CidrBlock": slot.range.to_string(),
         "AvailabilityZone": slot.zone,
     });
-    match plan.ensure(&seen.parts.subnets, &slot.name(), &tags, create) {
+    match plan.ensure_with(
+        &seen.parts.subnets,
+        &slot.name(),
+        &tags,
+        props.tier_tags.of(slot.tier),
+        create,
+    ) {
         None => {}
         Some(subnet) if subnet.state == State::Pending => plan.wait(&slot.name(), "pending"),
         Some(Part { id, object: subnet, .. }) => {

@@ -32,6 +32,8 @@ pub(super) struct Layout {
     pub has_internet_gateway: bool,
     pub has_egress_only_gateway: bool,
     pub has_endpoint: bool,
+    /// The services that get an interface endpoint.
+    pub services: Vec<String>,
     pub has_ipv6: bool,
     /// The further ranges of the VPC, if the props manage them.
     pub secondary_ranges: Option<Vec<String>>,
@@ -96,7 +98,8 @@ fn slots(props: &Props, declared: Declared, seen: &Seen) -> Vec<Slot> {
 fn usual_slots(props: &Props, range: Ipv4Net, seen: &Seen) -> Vec<Slot> {
     let subnets = &seen.parts.subnets;
     // A zone that is impaired is not offered, which is no reason to leave it.
-    let known = set(subnets.all().map(|it| &it.object.availability_zone).chain(&seen.zones)).len();
+    let with_eks = || seen.zones.difference(&seen.zones_without_eks);
+    let known = set(subnets.all().map(|it| &it.object.availability_zone).chain(with_eks())).len();
     let usual = if seen.zones.is_empty() { DEFAULT_ZONES } else { known.min(DEFAULT_ZONES) };
     let count = props.count_of_zones().unwrap_or(usual);
     let bits = split_bits(Some(count));
@@ -114,7 +117,7 @@ fn usual_slots(props: &Props, range: Ipv4Net, seen: &Seen) -> Vec<Slot> {
         found.next().map(|subnet| &subnet.object.availability_zone)
     };
     let taken: Vec<_> = pairs.iter().filter_map(present_zone).collect();
-    let mut free = seen.zones.iter().filter(|zone| !taken.contains(zone));
+    let mut free = with_eks().chain(&seen.zones_without_eks).filter(|zone| !taken.contains(zone));
     let mut slots = Vec::new();
     for (index, pair) in pairs.iter().enumerate() {
         let named = props.zones.as_ref().and_then(|zones| zones.get(index));
@@ -159,6 +162,7 @@ impl Layout {
             has_internet_gateway: has_public && seen.their_gateway.is_none(),
             has_egress_only_gateway: has_ipv6 && has_private && seen.their_egress_only.is_none(),
             has_endpoint: props.s3_endpoint == Some(true),
+            services: Vec::from_iter(set(&props.interface_endpoints)),
             has_ipv6,
             secondary_ranges: manages_ranges.then(|| props.secondary_cidr_blocks.clone()),
             subnets,

@@ -3,6 +3,7 @@
 mod check;
 mod classes;
 mod converge;
+mod endpoints;
 mod layout;
 mod model;
 mod observe;
@@ -15,6 +16,7 @@ use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -23,11 +25,10 @@ use self::layout::Layout;
 use self::model::{Attributes, Props};
 use self::observe::Seen;
 use crate::ec2::objects;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::allow;
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 pub(crate) struct Network;
 
@@ -48,16 +49,17 @@ impl Planned for Network {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        observe::names(&call.io).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        observe::names(&call.io).await.map(places)
     }
 
     async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
@@ -99,15 +101,19 @@ impl Planned for Network {
         objects(&props.existing_vpc_id)
     }
 
-    fn permissions(_: &Input<Self>, permissions: &mut Permissions) {
+    fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
         allow(permissions, &ACTIONS, &[]);
+        // EC2 sets up an endpoint's private DNS with the caller's rights.
+        if input.json.props.get("interfaceEndpoints").is_some() {
+            permissions.add(&["route53:AssociateVPCWithHostedZone"], "*");
+        }
     }
 
     fn converge(plan: &mut Plan, input: &Input<Self>, seen: &Seen) {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         sweep::sweep(plan, seen, &Layout::default());
     }
 }
@@ -120,6 +126,7 @@ const ACTIONS: Actions = Actions {
         "ec2:DescribeInternetGateways",
         "ec2:DescribeNatGateways",
         "ec2:DescribeRouteTables",
+        "ec2:DescribeSecurityGroups",
         "ec2:DescribeSubnets",
         "ec2:DescribeVpcAttribute",
         "ec2:DescribeVpcEndpoints",
@@ -131,11 +138,13 @@ const ACTIONS: Actions = Actions {
         "ec2:AssociateSubnetCidrBlock",
         "ec2:AssociateVpcCidrBlock",
         "ec2:AttachInternetGateway",
+        "ec2:AuthorizeSecurityGroupIngress",
         "ec2:CreateEgressOnlyInternetGateway",
         "ec2:CreateInternetGateway",
         "ec2:CreateNatGateway",
         "ec2:CreateRoute",
         "ec2:CreateRouteTable",
+        "ec2:CreateSecurityGroup",
         "ec2:CreateSubnet",
         "ec2:CreateTags",
         "ec2:CreateVpc",
@@ -143,8 +152,10 @@ const ACTIONS: Actions = Actions {
         "ec2:DeleteEgressOnlyInternetGateway",
         "ec2:DeleteInternetGateway",
         "ec2:DeleteNatGateway",
+        "ec2:DeleteNetworkInterface",
         "ec2:DeleteRoute",
         "ec2:DeleteRouteTable",
+        "ec2:DeleteSecurityGroup",
         "ec2:DeleteSubnet",
         "ec2:DeleteTags",
         "ec2:DeleteVpc",
@@ -161,6 +172,9 @@ const ACTIONS: Actions = Actions {
         "ec2:ReleaseAddress",
         "ec2:ReplaceRoute",
         "ec2:ReplaceRouteTableAssociation",
+        "ec2:RevokeSecurityGroupIngress",
+        "eks:DescribeCluster",
+        "eks:ListClusters",
     ],
     list: &[],
 };

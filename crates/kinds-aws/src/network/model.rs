@@ -1,5 +1,6 @@
 //! Props and attributes. The doc comments are the user's reference.
 
+use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,7 @@ pub(crate) struct Props {
     #[serde(default)]
     pub secondary_cidr_blocks: Vec<String>,
     /// How many zones get a public and a private subnet. Default: 3, or all of a smaller region.
+    /// Zones that EKS does not support come last.
     #[schemars(range(min = 1, max = 15))]
     pub zone_count: Option<i64>,
     /// Those zones by name. Their order decides their ranges.
@@ -36,8 +38,37 @@ pub(crate) struct Props {
     pub ipv6: Option<bool>,
     /// Routes S3 traffic through a gateway endpoint. Default: false.
     pub s3_endpoint: Option<bool>,
+    /// The services that get an interface endpoint with private DNS, such as `ecr.api` or `sts`. A
+    /// name that has `.amazonaws.` in it is used as it is.
+    #[serde(default)]
+    #[schemars(length(max = 50))]
+    pub interface_endpoints: Vec<String>,
+    /// Further tags for the subnets of each tier, such as the one by which Karpenter finds them.
+    #[serde(default)]
+    pub tier_tags: TierTags,
     /// Tags the subnets as shared with this Kubernetes cluster.
     pub cluster_name: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct TierTags {
+    /// For the public subnets.
+    pub public: Tags,
+    /// For the private subnets.
+    pub private: Tags,
+    /// For the subnets of pods.
+    pub pod: Tags,
+}
+
+impl TierTags {
+    pub fn of(&self, tier: Tier) -> &Tags {
+        match tier {
+            Tier::Public => &self.public,
+            Tier::Private => &self.private,
+            Tier::Pod => &self.pod,
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -12,12 +12,12 @@ use serde_json::json;
 
 use super::Network;
 use super::classes::{
-    Association, Attachment, EgressOnlyGateway, InternetGateway, NetworkParts, RouteTable, Subnet,
-    Vpc,
+    Association, Attachment, EgressOnlyGateway, EndpointGroup, InternetGateway, NetworkParts,
+    RouteTable, Subnet, Vpc,
 };
 use super::layout::{only_borrows, subnet_name};
 use super::model::{Attributes, Tier};
-use super::occupants::{self, Occupant};
+use super::occupants::{self, Occupants};
 use crate::ec2::parts::{self, Assembly, Object, Part, State};
 use crate::ec2::{Filter, cidr, zones};
 use crate::plan::Declared;
@@ -32,6 +32,8 @@ pub(crate) struct Seen {
     pub tags: Option<Tags>,
     /// The zones that are working now.
     pub zones: Set,
+    /// Those of them that a cluster cannot use.
+    pub zones_without_eks: Set,
     pub region: String,
     /// The VPC that it is in, whoever made that.
     pub vpc: Option<Part<Vpc>>,
@@ -49,7 +51,7 @@ pub(crate) struct Seen {
     /// The subnets of an existing VPC that are used as they are, by the names they would have as parts.
     pub borrowed: BTreeMap<String, Borrowed>,
     #[serde(skip)]
-    pub occupant: Option<Occupant>,
+    pub occupants: Occupants,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,15 +76,14 @@ pub(super) async fn names(io: &Io) -> Result<Set> {
 
 pub(super) async fn observe(cx: &Context<'_, Network>) -> Result<Seen> {
     let io = cx.io;
-    let known = earlier(cx.input).map(|seen| &seen.parts);
-    let Assembly { parts, tags } =
-        parts::observe(cx.call, &cx.place.name, &NetworkParts::CLASSES, known).await?;
+    let Assembly { parts, tags } = own_parts(cx).await?;
     let zones = zones(io).await?;
     let mut seen = Seen {
         vpc: find_vpc(cx, &parts).await?,
         parts,
         tags,
         zones: set(zones.iter().map(|zone| &zone.zone_name)),
+        zones_without_eks: set(zones.iter().filter(|it| !it.has_eks()).map(|zone| &zone.zone_name)),
         region: zones.first().map(|zone| zone.region_name.clone()).unwrap_or_default(),
         ..Seen::default()
     };
@@ -119,8 +120,24 @@ pub(super) async fn observe(cx: &Context<'_, Network>) -> Result<Seen> {
             }
         }
     }
-    seen.occupant = occupants::find(cx, &vpc_id, &seen).await?;
+    seen.occupants = occupants::find(cx, &vpc_id, &seen).await?;
     Ok(seen)
+}
+
+/// A policy that was written for 0.1.0 does not allow looking for the endpoints' security group, so
+/// only a network that has or had interface endpoints does that.
+async fn own_parts(cx: &Context<'_, Network>) -> Result<Assembly<NetworkParts>> {
+    let known = earlier(cx.input).map(|seen| &seen.parts);
+    let is_declared = Declared::of(&cx.input.json).manages("/interfaceEndpoints");
+    if !is_declared && !known.is_some_and(NetworkParts::has_interface_endpoints) {
+        let found =
+            parts::observe(cx.call, &cx.place.name, NetworkParts::USUAL_CLASSES, known).await?;
+        if !found.parts.has_interface_endpoints() {
+            return Ok(found);
+        }
+    }
+    let all = [NetworkParts::USUAL_CLASSES, &[&EndpointGroup::CLASS]].concat();
+    parts::observe(cx.call, &cx.place.name, &all, known).await
 }
 
 async fn find_vpc(cx: &Context<'_, Network>, parts: &NetworkParts) -> Result<Option<Part<Vpc>>> {

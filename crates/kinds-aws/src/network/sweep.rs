@@ -5,19 +5,21 @@ use serde_json::json;
 
 use super::layout::Layout;
 use super::observe::Seen;
-use super::occupants::Occupant;
-use crate::ec2::parts::{State, one_if};
+use super::occupants::Occupants;
+use crate::ec2::parts::{Part, State, one_if};
 use crate::plan::Plan;
 use crate::values::set;
 
-/// Each part goes after whatever depends on it. Only what carries our tags goes.
+/// Each part goes after whatever depends on it. Only what carries our tags goes, and what
+/// EKS has left behind.
 pub(super) fn sweep(plan: &mut Plan, seen: &Seen, layout: &Layout) {
     let (parts, subnets) = (&seen.parts, layout.subnet_names());
-    if let Some(Occupant { part, user }) = &seen.occupant {
-        plan.wait(part, &format!("in use by {user}"));
-        plan.then();
+    if let Some(stranger) = &seen.occupants.stranger {
+        plan.yield_to(stranger);
     }
-    sweep_endpoints(plan, seen, &one_if(layout.has_endpoint));
+    sweep_leftovers(plan, &seen.occupants);
+    sweep_endpoints(plan, seen, &[one_if(layout.has_endpoint), layout.services.clone()].concat());
+    plan.sweep_groups(&parts.endpoint_groups, &one_if(!layout.services.is_empty()));
     sweep_route_tables(plan, seen, &subnets);
     plan.sweep(&parts.nat_gateways, &layout.nat_zones);
     plan.sweep(&parts.addresses, &layout.nat_zones);
@@ -26,6 +28,26 @@ pub(super) fn sweep(plan: &mut Plan, seen: &Seen, layout: &Layout) {
     plan.sweep(&parts.subnets, &subnets);
     sweep_ranges(plan, seen, layout);
     plan.sweep(&parts.vpcs, &one_if(layout.has_vpc));
+}
+
+/// A security group can go only after the interfaces that have it.
+fn sweep_leftovers(plan: &mut Plan, Occupants { interfaces, groups, endpoints, .. }: &Occupants) {
+    for Part { id, state, .. } in endpoints {
+        if state.is_leaving() {
+            plan.wait(id, "deleting");
+        } else {
+            plan.remove(
+                "/leftover",
+                id,
+                EC2.request("DeleteVpcEndpoints", json!({ "VpcEndpointId": [id] })),
+            );
+        }
+    }
+    plan.remove_leftover_interfaces(interfaces);
+    for id in groups {
+        plan.remove("/leftover", id, EC2.request("DeleteSecurityGroup", json!({ "GroupId": id })));
+    }
+    plan.then();
 }
 
 fn sweep_endpoints(plan: &mut Plan, seen: &Seen, wanted: &[String]) {

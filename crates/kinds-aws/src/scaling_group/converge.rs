@@ -168,7 +168,7 @@ fn retag(plan: &mut Plan, observed: &Tags, mark: &str) {
     };
     let tagger = Tagger {
         remove: &|gone| request("DeleteTags", keys(gone)),
-        set: &|tags| request("CreateOrUpdateTags", tags),
+        set: &|tags| request("CreateOrUpdateTags", pairs(tags)),
     };
     plan.retag(observed, &wanted, tagger);
 }
@@ -217,9 +217,14 @@ fn lists(plan: &mut Plan, input: &Input<ScalingGroup>, seen: &Seen) {
 impl List {
     fn converge(&self, plan: &mut Plan, present: &Set, wanted: &Set) {
         plan.differs(&pointer::child("", self.prop), present, wanted);
-        for (action, entries) in
-            [(self.add, except(wanted, present)), (self.remove, except(present, wanted))]
-        {
+        let mut steps =
+            [(self.add, except(wanted, present)), (self.remove, except(present, wanted))];
+        // Auto Scaling checks every target group of the group at each attach, and a balancer deletes
+        // the one that a changed `targetPort` replaces before this resource has its turn.
+        if self.prop == TARGET_GROUPS.prop {
+            steps.reverse();
+        }
+        for (action, entries) in steps {
             for some in entries.chunks(MOST_IN_A_CALL) {
                 plan.send(self.prop, request(plan, action, json!({ self.parameter: some })));
             }

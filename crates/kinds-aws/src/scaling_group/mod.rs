@@ -13,6 +13,7 @@ use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health};
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -22,11 +23,10 @@ use self::model::{Attributes, Props};
 use self::observe::Seen;
 use crate::ec2::lookup::IdList;
 use crate::ec2::objects;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::{Scope, allow, allow_service_role, name_pattern};
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 pub(crate) struct ScalingGroup;
 
@@ -47,11 +47,12 @@ impl Planned for ScalingGroup {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
@@ -59,8 +60,8 @@ impl Planned for ScalingGroup {
         vec![IdList::subnets(&props.subnets)]
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        observe::names(&call.io).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        observe::names(&call.io).await.map(places)
     }
 
     async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Seen> {
@@ -126,7 +127,7 @@ impl Planned for ScalingGroup {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 }

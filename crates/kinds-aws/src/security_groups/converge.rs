@@ -29,15 +29,9 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<SecurityGroups>, seen: &Se
         ensure(plan, &input.props, seen, role, group);
     }
     plan.then();
+    let previous = input.previous_props.as_ref().map(Props::all_groups).unwrap_or_default();
     for (role, group) in &groups {
-        ingress(plan, input, seen, role, group);
-        if plan.declared.manages(&format!("/groups/{role}/egress")) {
-            let wanted = match &group.egress {
-                Some(rules) => grants(rules, seen),
-                None => vec![Grant::new(ALL_PROTOCOLS, None, None, ANYWHERE)],
-            };
-            plan.allow(role, seen.parts.get(role), Direction::Egress, &wanted);
-        }
+        rules(plan, seen, role, group, previous.get(role));
     }
     plan.then();
     // What uses a group may be moved or deleted only after this resource is done.
@@ -50,6 +44,10 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<SecurityGroups>, seen: &Se
 }
 
 pub(super) fn remove(plan: &mut Plan, seen: &Seen) {
+    if let Some(stranger) = &seen.stranger {
+        plan.yield_to(stranger);
+    }
+    plan.remove_leftover_interfaces(&seen.leftovers);
     plan.sweep_groups(&seen.parts, &[]);
 }
 
@@ -81,19 +79,32 @@ fn ensure(plan: &mut Plan, props: &Props, seen: &Seen, role: &str, group: &Group
     }
 }
 
-fn ingress(plan: &mut Plan, input: &Input<SecurityGroups>, seen: &Seen, role: &str, group: &Group) {
+fn rules(plan: &mut Plan, seen: &Seen, role: &str, group: &Group, previous: Option<&Group>) {
     let found = seen.parts.get(role);
-    let mut wanted = grants(&group.ingress, seen);
-    if firewall::opens_ssh(found, &wanted) {
+    if firewall::opens_ssh(found, &grants(&group.ingress, seen)) {
         plan.diff.warn(format!("the group `{role}` opens SSH to the internet"));
     }
-    if input.props.is_shared(role) {
-        let before = input.previous_props.as_ref().and_then(|props| props.groups.get(role));
-        let ours = before.map(|group| grants(&group.ingress, seen)).unwrap_or_default();
-        let present = firewall::observed(found, Direction::Ingress);
-        wanted.extend(present.into_iter().filter(|grant| !ours.contains(grant)));
+    let declared = |group: Option<&Group>, direction| match direction {
+        Direction::Ingress => group.map(|group| grants(&group.ingress, seen)).unwrap_or_default(),
+        Direction::Egress => match group.and_then(|group| group.egress.as_ref()) {
+            Some(rules) => grants(rules, seen),
+            None => vec![Grant::new(ALL_PROTOCOLS, None, None, ANYWHERE)],
+        },
+    };
+    let manages_egress = plan.declared.manages(&format!("/groups/{role}/egress"));
+    for direction in
+        [Direction::Ingress].into_iter().chain(manages_egress.then_some(Direction::Egress))
+    {
+        let mut wanted = declared(Some(group), direction);
+        if group.keeps_other_rules {
+            // The rule that lets everything out is EC2's default, and nobody's addition.
+            let ours = [declared(previous, direction), declared(None, direction)].concat();
+            wanted.extend(
+                firewall::observed(found, direction).into_iter().filter(|it| !ours.contains(it)),
+            );
+        }
+        plan.allow(role, found, direction, &wanted);
     }
-    plan.allow(role, found, Direction::Ingress, &wanted);
 }
 
 /// The grants of declared rules. A peer that is a role of this set becomes that group's id.

@@ -11,6 +11,7 @@ use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint, Health, Identity};
 use ekstep_resource::permissions::Permissions;
+use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{Actions, Meta};
 use ekstep_resource::tags::Tags;
@@ -20,11 +21,10 @@ use self::observe::Seen;
 use crate::ec2::firewall::SecurityGroup;
 use crate::ec2::objects;
 use crate::ec2::parts::Object;
-use crate::model::{Named, Outline, USUAL_NAMES};
+use crate::model::{Outline, USUAL_NAMES};
 use crate::permissions::allow;
 use crate::plan::{Plan, Progress};
-use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::Set;
+use crate::planned::{Context, Input, Planned, Stored, name_rule, places};
 
 pub(crate) struct SecurityGroups;
 
@@ -45,20 +45,21 @@ impl Planned for SecurityGroups {
     type Seen = Seen;
     type Attributes = Attributes;
 
-    fn named(props: &Props) -> &Named {
-        &props.named
+    fn user_tags(props: &Props) -> &Tags {
+        &props.named.tags
     }
 
     fn check(props: &Props, problems: &mut Problems) {
+        props.named.check(name_rule::<Self>(), problems);
         check::check(props, problems);
     }
 
-    async fn names(call: &Call) -> Result<Set> {
-        SecurityGroup::CLASS.names(&call.io).await
+    async fn candidates(call: &Call) -> Result<Vec<Place>> {
+        SecurityGroup::CLASS.names(&call.io).await.map(places)
     }
 
-    async fn observe(cx: &Context<'_, Self>, _: &Progress) -> Result<Seen> {
-        observe::observe(cx).await
+    async fn observe(cx: &Context<'_, Self>, progress: &Progress) -> Result<Seen> {
+        observe::observe(cx, progress).await
     }
 
     fn tags(seen: &Seen) -> Option<&Tags> {
@@ -100,7 +101,7 @@ impl Planned for SecurityGroups {
         converge::converge(plan, input, seen);
     }
 
-    fn remove(plan: &mut Plan, seen: &Seen) {
+    fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
 }
@@ -112,10 +113,14 @@ const ACTIONS: Actions = Actions {
         "ec2:AuthorizeSecurityGroupIngress",
         "ec2:CreateSecurityGroup",
         "ec2:CreateTags",
+        "ec2:DeleteNetworkInterface",
         "ec2:DeleteSecurityGroup",
         "ec2:DeleteTags",
+        "ec2:DescribeNetworkInterfaces",
         "ec2:RevokeSecurityGroupEgress",
         "ec2:RevokeSecurityGroupIngress",
+        "eks:DescribeCluster",
+        "eks:ListClusters",
     ],
     list: &[],
 };

@@ -53,11 +53,15 @@ pub(crate) struct Group {
     /// It counts only at creation.
     #[schemars(length(min = 1, max = 255))]
     pub description: Option<String>,
-    /// What may come in. Any other rule is removed.
+    /// What may come in. Any other rule is removed, unless `keepOtherRules` is true.
     #[serde(default)]
     pub ingress: Vec<Rule>,
     /// What may go out. Default: everything.
     pub egress: Option<Vec<Rule>>,
+    /// Leaves alone the rules that were never declared here, such as those that a load balancer
+    /// controller adds. Default: false.
+    #[serde(default, rename = "keepOtherRules")]
+    pub keeps_other_rules: bool,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]

@@ -23,14 +23,12 @@ impl Props {
         let mut groups = self.groups.clone();
         for (role, ingress) in self.preset.iter().flat_map(ingress_by_role) {
             groups.entry(role.into()).or_default().ingress.extend(ingress);
+            // Kubernetes' cloud provider adds rules to this group.
+            if role == BALANCER_ROLE {
+                groups.entry(role.into()).or_default().keeps_other_rules = true;
+            }
         }
         groups
-    }
-
-    /// Whether Kubernetes' cloud provider adds rules to this group, which must stay.
-    pub(super) fn is_shared(&self, role: &str) -> bool {
-        role == BALANCER_ROLE
-            && self.preset.as_ref().is_some_and(|it| it.r#type == PresetType::SelfManaged)
     }
 }
 

@@ -16,19 +16,22 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
         Some(arn) if arn.service == "sts" => {
             problems.add("/principalArn", "this is a session; give the ARN of its role")
         }
-        Some(arn) if arn.service == "iam" => {}
+        Some(arn) if arn.resource.starts_with("role/aws-service-role/") => {
+            problems.add("/principalArn", "a service-linked role cannot have an access entry")
+        }
+        Some(arn) if arn.service == "iam" => problems.require(
+            arn.resource.starts_with("role/") || props.entry_type() == "STANDARD",
+            "/principalArn",
+            "an entry for nodes needs the ARN of a role",
+        ),
         _ => problems.add("/principalArn", "expected the ARN of an IAM role or user"),
     }
     let is_reserved = |name: &String| RESERVED.iter().any(|prefix| name.starts_with(prefix));
     let reserved = format!("names that start with {} are reserved", RESERVED.join(" "));
     problems.require(!props.username.as_ref().is_some_and(is_reserved), "/username", &reserved);
     for (index, group) in props.kubernetes_groups.iter().enumerate() {
-        let message = "groups that start with `system:` are reserved; use an access policy";
-        problems.require(
-            !group.starts_with("system:"),
-            &format!("/kubernetesGroups/{index}"),
-            message,
-        );
+        let message = format!("{reserved}; use an access policy");
+        problems.require(!is_reserved(group), &format!("/kubernetesGroups/{index}"), &message);
     }
     if props.entry_type() != "STANDARD" {
         let message = "EKS sets this itself for an entry of this type";

@@ -6,8 +6,8 @@ use ekstep_resource::resource::Declaration;
 use serde_json::json;
 
 use super::model::Attributes;
-use crate::nodegroup::Nodegroup;
-use crate::{cluster, find};
+use super::origin;
+use crate::cluster;
 
 pub(super) async fn export(io: &Io, entry: &Attributes) -> Result<Option<Declaration>> {
     if is_automatic(io, entry).await? {
@@ -26,20 +26,18 @@ pub(super) async fn export(io: &Io, entry: &Attributes) -> Result<Option<Declara
     Ok(Some(Declaration { title, props }))
 }
 
-/// EKS makes and removes the entries of its own role and of the nodes that it manages.
+/// EKS makes the entries of its own role and of the roles that it uses.
 async fn is_automatic(io: &Io, entry: &Attributes) -> Result<bool> {
     let principal = &entry.principal_arn;
     if principal.contains("/aws-service-role/") || entry.entry_type() == "FARGATE_LINUX" {
         return Ok(true);
     }
-    if entry.entry_type() == "STANDARD" {
-        return Ok(false);
-    }
-    let groups = find::members::<Nodegroup>(io, &entry.cluster_name).await?;
-    let cluster = cluster::describe(io, &entry.cluster_name).await?;
-    let auto_mode_role = cluster.and_then(|cluster| cluster.compute_config?.node_role_arn);
-    Ok(groups.iter().any(|group| group.node_role == *principal)
-        || auto_mode_role.as_ref() == Some(principal))
+    // A stack that has taken one over must go on declaring it, or would delete it.
+    let cluster =
+        cluster::describe(io, &entry.cluster_name).await?.filter(|_| entry.tags.is_empty());
+    let Some(cluster) = cluster else { return Ok(false) };
+    // EKS gives a capability's entry policies, to which people add their own.
+    Ok(entry.entry_type() != "STANDARD" && !origin::users(io, &cluster, entry).await?.is_empty())
 }
 
 /// EKS names a user by its ARN, and a role by the ARN of its session.

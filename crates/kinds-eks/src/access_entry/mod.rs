@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod export;
 mod model;
+mod origin;
 mod preflight;
 mod reconcile;
 
@@ -13,7 +14,7 @@ use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::facts::Facts;
+use ekstep_resource::facts::{Facts, Footprint, Marks};
 use ekstep_resource::input::Input;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::place::Place;
@@ -25,9 +26,10 @@ use serde::Deserialize;
 
 use self::model::{Attributes, Policy, Props};
 use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Status, Summary};
 use crate::target::Target;
-use crate::{MINUTE_MS, find};
+use crate::{MINUTE_MS, find, uncarried};
 
 pub(crate) struct AccessEntry;
 
@@ -48,8 +50,14 @@ impl Resource for AccessEntry {
         actions: Actions {
             read: &[
                 "eks:DescribeAccessEntry",
+                "eks:DescribeCapability",
                 "eks:DescribeCluster",
+                "eks:DescribeFargateProfile",
+                "eks:DescribeNodegroup",
                 "eks:ListAssociatedAccessPolicies",
+                "eks:ListCapabilities",
+                "eks:ListFargateProfiles",
+                "eks:ListNodegroups",
             ],
             write: &[
                 "eks:AssociateAccessPolicy",
@@ -78,7 +86,11 @@ impl Resource for AccessEntry {
     }
 
     async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
-        find::describe(cx.io, cx.place).await
+        let mut seen = find::describe::<Self>(cx.io, cx.place).await?;
+        if let Some(entry) = &mut seen {
+            origin::observe(cx, &mut entry.attributes).await?;
+        }
+        Ok(seen)
     }
 
     async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
@@ -90,8 +102,16 @@ impl Resource for AccessEntry {
     }
 
     fn facts(input: &Input<Self>, entry: &Attributes) -> Facts {
-        let loss = "the principal loses its access to the cluster".into();
-        object::facts(input, entry, Removal { undeletable: None, loss })
+        let mut loss = "the principal loses its access to the cluster".to_owned();
+        if !entry.users.is_empty() {
+            loss += &format!(", without which {} cannot work", entry.users.join(" and "));
+        }
+        let facts = object::facts(input, entry, Removal { undeletable: None, loss });
+        if entry.is_made_for_us { Facts { marks: Marks::Implied, ..facts } } else { facts }
+    }
+
+    fn planned(input: &Input<Self>) -> Footprint {
+        foundations::planned(input)
     }
 
     fn diff(input: &Input<Self>, diff: &mut Diff) {
@@ -107,6 +127,9 @@ impl Resource for AccessEntry {
             "eks:UpdateAccessEntry",
         ];
         collection::permit(input, &own, permissions);
+        if input.props.entry_type() != "STANDARD" || input.json.unknown.touches("/type") {
+            permissions.pass_role(&input.json.props["principalArn"], &[]);
+        }
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
@@ -122,6 +145,7 @@ impl Resource for AccessEntry {
     }
 
     async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        uncarried::warn(cx, seen).await?;
         export::export(cx.io, &seen.attributes).await
     }
 }
@@ -130,12 +154,21 @@ impl EksKind for AccessEntry {
     const COLLECTION: Collection = Collection {
         action: "AccessEntry",
         segment: Some("access-entries"),
-        item_key: "accessEntry",
+        item_pointer: "/accessEntry",
         list_key: "accessEntries",
         arn_type: "access-entry",
         path_key: PathKey::Name,
+        not_settings: &[],
         curable: false,
     };
+
+    fn foundations<'a>(
+        input: &'a Input<Self>,
+        observed: Option<&'a Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        let principal = observed.map(|entry| &entry.principal_arn);
+        vec![Foundation::one("/principalArn", Some(&input.props.principal_arn), principal)]
+    }
 
     fn summary(entry: &Attributes) -> Summary<'_> {
         Summary {

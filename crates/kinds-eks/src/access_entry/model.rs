@@ -90,6 +90,18 @@ pub(crate) struct Attributes {
     /// All its tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
+    /// When it was made, in epoch seconds. Only a description has it.
+    #[serde(default, skip_serializing)]
+    #[schemars(skip)]
+    pub created_at: Option<f64>,
+    /// Whether EKS has made it for something of this stack, and nobody has claimed it yet.
+    #[serde(rename = "$madeForUs", default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_made_for_us: bool,
+    /// What cannot work without it, in words. Only `read` looks.
+    #[serde(rename = "$users", default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub users: Vec<String>,
 }
 
 impl Attributes {

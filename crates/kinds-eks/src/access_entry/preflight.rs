@@ -1,4 +1,4 @@
-//! What only the cloud can tell about an access entry: whether its cluster takes entries at all.
+//! What only the cloud can tell about an access entry: whether its cluster can take it.
 
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
@@ -11,10 +11,9 @@ use crate::parent::Parent;
 pub(super) async fn preflight(call: &Call, input: &Input<AccessEntry>) -> Result<()> {
     let mut problems = Problems::ignoring(input.json.unknown.clone());
     let cluster = Parent::find(call, &input.json).await?;
-    if cluster.authentication_mode.as_deref() == Some("CONFIG_MAP") {
-        let message = "this cluster's authenticationMode is CONFIG_MAP; \
-                       access entries need API_AND_CONFIG_MAP or API";
-        problems.add("/clusterName", message);
+    cluster.require_access_entries("access entries need", &mut problems);
+    if input.props.entry_type() != "STANDARD" {
+        cluster.check_role(&input.props.principal_arn, "/principalArn", &mut problems);
     }
     problems.finish().map(drop)
 }

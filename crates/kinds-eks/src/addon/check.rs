@@ -3,7 +3,7 @@
 use ekstep_resource::aws::arn;
 use ekstep_resource::document;
 use ekstep_resource::props::Problems;
-use ekstep_resource::syntax::{check_name, check_namespace};
+use ekstep_resource::syntax::{check_name, check_namespace, numbers};
 use ekstep_resource::tags;
 
 use super::model::Props;
@@ -14,7 +14,7 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     check_name(&props.addon_name, 100, "/addonName", problems);
     tags::check(&props.tags, problems);
     let is_version = |text: &String| {
-        versions::is_alias(text) || (text.starts_with('v') && versions::numbers(text).len() >= 3)
+        versions::is_alias(text) || (text.starts_with('v') && numbers(text).len() >= 3)
     };
     let message = "expected `default`, `latest` or a version such as v1.19.0-eksbuild.1";
     problems.require(props.addon_version.as_ref().is_none_or(is_version), "/addonVersion", message);

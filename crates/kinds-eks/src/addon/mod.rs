@@ -16,7 +16,7 @@ use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::facts::Facts;
+use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::place::Place;
@@ -28,10 +28,11 @@ use serde_json::Value;
 
 use self::model::{Association, Attributes, Props};
 use crate::collection::{self, Collection, EksKind, PathKey, eks_arn};
+use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Summary};
 use crate::pod_identity::PodIdentityAssociation;
 use crate::target::Target;
-use crate::{MINUTE_MS, find};
+use crate::{MINUTE_MS, find, uncarried};
 
 pub(crate) struct Addon;
 
@@ -102,6 +103,10 @@ impl Resource for Addon {
         object::facts(input, addon, Removal { undeletable: None, loss: loss.into() })
     }
 
+    fn planned(input: &Input<Self>) -> Footprint {
+        foundations::planned(input)
+    }
+
     fn diff(input: &Input<Self>, diff: &mut Diff) {
         object::diff(input, diff);
         diff::diff(input, diff);
@@ -122,17 +127,16 @@ impl Resource for Addon {
                 .add(&["eks:ListFargateProfiles", "eks:ListNodegroups"], &arn("cluster", ""));
             permissions.add(&["eks:DescribeFargateProfile"], &arn("fargateprofile", "/*"));
         }
+        // Reading an add-on describes its associations, whoever has declared them.
+        permissions
+            .add(&["eks:DescribePodIdentityAssociation"], &arn("podidentityassociation", "/*"));
         permissions.pass_role(&props["serviceAccountRoleArn"], &["iam:GetRole"]);
         for association in props["podIdentityAssociations"].as_array().into_iter().flatten() {
             permissions.pass_role(&association["roleArn"], &["iam:GetRole"]);
             let on_cluster =
                 ["eks:CreatePodIdentityAssociation", "eks:ListPodIdentityAssociations"];
             permissions.add(&on_cluster, &arn("cluster", ""));
-            let own = [
-                "eks:DeletePodIdentityAssociation",
-                "eks:DescribePodIdentityAssociation",
-                "eks:UpdatePodIdentityAssociation",
-            ];
+            let own = ["eks:DeletePodIdentityAssociation", "eks:UpdatePodIdentityAssociation"];
             permissions.add(&own, &arn("podidentityassociation", "/*"));
         }
     }
@@ -156,11 +160,12 @@ impl Resource for Addon {
     }
 
     async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
-        let query = if cx.input.props.preserves() { "?preserve=true" } else { "" };
+        let query: &[_] = if cx.input.props.preserves() { &[("preserve", "true")] } else { &[] };
         Target::new(cx).delete_with(seen, query).await
     }
 
     async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        uncarried::warn(cx, seen).await?;
         export::export(cx.io, &seen.attributes).await.map(Some)
     }
 }
@@ -169,12 +174,38 @@ impl EksKind for Addon {
     const COLLECTION: Collection = Collection {
         action: "Addon",
         segment: Some("addons"),
-        item_key: "addon",
+        item_pointer: "/addon",
         list_key: "addons",
         arn_type: "addon",
         path_key: PathKey::Name,
+        not_settings: &["/marketplaceInformation", "/owner", "/publisher"],
         curable: true,
     };
+
+    fn foundations<'a>(
+        input: &'a Input<Self>,
+        observed: Option<&'a Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        // A role that was declared before, and is no longer, is taken off.
+        let (props, previous) = (&input.props, input.previous_props.as_ref());
+        let manages =
+            |declares: fn(&Props) -> bool| declares(props) || previous.is_some_and(declares);
+        let roles = |all: &'a [Association]| all.iter().map(|association| &association.role_arn);
+        let associations = props.pod_identity_associations.as_deref().unwrap_or_default();
+        vec![
+            Foundation::list(
+                "/serviceAccountRoleArn",
+                manages(|it| it.service_account_role_arn.is_some())
+                    .then_some(&props.service_account_role_arn),
+                observed.map(|addon| &addon.service_account_role_arn),
+            ),
+            Foundation::list(
+                "/podIdentityAssociations",
+                manages(|it| it.pod_identity_associations.is_some()).then(|| roles(associations)),
+                observed.map(|addon| roles(&addon.pod_identity_associations)),
+            ),
+        ]
+    }
 
     fn summary(addon: &Attributes) -> Summary<'_> {
         Summary {

@@ -7,9 +7,10 @@ use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
+use ekstep_resource::syntax::numbers;
 use serde_json::Value;
 
-use super::versions::{Offer, is_alias, numbers};
+use super::versions::{Offer, is_alias};
 use super::{Addon, coredns, schema};
 use crate::parent::Parent;
 use crate::pod_identity;

@@ -3,12 +3,13 @@
 use ekstep_resource::aws::rest::compact;
 use ekstep_resource::context::Context;
 use ekstep_resource::error::Result;
+use ekstep_resource::syntax::numbers;
 use serde_json::{Value, json};
 
 use super::Addon;
 use super::diff::AddonDelta;
 use super::model::{Attributes, Props};
-use super::versions::{Offer, numbers};
+use super::versions::Offer;
 use crate::MINUTE_MS;
 use crate::object::{Object, Status};
 use crate::parent::Parent;

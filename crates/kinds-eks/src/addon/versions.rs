@@ -11,7 +11,7 @@ use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::input::Input;
 use ekstep_resource::json::items;
 use ekstep_resource::props::{Problems, suggest};
-use ekstep_resource::syntax::Minor;
+use ekstep_resource::syntax::{Minor, numbers};
 use serde_json::Value;
 
 use super::Addon;
@@ -19,11 +19,6 @@ use crate::parent::Parent;
 
 pub(super) fn is_alias(version: &str) -> bool {
     matches!(version, "default" | "latest")
-}
-
-/// For ordering: `eksbuild.10` comes after `eksbuild.9`.
-pub(super) fn numbers(version: &str) -> Vec<u64> {
-    version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
 }
 
 /// The versions of one add-on for one Kubernetes version.

@@ -6,7 +6,10 @@ use ekstep_resource::syntax::{check_name, check_version};
 use ekstep_resource::tags;
 use ipnet::{IpNet, Ipv4Net};
 
+use super::auto_mode::ROLE_NEEDS_POOLS;
 use super::model::Props;
+use super::tuning::{Duration, STANDARD_TIER};
+use super::{encryption, group_tags};
 
 pub(super) fn check(props: &Props, problems: &mut Problems) {
     if let Some(name) = &props.name {
@@ -17,15 +20,9 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     }
     arn::check_role(&props.role_arn, "/roleArn", problems);
     tags::check(&props.tags, problems);
-    for encryption in &props.encryption_config {
-        let is_key =
-            arn::parse(&encryption.provider.key_arn).is_some_and(|arn| arn.service == "kms");
-        problems.require(
-            is_key,
-            "/encryptionConfig/0/provider/keyArn",
-            "expected the ARN of a KMS key",
-        );
-    }
+    encryption::check(props, problems);
+    tags::check_at(group_tags::PATH, &props.cluster_security_group_tags, problems);
+    check_tuning(props, problems);
     check_network(props, problems);
     check_auto_mode(props, problems);
 }
@@ -74,8 +71,7 @@ fn check_network(props: &Props, problems: &mut Problems) {
     {
         let path = "/kubernetesNetworkConfig/serviceIpv4Cidr";
         let fits = range.parse().is_ok_and(|range: Ipv4Net| {
-            let is_internal = range.addr().is_private() || range.addr().octets()[0] == 100;
-            is_internal && (12..=24).contains(&range.prefix_len())
+            is_internal(range) && (12..=24).contains(&range.prefix_len())
         });
         problems.require(
             fits,
@@ -90,6 +86,50 @@ fn check_network(props: &Props, problems: &mut Problems) {
     }
 }
 
+/// Whether a range is private, or shared by carriers.
+fn is_internal(range: Ipv4Net) -> bool {
+    range.addr().is_private() || range.addr().octets()[0] == 100
+}
+
+fn check_tuning(props: &Props, problems: &mut Problems) {
+    if let Some(remote) = &props.remote_network_config {
+        let lists = [
+            ("remoteNodeNetworks", &remote.remote_node_networks),
+            ("remotePodNetworks", &remote.remote_pod_networks),
+        ];
+        for (list, networks) in lists {
+            for (index, range) in networks.iter().flat_map(|network| &network.cidrs).enumerate() {
+                let path = format!("/remoteNetworkConfig/{list}/0/cidrs/{index}");
+                problems.require(
+                    range.parse().is_ok_and(is_internal),
+                    &path,
+                    "expected a private range such as 10.80.0.0/16",
+                );
+            }
+        }
+        let has_entries = props.access_mode() != Some("CONFIG_MAP");
+        problems.require(
+            has_entries,
+            "/accessConfig/authenticationMode",
+            "hybrid nodes need access entries",
+        );
+    }
+    let event_ttl = props.kube_api_server_config.as_ref().and_then(|it| it.event_ttl.clone());
+    let is_duration = event_ttl.is_none_or(|text| Duration(text).seconds().is_some());
+    problems.require(
+        is_duration,
+        "/kubeApiServerConfig/eventTtl",
+        "expected a duration of one unit, such as 30m",
+    );
+    let tier = props.control_plane_scaling_config.as_ref().and_then(|it| it.tier.as_deref());
+    problems.require(
+        props.kube_controller_manager_config.is_none()
+            || tier.is_some_and(|it| it != STANDARD_TIER),
+        "/controlPlaneScalingConfig/tier",
+        "kubeControllerManagerConfig needs a provisioned tier, such as tier-xl",
+    );
+}
+
 fn check_auto_mode(props: &Props, problems: &mut Problems) {
     if !problems.can_judge("/computeConfig") {
         return;
@@ -99,11 +139,16 @@ fn check_auto_mode(props: &Props, problems: &mut Problems) {
     let storage = props.storage_config.as_ref().and_then(|it| it.block_storage.as_ref());
     let balancing =
         props.kubernetes_network_config.as_ref().and_then(|it| it.elastic_load_balancing.as_ref());
+    problems.require(
+        enabled || balancing.is_none_or(|it| it.gateway_api.is_none()),
+        "/kubernetesNetworkConfig/elasticLoadBalancing/gatewayApi",
+        "this needs Auto Mode",
+    );
     for (switch, path) in [
-        (storage, "/storageConfig/blockStorage"),
-        (balancing, "/kubernetesNetworkConfig/elasticLoadBalancing"),
+        (storage.and_then(|it| it.enabled), "/storageConfig/blockStorage"),
+        (balancing.and_then(|it| it.enabled), "/kubernetesNetworkConfig/elasticLoadBalancing"),
     ] {
-        let agrees = switch.and_then(|it| it.enabled).is_none_or(|on| on == enabled);
+        let agrees = switch.is_none_or(|on| on == enabled);
         problems.require(
             agrees,
             path,
@@ -118,6 +163,9 @@ fn check_auto_mode(props: &Props, problems: &mut Problems) {
         "node pools need `enabled: true`",
     );
     match &compute.node_role_arn {
+        Some(_) if enabled && compute.node_pools.as_ref().is_some_and(Vec::is_empty) => {
+            problems.add("/computeConfig/nodeRoleArn", ROLE_NEEDS_POOLS);
+        }
         Some(role) => arn::check_role(role, "/computeConfig/nodeRoleArn", problems),
         None => problems.require(!has_pools, "/computeConfig/nodeRoleArn", "node pools need this"),
     }

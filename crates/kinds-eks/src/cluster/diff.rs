@@ -6,9 +6,9 @@ use ekstep_resource::error::to_json;
 use ekstep_resource::input::Input;
 use ekstep_resource::syntax::Minor;
 
-use super::Cluster;
-use super::model::{Attributes, Encryption, Props};
+use super::model::{Attributes, Props};
 use super::settings::SettingsDelta;
+use super::{Cluster, encryption};
 
 /// A version further ahead than this is refused by the preflight.
 const MOST_WAVES: usize = 20;
@@ -56,16 +56,7 @@ fn compare_fixed(props: &Props, cluster: &Attributes, diff: &mut Diff) {
             diff.replace(path, &observed.service_ipv4_cidr, &declared.service_ipv4_cidr);
         }
     }
-    let path = "/encryptionConfig/0/provider/keyArn";
-    match (key(&cluster.encryption_config), key(&props.encryption_config)) {
-        (_, None) => {}
-        (None, declared) => diff.update(path, &None, &declared),
-        (observed, declared) => diff.replace(path, &observed, &declared),
-    }
-}
-
-fn key(encryption: &[Encryption]) -> Option<&str> {
-    Some(&encryption.first()?.provider.key_arn)
+    encryption::compare(props, cluster, diff);
 }
 
 fn warn_of_late_bootstrap(props: &Props, previous_props: &Props, diff: &mut Diff) {

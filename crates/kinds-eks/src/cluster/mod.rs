@@ -1,20 +1,28 @@
 //! `AWS.EKS.Cluster`: the control plane.
 
+mod auto_mode;
 mod check;
+mod control_plane;
 mod diff;
+mod encryption;
 mod export;
+mod group_tags;
 mod model;
 mod preflight;
 mod reconcile;
 mod settings;
+mod shift;
+mod support;
+mod tuning;
 
 use ekstep_machine::Io;
+use ekstep_protocol::Members;
+use ekstep_resource::Verb;
 use ekstep_resource::aws::eks::CLUSTER_KIND;
-use ekstep_resource::aws::rest::NO_ROUTE;
 use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
-use ekstep_resource::error::{Code, Result};
+use ekstep_resource::error::Result;
 use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::naming::NameRule;
@@ -28,13 +36,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::model::Props;
+use crate::capability::{self, Capability};
 use crate::collection::{self, Collection, EksKind, PathKey, eks_arn};
 use crate::fargate::FargateProfile;
 use crate::foundations::{self, Foundation};
 use crate::nodegroup::Nodegroup;
 use crate::object::{self, Object, Removal, Status, Summary};
 use crate::target::Target;
-use crate::{MINUTE_MS, find};
+use crate::{MINUTE_MS, find, uncarried};
 
 pub(crate) use self::model::Attributes;
 
@@ -66,15 +75,21 @@ impl Resource for Cluster {
         timeouts: Timeouts { timeout_ms: 60 * MINUTE_MS, queue_length: 1 },
         actions: Actions {
             read: &[
+                "ec2:DescribeTags",
+                "eks:DescribeCapability",
                 "eks:DescribeCluster",
                 "eks:DescribeClusterVersions",
                 "eks:DescribeFargateProfile",
                 "eks:DescribeNodegroup",
+                "eks:ListCapabilities",
                 "eks:ListClusters",
                 "eks:ListFargateProfiles",
                 "eks:ListNodegroups",
+                "kms:DescribeKey",
             ],
             write: &[
+                "ec2:CreateTags",
+                "ec2:DeleteTags",
                 "eks:AssociateEncryptionConfig",
                 "eks:CreateCluster",
                 "eks:DeleteCluster",
@@ -97,7 +112,13 @@ impl Resource for Cluster {
     }
 
     async fn observe(cx: &Context<'_, Self>) -> Result<Option<Object<Self>>> {
-        find::describe(cx.io, cx.place).await
+        let mut seen = find::describe::<Self>(cx.io, cx.place).await?;
+        // `reconcile` looks at these tags by itself, once the cluster is at rest.
+        if let Some(cluster) = seen.as_mut().filter(|_| cx.call.verb == Verb::Read) {
+            cluster.attributes.cluster_security_group_tags =
+                group_tags::observe(cx, &cluster.attributes).await?;
+        }
+        Ok(seen)
     }
 
     async fn candidates(call: &Call, cluster: Option<&str>) -> Result<Vec<Place>> {
@@ -125,6 +146,7 @@ impl Resource for Cluster {
     fn diff(input: &Input<Self>, diff: &mut Diff) {
         object::diff(input, diff);
         diff::diff(input, diff);
+        group_tags::diff(input, diff);
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
@@ -145,15 +167,34 @@ impl Resource for Cluster {
             permissions.add(&[action], &eks_arn(&format!("{kind}/{}/*", or_any(&props["name"]))));
         }
         permissions.add(&["eks:DescribeClusterVersions"], "*");
-        permissions.pass_role(&props["roleArn"], &["iam:GetRole"]);
-        permissions.pass_role(&props["computeConfig"]["nodeRoleArn"], &["iam:GetRole"]);
+        // EKS checks the roles, the network and the key with the caller's rights.
+        let inspections = ["iam:GetRole", "iam:ListAttachedRolePolicies"];
+        permissions.pass_role(&props["roleArn"], &inspections);
+        permissions.pass_role(&props["computeConfig"]["nodeRoleArn"], &inspections);
+        permissions.add(&["ec2:DescribeSubnets", "ec2:DescribeVpcs"], "*");
         permissions.link_service("eks");
         if encrypts.is_some() {
-            permissions.add(
-                &["kms:CreateGrant", "kms:DescribeKey"],
-                or_any(&props["encryptionConfig"][0]["provider"]["keyArn"]),
-            );
+            // A policy cannot name a key by its alias.
+            let key = or_any(&props["encryptionConfig"][0]["provider"]["keyArn"]);
+            let key = if encryption::is_alias(key) { "*" } else { key };
+            permissions.add(&["kms:CreateGrant", "kms:DescribeKey"], key);
         }
+        group_tags::permissions(input, permissions);
+    }
+
+    async fn resolve(
+        call: &Call,
+        input: &Input<Self>,
+        existing: Option<&Object<Self>>,
+    ) -> Result<Members> {
+        let cluster = existing.map(|cluster| &cluster.attributes);
+        let is_planning = call.verb == Verb::Read && !call.options.interim;
+        if let Some(version) =
+            input.props.minor().or_else(|| cluster?.minor()).filter(|_| is_planning)
+        {
+            support::warn_if_old(&call.io, version).await?;
+        }
+        encryption::resolve(call, &input.props, cluster).await
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
@@ -164,18 +205,21 @@ impl Resource for Cluster {
         reconcile::reconcile(cx, seen).await
     }
 
-    /// EKS refuses to delete a cluster that has node groups or Fargate profiles.
+    /// EKS refuses to delete a cluster that has node groups, Fargate profiles or capabilities.
     async fn holds(cx: &Context<'_, Self>) -> Result<Vec<String>> {
-        let groups = staying::<Nodegroup>(cx.io, &cx.place.name).await?;
-        let profiles = staying::<FargateProfile>(cx.io, &cx.place.name).await?;
-        Ok([groups, profiles].concat())
+        let (io, name) = (cx.io, &cx.place.name);
+        let groups = staying::<Nodegroup>(&find::members::<Nodegroup>(io, name).await?);
+        let profiles = staying::<FargateProfile>(&find::members::<FargateProfile>(io, name).await?);
+        let capabilities = staying::<Capability>(&capability::all_in(io, name).await?);
+        Ok([groups, profiles, capabilities].concat())
     }
 
     async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
         Target::new(cx).delete(seen).await
     }
 
-    async fn export(_: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+    async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        uncarried::warn(cx, seen).await?;
         Ok(Some(export::export(&seen.attributes)))
     }
 }
@@ -184,10 +228,19 @@ impl EksKind for Cluster {
     const COLLECTION: Collection = Collection {
         action: "Cluster",
         segment: None,
-        item_key: "cluster",
+        item_pointer: "/cluster",
         list_key: "clusters",
         arn_type: "cluster",
         path_key: PathKey::Name,
+        not_settings: &[
+            "/certificateAuthority",
+            "/id",
+            "/identity",
+            "/kubernetesNetworkConfig/serviceIpv6Cidr",
+            "/resourcesVpcConfig/clusterSecurityGroupId",
+            "/resourcesVpcConfig/vpcId",
+            "/storageConfig",
+        ],
         curable: false,
     };
 
@@ -195,24 +248,41 @@ impl EksKind for Cluster {
         input: &'a Input<Self>,
         observed: Option<&'a Attributes>,
     ) -> Vec<Foundation<'a>> {
-        let (declared, observed) = (
-            &input.props.resources_vpc_config,
-            observed.and_then(|it| it.resources_vpc_config.as_ref()),
-        );
+        let (props, declared) = (&input.props, &input.props.resources_vpc_config);
+        let vpc = observed.and_then(|it| it.resources_vpc_config.as_ref());
         // Security groups that were declared before, and are no longer, are taken off.
         let previous = input.previous_props.as_ref().map(|it| &it.resources_vpc_config);
         let cleared = previous.and_then(|it| it.security_group_ids.as_ref()).map(|_| &[][..]);
+        let key = model::key(&props.encryption_config).filter(|key| !encryption::is_alias(key));
+        let compute = props.compute_config.as_ref();
+        let had_pools = input.previous_props.as_ref().is_some_and(|it| it.compute_config.is_some());
+        let pool_role = compute.and_then(|compute| compute.node_role_arn.as_ref());
         vec![
-            Foundation {
-                path: "/resourcesVpcConfig/subnetIds",
-                declared: Some(&declared.subnet_ids),
-                observed: observed.map(|it| &*it.subnet_ids),
-            },
-            Foundation {
-                path: "/resourcesVpcConfig/securityGroupIds",
-                declared: declared.security_group_ids.as_deref().or(cleared),
-                observed: observed.and_then(|it| it.security_group_ids.as_deref()),
-            },
+            Foundation::list(
+                "/resourcesVpcConfig/subnetIds",
+                Some(&declared.subnet_ids),
+                vpc.map(|it| &it.subnet_ids),
+            ),
+            Foundation::list(
+                "/resourcesVpcConfig/securityGroupIds",
+                declared.security_group_ids.as_deref().or(cleared),
+                vpc.and_then(|it| it.security_group_ids.as_ref()),
+            ),
+            Foundation::one(
+                "/roleArn",
+                Some(&props.role_arn),
+                observed.and_then(|it| it.role_arn.as_ref()),
+            ),
+            Foundation::one(
+                encryption::PATH,
+                key,
+                observed.and_then(|it| model::key(&it.encryption_config)),
+            ),
+            Foundation::list(
+                "/computeConfig/nodeRoleArn",
+                (pool_role.is_some() || had_pools).then_some(pool_role),
+                observed.map(Attributes::auto_mode_role),
+            ),
         ]
     }
 
@@ -243,15 +313,8 @@ pub(crate) async fn describe(io: &Io, name: &str) -> Result<Option<Attributes>> 
     Ok(find::fetch::<Cluster>(io, name, name).await?.map(|cluster| cluster.attributes))
 }
 
-/// The addresses of a cluster's objects of one kind that are not being deleted.
-async fn staying<K: EksKind>(io: &Io, cluster: &str) -> Result<Vec<String>> {
-    let members = match find::members::<K>(io, cluster).await {
-        // An emulator that has no such kind holds none of it. Any other failure leaves it unknown.
-        Err(error) if error.code == Code::Rejected && error.message.contains(NO_ROUTE) => {
-            Vec::new()
-        }
-        members => members?,
-    };
+/// The addresses of those of a cluster's objects that are not being deleted.
+fn staying<K: EksKind>(members: &[K::Attributes]) -> Vec<String> {
     let staying = members.iter().map(K::summary).filter(|it| *it.status != Status::Deleting);
-    Ok(staying.map(|member| format!("{cluster}/{}", member.key)).collect())
+    staying.map(|member| format!("{}/{}", member.cluster, member.key)).collect()
 }

@@ -5,6 +5,9 @@ use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::tuning::{
+    ApiServerConfig, ControllerManagerConfig, RemoteNetworkConfig, ScalingConfig, SchedulerConfig,
+};
 use crate::object::Status;
 
 /// An EKS cluster: the Kubernetes control plane.
@@ -15,7 +18,7 @@ pub(crate) struct Props {
     pub name: Option<String>,
     /// The ARN of the control plane's IAM role.
     pub role_arn: String,
-    /// The Kubernetes version, such as 1.31. An upgrade goes one minor at a time. Default: EKS's
+    /// The Kubernetes version, such as 1.35. An upgrade goes one minor at a time. Default: EKS's
     /// at creation, then unchanged.
     pub version: Option<String>,
     /// The network of the control plane, and who can reach its endpoint.
@@ -36,6 +39,22 @@ pub(crate) struct Props {
     pub storage_config: Option<StorageConfig>,
     /// What happens when standard support for the version ends.
     pub upgrade_policy: Option<UpgradePolicy>,
+    /// Lets Application Recovery Controller shift traffic away from an impaired zone. Default: off.
+    pub zonal_shift_config: Option<Switch>,
+    /// The networks of hybrid nodes, which need access entries.
+    pub remote_network_config: Option<RemoteNetworkConfig>,
+    /// The capacity of the control plane.
+    pub control_plane_scaling_config: Option<ScalingConfig>,
+    /// Settings of the API server.
+    pub kube_api_server_config: Option<ApiServerConfig>,
+    /// Settings of the scheduler.
+    pub kube_scheduler_config: Option<SchedulerConfig>,
+    /// Settings of the controller manager, which need a provisioned tier.
+    pub kube_controller_manager_config: Option<ControllerManagerConfig>,
+    /// Tags for the security group that EKS makes for the cluster, such as the one by which Karpenter
+    /// finds it. Its other tags stay.
+    #[serde(default)]
+    pub cluster_security_group_tags: Tags,
     /// Makes EKS refuse to delete the cluster. Default: false.
     pub deletion_protection: Option<bool>,
     /// Whether a new cluster comes with unmanaged vpc-cni, coredns and kube-proxy. Default: true,
@@ -75,6 +94,11 @@ pub(crate) struct VpcConfig {
     /// Who can reach the public endpoint. Default: everyone.
     #[schemars(length(max = 1000))]
     pub public_access_cidrs: Option<Vec<String>>,
+    /// Whether the control plane's own traffic leaves through your VPC. It cannot go back to
+    /// AWS_MANAGED, which is the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("examples" = [MANAGED_EGRESS, "CUSTOMER_ROUTED", "CUSTOMER_ISOLATED"]))]
+    pub control_plane_egress_mode: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
@@ -86,7 +110,37 @@ pub(crate) struct NetworkConfig {
     /// The range of service addresses: private, and from /12 to /24.
     pub service_ipv4_cidr: Option<String>,
     /// Auto Mode's load balancing. If given, it must agree with `computeConfig`.
-    pub elastic_load_balancing: Option<Switch>,
+    pub elastic_load_balancing: Option<Balancing>,
+}
+
+pub(super) const MANAGED_EGRESS: &str = "AWS_MANAGED";
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Balancing {
+    /// Whether it is on.
+    pub enabled: Option<bool>,
+    /// Its support for the Gateway API.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gateway_api: Option<GatewayApi>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub(crate) struct GatewayApi {
+    /// The Gateway API's custom resource definitions.
+    pub crds: Option<Definitions>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub(crate) struct Definitions {
+    /// Whether EKS installs and upgrades them.
+    pub managed: Option<bool>,
+}
+
+impl NetworkConfig {
+    pub fn gateway_api(&self) -> Option<&GatewayApi> {
+        self.elastic_load_balancing.as_ref()?.gateway_api.as_ref()
+    }
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
@@ -138,8 +192,13 @@ pub(crate) struct Encryption {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct KeyProvider {
-    /// The ARN of a KMS key.
+    /// The ARN of a KMS key in the cluster's region, or an alias of one.
     pub key_arn: String,
+}
+
+/// The key of some `encryptionConfig`.
+pub(super) fn key(encryption: &[Encryption]) -> Option<&String> {
+    Some(&encryption.first()?.provider.key_arn)
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
@@ -164,7 +223,8 @@ pub(crate) struct ComputeConfig {
     pub enabled: Option<bool>,
     /// The built-in node pools to use: general-purpose, system.
     pub node_pools: Option<Vec<String>>,
-    /// The IAM role of the nodes, which the built-in pools need.
+    /// The IAM role of the built-in pools' nodes. Give it with those pools, and only then. It cannot
+    /// change while they are in use.
     pub node_role_arn: Option<String>,
 }
 
@@ -224,6 +284,31 @@ pub(crate) struct Attributes {
     pub compute_config: Option<ComputeConfig>,
     /// Its support type.
     pub upgrade_policy: Option<UpgradePolicy>,
+    /// Its zonal shift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zonal_shift_config: Option<Switch>,
+    /// The networks of its hybrid nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_network_config: Option<RemoteNetworkConfig>,
+    /// Its tier.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_plane_scaling_config: Option<ScalingConfig>,
+    /// The settings of its API server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_api_server_config: Option<ApiServerConfig>,
+    /// The settings of its scheduler.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_scheduler_config: Option<SchedulerConfig>,
+    /// The settings of its controller manager.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_controller_manager_config: Option<ControllerManagerConfig>,
+    /// With the prop of this name, all the tags of its own security group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_security_group_tags: Option<Tags>,
+    /// When it was made, in epoch seconds. Only a description has it.
+    #[serde(default, skip_serializing)]
+    #[schemars(skip)]
+    pub created_at: Option<f64>,
     /// Whether EKS refuses to delete it.
     pub deletion_protection: Option<bool>,
     /// All its tags, ownership tags included.
@@ -232,6 +317,10 @@ pub(crate) struct Attributes {
 }
 
 impl Attributes {
+    pub fn auto_mode_role(&self) -> Option<&String> {
+        self.compute_config.as_ref()?.node_role_arn.as_ref()
+    }
+
     pub fn minor(&self) -> Option<Minor> {
         Minor::parse(self.version.as_deref()?)
     }

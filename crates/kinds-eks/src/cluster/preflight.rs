@@ -1,20 +1,43 @@
-//! Whether a cluster may have a version: EKS must offer it, and no node group may fall too far behind.
-
-use std::collections::BTreeSet;
+//! What only the cloud can tell about a cluster's props: whose roles and key they name, and whether
+//! it may have its version.
 
 use ekstep_machine::Io;
-use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
 
-use super::{Attributes, Cluster, diff};
+use super::auto_mode::ROLE_NEEDS_POOLS;
+use super::{Attributes, Cluster, diff, encryption, support};
 use crate::find;
 use crate::nodegroup::{self, Nodegroup};
+use crate::parent::check_account;
 
 pub(super) async fn preflight(call: &Call, input: &Input<Cluster>) -> Result<()> {
+    check_surroundings(call, input)?;
+    check_version(call, input).await
+}
+
+fn check_surroundings(call: &Call, input: &Input<Cluster>) -> Result<()> {
+    let (props, account) = (&input.props, call.options.account.as_deref());
+    let mut problems = Problems::ignoring(input.json.unknown.clone());
+    check_account(account, &props.role_arn, "/roleArn", &mut problems);
+    encryption::check_region(props, call.options.region.as_deref(), &mut problems);
+    if let Some(compute) = props.compute_config.as_ref().filter(|it| it.enabled == Some(true))
+        && let Some(role) = &compute.node_role_arn
+    {
+        let path = "/computeConfig/nodeRoleArn";
+        check_account(account, role, path, &mut problems);
+        // A cluster that exists may have pools that the props leave as they are.
+        let lacks_pools = input.json.props["computeConfig"].get("nodePools").is_none();
+        problems.require(input.attributes.is_some() || !lacks_pools, path, ROLE_NEEDS_POOLS);
+    }
+    problems.finish().map(drop)
+}
+
+/// EKS must offer the version, and no node group may fall too far behind.
+async fn check_version(call: &Call, input: &Input<Cluster>) -> Result<()> {
     let Some(wanted) = input.props.minor() else { return Ok(()) };
     let existing = input.attributes.as_ref();
     let current = existing.and_then(Attributes::minor);
@@ -22,7 +45,7 @@ pub(super) async fn preflight(call: &Call, input: &Input<Cluster>) -> Result<()>
         return Ok(());
     }
     let mut problems = Problems::default();
-    if let Some(mut offered) = supported_versions(&call.io).await? {
+    if let Some(mut offered) = support::offered(&call.io).await? {
         offered.retain(|minor| Some(*minor) >= current);
         if !offered.contains(&wanted) {
             let choices: Vec<_> = offered.iter().map(Minor::to_string).collect();
@@ -40,14 +63,6 @@ pub(super) async fn preflight(call: &Call, input: &Input<Cluster>) -> Result<()>
         check_skew(&call.io, &cluster.name, wanted, &is_planned, &mut problems).await?;
     }
     problems.finish().map(drop)
-}
-
-/// Gives nothing if the endpoint, being an emulator, has no catalogue.
-async fn supported_versions(io: &Io) -> Result<Option<BTreeSet<Minor>>> {
-    let request = Rest::eks("DescribeClusterVersions", "GET", "/cluster-versions".into());
-    let Some(listed) = request.catalogue(io, "clusterVersions").await? else { return Ok(None) };
-    let supported = listed.iter().filter(|it| it["versionStatus"] != "UNSUPPORTED");
-    Ok(Some(supported.filter_map(|it| Minor::parse(it["clusterVersion"].as_str()?)).collect()))
 }
 
 pub(super) async fn check_skew(

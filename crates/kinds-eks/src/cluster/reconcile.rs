@@ -1,5 +1,6 @@
 //! Bringing a cluster to its props.
 
+use ekstep_resource::aws::rest::compact;
 use ekstep_resource::context::Context;
 use ekstep_resource::error::Result;
 use ekstep_resource::props::Problems;
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::model::{Attributes, DEFAULT_ACCESS_MODE, Props};
 use super::settings::{SettingsDelta, logging_request};
-use super::{Cluster, preflight};
+use super::{Cluster, group_tags, preflight};
 use crate::object::Object;
 use crate::target::Target;
 use crate::update::UpdateCall;
@@ -31,6 +32,8 @@ pub(super) async fn reconcile(
     target.require_alive(&cluster)?;
     let cluster = target.take_over(cluster, &props.tags).await?;
 
+    let group_tags = group_tags::converge(cx, &cluster.attributes).await?;
+
     let config =
         |cluster: &Attributes, _| SettingsDelta::new(props, previous_props, cluster).request();
     let cluster = target.converge(cluster, &CONFIG, &config).await?;
@@ -47,6 +50,7 @@ pub(super) async fn reconcile(
             cluster = upgrade(&target, cluster, Minor(minor + 1)).await?;
         }
     }
+    cluster.attributes.cluster_security_group_tags = group_tags;
     Ok(cluster)
 }
 
@@ -91,6 +95,12 @@ fn create_request(props: &Props) -> Value {
             "bootstrapClusterCreatorAdminPermissions": creator_is_admin,
         },
         "upgradePolicy": props.upgrade_policy,
+        "zonalShiftConfig": props.zonal_shift_config,
+        "remoteNetworkConfig": props.remote_network_config.as_ref().map(|it| compact(json!(it))),
+        "controlPlaneScalingConfig": props.control_plane_scaling_config,
+        "kubeApiServerConfig": props.kube_api_server_config,
+        "kubeSchedulerConfig": props.kube_scheduler_config,
+        "kubeControllerManagerConfig": props.kube_controller_manager_config,
         "deletionProtection": props.deletion_protection,
         "bootstrapSelfManagedAddons": props.bootstrap_self_managed_addons,
     });
@@ -98,7 +108,8 @@ fn create_request(props: &Props) -> Value {
     if let Some(compute) = props.compute_config.as_ref().filter(|it| it.enabled == Some(true)) {
         body["computeConfig"] = json!(compute);
         body["storageConfig"] = json!({ "blockStorage": { "enabled": true } });
-        body["kubernetesNetworkConfig"]["elasticLoadBalancing"] = json!({ "enabled": true });
+        body["kubernetesNetworkConfig"]["elasticLoadBalancing"] =
+            json!({ "enabled": true, "gatewayApi": network.gateway_api() });
         body["bootstrapSelfManagedAddons"] = json!(false);
     }
     body

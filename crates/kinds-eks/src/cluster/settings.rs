@@ -1,104 +1,16 @@
 //! What UpdateClusterConfig changes: worked out once, for both the plan and the request.
 
 use ekstep_resource::aws::rest::compact;
-use ekstep_resource::diff::{Diff, same_set};
-use serde::Serialize;
+use ekstep_resource::diff::Diff;
 use serde_json::{Value, json};
 
-use super::model::{
-    ACCESS_MODES, AccessConfig, Attributes, ComputeConfig, LOG_TYPES, Logging, Props,
-    UpgradePolicy, VpcConfig,
-};
+use super::auto_mode::AutoModeDelta;
+use super::control_plane::ControlPlaneDelta;
+use super::model::{ACCESS_MODES, Attributes, LOG_TYPES, MANAGED_EGRESS, Props};
+use super::shift::{Set, Shift, Sources};
 
 pub(super) const EVERYONE: &str = "0.0.0.0/0";
 pub(super) const DEFAULT_SUPPORT: &str = "EXTENDED";
-
-/// The settings that props and attributes have in common.
-struct Settings<'a> {
-    access: Option<&'a AccessConfig>,
-    vpc: Option<&'a VpcConfig>,
-    logging: Option<&'a Logging>,
-    compute: Option<&'a ComputeConfig>,
-    upgrade_policy: Option<&'a UpgradePolicy>,
-    deletion_protection: Option<bool>,
-}
-
-impl<'a> Settings<'a> {
-    fn declared(props: &'a Props) -> Self {
-        Settings {
-            access: props.access_config.as_ref(),
-            vpc: Some(&props.resources_vpc_config),
-            logging: props.logging.as_ref(),
-            compute: props.compute_config.as_ref(),
-            upgrade_policy: props.upgrade_policy.as_ref(),
-            deletion_protection: props.deletion_protection,
-        }
-    }
-
-    fn observed(cluster: &'a Attributes) -> Self {
-        Settings {
-            access: cluster.access_config.as_ref(),
-            vpc: cluster.resources_vpc_config.as_ref(),
-            logging: cluster.logging.as_ref(),
-            compute: cluster.compute_config.as_ref(),
-            upgrade_policy: cluster.upgrade_policy.as_ref(),
-            deletion_protection: cluster.deletion_protection,
-        }
-    }
-}
-
-/// A list whose order means nothing.
-#[derive(Clone, Default, Serialize)]
-struct Set(Vec<String>);
-
-impl PartialEq for Set {
-    fn eq(&self, other: &Self) -> bool {
-        same_set(&self.0, &other.0)
-    }
-}
-
-/// One setting, as it is and as it should be.
-struct Shift<T> {
-    path: &'static str,
-    from: Option<T>,
-    to: Option<T>,
-}
-
-impl<T: PartialEq + Serialize> Shift<T> {
-    fn differs(&self) -> bool {
-        self.from != self.to
-    }
-
-    /// Records the change, and says whether there is one whose outcome is known.
-    fn record(&self, diff: &mut Diff) -> bool {
-        let is_change = self.differs() && diff.problems.can_judge(self.path);
-        if is_change {
-            diff.update(self.path, &self.from, &self.to);
-        }
-        is_change
-    }
-}
-
-struct Sources<'a> {
-    declared: Settings<'a>,
-    previous: Option<Settings<'a>>,
-    observed: Settings<'a>,
-}
-
-impl Sources<'_> {
-    /// A setting that was never declared is left alone. One that was dropped from the props goes
-    /// back to its default, or stays as it is if it has none.
-    fn shift<T: Clone>(
-        &self,
-        path: &'static str,
-        default: Option<T>,
-        pick: fn(&Settings) -> Option<T>,
-    ) -> Shift<T> {
-        let from = pick(&self.observed).or(default.clone());
-        let reset = self.previous.as_ref().and_then(pick).and(default);
-        Shift { path, to: pick(&self.declared).or(reset).or(from.clone()), from }
-    }
-}
 
 pub(super) struct SettingsDelta {
     mode: Shift<String>,
@@ -108,20 +20,16 @@ pub(super) struct SettingsDelta {
     private: Shift<bool>,
     ranges: Shift<Set>,
     log_types: Shift<Vec<&'static str>>,
-    auto_mode: Shift<bool>,
-    node_pools: Shift<Set>,
-    node_role: Shift<String>,
+    egress: Shift<String>,
+    auto_mode: AutoModeDelta,
+    control_plane: ControlPlaneDelta,
     support_type: Shift<String>,
     deletion_protection: Shift<bool>,
 }
 
 impl SettingsDelta {
     pub fn new(props: &Props, previous_props: Option<&Props>, cluster: &Attributes) -> Self {
-        let all = Sources {
-            declared: Settings::declared(props),
-            previous: previous_props.map(Settings::declared),
-            observed: Settings::observed(cluster),
-        };
+        let all = Sources::new(props, previous_props, cluster);
         let (empty, everyone) = (Some(Set::default()), Some(Set(vec![EVERYONE.into()])));
         SettingsDelta {
             mode: all.shift("/accessConfig/authenticationMode", None, |it| {
@@ -130,11 +38,9 @@ impl SettingsDelta {
             subnets: all.shift("/resourcesVpcConfig/subnetIds", None, |it| {
                 Some(Set(it.vpc?.subnet_ids.clone()))
             }),
-            security_groups: all.shift(
-                "/resourcesVpcConfig/securityGroupIds",
-                empty.clone(),
-                |it| it.vpc?.security_group_ids.clone().map(Set),
-            ),
+            security_groups: all.shift("/resourcesVpcConfig/securityGroupIds", empty, |it| {
+                it.vpc?.security_group_ids.clone().map(Set)
+            }),
             public: all.shift("/resourcesVpcConfig/endpointPublicAccess", Some(true), |it| {
                 it.vpc?.endpoint_public_access
             }),
@@ -142,15 +48,16 @@ impl SettingsDelta {
                 it.vpc?.endpoint_private_access
             }),
             ranges: all.shift("/resourcesVpcConfig/publicAccessCidrs", everyone, |it| {
-                it.vpc?.public_access_cidrs.clone().map(Set)
+                // A private cluster reads no ranges, and is open to everyone once it goes public.
+                it.vpc?.public_access_cidrs.clone().filter(|ranges| !ranges.is_empty()).map(Set)
             }),
             log_types: all.shift("/logging", Some(Vec::new()), |it| Some(it.logging?.enabled())),
-            auto_mode: all.shift("/computeConfig/enabled", Some(false), |it| it.compute?.enabled),
-            node_pools: all.shift("/computeConfig/nodePools", empty, |it| {
-                it.compute?.node_pools.clone().map(Set)
+            // It has no default to go back to, because it cannot go back.
+            egress: all.shift("/resourcesVpcConfig/controlPlaneEgressMode", None, |it| {
+                it.vpc?.control_plane_egress_mode.clone()
             }),
-            node_role: all
-                .shift("/computeConfig/nodeRoleArn", None, |it| it.compute?.node_role_arn.clone()),
+            auto_mode: AutoModeDelta::new(&all),
+            control_plane: ControlPlaneDelta::new(&all),
             support_type: all.shift(
                 "/upgradePolicy/supportType",
                 Some(DEFAULT_SUPPORT.into()),
@@ -166,9 +73,9 @@ impl SettingsDelta {
         self.public.to == Some(true)
     }
 
-    /// The node pools and their role mean nothing without Auto Mode.
-    fn has_auto_mode(&self) -> bool {
-        self.auto_mode.to == Some(true)
+    fn egress_differs(&self) -> bool {
+        self.egress.differs()
+            && (self.egress.from.is_some() || self.egress.to.as_deref() != Some(MANAGED_EGRESS))
     }
 
     pub fn describe(&self, diff: &mut Diff) {
@@ -177,13 +84,16 @@ impl SettingsDelta {
         self.security_groups.record(diff);
         self.describe_endpoint(diff);
         self.log_types.record(diff);
-        if self.auto_mode.record(diff) && !self.has_auto_mode() {
-            diff.disrupt("every Auto Mode node and load balancer will be deleted");
+        if self.egress_differs()
+            && self.egress.record(diff)
+            && self.egress.to.as_deref() == Some(MANAGED_EGRESS)
+            && !diff.replaces()
+        {
+            diff.problems
+                .add(self.egress.path, format!("a cluster cannot go back to {MANAGED_EGRESS}"));
         }
-        if self.has_auto_mode() {
-            self.node_pools.record(diff);
-            self.node_role.record(diff);
-        }
+        self.auto_mode.describe(diff);
+        self.control_plane.describe(diff);
         self.support_type.record(diff);
         self.deletion_protection.record(diff);
     }
@@ -228,8 +138,6 @@ impl SettingsDelta {
     /// The body of the next call, if one is needed. EKS takes one kind of change per call.
     pub fn request(&self) -> Option<Value> {
         let has_new_ranges = self.is_public() && self.ranges.differs();
-        let has_new_nodes =
-            self.has_auto_mode() && (self.node_pools.differs() || self.node_role.differs());
         // Auto Mode needs access entries, so the mode comes first. It moves one step at a time.
         let body = if self.mode.differs() {
             let next = ACCESS_MODES[rank(&self.mode.to).min(rank(&self.mode.from) + 1)];
@@ -246,8 +154,11 @@ impl SettingsDelta {
             } })
         } else if self.log_types.differs() {
             json!({ "logging": self.log_types.to.as_deref().map(logging_request) })
-        } else if self.auto_mode.differs() || has_new_nodes {
-            self.auto_mode_request()
+        } else if self.egress_differs() {
+            json!({ "resourcesVpcConfig": { "controlPlaneEgressMode": self.egress.to } })
+        } else if let Some(body) = self.auto_mode.request().or_else(|| self.control_plane.request())
+        {
+            body
         } else if self.support_type.differs() {
             json!({ "upgradePolicy": { "supportType": self.support_type.to } })
         } else if self.deletion_protection.differs() {
@@ -256,20 +167,6 @@ impl SettingsDelta {
             return None;
         };
         Some(compact(body))
-    }
-
-    /// EKS wants the three switches of Auto Mode together.
-    fn auto_mode_request(&self) -> Value {
-        let enabled = self.has_auto_mode();
-        json!({
-            "computeConfig": {
-                "enabled": enabled,
-                "nodePools": self.node_pools.to.as_ref().filter(|_| enabled),
-                "nodeRoleArn": self.node_role.to.as_ref().filter(|_| enabled),
-            },
-            "storageConfig": { "blockStorage": { "enabled": enabled } },
-            "kubernetesNetworkConfig": { "elasticLoadBalancing": { "enabled": enabled } },
-        })
     }
 }
 

@@ -26,7 +26,7 @@ use crate::collection::{self, Collection, EksKind, PathKey};
 use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Summary};
 use crate::target::Target;
-use crate::{MINUTE_MS, find};
+use crate::{MINUTE_MS, find, uncarried};
 
 pub(crate) struct FargateProfile;
 
@@ -123,6 +123,7 @@ impl Resource for FargateProfile {
     }
 
     async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        uncarried::warn(cx, seen).await?;
         export::export(cx.io, &seen.attributes).await.map(Some)
     }
 }
@@ -131,10 +132,11 @@ impl EksKind for FargateProfile {
     const COLLECTION: Collection = Collection {
         action: "FargateProfile",
         segment: Some("fargate-profiles"),
-        item_key: "fargateProfile",
+        item_pointer: "/fargateProfile",
         list_key: "fargateProfileNames",
         arn_type: "fargateprofile",
         path_key: PathKey::Name,
+        not_settings: &[],
         curable: false,
     };
 
@@ -144,7 +146,15 @@ impl EksKind for FargateProfile {
     ) -> Vec<Foundation<'a>> {
         // A profile that names no subnets takes those of its cluster.
         let declared = Some(&*input.props.subnets).filter(|subnets| !subnets.is_empty());
-        vec![Foundation { path: "/subnets", declared, observed: observed.map(|it| &*it.subnets) }]
+        let role = observed.map(|profile| &profile.pod_execution_role_arn);
+        vec![
+            Foundation::list("/subnets", declared, observed.map(|it| &it.subnets)),
+            Foundation::one(
+                "/podExecutionRoleArn",
+                Some(&input.props.pod_execution_role_arn),
+                role,
+            ),
+        ]
     }
 
     fn summary(profile: &Attributes) -> Summary<'_> {

@@ -7,6 +7,7 @@ use ekstep_resource::aws::{api, launch_template};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
+use ekstep_resource::syntax::{Minor, numbers};
 use serde_json::{Value, json};
 
 use super::{Attributes, Nodegroup, version};
@@ -58,10 +59,25 @@ pub(super) async fn resolve(
             !input.json.unknown.touches("/version") && !input.json.unknown.touches("/amiType");
         let release =
             match minor.filter(|_| is_known).and_then(|minor| release_parameter(ami, minor)) {
-                Some(name) => json!(api::parameter(&call.io, &name).await?),
+                Some(name) => {
+                    let own = existing
+                        .filter(|group| group.minor() == minor && group.ami_type.as_deref() == ami);
+                    json!(newer(api::parameter(&call.io, &name).await?, own))
+                }
                 None => unknown(),
             };
         resolved.insert("/releaseVersion".into(), release);
     }
     Ok(resolved)
+}
+
+/// Systems Manager can lag behind EKS, and `latest` never takes a group back to an older release.
+fn newer(published: String, group: Option<&Attributes>) -> String {
+    // A release of Bottlerocket ends in a digest, which says nothing about its age.
+    let age = |release: &str| {
+        let is_dated = Minor::of_release(release).is_some();
+        numbers(if is_dated { release } else { release.split('-').next().unwrap_or_default() })
+    };
+    let own = group.and_then(|group| group.release_version.clone());
+    own.filter(|own| age(own) > age(&published)).unwrap_or(published)
 }

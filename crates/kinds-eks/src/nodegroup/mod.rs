@@ -11,9 +11,8 @@ mod propagate;
 mod reconcile;
 mod scaling;
 mod settings;
+mod template;
 mod version;
-
-use std::slice;
 
 use ekstep_protocol::Members;
 use ekstep_resource::Verb;
@@ -40,7 +39,7 @@ use crate::collection::{self, Collection, EksKind, PathKey};
 use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Summary};
 use crate::target::Target;
-use crate::{MINUTE_MS, find};
+use crate::{MINUTE_MS, find, uncarried};
 
 pub(crate) use self::model::Attributes;
 
@@ -161,7 +160,11 @@ impl Resource for Nodegroup {
             &["iam:GetRole", "iam:ListAttachedRolePolicies"],
         );
         permissions.link_service("eks-nodegroup");
-        permissions.add(&["ec2:DescribeSubnets"], "*");
+        permissions
+            .add(&["ec2:DescribeRouteTables", "ec2:DescribeSubnets", "ec2:DescribeVpcs"], "*");
+        if input.json.props.get("remoteAccess").is_some() {
+            permissions.add(&["ec2:DescribeKeyPairs", "ec2:DescribeSecurityGroups"], "*");
+        }
         propagate::permissions(input, permissions);
         if aliases::follows_latest(input) {
             for family in ["eks/optimized-ami", "bottlerocket"] {
@@ -173,7 +176,13 @@ impl Resource for Nodegroup {
         }
         if input.json.props.get("launchTemplate").is_some() {
             permissions.add(
-                &["ec2:CreateTags", "ec2:DescribeLaunchTemplateVersions", "ec2:RunInstances"],
+                &[
+                    "ec2:CreateTags",
+                    "ec2:DescribeLaunchTemplateVersions",
+                    "ec2:DescribeLaunchTemplates",
+                    "ec2:DescribeSecurityGroups",
+                    "ec2:RunInstances",
+                ],
                 "*",
             );
         }
@@ -209,7 +218,8 @@ impl Resource for Nodegroup {
         Target::new(cx).delete(seen).await
     }
 
-    async fn export(_: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+    async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        uncarried::warn(cx, seen).await?;
         Ok(Some(export::export(&seen.attributes)))
     }
 }
@@ -218,10 +228,11 @@ impl EksKind for Nodegroup {
     const COLLECTION: Collection = Collection {
         action: "Nodegroup",
         segment: Some("node-groups"),
-        item_key: "nodegroup",
+        item_pointer: "/nodegroup",
         list_key: "nodegroups",
         arn_type: "nodegroup",
         path_key: PathKey::Name,
+        not_settings: &["/resources"],
         curable: false,
     };
 
@@ -229,25 +240,22 @@ impl EksKind for Nodegroup {
         input: &'a Input<Self>,
         observed: Option<&'a Attributes>,
     ) -> Vec<Foundation<'a>> {
-        let template =
-            |it: &'a Option<LaunchTemplate>| Some(slice::from_ref(it.as_ref()?.id.as_ref()?));
-        let sources = |it: &'a Option<RemoteAccess>| Some(&*it.as_ref()?.source_security_groups);
+        let props = &input.props;
+        let template = |it: &'a Option<LaunchTemplate>| it.as_ref()?.id.as_ref();
+        let sources = |it: &'a Option<RemoteAccess>| Some(&it.as_ref()?.source_security_groups);
         vec![
-            Foundation {
-                path: "/subnets",
-                declared: Some(&input.props.subnets),
-                observed: observed.map(|it| &*it.subnets),
-            },
-            Foundation {
-                path: "/launchTemplate/id",
-                declared: template(&input.props.launch_template),
-                observed: observed.and_then(|it| template(&it.launch_template)),
-            },
-            Foundation {
-                path: "/remoteAccess/sourceSecurityGroups",
-                declared: sources(&input.props.remote_access),
-                observed: observed.and_then(|it| sources(&it.remote_access)),
-            },
+            Foundation::list("/subnets", Some(&props.subnets), observed.map(|it| &it.subnets)),
+            Foundation::one(
+                "/launchTemplate/id",
+                template(&props.launch_template),
+                observed.and_then(|it| template(&it.launch_template)),
+            ),
+            Foundation::list(
+                "/remoteAccess/sourceSecurityGroups",
+                sources(&props.remote_access),
+                observed.and_then(|it| sources(&it.remote_access)),
+            ),
+            Foundation::one("/nodeRole", Some(&props.node_role), observed.map(|it| &it.node_role)),
         ]
     }
 

@@ -58,7 +58,7 @@ pub(crate) struct Props {
     pub update_config: Option<UpdateConfig>,
     /// SSH or RDP access to the nodes.
     pub remote_access: Option<RemoteAccess>,
-    /// The Kubernetes version, such as 1.31. Default: the cluster's at creation, then unchanged.
+    /// The Kubernetes version, such as 1.35. Default: the cluster's at creation, then unchanged.
     pub version: Option<String>,
     /// The AMI release, or `latest` to roll the nodes whenever there is a newer one. Default: the newest at creation and at each upgrade.
     #[schemars(length(min = 1))]

@@ -1,16 +1,14 @@
-//! What only the cloud can tell about a node group's props: its cluster and its launch template.
+//! What only the cloud can tell about a node group's props.
 
 use ekstep_machine::Io;
-use ekstep_resource::aws::launch_template;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
-use serde_json::Value;
 
 use super::model::{Attributes, Props};
-use super::{Nodegroup, check, diff, version};
+use super::{Nodegroup, check, diff, template, version};
 use crate::find;
 use crate::object::Status;
 use crate::parent::Parent;
@@ -22,15 +20,7 @@ pub(super) async fn preflight(call: &Call, input: &Input<Nodegroup>) -> Result<(
     cluster.check_role(&props.node_role, "/nodeRole", &mut problems);
     check_versions(props, existing, &cluster, &mut problems);
     check_skew(&call.io, input, &cluster, &mut problems).await?;
-    if let Some(template) = &props.launch_template
-        && let Some(selector) = template.selector()
-        && let Some(version) =
-            template.version.as_deref().or(existing.is_none().then_some("$Default"))
-        && problems.can_judge("/launchTemplate")
-    {
-        let found = launch_template::describe(&call.io, selector, version).await?;
-        check_template(props, existing, &found.data, &mut problems);
-    }
+    template::preflight(call, input, &mut problems).await?;
     // A quota may have been raised, but deleting the only group is no way to find out.
     let old_max = input.replaces.as_ref().and_then(|old| old.attributes.scaling_config?.max_size);
     let new_max = props.scaling_config.and_then(|scaling| scaling.max_size);
@@ -61,13 +51,11 @@ fn check_versions(
                 format!("nodes at {version} cannot lead their cluster, which is at {newest}"),
             );
         }
-        Some(version) if version < newest && existing.is_none() => {
-            problems.add(
-                path,
-                format!(
-                    "a new node group must start at its cluster's version, {newest}, not {version}"
-                ),
-            );
+        Some(version) if version < newest.oldest_nodes() && existing.is_none() => {
+            let oldest = newest.oldest_nodes();
+            let message =
+                format!("a cluster at {newest} takes new nodes from {oldest} on, not {version}");
+            problems.add(path, message);
         }
         _ => {}
     }
@@ -111,44 +99,4 @@ async fn lasting_version(io: &Io, old: &Attributes) -> Result<Option<Minor>> {
     let found = find::fetch::<Nodegroup>(io, &old.cluster_name, &old.nodegroup_name).await?;
     let lasts = |status: &Status| !status.health::<Nodegroup>().is_broken();
     Ok(found.filter(|it| lasts(it.status())).and_then(|it| it.attributes.minor()))
-}
-
-fn check_template(
-    props: &Props,
-    existing: Option<&Attributes>,
-    data: &Value,
-    problems: &mut Problems,
-) {
-    let has = |member: &str| data.get(member).is_some_and(|value| value != "");
-    if has("imageId") {
-        check::check_custom_ami(props, problems);
-    } else if props.ami_type.as_deref() == Some("CUSTOM") {
-        problems.add("/amiType", "the launch template names no AMI");
-    }
-    if existing.is_some_and(|group| group.has_custom_ami() != has("imageId")) {
-        problems.add(
-            "/launchTemplate/version",
-            "a group cannot switch between EKS's AMIs and a custom one in place",
-        );
-    }
-    if has("instanceType") && !props.instance_types.is_empty() {
-        problems
-            .add("/instanceTypes", "leave this out: the launch template names an instance type");
-    }
-    let spot =
-        data.pointer("/instanceMarketOptions/marketType").is_some_and(|market| market == "spot");
-    let subnet = data["networkInterfaces"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .any(|it| it.get("subnetId").is_some());
-    let forbidden = [
-        (has("iamInstanceProfile"), "an instance profile"),
-        (spot, "a spot request"),
-        (subnet, "a subnet"),
-        (has("instanceInitiatedShutdownBehavior"), "a shutdown behaviour"),
-    ];
-    for (_, what) in forbidden.iter().filter(|(present, _)| *present) {
-        problems.add("/launchTemplate", format!("EKS refuses a launch template that sets {what}"));
-    }
 }

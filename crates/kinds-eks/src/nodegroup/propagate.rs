@@ -2,7 +2,6 @@
 //!
 //! EKS and autoscalers keep tags there too, so only those that were declared are ever removed.
 
-use ekstep_protocol::pointer;
 use ekstep_resource::aws::api::AUTO_SCALING;
 use ekstep_resource::aws::tag_list::{group_tags, keys, pairs};
 use ekstep_resource::context::Context;
@@ -52,12 +51,8 @@ pub(super) async fn observe(
 }
 
 fn changes(input: &Input<Nodegroup>, observed: &Tags) -> TagChanges {
-    let mut set = declared(&input.props);
     let previous = input.previous_props.as_ref().map(declared).unwrap_or_default();
-    let is_dropped = |key: &String| !set.contains_key(key) && observed.contains_key(key);
-    let remove = previous.into_keys().filter(is_dropped).collect();
-    set.retain(|key, value| observed.get(key) != Some(value));
-    TagChanges { remove, set }
+    TagChanges::among_others(observed, &declared(&input.props), &previous)
 }
 
 pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
@@ -66,10 +61,7 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
         return;
     }
     let observed = group.propagated_tags.clone().unwrap_or_default();
-    let TagChanges { remove, set } = changes(input, &observed);
-    for key in remove.iter().chain(set.keys()) {
-        diff.update(&pointer::child("/propagatedTags", key), &observed.get(key), &set.get(key));
-    }
+    changes(input, &observed).describe("/propagatedTags", &observed, diff);
 }
 
 /// Returns the propagated tags as they are afterwards, unless the group propagates none.
@@ -77,19 +69,19 @@ pub(super) async fn converge(
     cx: &Context<'_, Nodegroup>,
     group: &Attributes,
 ) -> Result<Option<Tags>> {
-    let mut tags = observe(cx, group).await?.unwrap_or_default();
-    let TagChanges { remove, set } = changes(cx.input, &tags);
+    let tags = observe(cx, group).await?.unwrap_or_default();
+    let changes = changes(cx.input, &tags);
     for name in &group.auto_scaling_group_names {
-        for (action, list) in [("DeleteTags", keys(&remove)), ("CreateOrUpdateTags", pairs(&set))] {
+        for (action, list) in
+            [("DeleteTags", keys(&changes.remove)), ("CreateOrUpdateTags", pairs(&changes.set))]
+        {
             if items(&list).len() > 0 {
                 let parameters = json!({ "Tags": group_tags(name, list, true) });
                 AUTO_SCALING.request(action, parameters).fetch(cx.io).await?;
             }
         }
     }
-    tags.retain(|key, _| !remove.contains(key));
-    tags.extend(set);
-    Ok(propagates(&cx.input.props).then_some(tags))
+    Ok(propagates(&cx.input.props).then(|| changes.applied_to(tags)))
 }
 
 pub(super) fn permissions(input: &Input<Nodegroup>, permissions: &mut Permissions) {

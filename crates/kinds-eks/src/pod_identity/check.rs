@@ -1,6 +1,7 @@
 //! What EKS would refuse in a pod identity association.
 
 use ekstep_resource::aws::arn;
+use ekstep_resource::aws::policy::{self, Holder};
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::{check_name, check_namespace, is_dns_label};
 use ekstep_resource::tags;
@@ -20,6 +21,17 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     arn::check_role(&props.role_arn, "/roleArn", problems);
     if let Some(role) = &props.target_role_arn {
         arn::check_role(role, "/targetRoleArn", problems);
+    }
+    if let Some(document) = &props.policy {
+        policy::check(document, Holder::Identity, "/policy", problems);
+        let has_no_tags = props.disable_session_tags == Some(true);
+        problems.require(has_no_tags, "/disableSessionTags", "a `policy` needs this to be true");
+    }
+    if let Some(identity) = props.workload_identity_config.as_ref().filter(|it| it.is_enabled()) {
+        let path = "/workloadIdentityConfig";
+        let is_complete = identity.template_arn.is_some() && identity.provider_arn.is_some();
+        problems.require(is_complete, path, "give templateArn and providerArn");
+        problems.require(props.target_role_arn.is_none(), path, "this rules out targetRoleArn");
     }
     tags::check(&props.tags, problems);
 }

@@ -12,7 +12,7 @@ use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
 use ekstep_resource::error::Result;
-use ekstep_resource::facts::Facts;
+use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::permissions::Permissions;
 use ekstep_resource::place::Place;
@@ -23,9 +23,10 @@ use ekstep_resource::resource::{
 
 use self::model::{Attributes, Props};
 use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Status, Summary};
 use crate::target::Target;
-use crate::{MINUTE_MS, find};
+use crate::{MINUTE_MS, find, uncarried};
 
 pub(crate) struct PodIdentityAssociation;
 
@@ -94,6 +95,10 @@ impl Resource for PodIdentityAssociation {
         object::facts(input, association, Removal { undeletable, loss })
     }
 
+    fn planned(input: &Input<Self>) -> Footprint {
+        foundations::planned(input)
+    }
+
     fn diff(input: &Input<Self>, diff: &mut Diff) {
         object::diff(input, diff);
         diff::diff(input, diff);
@@ -116,7 +121,8 @@ impl Resource for PodIdentityAssociation {
         Target::new(cx).delete(seen).await
     }
 
-    async fn export(_: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+    async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {
+        uncarried::warn(cx, seen).await?;
         Ok(export::export(&seen.attributes))
     }
 }
@@ -125,12 +131,24 @@ impl EksKind for PodIdentityAssociation {
     const COLLECTION: Collection = Collection {
         action: "PodIdentityAssociation",
         segment: Some("pod-identity-associations"),
-        item_key: "association",
+        item_pointer: "/association",
         list_key: "associations",
         arn_type: "podidentityassociation",
         path_key: PathKey::Id("associationId"),
+        not_settings: &[],
         curable: false,
     };
+
+    fn foundations<'a>(
+        input: &'a Input<Self>,
+        observed: Option<&'a Attributes>,
+    ) -> Vec<Foundation<'a>> {
+        vec![Foundation::one(
+            "/roleArn",
+            Some(&input.props.role_arn),
+            observed.map(|it| &it.role_arn),
+        )]
+    }
 
     fn summary(association: &Attributes) -> Summary<'_> {
         Summary {

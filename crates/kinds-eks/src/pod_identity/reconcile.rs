@@ -1,5 +1,6 @@
 //! Bringing an association to its props.
 
+use ekstep_resource::aws::policy;
 use ekstep_resource::aws::rest::Rest;
 use ekstep_resource::context::Context;
 use ekstep_resource::error::Result;
@@ -19,6 +20,8 @@ pub(super) async fn reconcile(
         "roleArn": props.role_arn,
         "targetRoleArn": props.target_role_arn,
         "disableSessionTags": props.disable_session_tags,
+        "policy": props.policy.as_ref().map(policy::text),
+        "workloadIdentityConfig": props.workload_identity_config.as_ref().and_then(diff::if_enabled),
     });
     let association = target.ensure(seen, &request, &props.tags).await?;
     let association = target.take_over(association, &props.tags).await?;

@@ -1,7 +1,7 @@
 //! A call to any service but EKS: an action and its parameters, as JSON whatever the protocol.
 
 use ekstep_machine::{Io, Request, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::paging::{Page, all_pages};
 use super::rest::drop_nulls;
@@ -20,8 +20,8 @@ pub struct Service {
 enum Protocol {
     /// With the API's version, and what comes between a list's name and its indexes.
     Query(&'static str, &'static str),
-    /// With the prefix of its targets.
-    Json(&'static str),
+    /// With the prefix of its targets, and the version of the protocol.
+    Json(&'static str, &'static str),
     S3,
 }
 
@@ -44,10 +44,32 @@ pub const CLASSIC_ELB: &Service = &balancing("2012-06-01");
 /// Application and Network Load Balancers.
 pub const ELB: &Service = &balancing("2015-12-01");
 /// Systems Manager, for its parameters.
-pub const SSM: &Service = &service("ssm", Protocol::Json("AmazonSSM"), "NextToken");
+pub const SSM: &Service = &service("ssm", Protocol::Json("AmazonSSM", "1.1"), "NextToken");
 /// Secrets Manager.
 pub const SECRETS: &Service =
-    &service("secretsmanager", Protocol::Json("secretsmanager"), "NextToken");
+    &service("secretsmanager", Protocol::Json("secretsmanager", "1.1"), "NextToken");
+/// Identity and Access Management.
+pub const IAM: &Service = &Service {
+    name: "iam",
+    protocol: Protocol::Query("2010-05-08", ".member"),
+    paging: ("Marker", "Marker"),
+};
+/// Key Management Service.
+pub const KMS: &Service = &Service {
+    name: "kms",
+    protocol: Protocol::Json("TrentService", "1.1"),
+    paging: ("NextMarker", "Marker"),
+};
+/// CloudWatch Logs.
+pub const LOGS: &Service = &Service {
+    name: "logs",
+    protocol: Protocol::Json("Logs_20140328", "1.1"),
+    paging: ("nextToken", "nextToken"),
+};
+/// Simple Queue Service.
+pub const SQS: &Service = &service("sqs", Protocol::Json("AmazonSQS", "1.0"), "NextToken");
+/// EventBridge.
+pub const EVENTS: &Service = &service("events", Protocol::Json("AWSEvents", "1.1"), "NextToken");
 /// Amazon S3.
 pub const S3: &Service = &service("s3", Protocol::S3, "ContinuationToken");
 /// The host's own service, which answers with a URL and sends nothing.
@@ -110,13 +132,19 @@ impl ApiRequest {
     async fn exchange(&self, io: &Io, retry: Retry) -> Result<(Value, usize)> {
         let decode = |response: &Response| match self.service.protocol {
             Protocol::Query(..) => query::reply(self.action, &response.body),
-            Protocol::Json(_) => {
+            // An action that has no result may be answered with no body.
+            Protocol::Json(..) if response.body.is_empty() && !self.only_reads() => Some(json!({})),
+            Protocol::Json(..) => {
                 serde_json::from_slice(&response.body).ok().filter(Value::is_object)
             }
             Protocol::S3 => s3::reply(self.action, &response.body),
         };
         let decode = |response: &Response| Some((decode(response)?, response.body.len()));
         exchange_with(io, self.action, self.encode(), &decode, fault::classify, retry).await
+    }
+
+    fn only_reads(&self) -> bool {
+        ["Describe", "Get", "List"].iter().any(|verb| self.action.starts_with(verb))
     }
 
     fn encode(&self) -> Request {
@@ -135,8 +163,9 @@ impl ApiRequest {
                 query::flatten("", &parameters, joint, &mut form);
                 post("application/x-www-form-urlencoded", form)
             }
-            Protocol::Json(prefix) => {
-                let mut request = post("application/x-amz-json-1.1", parameters.to_string());
+            Protocol::Json(prefix, version) => {
+                let media = format!("application/x-amz-json-{version}");
+                let mut request = post(&media, parameters.to_string());
                 request.headers.push(("x-amz-target".into(), format!("{prefix}.{}", self.action)));
                 request
             }
@@ -148,7 +177,7 @@ impl ApiRequest {
 
 /// The value of a parameter in Systems Manager.
 pub async fn parameter(io: &Io, name: &str) -> Result<String> {
-    let request = SSM.request("GetParameter", serde_json::json!({ "Name": name }));
+    let request = SSM.request("GetParameter", json!({ "Name": name }));
     let decode = |response: &Response| {
         let reply: Value = serde_json::from_slice(&response.body).ok()?;
         reply["Parameter"]["Value"].as_str().map(String::from)

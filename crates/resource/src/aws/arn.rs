@@ -1,11 +1,17 @@
 //! Checks on the names that AWS gives things.
 
+use ekstep_protocol::ObjectId;
+
 use crate::props::Problems;
 
 /// The parts of an ARN that kinds look at.
 pub struct Arn<'a> {
+    /// The partition, such as `aws`.
+    pub partition: &'a str,
     /// The service, such as `iam`.
     pub service: &'a str,
+    /// The region, which global services leave empty.
+    pub region: &'a str,
     /// The id of the account, which some services leave empty.
     pub account: &'a str,
     /// Everything after the account, such as `role/admin`.
@@ -15,11 +21,16 @@ pub struct Arn<'a> {
 /// Takes an ARN apart, or gives nothing if the text is none.
 pub fn parse(text: &str) -> Option<Arn<'_>> {
     match text.splitn(6, ':').collect::<Vec<_>>()[..] {
-        ["arn", partition, service, _, account, resource] if partition.starts_with("aws") => {
-            Some(Arn { service, account, resource })
+        ["arn", partition, service, region, account, resource] if partition.starts_with("aws") => {
+            Some(Arn { partition, service, region, account, resource })
         }
         _ => None,
     }
+}
+
+/// What has this ARN, as an object that one kind makes and others build on.
+pub fn object(arn: &str) -> ObjectId {
+    ObjectId::new("ARN", arn)
 }
 
 /// The partition that a region is in, as ARNs spell it.

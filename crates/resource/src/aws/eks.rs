@@ -26,6 +26,23 @@ pub async fn cluster_names(io: &Io) -> Result<Vec<String>> {
     Rest::eks("ListClusters", "GET", "/clusters".into()).names(io, "clusters").await
 }
 
+/// The cluster of this name as EKS describes it, if there is one.
+pub async fn describe_cluster(io: &Io, name: &str) -> Result<Option<Value>> {
+    let request = Rest::eks("DescribeCluster", "GET", format!("/clusters/{}", encode(name)));
+    optional(request.fetch(io, &|reply| member(reply, "cluster")).await)
+}
+
+/// The same for every cluster of the region. One may be deleted on the way.
+pub async fn all_clusters(io: &Io) -> Result<Vec<Value>> {
+    let names = cluster_names(io).await?;
+    let described = try_join_all(names.iter().map(|name| describe_cluster(io, name))).await?;
+    Ok(described.into_iter().flatten().collect())
+}
+
+fn member(mut reply: Value, key: &str) -> Option<Value> {
+    reply.get_mut(key).map(Value::take).filter(Value::is_object)
+}
+
 /// Every managed node group of the region, as EKS describes it.
 pub async fn all_node_groups(io: &Io) -> Result<Vec<Value>> {
     let clusters = cluster_names(io).await?;
@@ -39,8 +56,7 @@ async fn node_groups(io: &Io, cluster: &str) -> Result<Vec<Value>> {
     let names = optional(listing.names(io, "nodegroups").await)?.unwrap_or_default();
     let describe = async |name: &String| {
         let request = Rest::eks("DescribeNodegroup", "GET", format!("{path}/{}", encode(name)));
-        let group = |mut reply: Value| reply.get_mut("nodegroup").map(Value::take);
-        optional(request.fetch(io, &|reply| group(reply).filter(Value::is_object)).await)
+        optional(request.fetch(io, &|reply| member(reply, "nodegroup")).await)
     };
     Ok(try_join_all(names.iter().map(describe)).await?.into_iter().flatten().collect())
 }

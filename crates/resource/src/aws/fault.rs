@@ -27,8 +27,17 @@ const BAD_CREDENTIALS: &[&str] = &[
     "AuthFailure",
 ];
 /// Parts of the names of errors that end once other work does.
-const BUSY: &[&str] =
-    &["InUse", "DependencyViolation", "InProgress", "IncorrectState", "IncorrectInstanceState"];
+const BUSY: &[&str] = &[
+    "ConcurrentModification",
+    "DeletedRecently",
+    "DependencyViolation",
+    "InProgress",
+    "InUse",
+    "IncorrectInstanceState",
+    "IncorrectState",
+    "OperationAborted",
+];
+
 /// Enough of a message to act on, however much a proxy sends.
 const LONGEST_MESSAGE: usize = 2000;
 
@@ -50,7 +59,9 @@ pub(super) fn classify(action: &str, response: &Response) -> Error {
         "MethodNotAllowed" if action == "GetObjectTagging" => Code::NotFound,
         name if BAD_CREDENTIALS.contains(&name) => Code::Credentials,
         name if name.contains("NotFound") || name.starts_with("NoSuch") => Code::NotFound,
-        "InvalidResourceId" => Code::NotFound,
+        "InvalidResourceId" | "QueueDoesNotExist" | "AWS.SimpleQueueService.NonExistentQueue" => {
+            Code::NotFound
+        }
         "ClientException" if message.contains("No cluster found for name") => Code::NotFound,
         "TooManyUpdates" => Code::Busy,
         name if name.contains("LimitExceeded") || name.starts_with("TooMany") => Code::Quota,

@@ -8,6 +8,7 @@ pub mod eks;
 mod fault;
 pub mod launch_template;
 mod paging;
+pub mod policy;
 mod query;
 pub mod rest;
 mod s3;
@@ -105,6 +106,16 @@ pub async fn exchange_with<T>(
 pub fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.code == Code::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Gives nothing if the caller's policy or the host does not allow a call. It is for a look that
+/// only improves on what can be done without it, and that a policy or a host written for an earlier
+/// release knows nothing of.
+pub fn unless_forbidden<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.code, Code::AccessDenied | Code::Refused) => Ok(None),
         other => other.map(Some),
     }
 }

@@ -100,6 +100,16 @@ impl Rest {
     /// Like `pages`, for a look-up that only informs a check. An emulator may lack it, and then
     /// the check is skipped with a warning.
     pub async fn catalogue(self, io: &Io, key: &str) -> Result<Option<Vec<Value>>> {
+        let action = self.action.clone();
+        let listed = self.pages_if_served(io, key).await?;
+        if listed.is_none() {
+            io.warn(format!("this endpoint has no {action}, so versions are not checked"));
+        }
+        Ok(listed)
+    }
+
+    /// Like `pages`, but gives nothing if the endpoint is an emulator that lacks the operation.
+    pub async fn pages_if_served(self, io: &Io, key: &str) -> Result<Option<Vec<Value>>> {
         let classify = |action: &str, reply: &Response| {
             if is_unknown_route(reply) {
                 return Error::new(Code::Rejected, format!("this endpoint has no {action}"))
@@ -108,10 +118,7 @@ impl Rest {
             fault::classify(action, reply)
         };
         match self.pages_with(io, key, &|item| Some(item.clone()), classify).await {
-            Err(error) if error.cloud_code() == UNKNOWN_ROUTE => {
-                io.warn(format!("{}, so versions are not checked", error.message));
-                Ok(None)
-            }
+            Err(error) if error.cloud_code() == UNKNOWN_ROUTE => Ok(None),
             listed => Ok(Some(optional(listed)?.unwrap_or_default())),
         }
     }

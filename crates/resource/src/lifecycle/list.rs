@@ -15,6 +15,7 @@ use crate::error::{Result, to_json};
 use crate::input::Untyped;
 use crate::place::Place;
 use crate::resource::{Declaration, Naming, Nesting};
+use crate::tags::Tags;
 
 /// A resource that a search came upon.
 pub(super) struct Found {
@@ -26,7 +27,11 @@ pub(super) async fn list(kind: &dyn Kind, call: &Call, input: Untyped) -> Result
     let meta = kind.meta();
     let places = match (call.options.cluster.as_deref(), meta.nesting) {
         (Some(name), Nesting::Cluster) => vec![Place::named(name)],
-        (Some(_), Nesting::Standalone) if !matches!(meta.naming, Naming::Routed) => Vec::new(),
+        (Some(_), Nesting::Standalone | Nesting::UnderClusters)
+            if !matches!(meta.naming, Naming::Routed) =>
+        {
+            Vec::new()
+        }
         (cluster, _) => kind.candidates(call, cluster).await?,
     };
     if let Some(wanted) = &call.options.owned_by {
@@ -56,12 +61,12 @@ async fn owned(
     places: Vec<Place>,
     wanted: &StackStage,
 ) -> Result<Value> {
-    let is_of_the_stack = |owner: Owner| owner.stack == wanted.stack && owner.stage == wanted.stage;
+    let is_of_the_stack = |tags: &Tags| !call.owner().is_outside(Some(wanted), tags);
     // Only the readings are kept, so that a large stack fits the sandbox's memory.
     let read = async |place| -> Result<Option<Value>> {
         let instance = kind.instance(Untyped { place: Some(place), ..input.clone() })?;
         let sighting = instance.observe(call).await?;
-        let ours = sighting.filter(|it| claim::owner(call, &it.facts).is_some_and(is_of_the_stack));
+        let ours = sighting.filter(|it| it.facts.marks.tags().is_some_and(is_of_the_stack));
         Ok(ours.map(|sighting| to_json(&reading_of(call, sighting, Claim::Ours))))
     };
     Ok(try_join_all(places.into_iter().map(read)).await?.into_iter().flatten().collect())

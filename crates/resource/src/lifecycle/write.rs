@@ -50,7 +50,9 @@ pub(super) async fn delete(kind: &dyn Kind, call: &Call, input: Untyped) -> Resu
     claim::claim(kind.meta(), call, sighting)?;
     if !holds.is_empty() {
         // The cloud would answer "in use", which reads like a turn that will come.
-        let message = format!("{title} still holds {}", holds.join(", "));
+        let is_under = kind.meta().nesting == Nesting::UnderClusters;
+        let relation = if is_under { "is still in use by the cluster" } else { "still holds" };
+        let message = format!("{title} {relation} {}", holds.join(", "));
         return Err(Error::new(Code::Rejected, message).hint("delete those first"));
     }
     instance.remove(call).await

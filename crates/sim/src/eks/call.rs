@@ -14,6 +14,8 @@ type Run = fn(&mut Eks, &mut World, &Call) -> Result<Value>;
 
 /// One operation of the API.
 pub(super) struct Route {
+    /// Its name in the API model and in IAM.
+    pub action: &'static str,
     method: &'static str,
     /// The path, with `*` for each label.
     path: &'static str,
@@ -23,8 +25,13 @@ pub(super) struct Route {
 }
 
 impl Route {
-    pub const fn new(method: &'static str, path: &'static str, run: Run) -> Route {
-        Route { method, path, query: &[], takes_token: false, run }
+    pub const fn new(
+        action: &'static str,
+        method: &'static str,
+        path: &'static str,
+        run: Run,
+    ) -> Route {
+        Route { action, method, path, query: &[], takes_token: false, run }
     }
 
     /// Names the query parameters that the operation accepts.
@@ -114,7 +121,11 @@ impl Call {
 
     /// The body as an input type. These all deny unknown fields, so that a client's typo shows.
     pub fn input<T: DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(&self.body)
-            .map_err(|error| Refusal::invalid(format!("The request is not valid: {error}")))
+        input(&self.body)
     }
+}
+
+pub(super) fn input<T: DeserializeOwned>(body: &Map<String, Value>) -> Result<T> {
+    T::deserialize(body)
+        .map_err(|error| Refusal::invalid(format!("The request is not valid: {error}")))
 }

@@ -6,19 +6,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::call::{Call, Route};
-use super::shapes::{Issue, check_length, check_name, check_subnets, timestamp, without_nulls};
+use super::shapes::{Issue, check_length, check_name, timestamp, without_nulls};
 use super::tags::{self, Tags};
-use super::{Due, Eks, paging};
+use super::{Due, Eks, access, paging};
+use crate::ec2::tenants;
 use crate::error::{Refusal, Result, require};
 use crate::settings::Quotas;
 use crate::world::{Doom, World};
 use crate::{iam, ids};
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters/*/fargate-profiles/*", describe),
-    Route::new("GET", "/clusters/*/fargate-profiles", list).query(paging::QUERY),
-    Route::new("POST", "/clusters/*/fargate-profiles", create).with_token(),
-    Route::new("DELETE", "/clusters/*/fargate-profiles/*", delete),
+    Route::new("DescribeFargateProfile", "GET", "/clusters/*/fargate-profiles/*", describe),
+    Route::new("ListFargateProfiles", "GET", "/clusters/*/fargate-profiles", list)
+        .query(paging::QUERY),
+    Route::new("CreateFargateProfile", "POST", "/clusters/*/fargate-profiles", create).with_token(),
+    Route::new("DeleteFargateProfile", "DELETE", "/clusters/*/fargate-profiles/*", delete),
 ];
 
 const ROLE_TOO_NEW: &str = "Misconfigured PodExecutionRole Trust Policy; Please add the \
@@ -156,8 +158,14 @@ fn create(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     cluster.check_active()?;
     let subnets = input.subnets.filter(|subnets| !subnets.is_empty());
     let subnets = subnets.unwrap_or_else(|| cluster.subnets().into());
-    check_subnets(&subnets)?;
-    iam::pass_role(world, &input.pod_execution_role_arn, ROLE_TOO_NEW)?;
+    for subnet in tenants::subnets(world, &subnets)? {
+        require!(
+            !subnet.is_public,
+            "Subnet {} provided in Fargate Profile is not a private subnet",
+            subnet.id
+        );
+    }
+    iam::pass_role(world, &input.pod_execution_role_arn, &iam::Use::FARGATE, ROLE_TOO_NEW)?;
 
     let (cluster, profiles) = (&cluster.name, &mut cluster.profiles);
     if profiles.by_name.contains_key(&name) {
@@ -182,14 +190,20 @@ fn create(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
         name: name.clone(),
         cluster: cluster.clone(),
         created_at: world.now,
-        role: input.pod_execution_role_arn,
+        role: input.pod_execution_role_arn.clone(),
         subnets,
         selectors,
         status: Status::Creating,
         active_until: 0,
     };
-    let profile = profiles.by_name.entry(name).or_insert(profile);
-    Ok(json!({ "fargateProfile": profile.describe(world.now) }))
+    let shown = profiles.by_name.entry(name).or_insert(profile).describe(world.now);
+    access::admit(
+        world,
+        eks.cluster(call.label(0))?,
+        &input.pod_execution_role_arn,
+        access::Kind::FargateLinux,
+    );
+    Ok(json!({ "fargateProfile": shown }))
 }
 
 fn delete(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {

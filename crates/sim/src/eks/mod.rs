@@ -3,9 +3,12 @@
 
 mod access;
 mod addon;
+mod authorize;
 mod call;
+pub(crate) mod capability;
 pub(crate) mod cluster;
 mod fargate;
+pub(crate) mod identity_provider;
 pub(crate) mod nodegroup;
 mod paging;
 mod pod_identity;
@@ -35,6 +38,8 @@ const ROUTES: &[&[Route]] = &[
     addon::ROUTES,
     access::ROUTES,
     pod_identity::ROUTES,
+    capability::ROUTES,
+    identity_provider::ROUTES,
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -50,6 +55,7 @@ pub(crate) enum Due {
     Nodegroup { cluster: String, name: String },
     Profile { cluster: String, name: String },
     Addon { cluster: String, name: String },
+    Capability { cluster: String, name: String },
     Token { key: String },
 }
 
@@ -61,8 +67,26 @@ impl Eks {
         }
     }
 
+    pub fn is_write(request: &Request) -> bool {
+        let only_reads =
+            |action: &str| action.starts_with("Describe") || action.starts_with("List");
+        let found = Call::route(ROUTES.iter().copied().flatten(), request);
+        found.is_ok_and(|(route, _)| !only_reads(route.action))
+    }
+
+    /// Makes sure that the other services hold what every cluster has there.
+    pub fn register(&self, world: &mut World) {
+        for cluster in self.clusters.values() {
+            cluster.register(world);
+            for group in cluster.nodegroups.values() {
+                world.group_tags.add_group(group.auto_scaling_group());
+            }
+        }
+    }
+
     fn answer(&mut self, world: &mut World, request: &Request) -> Result<String> {
         let (route, mut call) = Call::route(ROUTES.iter().copied().flatten(), request)?;
+        authorize::call(self, world, route.action, &call)?;
         let token = Token::take(route, &mut call)?;
         if let Some(token) = &token
             && let Some(first) = self.tokens.recall(world, token)?
@@ -77,12 +101,12 @@ impl Eks {
     }
 
     /// Ends the work that a timer was set for, unless it has been superseded.
-    pub fn finish(&mut self, at: u64, due: &Due) {
+    pub fn finish(&mut self, world: &mut World, at: u64, due: &Due) {
         match due {
-            Due::Cluster { name } => cluster::finish(self, name, at),
+            Due::Cluster { name } => cluster::finish(self, world, name, at),
             Due::Nodegroup { cluster, name } => {
                 if let Some(cluster) = self.clusters.get_mut(cluster) {
-                    nodegroup::finish(cluster, name, at);
+                    nodegroup::finish(cluster, world, name, at);
                 }
             }
             Due::Profile { cluster, name } => {
@@ -93,6 +117,11 @@ impl Eks {
             Due::Addon { cluster, name } => {
                 if let Some(cluster) = self.clusters.get_mut(cluster) {
                     addon::finish(cluster, name, at);
+                }
+            }
+            Due::Capability { cluster, name } => {
+                if let Some(cluster) = self.clusters.get_mut(cluster) {
+                    capability::finish(cluster, name, at);
                 }
             }
             Due::Token { key } => self.tokens.forget(key),

@@ -15,11 +15,34 @@ use crate::ids;
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters/*/pod-identity-associations/*", describe),
-    Route::new("GET", "/clusters/*/pod-identity-associations", list).query(LIST_QUERY),
-    Route::new("POST", "/clusters/*/pod-identity-associations", create).with_token(),
-    Route::new("POST", "/clusters/*/pod-identity-associations/*", update).with_token(),
-    Route::new("DELETE", "/clusters/*/pod-identity-associations/*", delete),
+    Route::new(
+        "DescribePodIdentityAssociation",
+        "GET",
+        "/clusters/*/pod-identity-associations/*",
+        describe,
+    ),
+    Route::new("ListPodIdentityAssociations", "GET", "/clusters/*/pod-identity-associations", list)
+        .query(LIST_QUERY),
+    Route::new(
+        "CreatePodIdentityAssociation",
+        "POST",
+        "/clusters/*/pod-identity-associations",
+        create,
+    )
+    .with_token(),
+    Route::new(
+        "UpdatePodIdentityAssociation",
+        "POST",
+        "/clusters/*/pod-identity-associations/*",
+        update,
+    )
+    .with_token(),
+    Route::new(
+        "DeletePodIdentityAssociation",
+        "DELETE",
+        "/clusters/*/pod-identity-associations/*",
+        delete,
+    ),
 ];
 
 const LIST_QUERY: &[&str] = &["namespace", "serviceAccount", "maxResults", "nextToken"];
@@ -51,6 +74,26 @@ struct Grant {
     target_role: Option<String>,
     disable_session_tags: bool,
     policy: Option<String>,
+    workload_identity: Option<WorkloadIdentity>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct WorkloadIdentity {
+    enabled: Option<bool>,
+    template_arn: Option<String>,
+    provider_arn: Option<String>,
+}
+
+impl WorkloadIdentity {
+    /// What is left out stays, and an empty string clears.
+    fn after(self, old: WorkloadIdentity) -> WorkloadIdentity {
+        WorkloadIdentity {
+            enabled: self.enabled.or(old.enabled),
+            template_arn: self.template_arn.or(old.template_arn).filter(|arn| !arn.is_empty()),
+            provider_arn: self.provider_arn.or(old.provider_arn).filter(|arn| !arn.is_empty()),
+        }
+    }
 }
 
 /// A Kubernetes service account.
@@ -133,6 +176,7 @@ impl Association {
         described["externalId"] = json!(grant.target_role.as_ref().map(|_| self.external_id()));
         described["disableSessionTags"] = json!(grant.disable_session_tags);
         described["policy"] = json!(grant.policy);
+        described["workloadIdentityConfig"] = json!(grant.workload_identity);
         described["createdAt"] = timestamp(self.created_at);
         described["modifiedAt"] = timestamp(self.modified_at);
         described["tags"] = json!(tags::shown(&self.tags));
@@ -174,9 +218,19 @@ impl Association {
 
 impl Grant {
     fn check(&self, world: &World) -> Result<()> {
-        iam::pass_role(world, &self.role, ROLE_TOO_NEW)?;
+        iam::pass_role(world, &self.role, &iam::Use::POD_IDENTITY, ROLE_TOO_NEW)?;
         // The target may be in another account, where EKS can't look.
         self.target_role.as_ref().map(|role| Principal::role(world, role)).transpose()?;
+        if let Some(identity) =
+            self.workload_identity.as_ref().filter(|it| it.enabled == Some(true))
+        {
+            require!(
+                identity.template_arn.is_some()
+                    && identity.provider_arn.is_some()
+                    && self.target_role.is_none(),
+                "Workload identity needs templateArn and providerArn, and no targetRoleArn."
+            );
+        }
         let Some(policy) = &self.policy else { return Ok(()) };
         require!(serde_json::from_str::<Map<_, _>>(policy).is_ok(), "The policy is not JSON.");
         require!(self.disable_session_tags, "A policy needs disableSessionTags to be true.");
@@ -208,6 +262,7 @@ fn create(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
         target_role_arn: Option<String>,
         disable_session_tags: Option<bool>,
         policy: Option<String>,
+        workload_identity_config: Option<WorkloadIdentity>,
         tags: Option<Tags>,
     }
     let input: Input = call.input()?;
@@ -223,6 +278,7 @@ fn create(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
         target_role: input.target_role_arn,
         disable_session_tags: input.disable_session_tags.unwrap_or(false),
         policy: input.policy,
+        workload_identity: input.workload_identity_config,
     };
     grant.check(world)?;
     let subject = Subject { cluster: &cluster.name, namespace, name };
@@ -241,6 +297,7 @@ fn update(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
         target_role_arn: Option<String>,
         disable_session_tags: Option<bool>,
         policy: Option<String>,
+        workload_identity_config: Option<WorkloadIdentity>,
     }
     let input: Input = call.input()?;
     require!(input != Input::default(), "The request has nothing to update.");
@@ -253,6 +310,10 @@ fn update(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
         target_role: input.target_role_arn.or(old.target_role).filter(|arn| !arn.is_empty()),
         disable_session_tags: input.disable_session_tags.unwrap_or(old.disable_session_tags),
         policy: input.policy.or(old.policy).filter(|policy| !policy.is_empty()),
+        workload_identity: match input.workload_identity_config {
+            Some(given) => Some(given.after(old.workload_identity.unwrap_or_default())),
+            None => old.workload_identity,
+        },
     };
     grant.check(world)?;
     (association.grant, association.modified_at) = (grant, world.now);

@@ -6,10 +6,10 @@ use super::shapes::check_enum;
 use crate::error::{Refusal, Result, require};
 use crate::world::World;
 
-pub(super) const MINORS: RangeInclusive<u32> = 28..=34;
+pub(super) const MINORS: RangeInclusive<u32> = 28..=36;
 /// How many minor versions nodes may trail the control plane by.
 pub(super) const SKEW_MAX: u32 = 3;
-pub(super) const NEWEST_VERSION: &str = "1.34";
+pub(super) const NEWEST_VERSION: &str = "1.36";
 pub(super) const CUSTOM: &str = "CUSTOM";
 
 const AMI_TYPES: &[&str] = &[
@@ -67,7 +67,14 @@ pub(super) fn published(world: &World, ami_type: &str, version: &str) -> Vec<Str
     releases(ami_type, version).into_iter().chain(has_fourth.then(|| fourth(version))).collect()
 }
 
-pub(super) fn is_bottlerocket(ami_type: &str) -> bool {
+/// The release that Systems Manager names.
+pub(crate) fn recommended(world: &World, ami_type: &str, version: &str) -> Option<String> {
+    choose(world, ami_type, version, None).ok()?;
+    let is_withdrawn = ami_type.starts_with("AL2") && world.withdrawn.contains(version);
+    published(world, ami_type, version).into_iter().nth_back(is_withdrawn.into())
+}
+
+pub(crate) fn is_bottlerocket(ami_type: &str) -> bool {
     ami_type.starts_with("BOTTLEROCKET_")
 }
 
@@ -86,7 +93,7 @@ pub(super) fn default_ami_type(version: &str) -> Result<&'static str> {
 }
 
 /// The release that was asked for, if it exists, or else by default the newest.
-pub(crate) fn choose(
+pub(super) fn choose(
     world: &World,
     ami_type: &str,
     version: &str,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Result, require};
-use crate::ids;
+pub(super) use crate::service::without_nulls;
 
 /// A health issue, or the cause of a failed update.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,18 +31,6 @@ impl Issue {
 /// Epoch seconds with a fraction.
 pub(super) fn timestamp(millis: u64) -> Value {
     Value::from(millis as f64 / 1000.0)
-}
-
-/// Drops null members at every depth, which lets a description be one `json!` literal.
-pub(super) fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Object(members) => {
-            let present = members.into_iter().filter(|(_, value)| !value.is_null());
-            present.map(|(name, value)| (name, without_nulls(value))).collect()
-        }
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        scalar => scalar,
-    }
 }
 
 pub(super) fn check_length(what: &str, text: &str, range: RangeInclusive<usize>) -> Result<()> {
@@ -97,20 +85,5 @@ pub(super) fn check_dns_label(what: &str, name: &str) -> Result<()> {
             && name.trim_matches('-') == name,
         "The {what} '{name}' is not a valid RFC 1123 DNS label."
     );
-    Ok(())
-}
-
-pub(super) fn check_subnets(subnets: &[String]) -> Result<()> {
-    require!(!subnets.is_empty(), "At least one subnet is required.");
-    for subnet in subnets {
-        require!(ids::is_ec2("subnet", subnet), "The subnet ID '{subnet}' does not exist");
-    }
-    Ok(())
-}
-
-pub(super) fn check_security_groups(groups: &[String]) -> Result<()> {
-    for group in groups {
-        require!(ids::is_ec2("sg", group), "The security group '{group}' does not exist");
-    }
     Ok(())
 }

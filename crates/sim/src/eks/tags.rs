@@ -1,7 +1,5 @@
 //! Tags, on any resource.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -9,17 +7,15 @@ use super::Eks;
 use super::call::{Call, Route};
 use super::shapes::check_length;
 use crate::error::{Refusal, Result, require};
+use crate::params::TAGS_MAX;
+pub(crate) use crate::params::Tags;
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/tags/*", list),
-    Route::new("POST", "/tags/*", tag),
-    Route::new("DELETE", "/tags/*", untag).query(&["tagKeys"]),
+    Route::new("ListTagsForResource", "GET", "/tags/*", list),
+    Route::new("TagResource", "POST", "/tags/*", tag),
+    Route::new("UntagResource", "DELETE", "/tags/*", untag).query(&["tagKeys"]),
 ];
-
-const TAGS_MAX: usize = 50;
-
-pub(crate) type Tags = BTreeMap<String, String>;
 
 impl Eks {
     /// The tags of the resource with exactly this ARN. A namesake's old ARN doesn't match.
@@ -53,6 +49,14 @@ impl Eks {
             ["access-entry", _, _, _, _, id] => {
                 let entry = cluster.entries.values_mut().find(|entry| entry.arn.ends_with(id))?;
                 Some((&entry.arn, &mut entry.tags))
+            }
+            ["capability", _, _, name, _] => {
+                let capability = cluster.capabilities.get_mut(name)?;
+                Some((&capability.arn, &mut capability.tags))
+            }
+            ["identityproviderconfig", _, _, name, _] => {
+                let provider = cluster.identity_providers.get_mut(name)?;
+                Some((&provider.arn, &mut provider.tags))
             }
             ["podidentityassociation", _, id] => {
                 let association = cluster.associations.get(id).ok()?;

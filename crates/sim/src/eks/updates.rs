@@ -13,12 +13,12 @@ use crate::ids;
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters/*/updates/*", describe).query(&[
+    Route::new("DescribeUpdate", "GET", "/clusters/*/updates/*", describe).query(&[
         "nodegroupName",
         "addonName",
         "capabilityName",
     ]),
-    Route::new("GET", "/clusters/*/updates", list).query(&[
+    Route::new("ListUpdates", "GET", "/clusters/*/updates", list).query(&[
         "nodegroupName",
         "addonName",
         "capabilityName",
@@ -112,7 +112,7 @@ fn list(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
 fn owner<'a>(eks: &'a mut Eks, call: &Call) -> Result<&'a Updates> {
     let cluster = eks.cluster(call.label(0))?;
     if let Some(name) = call.param("capabilityName") {
-        return Err(Refusal::not_found(format!("No capability found for name: {name}.")));
+        return Ok(&cluster.capability(name)?.updates);
     }
     match (call.param("nodegroupName"), call.param("addonName")) {
         (Some(_), Some(_)) => Err(Refusal::invalid("Give nodegroupName or addonName, not both.")),

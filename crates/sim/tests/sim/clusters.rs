@@ -106,7 +106,7 @@ fn an_upgrade_goes_one_minor_up_and_leaves_no_group_too_far_behind() {
     }
     assert_eq!(client.post(UPDATES, json!({ "version": "1.32" })), refused(INVALID));
     let default = client.get("/cluster-versions?defaultOnly=true").unwrap();
-    assert_eq!(default["clusterVersions"][0]["clusterVersion"], "1.34");
+    assert_eq!(default["clusterVersions"][0]["clusterVersion"], "1.36");
 }
 
 #[test]

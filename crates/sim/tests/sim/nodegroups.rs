@@ -44,7 +44,7 @@ fn invalid_creates_are_refused() {
         json!({ "subnets": [] }),
         json!({ "disksize": 20 }),
         json!({ "diskSize": -1 }),
-        json!({ "version": "1.30" }),
+        json!({ "version": "1.32" }),
         json!({ "releaseVersion": "1.30.3-20250103" }),
         json!({ "amiType": "CUSTOM" }),
         json!({ "tags": {} }),

@@ -11,7 +11,7 @@ const RESERVED_PREFIXES: &[&str] = &["system:", "eks:", "aws:", "amazon:", "iam:
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(super) enum Kind {
+pub(in crate::eks) enum Kind {
     Standard,
     Ec2,
     Ec2Linux,
@@ -34,7 +34,7 @@ impl Kind {
     }
 
     /// Checks what a request gives, and generates the rest.
-    pub fn identity(
+    pub(super) fn identity(
         self,
         world: &World,
         arn: &str,
@@ -56,7 +56,11 @@ impl Kind {
         }
         for group in &groups {
             check_length("group", group, 1..=63)?;
-            require!(!group.starts_with("system:"), "The group '{group}' has a reserved prefix.");
+            let is_reserved = RESERVED_PREFIXES.iter().any(|prefix| group.starts_with(prefix));
+            require!(
+                !is_reserved || world.replays_first_release,
+                "The group '{group}' has a reserved prefix."
+            );
         }
         if let Some(username) = &username {
             check_length("username", username, 1..=255)?;

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::identity::{Identity, Kind};
+use self::identity::Identity;
+pub(super) use self::identity::Kind;
 use self::policies::Policy;
 use super::call::{Call, Route};
 use super::cluster::Cluster;
@@ -17,18 +18,24 @@ use super::tags::{self, Tags};
 use super::{Eks, paging};
 use crate::error::{Refusal, Result, require};
 use crate::iam::{self, Principal};
+use crate::ids;
 use crate::world::World;
-use crate::{ids, sts};
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters/*/access-entries/*", describe),
-    Route::new("GET", "/clusters/*/access-entries", list).query(LIST_QUERY),
-    Route::new("POST", "/clusters/*/access-entries", create).with_token(),
-    Route::new("POST", "/clusters/*/access-entries/*", update).with_token(),
-    Route::new("DELETE", "/clusters/*/access-entries/*", delete),
-    Route::new("GET", POLICIES, policies::list).query(paging::QUERY),
-    Route::new("POST", POLICIES, policies::associate),
-    Route::new("DELETE", "/clusters/*/access-entries/*/access-policies/*", policies::disassociate),
+    Route::new("DescribeAccessEntry", "GET", "/clusters/*/access-entries/*", describe),
+    Route::new("ListAccessEntries", "GET", "/clusters/*/access-entries", list).query(LIST_QUERY),
+    Route::new("CreateAccessEntry", "POST", "/clusters/*/access-entries", create).with_token(),
+    Route::new("UpdateAccessEntry", "POST", "/clusters/*/access-entries/*", update).with_token(),
+    Route::new("DeleteAccessEntry", "DELETE", "/clusters/*/access-entries/*", delete),
+    Route::new("ListAssociatedAccessPolicies", "GET", POLICIES, policies::list)
+        .query(paging::QUERY),
+    Route::new("AssociateAccessPolicy", "POST", POLICIES, policies::associate),
+    Route::new(
+        "DisassociateAccessPolicy",
+        "DELETE",
+        "/clusters/*/access-entries/*/access-policies/*",
+        policies::disassociate,
+    ),
 ];
 
 const POLICIES: &str = "/clusters/*/access-entries/*/access-policies";
@@ -98,11 +105,26 @@ impl Entry {
 
 /// The entry that makes the caller an administrator of a new cluster, with its key.
 pub(super) fn creator(world: &World, cluster: &str, seed: u64) -> Option<(String, Entry)> {
-    let arn = sts::caller_arn(&world.settings);
+    let arn = world.settings.caller_arn();
     let identity = Identity { username: arn.clone(), groups: Vec::new() };
     let mut entry = Entry::new(world, cluster, &arn, Kind::Standard, identity, seed).ok()?;
     entry.policies.extend([policies::cluster_admin(world)]);
     Some((arn, entry))
+}
+
+/// Adds the entry that EKS makes for a role that it uses, unless there is one. It never removes it.
+pub(super) fn admit(world: &World, cluster: &mut Cluster, role: &str, kind: Kind) {
+    if world.replays_first_release
+        || !cluster.has_access_api()
+        || cluster.entries.contains_key(role)
+    {
+        return;
+    }
+    let seed = ids::hash(&[role.as_bytes(), &world.now.to_le_bytes()]);
+    let entry = kind
+        .identity(world, role, None, None)
+        .and_then(|identity| Entry::new(world, &cluster.name, role, kind, identity, seed));
+    cluster.entries.extend(entry.map(|entry| (role.to_owned(), entry)));
 }
 
 fn parse<'a>(world: &World, arn: &'a str) -> Result<Principal<'a>> {
@@ -114,13 +136,18 @@ fn parse<'a>(world: &World, arn: &'a str) -> Result<Principal<'a>> {
 
 fn cluster<'a>(eks: &'a mut Eks, call: &Call) -> Result<&'a mut Cluster> {
     let cluster = eks.cluster(call.label(0))?;
+    check_api(cluster)?;
+    Ok(cluster)
+}
+
+pub(super) fn check_api(cluster: &Cluster) -> Result<()> {
     if !cluster.has_access_api() {
         return Err(Refusal::invalid_request(
             "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to \
              perform this operation.",
         ));
     }
-    Ok(cluster)
+    Ok(())
 }
 
 fn entry<'a>(eks: &'a mut Eks, call: &Call) -> Result<&'a mut Entry> {

@@ -171,7 +171,7 @@ fn role(world: &World, given: Option<String>) -> Result<Option<String>> {
         return Err(iam::cross_account());
     }
     check_length("serviceAccountRoleArn", arn, 1..=255)?;
-    iam::pass_role(world, arn, ROLE_TOO_NEW)?;
+    iam::pass_role(world, arn, &iam::Use::SERVICE_ACCOUNT, ROLE_TOO_NEW)?;
     Ok(given)
 }
 
@@ -204,7 +204,7 @@ fn check_bindings(
             "Addon {} does not support pod identity for service account {name}.",
             product.name
         );
-        iam::pass_role(world, role_arn, ROLE_TOO_NEW)?;
+        iam::pass_role(world, role_arn, &iam::Use::POD_IDENTITY, ROLE_TOO_NEW)?;
         // An add-on can't take over an association that it didn't make.
         let subject = Subject { cluster: &cluster.name, namespace, name };
         cluster.associations.check_free(subject, owner)?;

@@ -23,14 +23,20 @@ use crate::error::{Refusal, Result};
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters/*/addons/*", describe),
-    Route::new("GET", "/clusters/*/addons", list).query(paging::QUERY),
-    Route::new("POST", "/clusters/*/addons", change::create).with_token(),
-    Route::new("POST", "/clusters/*/addons/*/update", change::update).with_token(),
-    Route::new("DELETE", "/clusters/*/addons/*", delete).query(&["preserve"]),
-    Route::new("GET", "/addons/supported-versions", catalogue::versions).query(catalogue::QUERY),
-    Route::new("GET", "/addons/configuration-schemas", catalogue::configuration)
-        .query(&["addonName", "addonVersion"]),
+    Route::new("DescribeAddon", "GET", "/clusters/*/addons/*", describe),
+    Route::new("ListAddons", "GET", "/clusters/*/addons", list).query(paging::QUERY),
+    Route::new("CreateAddon", "POST", "/clusters/*/addons", change::create).with_token(),
+    Route::new("UpdateAddon", "POST", "/clusters/*/addons/*/update", change::update).with_token(),
+    Route::new("DeleteAddon", "DELETE", "/clusters/*/addons/*", delete).query(&["preserve"]),
+    Route::new("DescribeAddonVersions", "GET", "/addons/supported-versions", catalogue::versions)
+        .query(catalogue::QUERY),
+    Route::new(
+        "DescribeAddonConfiguration",
+        "GET",
+        "/addons/configuration-schemas",
+        catalogue::configuration,
+    )
+    .query(&["addonName", "addonVersion"]),
 ];
 
 const BUILT_IN: [&str; 3] = ["vpc-cni", "coredns", "kube-proxy"];
@@ -219,7 +225,13 @@ fn response(cluster: &Cluster, name: &str, now: u64) -> Result<Value> {
 }
 
 fn describe(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
-    response(eks.cluster(call.label(0))?, call.label(1), world.now)
+    let cluster = eks.cluster(call.label(0))?;
+    // EKS looks at the add-on's associations with the caller's rights.
+    let arn = cluster.addons.get(call.label(1))?.arn.clone();
+    for association in cluster.associations.owned_by(&arn) {
+        world.authorize("eks:DescribePodIdentityAssociation", association)?;
+    }
+    response(cluster, call.label(1), world.now)
 }
 
 fn list(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::eks::shapes::check_enum;
 use crate::error::{Result, require};
-use crate::iam;
+use crate::iam::{self, Use};
 use crate::world::World;
 
 /// `computeConfig`, in a request and in a reply.
@@ -16,7 +16,7 @@ pub(super) struct AutoMode {
     pub enabled: bool,
     #[serde(default)]
     node_pools: BTreeSet<String>,
-    node_role_arn: Option<String>,
+    pub node_role_arn: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -27,8 +27,28 @@ pub(super) struct Storage {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Switch {
+struct Switch {
     enabled: bool,
+}
+
+/// `elasticLoadBalancing`, in a request.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Balancing {
+    enabled: bool,
+    pub gateway_api: Option<GatewayApi>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GatewayApi {
+    crds: Definitions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Definitions {
+    managed: bool,
 }
 
 impl AutoMode {
@@ -37,7 +57,7 @@ impl AutoMode {
         world: &World,
         compute: Option<AutoMode>,
         storage: Option<Storage>,
-        balancing: Option<Switch>,
+        balancing: Option<Balancing>,
     ) -> Result<Option<AutoMode>> {
         let enabled = compute.as_ref().map(|compute| compute.enabled);
         require!(
@@ -64,11 +84,20 @@ impl AutoMode {
             check_enum("node pool", Some(pool), &["general-purpose", "system"])?;
         }
         require!(
-            self.node_pools.is_empty() == self.node_role_arn.is_none(),
-            "Give both nodePools and nodeRoleArn, or neither."
+            self.node_pools.is_empty() || self.node_role_arn.is_some(),
+            "When Compute Config nodeRoleArn is null or empty, nodePool list cannot be populated."
+        );
+        require!(
+            !self.node_pools.is_empty() || self.node_role_arn.is_none(),
+            "When Compute Config nodeRoleArn is not null or empty, nodePool value(s) must be provided."
         );
         let Some(role) = &self.node_role_arn else { return Ok(()) };
         require!(self.enabled, "Node pools need EKS Auto Mode to be enabled.");
-        iam::pass_role(world, role, &format!("The node role {role} does not exist."))
+        iam::pass_role(
+            world,
+            role,
+            &Use::AUTO_MODE_NODE,
+            &format!("The node role {role} does not exist."),
+        )
     }
 }

@@ -5,10 +5,14 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::auto_mode::AutoMode;
+use super::auto_mode::{AutoMode, GatewayApi};
+use super::extras::Extras;
 use super::network::SERVICE_CIDR;
 use crate::eks::shapes::check_enum;
-use crate::error::{Result, require};
+use crate::eks::updates::Params;
+use crate::error::{Refusal, Result, require};
+use crate::kms;
+use crate::world::World;
 
 const LOG_TYPES: &[&str] = &["api", "audit", "authenticator", "controllerManager", "scheduler"];
 
@@ -24,6 +28,9 @@ pub(super) struct Config {
     /// `None` until a request has mentioned it.
     pub auto_mode: Option<AutoMode>,
     pub deletion_protection: bool,
+    pub gateway_api: Option<GatewayApi>,
+    #[serde(default)]
+    pub extras: Extras,
 }
 
 /// The settings of a cluster that was not made through the API.
@@ -37,6 +44,8 @@ impl Default for Config {
             support: SupportType::Extended,
             auto_mode: None,
             deletion_protection: false,
+            gateway_api: None,
+            extras: Extras::default(),
         }
     }
 }
@@ -127,7 +136,8 @@ impl Config {
         Ok(())
     }
 
-    pub fn set_encryption(&mut self, given: &[Encryption]) -> Result<()> {
+    /// An alias reads back as the ARN of the key that it stood for.
+    pub fn set_encryption(&mut self, world: &World, given: &[Encryption]) -> Result<()> {
         require!(given.len() <= 1, "A cluster can have only one encryptionConfig.");
         let Some(Encryption { resources, provider }) = given.first() else { return Ok(()) };
         require!(self.encryption_key.is_none(), "Encryption is already enabled on this cluster.");
@@ -135,14 +145,29 @@ impl Config {
             check_enum("encrypted resource", Some(resource), &["secrets"])?;
         }
         let key = &provider.key_arn;
+        let region = match key.splitn(7, [':', '/']).collect::<Vec<_>>()[..] {
+            ["arn", _, "kms", region, _, "key" | "alias", id] if !id.is_empty() => region,
+            ["alias", ..] => &world.settings.region,
+            _ => {
+                return Err(Refusal::invalid(format!(
+                    "The keyArn '{key}' is not the ARN of a KMS key or alias."
+                )));
+            }
+        };
         require!(
-            matches!(
-                key.splitn(7, [':', '/']).collect::<Vec<_>>()[..],
-                ["arn", _, "kms", _, _, "key" | "alias", id] if !id.is_empty()
-            ),
-            "The keyArn '{key}' is not the ARN of a KMS key or alias."
+            region == world.settings.region || world.replays_first_release,
+            "The keyArn for encryptionConfig is scoped to invalid aws region."
         );
-        self.encryption_key = Some(key.clone());
+        self.encryption_key = Some(kms::usable_key(world, key).map_err(Refusal::invalid)?);
+        Ok(())
+    }
+
+    pub fn set_extras(&mut self, given: &Extras, params: &mut Params) -> Result<()> {
+        self.extras.merge(given, params)?;
+        require!(
+            !self.extras.has_remote_nodes() || self.authentication != AuthenticationMode::ConfigMap,
+            "AccessConfig AuthMode must be API_AND_CONFIG_MAP or API when remoteNetworkConfig is specified"
+        );
         Ok(())
     }
 

@@ -5,14 +5,16 @@ use serde_json::{Value, json};
 
 use super::auto_mode::{AutoMode, Storage};
 use super::config::{AuthenticationMode, Config, Encryption, Logging, SupportType, UpgradePolicy};
+use super::extras::Extras;
 use super::network::{Network, ServiceInput, VpcInput};
 use super::{Cluster, Phase};
-use crate::eks::call::Call;
+use crate::eks::call::{self, Call};
 use crate::eks::shapes::check_name;
 use crate::eks::tags::{self, Tags};
+use crate::eks::updates::Params;
 use crate::eks::{Due, Eks, access, releases};
 use crate::error::{Refusal, Result};
-use crate::iam;
+use crate::iam::{self, Use};
 use crate::world::{Doom, World};
 
 #[derive(Deserialize)]
@@ -42,20 +44,25 @@ struct AccessInput {
 }
 
 pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
-    let mut input: Input = call.input()?;
-    let config = input.take_config(world)?;
+    let mut body = call.body.clone();
+    let extras = Extras::take(&mut body)?;
+    let mut input: Input = call::input(&body)?;
+    let mut config = input.take_config(world)?;
+    config.set_extras(&extras, &mut Params::default())?;
     let (name, role) = (input.name, input.role_arn);
     check_name("cluster name", &name, 100)?;
     let tags = tags::initial(input.tags)?;
-    let version = input.version.as_deref().unwrap_or(releases::NEWEST_VERSION);
+    let default_version =
+        if world.replays_first_release { "1.34" } else { releases::NEWEST_VERSION };
+    let version = input.version.as_deref().unwrap_or(default_version);
     releases::minor(version)?;
     let is_ipv6 = config.service_ipv4_cidr.is_none();
-    let network = Network::default().with(input.resources_vpc_config, is_ipv6)?;
+    let network = Network::default().with(world, input.resources_vpc_config, is_ipv6)?;
     let too_new = format!(
         "Role with arn: {role}, could not be assumed because it does not exist or the trusted \
          entity is not correct"
     );
-    iam::pass_role(world, &role, &too_new)?;
+    iam::pass_role(world, &role, &Use::CLUSTER, &too_new)?;
     if eks.clusters.contains_key(&name) {
         return Err(Refusal::in_use(format!("Cluster already exists with name: {name}")));
     }
@@ -77,6 +84,7 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
     if access.bootstrap_cluster_creator_admin_permissions != Some(false) {
         cluster.entries.extend(access::creator(world, &name, cluster.seed));
     }
+    cluster.follow_settings(world);
     Ok(json!({ "cluster": eks.clusters.entry(name).or_insert(cluster).describe(world) }))
 }
 
@@ -95,13 +103,14 @@ impl Input {
         if let Some(logging) = &self.logging {
             config.set_logging(logging)?;
         }
-        config.set_encryption(self.encryption_config.as_deref().unwrap_or_default())?;
+        config.set_encryption(world, self.encryption_config.as_deref().unwrap_or_default())?;
         let (compute, storage) = (self.compute_config.take(), self.storage_config.take());
         if let Some(auto) =
             AutoMode::asked(world, compute, storage, services.elastic_load_balancing)?
         {
             config.set_auto_mode(auto)?;
         }
+        config.gateway_api = services.elastic_load_balancing.and_then(|it| it.gateway_api);
         Ok(config)
     }
 }

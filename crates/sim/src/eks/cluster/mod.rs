@@ -3,8 +3,10 @@
 mod auto_mode;
 mod config;
 mod create;
+mod extras;
 mod network;
-mod update;
+mod surroundings;
+pub(super) mod update;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -14,11 +16,14 @@ use serde_json::{Value, json};
 
 use self::config::{AuthenticationMode, Config};
 use self::network::Network;
+pub(crate) use self::surroundings::remove;
 use self::update::Work;
 use super::access::Entry;
 use super::addon::Addons;
 use super::call::{Call, Route};
+use super::capability::Capability;
 use super::fargate::Profiles;
+use super::identity_provider::IdentityProvider;
 use super::nodegroup::Nodegroup;
 use super::pod_identity::Associations;
 use super::shapes::{Issue, timestamp, without_nulls};
@@ -30,14 +35,26 @@ use crate::ids;
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters", list).query(&["maxResults", "nextToken", "include"]),
-    Route::new("POST", "/clusters", create::run).with_token(),
-    Route::new("GET", "/clusters/*", describe),
-    Route::new("DELETE", "/clusters/*", delete),
-    Route::new("POST", "/clusters/*/update-config", update::reconfigure).with_token(),
-    Route::new("POST", "/clusters/*/updates", update::upgrade).with_token(),
-    Route::new("POST", "/clusters/*/encryption-config/associate", update::encrypt).with_token(),
-    Route::new("GET", "/cluster-versions", versions::describe).query(versions::QUERY),
+    Route::new("ListClusters", "GET", "/clusters", list).query(&[
+        "maxResults",
+        "nextToken",
+        "include",
+    ]),
+    Route::new("CreateCluster", "POST", "/clusters", create::run).with_token(),
+    Route::new("DescribeCluster", "GET", "/clusters/*", describe),
+    Route::new("DeleteCluster", "DELETE", "/clusters/*", delete),
+    Route::new("UpdateClusterConfig", "POST", "/clusters/*/update-config", update::reconfigure)
+        .with_token(),
+    Route::new("UpdateClusterVersion", "POST", "/clusters/*/updates", update::upgrade).with_token(),
+    Route::new(
+        "AssociateEncryptionConfig",
+        "POST",
+        "/clusters/*/encryption-config/associate",
+        update::encrypt,
+    )
+    .with_token(),
+    Route::new("DescribeClusterVersions", "GET", "/cluster-versions", versions::describe)
+        .query(versions::QUERY),
 ];
 
 const PLATFORM_VERSION: &str = "eks.1";
@@ -60,6 +77,10 @@ pub(crate) struct Cluster {
     pub entries: BTreeMap<String, Entry>,
     #[serde(default)]
     pub associations: Associations,
+    #[serde(default)]
+    pub capabilities: BTreeMap<String, Capability>,
+    #[serde(default)]
+    pub identity_providers: BTreeMap<String, IdentityProvider>,
     /// When the update that a test pretends is running ends.
     pub updating_until: u64,
     pub(super) updates: Updates,
@@ -101,6 +122,8 @@ impl Cluster {
             addons: Addons::default(),
             entries: BTreeMap::new(),
             associations: Associations::default(),
+            capabilities: BTreeMap::new(),
+            identity_providers: BTreeMap::new(),
             updating_until: 0,
             updates: Updates::default(),
             seed: world.seed(),
@@ -138,10 +161,21 @@ impl Cluster {
 
     /// Nothing can be created in a cluster that has failed, or is being created or deleted.
     pub(super) fn check_active(&self) -> Result<()> {
-        if self.phase == Phase::Active {
-            return Ok(());
+        if self.phase == Phase::Active { Ok(()) } else { Err(self.not_active()) }
+    }
+
+    /// A node group cannot be created while the cluster's network or endpoint changes either.
+    pub(super) fn check_ready_for_nodes(&self, world: &World) -> Result<()> {
+        if self.work.as_ref().is_some_and(|work| work.changes_network())
+            && !world.replays_first_release
+        {
+            return Err(self.not_active());
         }
-        Err(Refusal::invalid_request(format!("Cluster '{}' is not in ACTIVE status", self.name)))
+        self.check_active()
+    }
+
+    fn not_active(&self) -> Refusal {
+        Refusal::invalid_request(format!("Cluster '{}' is not in ACTIVE status", self.name))
     }
 
     /// Refuses the action, a phrase such as "delete cluster", while a cluster update runs.
@@ -178,7 +212,8 @@ impl Cluster {
         });
         let (network, config) = (&self.network, &self.config);
         let (is_ipv6, auto) = (config.service_ipv4_cidr.is_none(), config.auto_mode.as_ref());
-        without_nulls(json!({
+        let ranges = if network.is_public() { network.public_cidrs(is_ipv6) } else { Vec::new() };
+        let mut shown = json!({
             "name": self.name,
             "arn": self.arn,
             "createdAt": timestamp(self.created_at),
@@ -192,17 +227,18 @@ impl Cluster {
             "resourcesVpcConfig": {
                 "subnetIds": network.subnet_ids,
                 "securityGroupIds": network.security_group_ids,
-                "clusterSecurityGroupId": is_up.then(|| ids::ec2("sg", self.seed)),
-                "vpcId": ids::ec2("vpc", 0),
+                "clusterSecurityGroupId": is_up.then(|| self.security_group()),
+                "vpcId": self.vpc(world),
                 "endpointPublicAccess": network.is_public(),
                 "endpointPrivateAccess": network.is_private(),
-                "publicAccessCidrs": network.public_cidrs(is_ipv6),
+                "publicAccessCidrs": ranges,
+                "controlPlaneEgressMode": network.control_plane_egress_mode,
             },
             "kubernetesNetworkConfig": {
                 "ipFamily": if is_ipv6 { "ipv6" } else { "ipv4" },
                 "serviceIpv4Cidr": config.service_ipv4_cidr,
                 "serviceIpv6Cidr": is_ipv6.then_some("fd4b:91c2:7e05::/108"),
-                "elasticLoadBalancing": { "enabled": config.is_auto() },
+                "elasticLoadBalancing": { "enabled": config.is_auto(), "gatewayApi": config.gateway_api },
             },
             "logging": config.logging(),
             "encryptionConfig": config.encryption(),
@@ -213,7 +249,9 @@ impl Cluster {
             "deletionProtection": config.deletion_protection,
             "health": { "issues": Vec::from_iter(issue) },
             "tags": tags::shown(&self.tags),
-        }))
+        });
+        config.extras.show_in(&mut shown);
+        without_nulls(shown)
     }
 }
 
@@ -238,6 +276,9 @@ fn delete(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     if cluster.profiles.iter().next().is_some() {
         return Err(Refusal::in_use("Cluster has Fargate profiles attached"));
     }
+    if !cluster.capabilities.is_empty() {
+        return Err(Refusal::in_use("Cluster has capabilities attached"));
+    }
     match cluster.phase {
         Phase::Creating { .. } => return Err(Refusal::in_use("Cluster is still being created")),
         Phase::Deleting { .. } => {}
@@ -245,12 +286,13 @@ fn delete(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
             let due = Due::Cluster { name: cluster.name.clone() };
             let until = world.after(world.settings.durations.cluster_delete, due);
             cluster.phase = Phase::Deleting { until };
+            cluster.write_logs(world);
         }
     }
     Ok(json!({ "cluster": cluster.describe(world) }))
 }
 
-pub(super) fn finish(eks: &mut Eks, name: &str, at: u64) {
+pub(super) fn finish(eks: &mut Eks, world: &mut World, name: &str, at: u64) {
     let Some(cluster) = eks.clusters.get_mut(name) else { return };
     match cluster.phase {
         Phase::Creating { until, fails: false } if until <= at => cluster.phase = Phase::Active,
@@ -258,7 +300,7 @@ pub(super) fn finish(eks: &mut Eks, name: &str, at: u64) {
             // A failed cluster takes no update, so protection would keep it for ever.
             (cluster.phase, cluster.config.deletion_protection) = (Phase::Failed, false);
         }
-        Phase::Deleting { until } if until <= at => drop(eks.clusters.remove(name)),
-        _ => update::finish(cluster, at),
+        Phase::Deleting { until } if until <= at => remove(eks, world, name),
+        _ => update::finish(cluster, world, at),
     }
 }

@@ -5,11 +5,14 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::auto_mode::Switch;
-use crate::eks::shapes::{check_enum, check_security_groups, check_subnets};
+use super::auto_mode::Balancing;
+use crate::ec2::{tenants, zones};
+use crate::eks::shapes::check_enum;
 use crate::error::{Refusal, Result, require};
+use crate::world::World;
 
 pub(super) const SERVICE_CIDR: &str = "10.100.0.0/16";
+const MANAGED_EGRESS: &str = "AWS_MANAGED";
 const PUBLIC_CIDRS_MAX: usize = 40;
 const SECURITY_GROUPS_MAX: usize = 5;
 
@@ -21,6 +24,7 @@ pub(super) struct Network {
     pub endpoint_public_access: Option<bool>,
     pub endpoint_private_access: Option<bool>,
     pub public_access_cidrs: Option<Vec<String>>,
+    pub control_plane_egress_mode: Option<String>,
 }
 
 /// `resourcesVpcConfig` as a request has it.
@@ -32,6 +36,7 @@ pub(super) struct VpcInput {
     pub endpoint_public_access: Option<bool>,
     pub endpoint_private_access: Option<bool>,
     pub public_access_cidrs: Option<Vec<String>>,
+    pub control_plane_egress_mode: Option<String>,
 }
 
 /// `kubernetesNetworkConfig` as a request has it.
@@ -40,7 +45,7 @@ pub(super) struct VpcInput {
 pub(super) struct ServiceInput {
     pub service_ipv4_cidr: Option<String>,
     pub ip_family: Option<String>,
-    pub elastic_load_balancing: Option<Switch>,
+    pub elastic_load_balancing: Option<Balancing>,
 }
 
 impl Network {
@@ -50,6 +55,10 @@ impl Network {
 
     pub fn is_private(&self) -> bool {
         self.endpoint_private_access.unwrap_or(false)
+    }
+
+    pub fn egress_mode(&self) -> &str {
+        self.control_plane_egress_mode.as_deref().unwrap_or(MANAGED_EGRESS)
     }
 
     pub fn public_cidrs(&self, is_ipv6: bool) -> Vec<String> {
@@ -65,13 +74,18 @@ impl Network {
         let meaning = |it: &Network| {
             let lists =
                 [it.subnet_ids.clone(), it.security_group_ids.clone(), it.public_cidrs(is_ipv6)];
-            (it.is_public(), it.is_private(), lists.map(BTreeSet::from_iter))
+            (
+                it.is_public(),
+                it.is_private(),
+                it.egress_mode().to_owned(),
+                lists.map(BTreeSet::from_iter),
+            )
         };
         meaning(self) == meaning(other)
     }
 
     /// This network with the members that were given replaced.
-    pub fn with(&self, given: VpcInput, is_ipv6: bool) -> Result<Network> {
+    pub fn with(&self, world: &World, given: VpcInput, is_ipv6: bool) -> Result<Network> {
         let old = self.clone();
         let new = Network {
             subnet_ids: given.subnet_ids.unwrap_or(old.subnet_ids),
@@ -79,18 +93,38 @@ impl Network {
             endpoint_public_access: given.endpoint_public_access.or(old.endpoint_public_access),
             endpoint_private_access: given.endpoint_private_access.or(old.endpoint_private_access),
             public_access_cidrs: given.public_access_cidrs.or(old.public_access_cidrs),
+            control_plane_egress_mode: given
+                .control_plane_egress_mode
+                .or(old.control_plane_egress_mode),
         };
-        new.check(is_ipv6)?;
+        require!(
+            self.egress_mode() == MANAGED_EGRESS || new.egress_mode() != MANAGED_EGRESS,
+            "The controlPlaneEgressMode cannot go back to {MANAGED_EGRESS}."
+        );
+        new.check(world, is_ipv6)?;
         Ok(new)
     }
 
-    fn check(&self, is_ipv6: bool) -> Result<()> {
-        check_subnets(&self.subnet_ids)?;
+    fn check(&self, world: &World, is_ipv6: bool) -> Result<()> {
+        let placed = tenants::subnets(world, &self.subnet_ids)?;
+        // A subnet that was not made here is taken to be in a zone of its own.
+        let zone = |id: &'_ String| {
+            placed.iter().find(|it| it.id == id).map_or(id.clone(), |it| it.zone.into())
+        };
         require!(
-            self.subnet_ids.iter().collect::<BTreeSet<_>>().len() >= 2,
+            self.subnet_ids.iter().map(zone).collect::<BTreeSet<_>>().len() >= 2,
             "Subnets specified must be in at least two different AZs"
         );
-        check_security_groups(&self.security_group_ids)?;
+        if let Some(subnet) = placed.iter().find(|it| zones::WITHOUT_EKS.contains(&it.zone_id)) {
+            let message = format!(
+                "EKS does not support creating control plane instances in {}, the targeted availability zone.",
+                subnet.zone
+            );
+            return Err(Refusal::new(400, "UnsupportedAvailabilityZoneException", message));
+        }
+        let modes = [MANAGED_EGRESS, "CUSTOMER_ROUTED", "CUSTOMER_ISOLATED"];
+        check_enum("controlPlaneEgressMode", self.control_plane_egress_mode.as_deref(), &modes)?;
+        tenants::check_security_groups(world, &self.security_group_ids)?;
         require!(
             self.security_group_ids.len() <= SECURITY_GROUPS_MAX,
             "A cluster can have at most {SECURITY_GROUPS_MAX} security groups."

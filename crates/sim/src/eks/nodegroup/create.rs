@@ -9,14 +9,13 @@ use super::config::{
 use super::image::{Image, TemplateSpec, Wanted};
 use super::kubernetes::{self, Labels, Taint};
 use super::{Nodegroup, Phase, Work, issues};
+use crate::ec2::tenants;
 use crate::eks::call::Call;
 use crate::eks::cluster::Cluster;
-use crate::eks::shapes::{
-    check_enum, check_name, check_range, check_security_groups, check_subnets,
-};
+use crate::eks::shapes::{Issue, check_enum, check_name, check_range};
 use crate::eks::tags::{self, Tags};
 use crate::eks::updates::Updates;
-use crate::eks::{Eks, releases};
+use crate::eks::{Eks, access, releases};
 use crate::error::{Refusal, Result, require};
 use crate::world::{Doom, World};
 use crate::{iam, ids};
@@ -55,16 +54,27 @@ pub(super) struct RemoteAccess {
     source_security_groups: Option<Vec<String>>,
 }
 
+/// What the nodes will be.
+struct Machines {
+    image: Image,
+    /// As they read back: none if the template has the type.
+    instance_types: Option<Vec<String>>,
+    security_groups: Vec<String>,
+    /// What EKS accepts in the request, and fails the group for later.
+    issue: Option<Issue>,
+}
+
 pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     let mut input: Input = call.input()?;
     input.instance_types.take_if(|types| types.is_empty());
-    input.check()?;
+    input.check(world)?;
     let tags = tags::initial(input.tags.take())?;
     let cluster = eks.cluster(call.label(0))?;
-    cluster.check_active()?;
-    let (image, instance_types) = input.machines(world, cluster)?;
+    cluster.check_ready_for_nodes(world)?;
+    let Machines { image, instance_types, security_groups, issue } =
+        input.machines(world, cluster)?;
     let config = input.config(world, &image)?;
-    iam::pass_role(world, &input.node_role, ROLE_TOO_NEW)?;
+    iam::pass_role(world, &input.node_role, &iam::Use::NODE, ROLE_TOO_NEW)?;
     check_room(world, cluster, &input.nodegroup_name)?;
 
     let (name, seed) = (input.nodegroup_name, world.seed());
@@ -95,7 +105,12 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
         || !cluster.has_cni();
     let durations = &world.settings.durations;
     let millis = if fails { durations.node_join_failure } else { durations.nodegroup_create };
-    let failure = fails.then(|| issues::nodes_never_joined(&group));
+    let failure = issue.or_else(|| fails.then(|| issues::nodes_never_joined(&group)));
+    let is_windows = releases::is_windows(&group.image.ami_type);
+    let entry_type = if is_windows { access::Kind::Ec2Windows } else { access::Kind::Ec2Linux };
+    access::admit(world, cluster, &group.role, entry_type);
+    tenants::occupy(world, &group.arn, "", &group.subnets, &security_groups);
+    world.group_tags.add_group(group.auto_scaling_group());
     group.begin(world, Work::Create, millis, failure);
     Ok(json!({ "nodegroup": cluster.nodegroups.entry(name).or_insert(group).describe() }))
 }
@@ -116,10 +131,10 @@ fn check_room(world: &World, cluster: &Cluster, name: &str) -> Result<()> {
 }
 
 impl Input {
-    /// The checks that need nothing but the request.
-    fn check(&self) -> Result<()> {
+    /// The checks that need no cluster.
+    fn check(&self, world: &World) -> Result<()> {
         check_name("node group name", &self.nodegroup_name, 63)?;
-        check_subnets(&self.subnets)?;
+        tenants::subnets(world, &self.subnets)?;
         let capacity_types = ["ON_DEMAND", "SPOT", "CAPACITY_BLOCK"];
         check_enum("capacityType", self.capacity_type.as_deref(), &capacity_types)?;
         check_range("diskSize", self.disk_size, 1..=INTEGER_MAX)?;
@@ -137,7 +152,10 @@ impl Input {
                 access.ec2_ssh_key.as_ref().is_some_and(|key| !key.is_empty()),
                 "ec2SshKey in remote-access can't be empty"
             );
-            check_security_groups(access.source_security_groups.as_deref().unwrap_or_default())?;
+            tenants::check_security_groups(
+                world,
+                access.source_security_groups.as_deref().unwrap_or_default(),
+            )?;
         }
         if self.launch_template.is_some() {
             require!(
@@ -152,12 +170,13 @@ impl Input {
         Ok(())
     }
 
-    /// The image, and the instance types as they read back: none if the template has the type.
-    fn machines(&self, world: &World, cluster: &Cluster) -> Result<(Image, Option<Vec<String>>)> {
+    fn machines(&self, world: &World, cluster: &Cluster) -> Result<Machines> {
         let template = self.launch_template.as_ref();
         let template = template.map(|spec| spec.resolve(world, self.instance_types.is_some()));
         let template = template.transpose()?;
         let template_has_type = template.as_ref().is_some_and(|t| t.data.instance_type.is_some());
+        let own_groups = template.as_ref().map(|it| it.data.security_groups()).unwrap_or_default();
+        tenants::check_security_groups(world, &own_groups)?;
         let wanted = Wanted {
             ami_type: self.ami_type.as_deref(),
             version: self.version.as_deref(),
@@ -165,14 +184,33 @@ impl Input {
             template,
         };
         let image = wanted.settle(world, &cluster.version)?;
+        let newest = releases::minor(&cluster.version)?;
         require!(
-            image.version == cluster.version,
-            "Nodegroup Kubernetes version {} must be the cluster's version, {}.",
-            image.version,
-            cluster.version
+            (newest - releases::SKEW_MAX..=newest).contains(&releases::minor(&image.version)?),
+            "Cluster Kubernetes version {} does not support the Nodegroup Kubernetes version {}.",
+            cluster.version,
+            image.version
         );
+        let misconfigured = wanted.user_data_fault(&image).map(|message| {
+            Issue::new("Ec2LaunchTemplateInvalidConfiguration", message, Vec::new())
+        });
+        let mut subnets = tenants::subnets(world, &self.subnets)?.into_iter();
+        let unreachable =
+            subnets.find(|it| it.is_public && !it.maps_public_address).map(|subnet| {
+                let message = "A public subnet must assign public IP addresses to instances.";
+                Issue::new("Ec2SubnetInvalidConfiguration", message, vec![subnet.id.into()])
+            });
         let default_types = (!template_has_type).then(|| vec!["t3.medium".into()]);
-        Ok((image, self.instance_types.clone().or(default_types)))
+        Ok(Machines {
+            image,
+            instance_types: self.instance_types.clone().or(default_types),
+            security_groups: if own_groups.is_empty() {
+                cluster.node_security_groups()
+            } else {
+                own_groups
+            },
+            issue: misconfigured.or(unreachable),
+        })
     }
 
     fn config(&self, world: &World, image: &Image) -> Result<Config> {

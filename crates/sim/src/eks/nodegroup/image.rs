@@ -44,7 +44,7 @@ impl TemplateSpec {
     pub fn resolve(&self, world: &World, has_instance_types: bool) -> Result<Resolved> {
         // EKS passes on EC2's message under its own code.
         let relay = |refusal: Refusal| Refusal::invalid(refusal.message);
-        let template = world.templates.find(self.id.as_deref(), self.name.as_deref());
+        let template = world.template(self.id.as_deref(), self.name.as_deref());
         let template = template.map_err(relay)?;
         let version = self.version.as_deref().unwrap_or("$Default");
         let (number, data) = template.version(version).map_err(relay)?;
@@ -80,6 +80,19 @@ pub(super) struct Wanted<'a> {
 impl Wanted<'_> {
     pub fn custom_ami(&self) -> Option<&str> {
         self.template.as_ref()?.data.image_id.as_deref()
+    }
+
+    /// Why EKS cannot merge its own user data with the template's, if it cannot.
+    pub fn user_data_fault(&self, image: &Image) -> Option<&'static str> {
+        let text = self.template.as_ref()?.data.user_data.as_deref()?.trim_start();
+        let is_mime =
+            text.lines().take(5).any(|line| line.starts_with("Content-Type: multipart/mixed"));
+        match image.ami_type.as_str() {
+            ami if ami == CUSTOM || releases::is_windows(ami) => None,
+            ami if releases::is_bottlerocket(ami) => (is_mime || text.starts_with("#!"))
+                .then_some("User data was not in the TOML format."),
+            _ => (!is_mime).then_some("User data was not in the MIME multipart format."),
+        }
     }
 
     /// Fills in what was left out, starting from this Kubernetes version.

@@ -20,17 +20,30 @@ use super::shapes::{Issue, timestamp, without_nulls};
 use super::tags::{self, Tags};
 use super::updates::Updates;
 use super::{Due, Eks, paging};
+use crate::ec2::tenants;
 use crate::error::{Refusal, Result};
 use crate::ids;
 use crate::world::{Doom, World};
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::new("GET", "/clusters/*/node-groups/*", describe),
-    Route::new("GET", "/clusters/*/node-groups", list).query(paging::QUERY),
-    Route::new("POST", "/clusters/*/node-groups", create::run).with_token(),
-    Route::new("POST", "/clusters/*/node-groups/*/update-config", reconfigure::run).with_token(),
-    Route::new("POST", "/clusters/*/node-groups/*/update-version", roll::run).with_token(),
-    Route::new("DELETE", "/clusters/*/node-groups/*", delete),
+    Route::new("DescribeNodegroup", "GET", "/clusters/*/node-groups/*", describe),
+    Route::new("ListNodegroups", "GET", "/clusters/*/node-groups", list).query(paging::QUERY),
+    Route::new("CreateNodegroup", "POST", "/clusters/*/node-groups", create::run).with_token(),
+    Route::new(
+        "UpdateNodegroupConfig",
+        "POST",
+        "/clusters/*/node-groups/*/update-config",
+        reconfigure::run,
+    )
+    .with_token(),
+    Route::new(
+        "UpdateNodegroupVersion",
+        "POST",
+        "/clusters/*/node-groups/*/update-version",
+        roll::run,
+    )
+    .with_token(),
+    Route::new("DeleteNodegroup", "DELETE", "/clusters/*/node-groups/*", delete),
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -169,6 +182,12 @@ impl Nodegroup {
         format!("eks-{}-{}", self.name, ids::uuid(self.seed))
     }
 
+    /// Takes what it has in the other services away.
+    pub fn vacate(&self, world: &mut World) {
+        tenants::vacate(world, &self.arn);
+        world.group_tags.remove_group(&self.auto_scaling_group());
+    }
+
     fn security_group(&self) -> String {
         ids::ec2("sg", self.seed)
     }
@@ -214,7 +233,7 @@ fn delete(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     Ok(json!({ "nodegroup": group.describe() }))
 }
 
-pub(super) fn finish(cluster: &mut Cluster, name: &str, at: u64) {
+pub(super) fn finish(cluster: &mut Cluster, world: &mut World, name: &str, at: u64) {
     let Some(group) = cluster.nodegroups.get_mut(name) else { return };
     let (work, failure) = match std::mem::replace(&mut group.phase, Phase::Active) {
         Phase::Busy { work, until, failure } if until <= at => (*work, failure),
@@ -227,7 +246,10 @@ pub(super) fn finish(cluster: &mut Cluster, name: &str, at: u64) {
     match (work, failure) {
         (Work::Create, None) => {}
         (Work::Create, Some(issue)) => group.phase = Phase::CreateFailed(issue),
-        (Work::Delete, None) => drop(cluster.nodegroups.remove(name)),
+        (Work::Delete, None) => {
+            group.vacate(world);
+            cluster.nodegroups.remove(name);
+        }
         (Work::Delete, Some(issue)) => group.phase = Phase::DeleteFailed(issue),
         (Work::Reconfigure { update, mut config, sets_desired }, None) => {
             // The autoscaler may have moved the desired size while the update ran.
