@@ -55,18 +55,17 @@ class Instance:
         return self.call("[method]operation.advance", operation, now_ms, replies)
 
 
-def client_name(request: Any) -> str:
+def api_of(request: Any) -> Any:
     """The classic load balancers share a service name with the others, but not a version."""
     apis = [api for api in APIS if api["service"] == request.service]
     pairs = request.body.split(b"&")[:2]
     versioned = [api for api in apis if f"Version={api['version']}".encode() in pairs]
-    return str((versioned or apis)[0]["client"])
+    return (versioned or apis)[0]
 
 
 @cache
-def endpoint(client: str) -> tuple[str, str]:
-    meta = AWS.create_client(client).meta
-    return meta.endpoint_url.rstrip("/"), meta.region_name
+def settings(client: str) -> Any:
+    return AWS.create_client(client).meta
 
 
 def send(request: Any) -> object:
@@ -75,9 +74,11 @@ def send(request: Any) -> object:
         return Variant("refused", f"this host has no connection for `{request.service}`")
     if not request.path.startswith("/"):
         return Variant("refused", "the path would run on into the host name")
-    origin, region = endpoint(client_name(request))
+    meta = settings((api := api_of(request))["client"])
+    # A global service, such as IAM, is signed for one region of its partition.
+    region = api["signingRegions"].get(meta.partition, meta.region_name)
     bucket = f"/{quote(request.scope, safe='')}" if request.scope else ""
-    url, headers = origin + bucket + request.path, dict(request.headers)
+    url, headers = meta.endpoint_url.rstrip("/") + bucket + request.path, dict(request.headers)
     signed = AWSRequest(request.method, url, headers, request.body)
     if not (keys := AWS.get_credentials()):
         return Variant("refused", "no AWS credentials were found")

@@ -18,7 +18,7 @@ impl Request {
                 let api = Api::named(service)?;
                 match api.protocol {
                     Protocol::Query => self.query_action()?,
-                    Protocol::Json => self.json_action(api.target_prefix.as_ref()?)?,
+                    Protocol::Json => self.json_action(api)?,
                     Protocol::RestJson => self.rest_action(api)?.clone(),
                     Protocol::RestXml => self.s3_action(api)?.clone(),
                 }
@@ -72,7 +72,8 @@ impl Request {
         self.path.split_once('?').unwrap_or((&self.path, ""))
     }
 
-    fn json_action(&self, prefix: &str) -> Option<String> {
+    fn json_action(&self, api: &Api) -> Option<String> {
+ let (prefix, version) = (api.target_prefix.as_ref()?, api.json_version.as_ref()?);
         let header = |wanted: &str| {
             self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|it| &it.1)
         };
@@ -80,7 +81,7 @@ impl Request {
         let is_plain = self.method == "POST"
             && self.path == "/"
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        (is_plain && header("content-type")? == "application/x-amz-json-1.1")
+        (is_plain && header("content-type")?.strip_prefix("application/x-amz-json-")? == version)
             .then(|| name.to_owned())
     }
 

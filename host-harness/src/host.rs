@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::clock::lock;
 use crate::fence::{Fence, Fenced};
+use crate::grants::Sightings;
 use crate::instance::{Instance, Outcome, breach, parse, wit};
 use crate::journal::{self, Journal};
 use crate::limiter::Limiters;
@@ -57,6 +58,7 @@ struct Sender<'a> {
     /// How long a request may go unanswered.
     timeout_ms: u64,
     asked: Asked,
+    sightings: Sightings,
 }
 
 impl Host {
@@ -218,6 +220,7 @@ impl Host {
             actions: &kind["actions"],
             timeout_ms: timeout_ms.unwrap_or(limits.total_ms),
             asked: Asked::default(),
+sightings: Sightings::default(),
         };
         let instance = match self.shared_reads.as_ref().filter(|_| !verb.writes()) {
             Some(shared) => shared.instance(&self.component)?,
@@ -282,8 +285,8 @@ impl Host {
     }
 
     async fn send(&self, sender: &Sender<'_>, request: &Request) -> Reply {
-        let Sender { verb, actions, asked, .. } = sender;
-        self.grants.admit(request, *verb, actions).map_err(TransportError::Refused)?;
+        let Sender { verb, actions, asked, sightings, .. } = sender;
+        self.grants.admit(request, *verb, actions, sightings).map_err(TransportError::Refused)?;
         let send = async {
             if !request.carries_secrets() {
                 return self.limiters.send(request, &*self.transport, &*self.clock).await;
@@ -295,7 +298,7 @@ impl Host {
         };
         match &self.shared_reads {
             Some(shared) if !verb.writes() => shared.get(request, asked, send).await,
-            _ => send.await,
+            _ => send.await.inspect(|response| sightings.learn(request, response)),
         }
     }
 }

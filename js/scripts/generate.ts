@@ -16,6 +16,7 @@ const API = `{
   service: string;
   id: string;
   version: string;
+  signingRegions: Record<string, string>;
   hosts: Record<string, { plain?: string; fips?: string; dualStack?: string; fipsDualStack?: string }>;
 }`;
 

@@ -88,7 +88,7 @@ fn valid_call(rng: &mut Rng) -> (World, ekstep_host::Subject, Value) {
     let (component, clock) =
         (COMPONENT.clone().with_limits(limits), Arc::new(world.wire.clock.clone()));
     world.host = Host::new(component, world.wire.clone(), clock)
-        .with_grants(Grants::as_requested())
+        .with_grants(Grants::as_requested().allow_iam("/"))
         .with_seed(rng.u64(..));
     let (id, resource) = rng.choice(lifecycle.after["resources"].as_object().unwrap()).unwrap();
     let kind = resource["type"].as_str().unwrap();

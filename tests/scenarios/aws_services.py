@@ -10,7 +10,22 @@ from botocore.loaders import Loader
 LOADER = Loader()
 PARTITIONS = LOADER.load_data("partitions")
 # Of two APIs with one signing name, the first is the default.
-CLIENTS = ["autoscaling", "ec2", "eks", "elbv2", "elb", "s3", "secretsmanager", "ssm", "sts"]
+CLIENTS = [
+    "autoscaling",
+    "ec2",
+    "eks",
+    "elbv2",
+    "elb",
+    "events",
+    "iam",
+    "kms",
+    "logs",
+    "s3",
+    "secretsmanager",
+    "sqs",
+    "ssm",
+    "sts",
+]
 VARIANTS = {
     "plain": (False, False),
     "fips": (True, False),
@@ -48,18 +63,40 @@ def host_names(rules, region):
     return names
 
 
-def hosts(client):
+def regions(partition):
+    return [name for name in partition["regions"] if not name.endswith("-global")]
+
+
+def future_region(partition):
+    """No rule names a region that does not exist yet, so it shows what the partition does."""
+    return re.sub(r"\d+$", "99", regions(partition)[0])
+
+
+def hosts(rules):
     """The host names by partition, and by region for the regions that differ from theirs."""
-    rules = EndpointProvider(LOADER.load_service_model(client, "endpoint-rule-set-1"), PARTITIONS)
     table = {}
     for partition in PARTITIONS["partitions"]:
-        regions = [name for name in partition["regions"] if not name.endswith("-global")]
-        # No rule names a region that does not exist yet, so it shows what the partition does.
-        usual = host_names(rules, re.sub(r"\d+$", "99", regions[0]))
-        table[partition["id"]] = usual
-        for region in regions:
-            if (names := host_names(rules, region)) != usual:
+        usual = table[partition["id"]] = host_names(rules, future_region(partition))
+        for region in regions(partition):
+            names = host_names(rules, region)
+            if filled(names, region) != filled(usual, region):
                 table[region] = names
+    return table
+
+
+def filled(names, region):
+    return {variant: name.replace("{region}", region) for variant, name in names.items()}
+
+
+def signing_regions(rules):
+    """The region that a global service is signed for, by partition."""
+    table = {}
+    for partition in PARTITIONS["partitions"]:
+        region = future_region(partition)
+        endpoint = rules.resolve_endpoint(Region=region, UseFIPS=False, UseDualStack=False)
+        for scheme in endpoint.properties.get("authSchemes", []):
+            if scheme.get("signingRegion", region) != region:
+                table[partition["id"]] = scheme["signingRegion"]
     return table
 
 
@@ -85,6 +122,7 @@ def routes(client, operations):
 def api(client):
     model = LOADER.load_service_model(client, "service-2")
     metadata = model["metadata"]
+    rules = EndpointProvider(LOADER.load_service_model(client, "endpoint-rule-set-1"), PARTITIONS)
     return {
         "service": metadata.get("signingName", metadata["endpointPrefix"]),
         "client": client,
@@ -92,7 +130,9 @@ def api(client):
         "version": metadata["apiVersion"],
         "protocol": metadata["protocol"],
         "targetPrefix": metadata.get("targetPrefix"),
-        "hosts": hosts(client),
+        "jsonVersion": metadata.get("jsonVersion") if metadata["protocol"] == "json" else None,
+        "signingRegions": signing_regions(rules),
+        "hosts": hosts(rules),
         "routes": routes(client, model["operations"]),
     }
 

@@ -84,7 +84,7 @@ impl World {
             modelled: true.into(),
         });
         let host = Host::new(COMPONENT.clone(), wire.clone(), wire.clone())
-            .with_grants(Grants::as_requested())
+            .with_grants(Grants::as_requested().allow_iam("/"))
             .with_seed(1);
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         World {
@@ -263,7 +263,7 @@ impl World {
         let request = Request { adopt: self.adopt.get(), ..self.request.borrow().clone() };
         let options = RunOptions { request, parallel: self.parallel, observer };
         let client = KINDS.on(self.host.clone());
-        let cloud = ekstep_engine::Cloud { client, account: "1".into(), region: "here".into() };
+        let cloud = ekstep_engine::Cloud { client, account: "123456789012".into(), region: "us-east-1".into() };
         Workspace::open(stack, Arc::new(state), cloud, options).unwrap()
     }
 

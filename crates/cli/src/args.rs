@@ -65,6 +65,12 @@ pub struct Shared {
     /// Let the component work on Kubernetes objects of a kind, as in secrets
     #[arg(long, global = true, value_name = "PLURAL", value_delimiter = ',')]
     pub allow_kind: Vec<String>,
+    /// Let the component write to IAM under a path, as in /teams/shop/, or by name, as in 'shop-*'
+    #[arg(long, global = true, value_name = "PATH|NAME", value_delimiter = ',', value_parser = iam_pattern)]
+    pub allow_iam: Vec<String>,
+    /// Let the component write only roles that have this permissions boundary
+    #[arg(long, global = true, value_name = "POLICY_ARN", value_parser = policy_arn)]
+    pub iam_boundary: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -362,6 +368,18 @@ fn cluster_name(text: &str) -> Result<String, &'static str> {
     let is_name =
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     is_name.then(|| text.to_owned()).ok_or("a cluster's name takes letters, digits, `-` and `_`")
+}
+
+fn iam_pattern(text: &str) -> Result<String, &'static str> {
+    if text.trim_end_matches('*').is_empty() {
+        return Err("a wildcard grants nothing in IAM: give a path or a prefix, or / for everything");
+    }
+    Ok(text.into())
+}
+
+fn policy_arn(text: &str) -> Result<String, &'static str> {
+    let is_arn = text.starts_with("arn:") && text.contains(":iam::") && text.contains(":policy/");
+    is_arn.then(|| text.into()).ok_or("expected a policy's ARN, as in arn:aws:iam::111122223333:policy/team")
 }
 
 fn scale(text: &str) -> Result<f64, &'static str> {

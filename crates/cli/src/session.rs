@@ -91,6 +91,15 @@ fn grants(shared: &Shared, is_built_in: bool) -> Grants {
     for cluster in or_all(&shared.allow_cluster) {
         grants = grants.allow_cluster(&cluster);
     }
+    if shared.allow_iam.is_empty() && is_built_in {
+        grants = grants.allow_iam("/");
+    }
+    for pattern in &shared.allow_iam {
+        grants = grants.allow_iam(pattern);
+    }
+    if let Some(boundary) = &shared.iam_boundary {
+        grants = grants.require_iam_boundary(boundary);
+    }
     grants
 }
 

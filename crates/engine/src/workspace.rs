@@ -178,6 +178,13 @@ impl Workspace {
         self.stack.subject(&instance.kind, former_id.unwrap_or(&instance.id), &instance.instance_id)
     }
 
+    /// The options that hold for every call.
+    pub(crate) fn call_options(&self) -> Options {
+        let known = |text: &String| (!text.is_empty()).then(|| text.clone());
+        let Identity { region, account, .. } = &self.identity;
+        Options { region: known(region), account: known(account), ..self.stack.options() }
+    }
+
     /// What every call about an instance is told, to which the caller adds the wanted props.
     pub(crate) fn input(&self, instance: &Instance) -> Input {
         Input {
@@ -186,7 +193,7 @@ impl Workspace {
             options: Options {
                 timeout_ms: instance.settings.timeout_ms,
                 roll: self.owed().rolls.contains(&instance.id),
-                ..self.stack.options()
+                ..self.call_options()
             },
             ..Input::default()
         }

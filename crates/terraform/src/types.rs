@@ -164,12 +164,16 @@ impl Type {
     }
 }
 
-/// `clusterIPs` becomes `cluster_ips`, and `ec2SshKey` becomes `ec2_ssh_key`.
+/// `clusterIPs` becomes `cluster_ips`, `ec2SshKey` becomes `ec2_ssh_key`, and `OpenIDConnect`
+/// becomes `open_id_connect`.
 pub fn snake_case(word: &str) -> String {
     let mut snake = String::new();
     let mut in_word = false;
-    for letter in word.chars() {
-        if letter.is_ascii_uppercase() && in_word {
+    for (at, letter) in word.char_indices() {
+        // One small letter after an acronym is its plural, and more are the next word.
+        let small = word[at..].chars().skip(1).take_while(char::is_ascii_lowercase).count();
+        let ends_acronym = small > 1 && word[..at].ends_with(|it: char| it.is_ascii_uppercase());
+        if letter.is_ascii_uppercase() && (in_word || ends_acronym) {
             snake.push('_');
         }
         in_word = letter.is_ascii_lowercase() || letter.is_ascii_digit();

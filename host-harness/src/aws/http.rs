@@ -1,5 +1,6 @@
 //! The one HTTP client, for our requests and for the credential chain's.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use aws_smithy_runtime_api::client::http::{
 };
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_types::os_shim_internal::{Env, Fs};
 use reqwest::{Certificate, Client};
 
 use crate::error::chain;
@@ -19,13 +21,42 @@ pub(crate) const LARGEST_REPLY: usize = 16 << 20;
 
 /// A client for `http` and one for `https`, each made on first use: reading the system's
 /// certificates takes longer than all the rest of starting up.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Http(Arc<[OnceLock<Result<Client, String>>; 2]>);
+#[derive(Debug, Clone)]
+pub(super) struct Http {
+    clients: Arc<[OnceLock<Result<Client, String>>; 2]>,
+    ca_bundle: Option<CaBundle>,
+}
+
+/// A file of the certificates to trust in place of the system's.
+#[derive(Debug, Clone)]
+pub(super) struct CaBundle {
+    /// What names it.
+    setting: &'static str,
+    path: PathBuf,
+}
+
+impl CaBundle {
+    /// The environment's, or else that of the profile, which is `AWS_PROFILE` unless it is given.
+    pub async fn of(profile: Option<&str>) -> Option<Self> {
+        if let Some(path) = std::env::var_os("AWS_CA_BUNDLE").filter(|path| !path.is_empty()) {
+            return Some(CaBundle { setting: "AWS_CA_BUNDLE", path: path.into() });
+        }
+        let (files, profile) = (Default::default(), profile.map(|it| it.to_owned().into()));
+        // The credential chain reads the same files, and says what is wrong with them.
+        let profiles = aws_config::profile::load(&Fs::real(), &Env::real(), &files, profile).await.ok()?;
+        let path = profiles.get("ca_bundle").filter(|path| !path.is_empty())?;
+        Some(CaBundle { setting: "the profile's ca_bundle", path: path.into() })
+    }
+}
 
 impl Http {
+    pub fn trusting(ca_bundle: Option<CaBundle>) -> Self {
+        Http { clients: Arc::default(), ca_bundle }
+    }
+
     pub async fn send(&self, request: http::Request<Vec<u8>>, largest_reply: usize) -> Reply {
         let secure = request.uri().scheme_str() == Some("https");
-        let client = self.0[usize::from(secure)].get_or_init(|| build(secure));
+        let client = self.clients[usize::from(secure)].get_or_init(|| build(secure, self.ca_bundle.as_ref()));
         let client = client.as_ref().map_err(|why| TransportError::Refused(why.clone()))?;
         execute(client, request, largest_reply).await
     }
@@ -73,13 +104,13 @@ pub(crate) fn builder() -> reqwest::ClientBuilder {
         .user_agent(concat!("ekstep/", env!("CARGO_PKG_VERSION")))
 }
 
-fn build(secure: bool) -> Result<Client, String> {
+fn build(secure: bool, ca_bundle: Option<&CaBundle>) -> Result<Client, String> {
     let mut builder = builder();
     if !secure {
         builder = builder.tls_certs_only([]);
-    } else if let Some(path) = std::env::var_os("AWS_CA_BUNDLE").filter(|path| !path.is_empty()) {
-        let bad = |why: String| format!("AWS_CA_BUNDLE ({}) cannot be used: {why}", path.display());
-        let pem = std::fs::read(&path).map_err(|error| bad(error.to_string()))?;
+    } else if let Some(CaBundle { setting, path }) = ca_bundle {
+        let bad = |why: String| format!("{setting} ({}) cannot be used: {why}", path.display());
+        let pem = std::fs::read(path).map_err(|error| bad(error.to_string()))?;
         let certificates =
             Certificate::from_pem_bundle(&pem).map_err(|error| bad(chain(&error)))?;
         if certificates.is_empty() {

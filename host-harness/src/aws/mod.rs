@@ -11,15 +11,15 @@ pub(crate) mod scrub;
 pub(crate) mod services;
 mod sign;
 
-use aws_config::meta::region::RegionProviderChain;
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 
 pub use self::bucket::{BucketAccess, Keys};
 use self::credentials::CredentialCache;
-use self::http::{Http, LARGEST_REPLY};
+use self::http::{CaBundle, Http, LARGEST_REPLY};
 pub use self::role::Role;
+use self::services::Api;
 use crate::{BoxFuture, Error, Reply, Request, Transport, TransportError};
 
 /// What makes any text one path segment.
@@ -46,13 +46,18 @@ impl Aws {
 
     /// Like [`Aws::from_env`], where `profile` overrides `AWS_PROFILE` and any keys in the environment.
     pub async fn from_profile(profile: Option<&str>, region: Option<&str>) -> Result<Self, Error> {
-        let http = Http::default();
-        let mut loader =
-            aws_config::defaults(BehaviorVersion::latest()).http_client(http.for_sdk());
+        let http = Http::trusting(CaBundle::of(profile).await);
+        let usual = || aws_config::defaults(BehaviorVersion::latest()).http_client(http.for_sdk());
+        let (mut loader, mut region) = (usual(), region.map(|it| Region::new(it.to_owned())));
         if let Some(profile) = profile {
+            // A profile with a `role_arn` calls STS, so its keys need the region first.
+            if region.is_none() {
+                let keyless = usual().profile_name(profile).no_credentials().load().await;
+                region = keyless.region().cloned();
+            }
             // The usual chain would put keys in the environment before the profile's.
             let settings = ProviderConfig::without_region()
-                .with_region(region.map(|it| Region::new(it.to_owned())))
+                .with_region(region.clone())
                 .with_http_client(http.for_sdk());
             let keys = ProfileFileCredentialsProvider::builder().configure(&settings);
             loader = loader
@@ -60,7 +65,7 @@ impl Aws {
                 .credentials_provider(keys.profile_name(profile).build());
         }
         if let Some(region) = region {
-            loader = loader.region(RegionProviderChain::first_try(Region::new(region.to_owned())));
+            loader = loader.region(region);
         }
         let config = loader.load().await;
         let Some(region) = config.region().map(ToString::to_string) else {
@@ -94,7 +99,8 @@ impl Aws {
             endpoint::url(&self.config, request, &self.region).map_err(TransportError::Refused)?;
         let credentials =
             self.credentials.get().await.map_err(|error| TransportError::NotSent(error.message))?;
-        let signed = sign::sign(request, &url, &self.region, credentials.clone(), None)
+        let region = Api::of(request).map_or(&*self.region, |api| api.signing_region(&self.region));
+ let signed = sign::sign(request, &url, region, credentials.clone(), None)
             .map_err(TransportError::Refused)?;
         let secrets = scrub::secrets(&credentials, &signed);
         let mut response = self.http.send(signed, LARGEST_REPLY).await?;

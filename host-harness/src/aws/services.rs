@@ -41,6 +41,10 @@ pub(crate) struct Api {
     pub protocol: Protocol,
     /// What the header `X-Amz-Target` of a JSON API starts with.
     pub target_prefix: Option<String>,
+    /// What the content type of a JSON API ends in.
+    pub json_version: Option<String>,
+    /// The region that a global service is signed for, by partition.
+    signing_regions: BTreeMap<String, String>,
     /// By partition, and by region for a region that differs from its partition.
     hosts: BTreeMap<String, HostNames>,
     /// The action of each route of a REST API, such as `GET /clusters/*`.
@@ -58,7 +62,7 @@ pub(crate) enum Protocol {
     RestXml,
 }
 
-/// Each has `{region}` in it.
+/// Each has `{region}` in it, unless the service is global.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct HostNames {
@@ -95,6 +99,11 @@ impl Api {
         TABLE.apis.iter().find(is_it).or_else(|| Api::named(&request.service))
     }
 
+    /// The region that a request from `region` is signed for.
+    pub(super) fn signing_region<'a>(&'a self, region: &'a str) -> &'a str {
+        self.signing_regions.get(partition(region)).map_or(region, String::as_str)
+    }
+
     /// Gives nothing if the region has no such endpoint.
     pub(super) fn host_name(&self, region: &str, variant: Variant) -> Option<String> {
         let names = self.hosts.get(region).or(self.hosts.get(partition(region)))?;
@@ -123,5 +132,14 @@ mod tests {
                 .map(|(fips, dual_stack)| api.host_name(words[1], Variant { fips, dual_stack }));
             assert_eq!(ours.map(|name| name.unwrap_or("-".into())), words[2..], "{line}");
         }
+    }
+
+    #[test]
+    fn iam_is_signed_for_the_home_region_of_its_partition() {
+        let signed_for = |service, region| Api::named(service).unwrap().signing_region(region);
+        assert_eq!(signed_for("iam", "eu-west-1"), "us-east-1");
+        assert_eq!(signed_for("iam", "cn-northwest-1"), "cn-north-1");
+        assert_eq!(signed_for("iam", "us-gov-east-1"), "us-gov-west-1");
+        assert_eq!(signed_for("kms", "eu-west-1"), "eu-west-1");
     }
 }

@@ -8,6 +8,7 @@ import { EkstepError, messageOf } from "../error.js";
 import { Http } from "./http.js";
 import type { AwsOptions, Credentials } from "./options.js";
 import { route, type Route } from "./route.js";
+import { signingRegion } from "./services.js";
 import { loadSettings, type Settings } from "./settings.js";
 import { scrub, sign } from "./sign.js";
 
@@ -52,7 +53,8 @@ export class Aws {
       if (this.#hasSigned) return { tag: "err", val: { tag: "not-sent", val: message } };
       throw new EkstepError("credentials", message, { hint: RENEW });
     }
-    const headers = await sign(request, way, { region: settings.region, credentials });
+    const region = signingRegion(request, settings.region);
+    const headers = await sign(request, way, { region, credentials });
     this.#hasSigned = true;
     const reply = await http.send(request, way, headers, signal);
     if (reply.tag === "err") return reply;

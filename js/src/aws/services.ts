@@ -16,10 +16,19 @@ export function apiOf({ service, body }: wit.Request): Api | undefined {
   return named.find(({ version }) => pairs.includes(`Version=${version}`)) ?? named[0];
 }
 
+function partitionOf(region: string): string {
+  const claimed = Object.entries(partitions).find(([, regions]) => RegExp(regions).test(region));
+  return claimed?.[0] ?? DEFAULT_PARTITION;
+}
+
+/** A global service is signed for one region of its partition. */
+export function signingRegion(request: wit.Request, region: string): string {
+  return apiOf(request)?.signingRegions[partitionOf(region)] ?? region;
+}
+
 /** Throws if the region has no endpoint of the sort that the settings ask for. */
 export function hostName({ id, hosts }: Api, { region, fips, dualStack }: Settings): string {
-  const [partition] = Object.entries(partitions).find(([, it]) => RegExp(it).test(region)) ?? [];
-  const names = partition ? (hosts[region] ?? hosts[partition]) : hosts[DEFAULT_PARTITION];
+  const names = hosts[region] ?? hosts[partitionOf(region)];
   const name = dualStack
     ? names?.[fips ? "fipsDualStack" : "dualStack"]
     : names?.[fips ? "fips" : "plain"];

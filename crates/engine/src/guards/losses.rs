@@ -94,7 +94,11 @@ impl Guarded {
     /// The cloud refuses to delete a container that still holds certain things, but only at the end.
     pub(super) fn require_emptied(&self, decision: &Decision) -> Result<(), Error> {
         for container in decision.deletions() {
-            let Some(holds) = &container.holds else { continue };
+            let (relation, holds) = match &container.holds {
+                Some(holds) => ("holds", holds),
+                None if container.users.is_empty() => continue,
+                None => ("is in use by", &container.users),
+            };
             let residents = self.residents.find(container.facts.objects.iter().cloned());
             let mut going = HashSet::new();
             for resident in residents.into_iter().map(|position| &self.decisions[position]) {
@@ -107,7 +111,7 @@ impl Guarded {
             let staying: Vec<_> = holds.iter().filter(|it| !going.contains(it)).cloned().collect();
             if !staying.is_empty() {
                 let message = format!(
-                    "{} cannot be deleted: it holds {}, which this plan does not delete",
+                    "{} cannot be deleted: it {relation} {}, which this plan does not delete",
                     container.name(),
                     staying.join(", ")
                 );

@@ -208,6 +208,8 @@ pub struct Removal {
     pub(crate) blocks_successor: bool,
     /// For an instance of a container kind: the addresses that the cloud will not delete it with.
     pub(crate) holds: Option<Vec<String>>,
+    /// The addresses of what would break without it, although it does not contain that.
+    pub(crate) users: Vec<String>,
 }
 
 /// An instance that stays in the cloud, because another resource now declares it.

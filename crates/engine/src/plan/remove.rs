@@ -127,8 +127,13 @@ impl Planner<'_> {
     /// A container is deleted last. So what would stop that must be known before its contents go.
     pub(super) async fn add_holds(&self, decision: &mut Decision) -> Result<(), Error> {
         for removal in &mut decision.removals {
-            if removal.when != When::Never && self.client.kind(&removal.instance.kind)?.container {
+            let kind = self.client.kind(&removal.instance.kind)?;
+            if removal.when == When::Never {
+                continue;
+            } else if kind.container {
                 removal.holds = Some(self.holds(&removal.instance).await?);
+            } else if kind.can_hold {
+                removal.users = self.holds(&removal.instance).await?;
             }
         }
         Ok(())
@@ -157,6 +162,7 @@ pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
         facts,
         blocks_successor: false,
         holds: None,
+        users: Vec::new(),
     };
     if is_worth_keeping(&removal.instance, &removal.facts) {
         if is_retained {

@@ -100,6 +100,7 @@ impl<'a> Call<'a> {
     pub fn input(&self, props: &Value) -> Input {
         let settings = &self.connection.settings;
         let options = Options {
+            region: settings.region.clone(),
             tag_prefix: settings.tag_prefix.clone(),
             ignore_tags: settings.ignore_tags.clone(),
             ..Options::default()

@@ -1,11 +1,16 @@
 //! What a component may do. A request passes only if the manifest asked for its action and the
 //! user granted it.
 
+mod iam;
+
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::iam::IamGrant;
+pub(crate) use self::iam::Sightings;
 use crate::action::only_reads;
+use crate::aws::services::Api;
 use crate::kubernetes::route::Route;
 use crate::{Request, Verb};
 
@@ -24,10 +29,12 @@ pub struct Grants {
     clusters: Vec<String>,
     namespaces: Vec<String>,
     kinds: Vec<String>,
+    iam: IamGrant,
 }
 
 impl Grants {
-    /// Whatever the manifest asks for, in any cluster: for a component that you trust.
+    /// Whatever the manifest asks for, in any cluster: for a component that you trust. Writes to
+    /// IAM need [`Grants::allow_iam`] as well.
     pub fn as_requested() -> Self {
         Grants::default().allow("*").allow_cluster("*").allow_namespace("*").allow_kind("*")
     }
@@ -62,8 +69,25 @@ impl Grants {
         self
     }
 
+    /// Allows writes to the IAM roles, instance profiles, policies and OIDC providers under a path
+    /// (`/teams/shop/`), of a name, or of a prefix (`shop-*`). `/` is all of them, and `*` is none.
+    /// The action must be allowed too, but no pattern of actions implies this.
+    #[must_use]
+    pub fn allow_iam(mut self, pattern: &str) -> Self {
+        self.iam.allow(pattern);
+        self
+    }
+
+    /// Demands that a role has this permissions boundary before its trust or its policies are
+    /// written. The boundary's own policy cannot be written.
+    #[must_use]
+    pub fn require_iam_boundary(mut self, policy_arn: &str) -> Self {
+        self.iam.boundary = Some(policy_arn.into());
+        self
+    }
+
     /// `asked` is the manifest's `actions` for the kind that the operation is about.
-    pub(crate) fn admit(&self, request: &Request, verb: Verb, asked: &Value) -> Result<(), String> {
+    pub(crate) fn admit(&self, request: &Request, verb: Verb, asked: &Value, seen: &Sightings) -> Result<(), String> {
         check_shape(request)?;
         let action = request.action().ok_or_else(|| {
             format!(
@@ -82,6 +106,9 @@ impl Grants {
         }
         if !matches(&self.actions, &action) {
             return Err(format!("{action} is not granted"));
+        }
+        if let Some(write) = action.strip_prefix("iam:").filter(|_| !is_read) {
+            self.iam.admit(write, request, seen)?;
         }
         // Every operation asks for the one namespace whose UID says which cluster this is.
         if let Some(Route { resource: Some(kind), namespace, .. }) = request.route()
@@ -125,7 +152,9 @@ fn check_shape(request: &Request) -> Result<(), String> {
         "kubernetes" => (true, &["content-type"]),
         "s3" => (true, S3_HEADERS),
         "s3-presign" => (true, &[]),
-        "secretsmanager" | "ssm" => (false, &["accept", "content-type", "x-amz-target"]),
+        service if Api::named(service).is_some_and(|api| api.target_prefix.is_some()) => {
+            (false, &["accept", "content-type", "x-amz-target"])
+        }
         _ => (false, &["accept", "content-type"]),
     };
     if request.scope.as_ref().map_or(request.service == "kubernetes", |_| !may_have_scope) {
