@@ -11,7 +11,7 @@ wasm=wasm32-unknown-unknown
 usage() {
   cat <<'END'
 usage: ./x TASK
-  demo          apply examples/quickstart.yaml in the simulator, plan again, and destroy it
+  demo          apply examples/from-scratch.yaml in the simulator, plan again, and destroy it
   test [NAME]   run the tests, or those whose name holds NAME
     --all       also run those under Alchemy, which installs about 1 GB
     --quick     use an unoptimised component, which builds in seconds
@@ -51,7 +51,9 @@ need_python() {
   python3 -m venv "$tools/python"
   # Python compiles a file when it is first imported, and most of these never are.
   "$tools/python/bin/pip" install -q --no-compile -r tests/requirements.txt
-  gzip -dc "$tools"/python/lib/*/site-packages/botocore/data/eks/*/service-2.json.gz >"$tools/python/eks-model.json"
+  # The emulators pin an older botocore, whose model of EKS lacks members that AWS has since added.
+  "$tools/python/bin/pip" install -q --no-compile --no-deps --upgrade --target "$tools/python/newer" botocore==1.45.9
+  gzip -dc "$tools"/python/newer/botocore/data/eks/*/service-2.json.gz >"$tools/python/eks-model.json"
   cp tests/requirements.txt "$tools/python/installed.txt"
 }
 
@@ -159,9 +161,9 @@ demo() {
   state=$(mktemp -d)
   trap 'rm -rf "$state"' EXIT
   for command in "apply --yes" "plan --detailed-exitcode" "destroy --yes"; do
-    printf '\n$ ekstep %s -f examples/quickstart.yaml --simulate\n' "$command"
+    printf '\n$ ekstep %s -f examples/from-scratch.yaml --simulate\n' "$command"
     # shellcheck disable=SC2086
-    "$EKSTEP" $command -f examples/quickstart.yaml --simulate --state "$state"
+    "$EKSTEP" $command -f examples/from-scratch.yaml --simulate --state "$state"
   done
 }
 

@@ -73,7 +73,7 @@ impl Request {
     }
 
     fn json_action(&self, api: &Api) -> Option<String> {
- let (prefix, version) = (api.target_prefix.as_ref()?, api.json_version.as_ref()?);
+        let (prefix, version) = (api.target_prefix.as_ref()?, api.json_version.as_ref()?);
         let header = |wanted: &str| {
             self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|it| &it.1)
         };

@@ -220,7 +220,7 @@ impl Host {
             actions: &kind["actions"],
             timeout_ms: timeout_ms.unwrap_or(limits.total_ms),
             asked: Asked::default(),
-sightings: Sightings::default(),
+            sightings: Sightings::default(),
         };
         let instance = match self.shared_reads.as_ref().filter(|_| !verb.writes()) {
             Some(shared) => shared.instance(&self.component)?,

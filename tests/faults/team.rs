@@ -29,7 +29,8 @@ async fn work(
     let state = State::await_lease(mate.store(), &Run::new("apply", &mate.name), waiting).await?;
     let state = Arc::new(state);
     let host = Host::new(COMPONENT.clone(), mate.clone(), world.wire.clone());
-    let client = KINDS.on(host.with_grants(Grants::as_requested().allow_iam("/")).with_seed(mate.seed));
+    let client =
+        KINDS.on(host.with_grants(Grants::as_requested().allow_iam("/")).with_seed(mate.seed));
     let cloud = Cloud { client, account: "123456789012".into(), region: "us-east-1".into() };
     let parsed = world.parse(&stack.to_string()).unwrap();
     let workspace = Workspace::open(parsed, state.clone(), cloud, RunOptions::default()).unwrap();

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use ekstep_engine::Document;
 use ekstep_state::Location;
 
 pub const DEFAULT_FILE: &str = "ekstep.yaml";
@@ -44,6 +45,9 @@ pub struct Shared {
     /// Change a quota of the simulator, as in nodegroups-per-cluster=500
     #[arg(long, global = true, value_name = "NAME=N", value_parser = quota)]
     pub quota: Vec<(String, usize)>,
+    /// Have the simulator deny every call that this IAM policy does not allow
+    #[arg(long, global = true, value_name = "FILE", value_parser = caller_policy)]
+    pub caller_policy: Option<ekstep_sim::Policy>,
     /// Run the clock N times faster than real time, for emulators
     #[arg(long, global = true, value_name = "N", value_parser = scale)]
     pub time_scale: Option<f64>,
@@ -118,20 +122,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
-    /// Write a stack file for a cluster and what is in it
-    Import {
-        #[command(flatten)]
-        cluster: Cluster,
-        /// Default: the stack that owns the resources, or else the cluster's name
-        #[arg(long, value_name = "NAME")]
-        stack: Option<String>,
-        /// Default: the stage that owns the resources, or else dev
-        #[arg(long, value_name = "NAME")]
-        stage: Option<String>,
-        /// A new file to write instead of standard output
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-    },
+    /// Write a stack file for a cluster and what is in it, or from an eksctl file
+    Import(Import),
     /// Print a kubeconfig for a cluster
     Kubeconfig {
         #[command(flatten)]
@@ -185,6 +177,28 @@ pub struct Cluster {
     /// Default: the AWS environment's
     #[arg(long)]
     pub region: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// The cluster's name
+    #[arg(long, value_name = "NAME", value_parser = cluster_name, required_unless_present = "eksctl")]
+    pub cluster: Option<String>,
+    /// Convert this ClusterConfig, offline. Exits with 2 if a field cannot be carried over
+    #[arg(long, value_name = "FILE", conflicts_with = "cluster")]
+    pub eksctl: Option<PathBuf>,
+    /// Default: the eksctl file's, or else the AWS environment's
+    #[arg(long)]
+    pub region: Option<String>,
+    /// Default: the stack that owns the resources, or else the cluster's name
+    #[arg(long, value_name = "NAME")]
+    pub stack: Option<String>,
+    /// Default: the stage that owns the resources, or else dev
+    #[arg(long, value_name = "NAME")]
+    pub stage: Option<String>,
+    /// A new file to write instead of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -370,16 +384,25 @@ fn cluster_name(text: &str) -> Result<String, &'static str> {
     is_name.then(|| text.to_owned()).ok_or("a cluster's name takes letters, digits, `-` and `_`")
 }
 
+fn caller_policy(path: &str) -> Result<ekstep_sim::Policy, String> {
+    let document = Document::read(path.as_ref()).map_err(|problems| problems[0].message.clone())?;
+    ekstep_sim::Policy::of_caller(&document.to_json().to_string()).map_err(|why| why.to_string())
+}
+
 fn iam_pattern(text: &str) -> Result<String, &'static str> {
     if text.trim_end_matches('*').is_empty() {
-        return Err("a wildcard grants nothing in IAM: give a path or a prefix, or / for everything");
+        return Err(
+            "a wildcard grants nothing in IAM: give a path or a prefix, or / for everything",
+        );
     }
     Ok(text.into())
 }
 
 fn policy_arn(text: &str) -> Result<String, &'static str> {
     let is_arn = text.starts_with("arn:") && text.contains(":iam::") && text.contains(":policy/");
-    is_arn.then(|| text.into()).ok_or("expected a policy's ARN, as in arn:aws:iam::111122223333:policy/team")
+    is_arn
+        .then(|| text.into())
+        .ok_or("expected a policy's ARN, as in arn:aws:iam::111122223333:policy/team")
 }
 
 fn scale(text: &str) -> Result<f64, &'static str> {

@@ -11,7 +11,7 @@ const LEASE: &[&str] = &["lock_timeout"];
 const CLOUD: &[&str] = &["simulate", "record", "verbose"];
 const STACK: &[&str] = &["json", "state", "parallel", "simulate", "record", "verbose"];
 const COMPONENT: &[&str] = &["component"];
-const SIMULATOR: &[&str] = &["quota", "time_scale"];
+const SIMULATOR: &[&str] = &["quota", "caller_policy", "time_scale"];
 
 /// For each command, an example and its shared flags. The flags of the sandbox and of emulators
 /// are for the few, so only `ekstep --help` lists them.

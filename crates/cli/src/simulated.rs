@@ -23,6 +23,7 @@ pub struct Simulated {
 pub fn settings(shared: &Shared, region: Option<&str>) -> Settings {
     let mut settings = Settings::default();
     settings.region = region.map_or(settings.region, String::from);
+    settings.caller_policy.clone_from(&shared.caller_policy);
     for (name, value) in &shared.quota {
         // The names were checked with the other arguments.
         let _ = settings.quotas.set(name, *value);

@@ -1,14 +1,11 @@
 //! Writing a stack file for what already exists in a cluster.
 
-use std::collections::{HashMap, HashSet};
-
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error, Note};
 use ekstep_protocol::{Export, Input, Members, Options};
 use futures_util::future::try_join_all;
-use serde_json::Value;
 
-use crate::stack::write::{Draft, DraftResource};
+use crate::stack::draft::{Draft, DraftResource, Ids, literal, make_literal};
 
 /// One resource that exists.
 struct Found {
@@ -58,7 +55,8 @@ pub async fn import(
         found.into_iter().zip(&ids).map(|(it, id)| it.declare(id, &ids[0], &cluster_props));
     let settings = [("stack", &*home.stack), ("stage", &home.stage), ("region", region)];
     let draft = Draft {
-        settings: settings.map(|(key, text)| (key, literal(text))).into(),
+        comment: Vec::new(),
+        settings: settings.map(|(key, text)| (key.into(), literal(text).into())).into(),
         resources: resources.collect(),
     };
     let unwritable = |why| Error::of(Code::Io, format!("the stack file cannot be written: {why}"));
@@ -106,54 +104,17 @@ impl Found {
                 _ => make_literal(value),
             }
         }
-        DraftResource { id: id.into(), kind: self.kind, props }
+        DraftResource { id: id.into(), kind: self.kind, depends_on: Vec::new(), props }
     }
 }
 
 /// A resource keeps its own id. Any other is named after its title, with a number if that is taken.
 fn choose_ids(found: &[Found], home: &Home) -> Vec<String> {
-    let mut taken = HashSet::new();
-    let kept: Vec<_> = found
-        .iter()
-        .map(|it| it.own_id(home).filter(|id| taken.insert((*id).to_owned())))
-        .collect();
-    let mut last_number = HashMap::<String, usize>::new();
-    let mut new_id = |title: &str| {
-        let base = pascal_case(title);
-        let number = last_number.entry(base.clone()).or_default();
-        // Each turn passes one id that is taken, so this ends.
-        loop {
-            *number += 1;
-            let is_first = *number == 1 && !base.is_empty();
-            let id = if is_first { base.clone() } else { format!("{base}{number}") };
-            if taken.insert(id.clone()) {
-                return id;
-            }
-        }
-    };
+    let mut ids = Ids::default();
+    let kept: Vec<_> = found.iter().map(|it| it.own_id(home).filter(|id| ids.claim(id))).collect();
     let choose = |(it, kept): (&Found, Option<&str>)| match kept {
         Some(id) => id.to_owned(),
-        None => new_id(&it.export.title),
+        None => ids.fresh(&it.export.title),
     };
     found.iter().zip(kept).map(choose).collect()
-}
-
-/// `vpc-cni` becomes `VpcCni`.
-fn pascal_case(title: &str) -> String {
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
-}
-
-/// Text from the cloud must not turn into a reference.
-fn literal(text: &str) -> String {
-    text.replace("${", "$${")
-}
-
-fn make_literal(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = literal(text),
-        Value::Array(items) => items.iter_mut().for_each(make_literal),
-        Value::Object(members) => members.values_mut().for_each(make_literal),
-        _ => {}
-    }
 }

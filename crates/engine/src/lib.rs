@@ -30,8 +30,8 @@ pub use plan::{
 };
 pub use saved::SavedPlan;
 pub use stack::{
-    Excerpt, Header, Inputs, Machine, Problem, Remote, Stack, StackFile, Unreadable, Wants,
-    is_secret, seal, stack_schema, suggest,
+    Document, Excerpt, Header, Inputs, Machine, Problem, Remote, Stack, StackFile, Unreadable,
+    Wants, draft, is_secret, seal, stack_schema, suggest,
 };
 pub use status::{Standing, Status};
 pub use workspace::{Cloud, Event, Observer, Request, RunOptions, Workspace, state_error};

@@ -43,7 +43,8 @@ impl CaBundle {
         }
         let (files, profile) = (Default::default(), profile.map(|it| it.to_owned().into()));
         // The credential chain reads the same files, and says what is wrong with them.
-        let profiles = aws_config::profile::load(&Fs::real(), &Env::real(), &files, profile).await.ok()?;
+        let profiles =
+            aws_config::profile::load(&Fs::real(), &Env::real(), &files, profile).await.ok()?;
         let path = profiles.get("ca_bundle").filter(|path| !path.is_empty())?;
         Some(CaBundle { setting: "the profile's ca_bundle", path: path.into() })
     }
@@ -56,7 +57,8 @@ impl Http {
 
     pub async fn send(&self, request: http::Request<Vec<u8>>, largest_reply: usize) -> Reply {
         let secure = request.uri().scheme_str() == Some("https");
-        let client = self.clients[usize::from(secure)].get_or_init(|| build(secure, self.ca_bundle.as_ref()));
+        let client = self.clients[usize::from(secure)]
+            .get_or_init(|| build(secure, self.ca_bundle.as_ref()));
         let client = client.as_ref().map_err(|why| TransportError::Refused(why.clone()))?;
         execute(client, request, largest_reply).await
     }

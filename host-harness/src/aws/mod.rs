@@ -100,7 +100,7 @@ impl Aws {
         let credentials =
             self.credentials.get().await.map_err(|error| TransportError::NotSent(error.message))?;
         let region = Api::of(request).map_or(&*self.region, |api| api.signing_region(&self.region));
- let signed = sign::sign(request, &url, region, credentials.clone(), None)
+        let signed = sign::sign(request, &url, region, credentials.clone(), None)
             .map_err(TransportError::Refused)?;
         let secrets = scrub::secrets(&credentials, &signed);
         let mut response = self.http.send(signed, LARGEST_REPLY).await?;

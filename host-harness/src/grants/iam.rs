@@ -55,7 +55,8 @@ impl IamGrant {
     pub fn admit(&self, action: &str, request: &Request, seen: &Sightings) -> Result<(), String> {
         let given = Parameters::of(request).ok_or("its parameters can be read in two ways")?;
         let role = || self.existing(Sort::Role, given.get("RoleName"), seen);
-        let profile = || self.existing(Sort::InstanceProfile, given.get("InstanceProfileName"), seen);
+        let profile =
+            || self.existing(Sort::InstanceProfile, given.get("InstanceProfileName"), seen);
         let new = |sort, parameter| self.covers(sort, given.get(parameter), given.path());
         match action {
             "CreateRole" => {
@@ -167,12 +168,16 @@ impl Sightings {
             _ => return None,
         };
         let text = std::str::from_utf8(&response.body).ok()?;
-        let document = Document::parse(Some(text).filter(|it| it.matches('<').count() < MOST_XML_TAGS)?).ok()?;
+        let document =
+            Document::parse(Some(text).filter(|it| it.matches('<').count() < MOST_XML_TAGS)?)
+                .ok()?;
         let entity = document.descendants().find(|node| node.tag_name().name() == element)?;
         let boundary = child(entity, "PermissionsBoundary")
             .and_then(|boundary| child(boundary, "PermissionsBoundaryArn")?.text());
-        let sighting =
-            Sighting { path: child(entity, "Path")?.text()?.into(), boundary: boundary.map(String::from) };
+        let sighting = Sighting {
+            path: child(entity, "Path")?.text()?.into(),
+            boundary: boundary.map(String::from),
+        };
         lock(&self.0).insert((sort, name.into()), sighting);
         Some(())
     }
@@ -186,7 +191,8 @@ impl Parameters {
     /// A server may split at `;`, forgive the case or the escapes of a name, or take either of two
     /// values. A body that leaves it such a choice gives nothing.
     fn of(request: &Request) -> Option<Self> {
-        let body = std::str::from_utf8(&request.body).ok().filter(|body| !body.contains([';', '+']))?;
+        let body =
+            std::str::from_utf8(&request.body).ok().filter(|body| !body.contains([';', '+']))?;
         let mut all = BTreeMap::new();
         for pair in body.split('&') {
             let (name, value) = pair.split_once('=')?;

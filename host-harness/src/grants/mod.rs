@@ -87,7 +87,13 @@ impl Grants {
     }
 
     /// `asked` is the manifest's `actions` for the kind that the operation is about.
-    pub(crate) fn admit(&self, request: &Request, verb: Verb, asked: &Value, seen: &Sightings) -> Result<(), String> {
+    pub(crate) fn admit(
+        &self,
+        request: &Request,
+        verb: Verb,
+        asked: &Value,
+        seen: &Sightings,
+    ) -> Result<(), String> {
         check_shape(request)?;
         let action = request.action().ok_or_else(|| {
             format!(

@@ -11,27 +11,6 @@ use crate::args::{Cluster, Shared};
 use crate::session::Session;
 use crate::{files, view};
 
-pub async fn import(
-    session: &Session<'_>,
-    cluster: &Cluster,
-    stack: Option<&str>,
-    stage: Option<&str>,
-    out: Option<&Path>,
-) -> Done {
-    let connection = session.connect(cluster.region.as_deref(), stage).await?;
-    connection.account(None).await?;
-    let client = session.offline.on(connection.host.clone());
-    let import = ekstep_engine::import(
-        &client,
-        &cluster.cluster,
-        &connection.region,
-        stack,
-        stage,
-        view::note,
-    );
-    deliver(session.shared, &connection.run(import).await?, out)
-}
-
 pub async fn kubeconfig(session: &Session<'_>, cluster: &Cluster, out: Option<&Path>) -> Done {
     let connection = session.connect(cluster.region.as_deref(), None).await?;
     connection.account(None).await?;
@@ -93,7 +72,7 @@ pub async fn token(shared: &Shared, cluster: &Cluster) -> Done {
 }
 
 /// To standard output, or to a file that does not exist yet.
-fn deliver(shared: &Shared, text: &str, out: Option<&Path>) -> Done {
+pub(super) fn deliver(shared: &Shared, text: &str, out: Option<&Path>) -> Done {
     let text = text.trim_end_matches('\n');
     match out {
         None => view::out_document(text),

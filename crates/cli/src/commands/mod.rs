@@ -2,6 +2,7 @@
 
 mod cluster;
 mod component;
+mod import;
 mod lookup;
 mod opened;
 mod replay;
@@ -32,10 +33,7 @@ pub async fn run(Cli { command, shared }: Cli) -> Done {
         Command::List { kind, region } => {
             lookup::list(&session().await?, &kind, region.as_deref()).await
         }
-        Command::Import { cluster, stack, stage, out } => {
-            let (stack, stage) = (stack.as_deref(), stage.as_deref());
-            cluster::import(&session().await?, &cluster, stack, stage, out.as_deref()).await
-        }
+        Command::Import(import) => import::import(&session().await?, &import).await,
         Command::Kubeconfig { cluster, out } => {
             cluster::kubeconfig(&session().await?, &cluster, out.as_deref()).await
         }

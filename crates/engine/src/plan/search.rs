@@ -161,7 +161,8 @@ impl Planner<'_> {
     async fn list(&self, (kind, cluster): &Listing, is_used: bool) -> Result<Vec<Existing>, Error> {
         let stack = &self.workspace.stack;
         let timeout_ms = if is_used { stack.longest_timeout_ms() } else { Some(BRIEF_TIMEOUT_MS) };
-        let options = Options { cluster: cluster.clone(), timeout_ms, ..self.workspace.call_options() };
+        let options =
+            Options { cluster: cluster.clone(), timeout_ms, ..self.workspace.call_options() };
         let mut notes = self.workspace.notes_about(kind);
         let on_note = move |note| {
             if is_used {

@@ -1,6 +1,8 @@
 //! The stack file, from bytes to checked resources. `docs/stack-file.md` describes it.
 
 mod advice;
+mod document;
+pub mod draft;
 mod excerpt;
 mod expand;
 mod fields;
@@ -20,12 +22,12 @@ mod size;
 mod template;
 mod text;
 mod withhold;
-pub(crate) mod write;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub use advice::suggest;
+pub use document::Document;
 use ekstep_host::typed::{Client, add_default_tags, details};
 use ekstep_host::{Code, Error, Subject};
 use ekstep_protocol::{Members, Options, pointer};

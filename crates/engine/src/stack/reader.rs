@@ -201,7 +201,7 @@ impl Reader<'_> {
 }
 
 /// What YAML's core schema makes of a plain scalar, unless that is text.
-fn number_or_boolean(text: &str) -> Option<Value> {
+pub(super) fn number_or_boolean(text: &str) -> Option<Value> {
     let in_radix = |prefix, radix| i64::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
     let whole = || text.parse().ok().or(in_radix("0x", 16)).or(in_radix("0o", 8));
     let fraction = || text.parse::<f64>().ok().filter(|number| number.is_finite());

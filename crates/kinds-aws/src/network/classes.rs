@@ -117,6 +117,14 @@ pub(crate) struct Subnet {
     pub map_public_ip_on_launch: bool,
     pub assign_ipv6_address_on_creation: bool,
     ipv6_cidr_block_association_set: Vec<Ipv6Range>,
+    #[serde(default)]
+    pub private_dns_name_options_on_launch: Hostnames,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Hostnames {
+    pub hostname_type: Option<String>,
 }
 
 impl Object for Subnet {

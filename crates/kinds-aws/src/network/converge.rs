@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::classes::NatGateway;
 use super::layout::{self, Layout, Slot};
-use super::model::{Props, Tier};
+use super::model::{HostnameType, Props, Tier};
 use super::observe::Seen;
 use super::sweep::sweep;
 use super::{Network, endpoints, routes};
@@ -200,6 +200,19 @@ fn subnet(plan: &mut Plan, props: &Props, seen: &Seen, slot: &Slot) {
                 slot.is_public(),
                 EC2.request("ModifySubnetAttribute", request),
             );
+            if plan.declared.manages("/hostnameType") {
+                let usual = spelling(&HostnameType::IpName);
+                let wanted = props.hostname_type.as_ref().map_or(usual.clone(), spelling);
+                let observed = &subnet.private_dns_name_options_on_launch.hostname_type;
+                let request = json!({ "SubnetId": id, "PrivateDnsHostnameTypeOnLaunch": wanted });
+                let request = EC2.request("ModifySubnetAttribute", request);
+                plan.change(
+                    &format!("/hostnameType/{id}"),
+                    observed.as_ref().unwrap_or(&usual),
+                    wanted,
+                    request,
+                );
+            }
         }
     }
 }

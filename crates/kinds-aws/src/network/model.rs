@@ -36,6 +36,8 @@ pub(crate) struct Props {
     /// Gives each subnet an IPv6 range, and private ones an egress-only gateway. Turning it off
     /// again takes a new network. Default: false.
     pub ipv6: Option<bool>,
+    /// What the machines in its subnets are named after. Default: ip-name.
+    pub hostname_type: Option<HostnameType>,
     /// Routes S3 traffic through a gateway endpoint. Default: false.
     pub s3_endpoint: Option<bool>,
     /// The services that get an interface endpoint with private DNS, such as `ecr.api` or `sts`. A
@@ -115,6 +117,13 @@ pub(crate) enum NatGateways {
     PerZone,
     Single,
     None,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum HostnameType {
+    IpName,
+    ResourceName,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -15,6 +15,7 @@ use crate::world::World;
 
 const ID: &str = "SubnetId";
 const MAPS_PUBLIC: &str = "MapPublicIpOnLaunch";
+const HOSTNAME_TYPE: &str = "PrivateDnsHostnameTypeOnLaunch";
 const ASSIGNS_IPV6: &str = "AssignIpv6AddressOnCreation";
 
 pub(super) const ACTIONS: &[Action] = &[
@@ -23,7 +24,7 @@ pub(super) const ACTIONS: &[Action] = &[
         let all = world.ec2.subnets.iter().map(|(id, subnet)| (id, subnet.describe(id, world)));
         describe(world, params, (SUBNET, ID), &LISTING, all)
     }),
-    Action::new("ModifySubnetAttribute", &[ID, MAPS_PUBLIC, ASSIGNS_IPV6], modify),
+    Action::new("ModifySubnetAttribute", &[ID, MAPS_PUBLIC, ASSIGNS_IPV6, HOSTNAME_TYPE], modify),
     Action::new("AssociateSubnetCidrBlock", &[ID, "Ipv6CidrBlock"], add_ipv6_range),
     Action::new("DeleteSubnet", &[ID], delete),
 ];
@@ -47,6 +48,7 @@ pub(super) struct Subnet {
     pub maps_public_address: bool,
     ipv6: Option<Ipv6Net>,
     assigns_ipv6: bool,
+    hostname_type: String,
 }
 
 impl Subnet {
@@ -63,7 +65,7 @@ impl Subnet {
             "mapPublicIpOnLaunch": self.maps_public_address,
             "assignIpv6AddressOnCreation": self.assigns_ipv6,
             "ipv6CidrBlockAssociationSet": Vec::from_iter(self.ipv6.map(|it| ipv6_association(id, &it))),
-            "privateDnsNameOptionsOnLaunch": { "hostnameType": "ip-name" },
+            "privateDnsNameOptionsOnLaunch": { "hostnameType": self.hostname_type },
         })
     }
 }
@@ -99,6 +101,7 @@ fn create(world: &mut World, params: &Params) -> Result<Value> {
         maps_public_address: false,
         ipv6: None,
         assigns_ipv6: false,
+        hostname_type: "ip-name".into(),
     };
     let shown = world.ec2.ledger.with_tags(&id, subnet.describe(&id, world));
     world.ec2.subnets.insert(id, subnet);
@@ -109,12 +112,15 @@ fn modify(world: &mut World, params: &Params) -> Result<Value> {
     let maps = params.child(MAPS_PUBLIC).flag("Value")?;
     let assigns = params.child(ASSIGNS_IPV6).flag("Value")?;
     let subnet = find(world, params.required(ID)?)?;
-    match (maps, assigns) {
-        (Some(is_on), None) => subnet.maps_public_address = is_on,
-        (None, Some(true)) if subnet.ipv6.is_none() => {
+    match (maps, assigns, params.text(HOSTNAME_TYPE)) {
+        (Some(is_on), None, None) => subnet.maps_public_address = is_on,
+        (None, Some(true), None) if subnet.ipv6.is_none() => {
             return Err(params.invalid("The subnet has no IPv6 CIDR block."));
         }
-        (None, Some(is_on)) => subnet.assigns_ipv6 = is_on,
+        (None, Some(is_on), None) => subnet.assigns_ipv6 = is_on,
+        (None, None, Some(name @ ("ip-name" | "resource-name"))) => {
+            subnet.hostname_type = name.into()
+        }
         _ => return Err(refuse("InvalidParameterCombination", "Give exactly one attribute.")),
     }
     done()

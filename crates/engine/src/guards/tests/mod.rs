@@ -50,7 +50,16 @@ fn old(address: &str, when: When) -> Removal {
         loss: None,
     };
     let address = Some(address.into());
-    Removal { address, when, loss: None, instance, facts, blocks_successor: false, holds: None, users: Vec::new() }
+    Removal {
+        address,
+        when,
+        loss: None,
+        instance,
+        facts,
+        blocks_successor: false,
+        holds: None,
+        users: Vec::new(),
+    }
 }
 
 fn protected(mut removal: Removal) -> Removal {

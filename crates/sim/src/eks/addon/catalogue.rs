@@ -27,7 +27,7 @@ pub(super) struct Product {
     numbers: fn(u32) -> (u32, u32, u32),
 }
 
-static PRODUCTS: [Product; 5] = [
+static PRODUCTS: [Product; 8] = [
     Product {
         name: "vpc-cni",
         has_deployment: false,
@@ -67,6 +67,30 @@ static PRODUCTS: [Product; 5] = [
         schema: schemas::pod_identity_agent,
         kind: "security",
         numbers: |minor| (3, minor - 27, minor - 27),
+    },
+    Product {
+        name: "aws-efs-csi-driver",
+        has_deployment: true,
+        identity: Some(("efs-csi-controller-sa", "service-role/AmazonEFSCSIDriverPolicy")),
+        schema: schemas::open,
+        kind: "storage",
+        numbers: |minor| (minor - 27, 0, 1),
+    },
+    Product {
+        name: "amazon-cloudwatch-observability",
+        has_deployment: true,
+        identity: Some(("cloudwatch-agent", "CloudWatchAgentServerPolicy")),
+        schema: schemas::open,
+        kind: "observability",
+        numbers: |minor| (minor - 26, 0, 1),
+    },
+    Product {
+        name: "metrics-server",
+        has_deployment: true,
+        identity: None,
+        schema: schemas::open,
+        kind: "observability",
+        numbers: |minor| (7, minor - 28, minor - 28),
     },
 ];
 

@@ -22,6 +22,7 @@ pub(super) fn vpc_cni() -> Value {
     let root = pod(json!({
         "env": reference("Env"),
         "enableNetworkPolicy": { "type": "string", "enum": ["true", "false"] },
+        "enableWindowsIpam": { "type": "string", "enum": ["true", "false"] },
         "init": closed(json!({ "env": init_env })),
     }));
     document("VpcCni", root, [("Env", closed(variables))])
@@ -75,6 +76,11 @@ pub(super) fn ebs_csi_driver() -> Value {
 pub(super) fn pod_identity_agent() -> Value {
     let agent = closed(json!({ "additionalArgs": reference("Strings") }));
     document("PodIdentityAgent", pod(json!({ "agent": reference("Agent") })), [("Agent", agent)])
+}
+
+/// For an add-on whose settings the simulator does not know.
+pub(super) fn open() -> Value {
+    document("Values", of("object"), [])
 }
 
 /// A whole schema. As in the real ones, its root is only a reference.

@@ -2,7 +2,7 @@
 //! an anchor for a long value that repeats.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde::{Serialize, Serializer};
@@ -20,15 +20,71 @@ thread_local! {
 }
 
 /// A stack file to be written. Everything keeps its order.
-pub(crate) struct Draft {
-    pub settings: Vec<(&'static str, String)>,
+pub struct Draft {
+    /// The lines of the comment at its top.
+    pub comment: Vec<String>,
+    /// The keys before `resources`.
+    pub settings: Vec<(String, Value)>,
+    /// The resources.
     pub resources: Vec<DraftResource>,
 }
 
-pub(crate) struct DraftResource {
+/// One entry of `resources`.
+pub struct DraftResource {
+    /// Its key.
     pub id: String,
+    /// Its `type`.
     pub kind: String,
+    /// The ids in its `dependsOn`.
+    pub depends_on: Vec<String>,
+    /// Its `props`.
     pub props: Vec<(String, Value)>,
+}
+
+/// Gives each resource an id of its own.
+#[derive(Default)]
+pub struct Ids {
+    taken: HashSet<String>,
+    last_number: HashMap<String, usize>,
+}
+
+impl Ids {
+    /// Takes `id` as it is, unless it is taken.
+    pub fn claim(&mut self, id: &str) -> bool {
+        self.taken.insert(id.into())
+    }
+
+    /// `vpc-cni` becomes `VpcCni`, with a number if that is taken.
+    pub fn fresh(&mut self, title: &str) -> String {
+        let words =
+            title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let base: String = words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect();
+        let number = self.last_number.entry(base.clone()).or_default();
+        // Each turn passes one id that is taken, so this ends.
+        loop {
+            *number += 1;
+            let is_first = *number == 1 && !base.is_empty();
+            let id = if is_first { base.clone() } else { format!("{base}{number}") };
+            if self.taken.insert(id.clone()) {
+                return id;
+            }
+        }
+    }
+}
+
+/// Text from elsewhere must not turn into a reference.
+pub fn literal(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+/// The same for every text in a value.
+pub fn make_literal(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = literal(text),
+        Value::Array(items) => items.iter_mut().for_each(make_literal),
+        Value::Object(members) => members.values_mut().for_each(make_literal),
+        _ => {}
+    }
 }
 
 /// A value, and how it is to look.
@@ -37,6 +93,7 @@ enum Layout<'a> {
     Value(&'a Value),
     List(Vec<Layout<'a>>),
     InlineList(&'a [Value]),
+    Ids(&'a [String]),
     Map(Vec<(&'a str, Layout<'a>)>),
     /// Written out the first time, and as an alias after that.
     Anchored(Rc<Layout<'a>>),
@@ -50,6 +107,7 @@ impl Serialize for Layout<'_> {
             Layout::Value(value) => value.serialize(serializer),
             Layout::List(items) => items.serialize(serializer),
             Layout::InlineList(items) => FlowSeq(items).serialize(serializer),
+            Layout::Ids(ids) => FlowSeq(ids).serialize(serializer),
             Layout::Map(entries) => serializer.collect_map(entries.iter().map(|(k, v)| (k, v))),
             Layout::Anchored(shared) => RcAnchor(shared.clone()).serialize(serializer),
             Layout::BeforeGap(inner) => SpaceAfter(inner).serialize(serializer),
@@ -58,19 +116,21 @@ impl Serialize for Layout<'_> {
 }
 
 impl Draft {
+    /// The file's text.
     pub fn to_yaml(&self) -> Result<String, SerializeError> {
         let mut anchors = Anchors::new(self);
         let mut top: Vec<_> =
-            self.settings.iter().map(|(key, text)| (*key, Layout::Text(text))).collect();
+            self.settings.iter().map(|(key, value)| (&**key, lay_out(value))).collect();
         if let Some((key, last)) = top.pop() {
             top.push((key, Layout::BeforeGap(Box::new(last))));
         }
         let resources = self.resources.iter().map(|resource| {
             let props = resource.props.iter().map(|(key, it)| (&**key, anchors.lay_out(key, it)));
-            let entries = vec![
-                ("type", Layout::Text(&resource.kind)),
-                ("props", Layout::Map(props.collect())),
-            ];
+            let mut entries = vec![("type", Layout::Text(&resource.kind))];
+            if !resource.depends_on.is_empty() {
+                entries.push(("dependsOn", Layout::Ids(&resource.depends_on)));
+            }
+            entries.push(("props", Layout::Map(props.collect())));
             (&*resource.id, Layout::BeforeGap(Box::new(Layout::Map(entries))))
         });
         top.push(("resources", Layout::Map(resources.collect())));
@@ -82,8 +142,15 @@ impl Draft {
             // A block scalar would take the gap after it for a part of its text.
             prefer_block_scalars: false,
         };
-        serde_saphyr::to_string_with_options(&Layout::Map(top), options)
+        let body = serde_saphyr::to_string_with_options(&Layout::Map(top), options)?;
+        Ok(self.comment.iter().map(|line| comment(line)).chain([body]).collect())
     }
+}
+
+/// A line break in the text would end the comment, and start a key.
+fn comment(line: &str) -> String {
+    let is_unsafe = |letter: char| letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}');
+    format!("# {}", line.replace(is_unsafe, " ")).trim_end().to_owned() + "\n"
 }
 
 /// The props whose values repeat. Each anchor is named after the first prop that has its value.

@@ -1,0 +1,212 @@
+//! The VPC that eksctl would have made, or the subnets that it was given.
+
+use ipnet::Ipv4Net;
+use serde_json::{Value, json};
+
+use crate::config::Field;
+use crate::stack::{Id, Stack, props, unless_empty};
+
+const DEFAULT_RANGE: &str = "192.168.0.0/16";
+const DEFAULT_ZONES: usize = 3;
+/// EKS wants subnets in two zones.
+const FEWEST_ZONES: usize = 2;
+/// What nodes without a route to the internet need, besides S3.
+const PRIVATE_SERVICES: [&str; 5] = ["ec2", "ecr.api", "ecr.dkr", "eks-auth", "sts"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tier {
+    Public,
+    Private,
+}
+
+pub(crate) struct Network {
+    pub range: String,
+    subnets: Subnets,
+}
+
+enum Subnets {
+    /// `zones` is empty if the network chooses them.
+    Made {
+        id: Id,
+        zones: Vec<String>,
+        has_public: bool,
+    },
+    Existing(Vec<Subnet>),
+}
+
+struct Subnet {
+    tier: Tier,
+    /// Its key in the configuration, which is a zone or a name.
+    key: String,
+    zone: Option<String>,
+    id: String,
+}
+
+impl Tier {
+    fn word(self) -> &'static str {
+        match self {
+            Tier::Public => "public",
+            Tier::Private => "private",
+        }
+    }
+}
+
+pub(crate) fn declare(stack: &mut Stack, root: &Field) -> Network {
+    let vpc = root.get("vpc");
+    let range = vpc.get("cidr").text().unwrap_or(DEFAULT_RANGE.into());
+    root.get("localZones").omit("a managed node group cannot run in a Local Zone");
+    let subnets = if vpc.get("subnets").is_given() {
+        // The subnets say which VPC and which zones they are in.
+        vpc.get("id").settle();
+        root.get("availabilityZones").settle();
+        Subnets::Existing(existing(&vpc.get("subnets")))
+    } else {
+        vpc.get("id").omit("list its subnets under `vpc.subnets`; a new VPC takes its place here");
+        make(stack, root, &range)
+    };
+    Network { range, subnets }
+}
+
+fn existing(subnets: &Field) -> Vec<Subnet> {
+    let mut all = Vec::new();
+    for tier in [Tier::Public, Tier::Private] {
+        for (key, subnet) in subnets.get(tier.word()).entries() {
+            let Some(id) = subnet.get("id").text() else {
+                subnet.omit("only AWS can say which subnet this is; give its `id`");
+                continue;
+            };
+            subnet.get("cidr").settle();
+            all.push(Subnet { tier, key: key.into(), zone: subnet.get("az").text(), id });
+        }
+    }
+    all
+}
+
+fn make(stack: &mut Stack, root: &Field, range: &str) -> Subnets {
+    let (vpc, private) = (root.get("vpc"), root.get("privateCluster"));
+    let is_private = private.get("enabled").is_on();
+    let zones = zones(stack, root, is_private);
+    let gateway = vpc.get("nat").get("gateway");
+    let nat_gateways = match gateway.text().as_deref() {
+        _ if is_private => "none",
+        None | Some("Single") => "single",
+        Some("HighlyAvailable") => "perZone",
+        Some("Disable") => "none",
+        Some(_) => {
+            gateway.fault("expected Single, HighlyAvailable or Disable");
+            "single"
+        }
+    };
+    let has_endpoints = is_private && !private.get("skipEndpointCreation").is_on();
+    let services = has_endpoints.then(|| {
+        let further = private.get("additionalEndpointServices").texts();
+        Vec::from_iter(PRIVATE_SERVICES.map(String::from).into_iter().chain(further))
+    });
+    let hostname_type = vpc.get("hostnameType").text();
+    let props = props! {
+        "clusterName": stack.cluster_name,
+        "cidrBlock": range,
+        "zones": unless_empty(&zones).filter(|_| !is_private),
+        "subnets": is_private.then(|| private_subnets(range, &zones)),
+        "natGateways": nat_gateways,
+        "ipv6": (vpc.get("autoAllocateIPv6").is_on() || stack.has_ipv6).then_some(true),
+        "hostnameType": hostname_type,
+        "s3Endpoint": has_endpoints.then_some(true),
+        "interfaceEndpoints": services,
+    };
+    let id = stack.declare("Network", "AWS.EC2.Network", props);
+    Subnets::Made { id, zones, has_public: !is_private }
+}
+
+/// The cluster's zones, or else those that its groups ask for. Without either the network chooses,
+/// unless it has only private subnets, which must be listed with their zones.
+fn zones(stack: &Stack, root: &Field, is_private: bool) -> Vec<String> {
+    let mut zones = root.get("availabilityZones").texts();
+    if !zones.is_empty() {
+        return zones;
+    }
+    let groups =
+        ["nodeGroups", "managedNodeGroups"].into_iter().flat_map(|key| root.get(key).items());
+    zones.extend(groups.flat_map(|group| group.get("availabilityZones").texts()));
+    zones.sort();
+    zones.dedup();
+    if is_private || !zones.is_empty() {
+        let region = stack.region.as_deref().unwrap_or("${aws:region}");
+        let first = ('a'..).take(DEFAULT_ZONES).map(|letter| format!("{region}{letter}"));
+        let unused: Vec<_> = first.filter(|zone| !zones.contains(zone)).collect();
+        zones.extend(unused.into_iter().take(FEWEST_ZONES.saturating_sub(zones.len())));
+    }
+    zones
+}
+
+/// A range that is none gives no subnets, and `ekstep check` says what is wrong with it.
+fn private_subnets(range: &str, zones: &[String]) -> Vec<Value> {
+    let bits = zones.len().next_power_of_two().trailing_zeros().max(3) as u8;
+    let range = range.parse::<Ipv4Net>().ok();
+    let blocks = range.and_then(|it| it.subnets(it.prefix_len() + bits).ok()).into_iter().flatten();
+    let subnet = |(zone, block): (_, Ipv4Net)| json!({ "zone": zone, "cidrBlock": block.to_string(), "tier": "private" });
+    zones.iter().zip(blocks).map(subnet).collect()
+}
+
+impl Network {
+    /// All the subnets of a tier.
+    pub fn tier(&self, tier: Tier) -> Value {
+        match &self.subnets {
+            Subnets::Made { id, .. } => id.attribute(&format!("{}SubnetIds", tier.word())).into(),
+            Subnets::Existing(all) => {
+                all.iter().filter(|it| it.tier == tier).map(|it| it.id.as_str()).collect()
+            }
+        }
+    }
+
+    pub fn has(&self, tier: Tier) -> bool {
+        match &self.subnets {
+            Subnets::Made { has_public, .. } => tier == Tier::Private || *has_public,
+            Subnets::Existing(all) => all.iter().any(|it| it.tier == tier),
+        }
+    }
+
+    /// Where the control plane puts its interfaces. Those of a new network are always private,
+    /// which serves nodes in either tier.
+    pub fn of_control_plane(&self, only_private: bool) -> Value {
+        match &self.subnets {
+            Subnets::Existing(all) if !only_private => {
+                all.iter().map(|it| it.id.as_str()).collect()
+            }
+            _ => self.tier(Tier::Private),
+        }
+    }
+
+    /// The subnets that a group or a profile names, by id, by key or by zone. Default: the tier.
+    pub fn choose(&self, tier: Tier, names: &[Field]) -> Value {
+        let find = |field: &Field| {
+            let found = self.find(tier, &field.text()?);
+            if found.is_empty() {
+                field.omit(&format!("no {} subnet with an id goes by this name", tier.word()));
+            }
+            Some(found)
+        };
+        match unless_empty(names.iter().filter_map(find).flatten()) {
+            Some(chosen) => chosen.into(),
+            None => self.tier(tier),
+        }
+    }
+
+    fn find(&self, tier: Tier, name: &str) -> Vec<String> {
+        match &self.subnets {
+            _ if name.starts_with("subnet-") => vec![name.into()],
+            Subnets::Made { id, zones, .. } => {
+                let index = zones.iter().position(|zone| zone == name);
+                Vec::from_iter(
+                    index.map(|at| id.attribute(&format!("{}SubnetIds[{at}]", tier.word()))),
+                )
+            }
+            Subnets::Existing(all) => {
+                let is_it = |it: &&Subnet| {
+                    it.tier == tier && (it.key == name || it.zone.as_deref() == Some(name))
+                };
+                all.iter().filter(is_it).map(|it| it.id.clone()).collect()
+            }
+        }
+    }
+}
