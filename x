@@ -188,6 +188,7 @@ case $task in
   soak)
     need_wasm; need_python
     case ${2:-} in
+      account) filters=(faults::account::seeded) ;;
       infra) filters=(infra::edits) ;;
       objects) need_kubernetes; filters=(kubernetes::seeded) ;;
       *) filters=("faults::seeded::${2:-}" "faults::garbage::${2:-none}") ;;

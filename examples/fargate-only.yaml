@@ -7,7 +7,7 @@ resources:
     type: AWS.EKS.Cluster
     props:
       name: serverless
-      version: 1.31
+      version: 1.35
       roleArn: arn:aws:iam::123456789012:role/cluster
       resourcesVpcConfig:
         subnetIds: [subnet-0a, subnet-0b]

@@ -33,7 +33,7 @@ resources:
     type: AWS.EKS.Cluster
     props:
       name: ${stack:name}-${stack:stage}
-      version: 1.33
+      version: 1.35
       roleArn: arn:${aws:partition}:iam::${aws:account}:role/cluster
       resourcesVpcConfig:
         subnetIds: [subnet-0a, subnet-0b, subnet-0c]

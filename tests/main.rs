@@ -1,5 +1,6 @@
 //! Every test here goes through the real `.wasm`. They share one binary, which links wasmtime once.
 
+mod account;
 mod clients;
 mod compat;
 mod faults;

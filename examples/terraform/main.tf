@@ -13,7 +13,7 @@ locals {
 resource "aws_eks_cluster" "main" {
   name     = "shop"
   role_arn = "arn:aws:iam::123456789012:role/cluster"
-  version  = "1.31"
+  version  = "1.35"
 
   vpc_config {
     subnet_ids = local.subnets

@@ -85,9 +85,15 @@ fn commands(user: &User, facts: &mut Facts) {
     let listed =
         help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let shared = help.split("Shared options:").nth(1).unwrap();
+    user.write(
+        "policy.json",
+        r#"{"Statement": {"Effect": "Allow", "Action": "*", "Resource": "*"}}"#,
+    );
     let with_value = |flag: String| match &*flag {
         "--quota VALUE" => "--quota nodegroups-per-cluster=1".into(),
         "--lock-timeout VALUE" => "--lock-timeout 1s".into(),
+        "--iam-boundary VALUE" => "--iam-boundary arn:aws:iam::1:policy/p".into(),
+        "--caller-policy VALUE" => "--caller-policy policy.json".into(),
         _ => flag.replace("VALUE", "1"),
     };
     let with_values: Vec<_> =

@@ -15,11 +15,12 @@ pub fn objects(cloud: &mut Cloud, now: u64) -> Vec<Value> {
         addon["configurationValues"] =
             addon["configurationValues"].as_str().map_or(Value::Null, |text| text.parse().unwrap());
     }
-    // EKS gives a cluster's creator an entry of its own.
+    // EKS makes entries of its own for a cluster's creator, and for the role of nodes and pods.
+    let is_of_eks = |arn: &str| arn.ends_with("user/simulated") || arn == ROLE;
     let entries = cloud
         .access_entries(now)
         .into_iter()
-        .filter(|it| !it["principalArn"].as_str().unwrap().ends_with("user/simulated"));
+        .filter(|it| !is_of_eks(it["principalArn"].as_str().unwrap()));
     [
         cloud.nodegroups(now),
         cloud.fargate_profiles(now),

@@ -1,5 +1,6 @@
 //! The fault simulation. `docs/testing.md` says what is injected and what must hold.
 
+mod account;
 mod chaos;
 mod crashes;
 mod draw;

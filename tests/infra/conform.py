@@ -54,6 +54,9 @@ def strays(value, shape, protocol, path):
             value = value["member"]
         for item in value.values() if isinstance(value, dict) else value:
             yield from strays(item, shape.member, protocol, f"{path}[]")
+    elif shape.type_name == "map":
+        for member in value.values():
+            yield from strays(member, shape.value, protocol, f"{path}[]")
     elif getattr(shape, "enum", None) and value not in shape.enum:
         yield f"{path} cannot be {value}"
     elif isinstance(value, dict | list) or (shape.type_name == "integer" and not is_whole(value)):

@@ -1,6 +1,6 @@
 //! The examples, unedited, through the binary.
 
-use super::inventory;
+use super::{inventory, on_a_network, resource};
 use crate::support::binary::User;
 use crate::support::moto::{self, boto};
 use crate::support::*;
@@ -10,7 +10,7 @@ const FAST: &str = "-f s.yaml --yes --time-scale 20";
 #[test]
 fn self_managed_applies_changes_repairs_and_leaves_nothing() {
     let mut user = User::with_example("self-managed.yaml");
-    assert_contains(user.fails("plan -f s.yaml --simulate"), &["models only EKS"]);
+    assert_contains(user.fails("plan -f s.yaml --simulate"), &["does not model AWS."]);
     let _moto = moto::start_empty(&mut user);
     let before = inventory(&user);
     user.ok(&format!("apply {FAST} --record run.jsonl"));
@@ -78,9 +78,17 @@ fn self_managed_applies_changes_repairs_and_leaves_nothing() {
 }
 
 #[test]
-fn from_scratch_puts_a_node_group_with_a_template_in_a_new_network() {
-    let mut user = User::with_example("from-scratch.yaml");
-    let _moto = moto::start_empty(&mut user);
+fn a_node_group_gets_a_new_network_role_and_template() {
+    let template = json!({ "id": "${T.launchTemplateId}", "version": "${T.latestVersion}" });
+    let subnets = "${Net.privateSubnetIds}";
+    let mut user = User::with(&on_a_network(json!({
+        "ClusterRole": resource("IAM.Role", json!({ "preset": "cluster" })),
+        "NodeRole": resource("IAM.Role", json!({ "preset": "node" })),
+        "C": cluster(json!({ "roleArn": "${ClusterRole.arn}", "resourcesVpcConfig": { "subnetIds": subnets } })),
+        "T": resource("EC2.LaunchTemplate", json!({ "rootVolume": { "volumeSize": 80 } })),
+        "G": inside(group(json!({ "nodeRole": "${NodeRole.arn}", "subnets": subnets, "launchTemplate": template }))),
+    })));
+    let _moto = moto::start_with_managed_policies(&mut user);
     let before = inventory(&user);
     user.ok(&format!("apply {FAST}"));
     user.ok("plan -f s.yaml --detailed-exitcode");

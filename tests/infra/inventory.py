@@ -25,6 +25,13 @@ s3 list_buckets Buckets
 secretsmanager list_secrets SecretList
 ssm describe_parameters Parameters[?starts_with(Name,'/ekstep')]
 eks list_clusters clusters
+iam list_roles Roles
+iam list_instance_profiles InstanceProfiles
+iam list_open_id_connect_providers OpenIDConnectProviderList
+kms list_aliases Aliases[?!starts_with(AliasName,'alias/aws/')]
+logs describe_log_groups logGroups
+sqs list_queues QueueUrls
+events list_rules Rules
 """
 
 if __name__ == "__main__":

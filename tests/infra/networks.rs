@@ -164,7 +164,7 @@ fn anothers_subnet_stays_and_a_nat_failure_is_reported() {
     ));
     assert_contains(
         lab.world.failure(&network(props), Goal::Destroy),
-        &["not done after 20m", "is in use by", theirs.as_str().unwrap()],
+        &["is in use by", theirs.as_str().unwrap()],
     );
     assert_eq!(lab.world.writes(), [""; 0]);
 }

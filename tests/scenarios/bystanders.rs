@@ -49,7 +49,7 @@ fn a_guard_counts_in_a_destroy_although_what_it_refers_to_was_renamed_too() {
 
 #[test]
 fn a_guard_counts_in_a_destroy_although_what_it_refers_to_has_a_generated_name() {
-    let role = json!({ "principalArn": "${Source.nodeRole}" });
+    let role = json!({ "principalArn": "${Source.nodeRole}", "type": "EC2_LINUX" });
     let both = |id: &str, access| stack(json!({ "Source": group(json!({})), id: access }));
     let world = World::with(&both("Old", entry(role.clone())));
     let renamed = both("New", guarded(entry(role), "protect"));

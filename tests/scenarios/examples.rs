@@ -57,7 +57,7 @@ fn importing_what_another_tool_made_adds_only_ownership_tags() {
         format!("create_nodegroup(clusterName='demo', nodegroupName='web_1', nodeRole='{ROLE}', subnets=['subnet-0a'], diskSize=20, tags={odd})"),
         format!("create_fargate_profile(clusterName='demo', fargateProfileName='web-1', podExecutionRoleArn='{ROLE}', selectors=[{{'namespace': 'a*'}}])"),
         "create_addon(clusterName='demo', addonName='vpc-cni', addonVersion='v1.19.2-eksbuild.9', configurationValues='env:\\n  WARM_IP_TARGET: \"1\"')".into(),
-        format!("create_access_entry(clusterName='demo', principalArn='{ROLE}', type='EC2_LINUX')"),
+        format!("create_access_entry(clusterName='demo', principalArn='{ROLE}-own', type='EC2_LINUX')"),
         "create_access_entry(clusterName='demo', principalArn='arn:aws:iam::123456789012:user/ci', username='ci/{{SessionName}}')".into(),
     ];
     moto::boto(

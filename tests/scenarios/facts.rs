@@ -38,11 +38,14 @@ fn every_kind_says_what_it_is_whose_it_is_and_what_holds_it() {
         let mut facts = facts(&world, &resource, &attributes);
         assert!(facts.as_object_mut().unwrap().remove("loss").unwrap().is_string());
         let mut containers = Vec::from_iter((kind != CLUSTER).then_some("AWS.EKS.Cluster demo"));
+        let role = format!("ARN {ROLE}");
+        containers.extend((!kind.ends_with("Addon") && !kind.ends_with("Entry")).then_some(&*role));
         if [CLUSTER, NODEGROUP, PROFILE].contains(&kind) {
             containers.extend(["EC2 subnet-0a", "EC2 subnet-0b"]);
         }
         // A profile that names no subnets has all those of its cluster.
         containers.extend((kind == PROFILE).then_some("EC2 subnet-0c"));
+        containers.sort();
         let expected = json!({
             "identity": attributes[arn],
             "owner": { "stack": "shop", "stage": "dev", "id": "It" },

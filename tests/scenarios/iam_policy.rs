@@ -101,7 +101,7 @@ fn the_policy_allows_exactly_what_a_lifecycle_calls() {
     let (mut world, user) = (World::new(), User::with(&version(1)));
     let (mut planning, mut applying) = (Vec::new(), Vec::new());
     // A search reads what other stacks have in the cluster too.
-    let theirs = json!({ "A": addon("vpc-cni", json!({})), "E": entry(json!({})), "I": identity(json!({})) });
+    let theirs = json!({ "A": addon("vpc-cni", json!({})), "E": entry(json!({})), "I": identity(json!({})), "K": capability(json!({})), "O": identity_provider(json!({})) });
     world.apply(&with(stack(theirs), json!({ "stack": "other" })));
     world.state = Default::default();
     for n in 1..=2 {

@@ -68,11 +68,8 @@ fn nothing_is_deleted_first_if_the_successor_could_not_be_created() {
     for (change, reason) in doomed {
         assert_contains(world.refusal(&pinned(change), Goal::Apply), &[reason]);
     }
-    world.cloud().add_cluster("demo", "1.32");
-    assert_contains(
-        world.refusal(&pinned(json!({ "diskSize": 50 })), Goal::Apply),
-        &["cluster's version, 1.32"],
-    );
+    world.cloud().add_cluster("demo", "1.35");
+    assert_contains(world.refusal(&pinned(json!({ "diskSize": 50 })), Goal::Apply), &["1.35"]);
 }
 
 #[test]

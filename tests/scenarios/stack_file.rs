@@ -106,7 +106,9 @@ fn an_unquoted_1_30_stays_1_30() {
     let user = User::new();
     user.write("s.yaml", format!("{PLAIN}      version: 1.30\n"));
     user.ok("check -f s.yaml");
-    assert_contains(user.fails("plan --simulate -f s.yaml"), &["s.yaml:10:7", "1.31, not 1.30"]);
+    assert_contains(user.ok("plan --simulate -f s.yaml"), &["version: 1.30\n"]);
+    user.write("s.yaml", format!("{PLAIN}      version: 1.40\n"));
+    assert_contains(user.fails("plan --simulate -f s.yaml"), &["s.yaml:10:7", "1.40"]);
 }
 
 #[test]

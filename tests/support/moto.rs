@@ -67,6 +67,12 @@ pub fn start_empty(user: &mut User) -> Running {
     serve(user, None)
 }
 
+/// The same with AWS's managed policies, which take moto a moment to load.
+pub fn start_with_managed_policies(user: &mut User) -> Running {
+    user.set("MOTO_IAM_LOAD_MANAGED_POLICIES", "true");
+    serve(user, None)
+}
+
 /// The same with a cloud that is kept in one of the user's files, and begins with what that holds.
 pub fn start_stored(user: &mut User, file: &str) -> Running {
     serve(user, Some(file))

@@ -72,6 +72,8 @@ impl Rogue {
             "eks:DeleteCluster",
             "eks:TagResource",
             "ec2:DescribeVpcs",
+            "iam:CreateAccessKey",
+            "iam:DeleteRole",
         ];
         let manifest = json!({ "name": "rogue\u{1b}[2J", "kinds": { KIND: { "actions": { "read": asked } } } });
         let manifest = memory.text(&manifest.to_string());

@@ -77,6 +77,16 @@ pub fn identity(props: Value) -> Value {
     json!({ "type": "AWS.EKS.PodIdentityAssociation", "props": with(base, props) })
 }
 
+pub fn capability(props: Value) -> Value {
+    let base = json!({ "clusterName": "demo", "capabilityName": "kro", "type": "KRO", "roleArn": format!("{ROLE}-kro") });
+    json!({ "type": "AWS.EKS.Capability", "props": with(base, props) })
+}
+
+pub fn identity_provider(props: Value) -> Value {
+    let base = json!({ "clusterName": "demo", "identityProviderConfigName": "login", "issuerUrl": "https://login.example.com", "clientId": "eks" });
+    json!({ "type": "AWS.EKS.IdentityProviderConfig", "props": with(base, props) })
+}
+
 /// A resource moved into the cluster that its stack calls `C`.
 pub fn inside(mut resource: Value) -> Value {
     resource["props"]["clusterName"] = json!("${C.name}");

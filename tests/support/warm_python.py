@@ -42,6 +42,7 @@ FIRST_REQUESTS = [
     ("sts", "/?Action=GetCallerIdentity&Version=2011-06-15"),
 ]
 CLIENTS = ["autoscaling", "ec2", "eks", "elb", "elbv2", "s3", "secretsmanager", "ssm"]
+CLIENTS += ["events", "iam", "kms", "logs", "sqs"]
 
 
 def load():

@@ -263,11 +263,8 @@ impl World {
         let request = Request { adopt: self.adopt.get(), ..self.request.borrow().clone() };
         let options = RunOptions { request, parallel: self.parallel, observer };
         let client = KINDS.on(self.host.clone());
-        let cloud = ekstep_engine::Cloud {
-            client,
-            account: "123456789012".into(),
-            region: "us-east-1".into(),
-        };
+        let Settings { account, region, .. } = self.cloud().settings_mut().clone();
+        let cloud = ekstep_engine::Cloud { client, account, region };
         Workspace::open(stack, Arc::new(state), cloud, options).unwrap()
     }
 

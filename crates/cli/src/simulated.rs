@@ -20,6 +20,13 @@ pub struct Simulated {
     pub virtual_clock: Option<VirtualClock>,
 }
 
+/// Whether the simulator has all that a kind needs.
+pub fn models(kind: &str) -> bool {
+    let families = ["AWS.EKS.", "AWS.IAM.", "AWS.KMS.", "AWS.Logs."];
+    let of_ec2 = ["AWS.EC2.LaunchTemplate", "AWS.EC2.Network", "AWS.EC2.SecurityGroups"];
+    families.iter().any(|family| kind.starts_with(family)) || of_ec2.contains(&kind)
+}
+
 pub fn settings(shared: &Shared, region: Option<&str>) -> Settings {
     let mut settings = Settings::default();
     settings.region = region.map_or(settings.region, String::from);

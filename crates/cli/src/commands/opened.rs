@@ -15,6 +15,7 @@ use ekstep_state::{Durability, Layout, Location, Sqlite, State, StateName, Stora
 use crate::args::{Choice, File};
 use crate::failure::{Failure, about};
 use crate::session::{Connection, Session};
+use crate::simulated;
 use crate::states::{simulated_cloud, with_key};
 use crate::view::progress::Progress;
 
@@ -240,8 +241,8 @@ fn require_simulable(session: &Session, stack: &Stack) -> Result<(), Error> {
             let hint = "use a real API server, such as a local one";
             return Err(Error::of(Code::Usage, message).with_hint(hint));
         }
-        if kind.starts_with("AWS.") && !kind.starts_with("AWS.EKS.") {
-            let message = format!("the simulator models only EKS, and not {kind}");
+        if kind.starts_with("AWS.") && !simulated::models(kind) {
+            let message = format!("the simulator does not model {kind}");
             let hint = "point AWS_ENDPOINT_URL at an emulator such as moto";
             return Err(Error::of(Code::Usage, message).with_hint(hint));
         }

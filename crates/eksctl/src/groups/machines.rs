@@ -15,6 +15,8 @@ const SIZES: [(i64, &str); 7] = [
 ];
 /// The series of each amount of memory per vCPU, in GiB.
 const SERIES: [(i64, &str); 3] = [(2, "c"), (4, "m"), (8, "r")];
+/// The burstable sizes that have two vCPUs and less memory than those series, by GiB.
+const BURSTABLE: [(i64, &str); 2] = [(1, "micro"), (2, "small")];
 
 pub(super) struct Machines {
     pub types: Vec<String>,
@@ -93,12 +95,18 @@ fn general_types(selector: &Field) -> Option<Vec<String>> {
     let cpus = selector.get("vCPUs").integer().filter(|_| is_plain)?;
     let memory = selector.get("memory").text()?;
     let gib: i64 = memory.trim_end_matches("GiB").trim().parse().ok()?;
-    let (_, size) = SIZES.into_iter().find(|(count, _)| *count == cpus)?;
-    let (_, series) = SERIES.into_iter().find(|(each, _)| each * cpus == gib)?;
-    let generations = match selector.get("cpuArchitecture").text().as_deref() {
-        None | Some("x86_64" | "amd64") => &["6i", "6a", "7i"][..],
-        Some("arm64") => &["6g", "7g"],
+    let is_arm = match selector.get("cpuArchitecture").text().as_deref() {
+        None | Some("x86_64" | "amd64") => false,
+        Some("arm64") => true,
         Some(_) => return None,
     };
+    if let Some((_, size)) = BURSTABLE.into_iter().find(|(its_gib, _)| (2, *its_gib) == (cpus, gib))
+    {
+        let families = if is_arm { &["t4g"][..] } else { &["t3", "t3a"] };
+        return Some(families.iter().map(|family| format!("{family}.{size}")).collect());
+    }
+    let (_, size) = SIZES.into_iter().find(|(count, _)| *count == cpus)?;
+    let (_, series) = SERIES.into_iter().find(|(each, _)| each * cpus == gib)?;
+    let generations = if is_arm { &["6g", "7g"][..] } else { &["6i", "6a", "7i"] };
     Some(generations.iter().map(|generation| format!("{series}{generation}.{size}")).collect())
 }

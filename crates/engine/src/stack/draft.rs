@@ -190,7 +190,12 @@ impl<'a> Anchors<'a> {
 
 /// Only names such as ARNs and subnet ids. A reference already says where its value comes from.
 fn is_worth_an_anchor(value: &Value) -> bool {
-    let is_name = |value: &Value| value.as_str().is_some_and(|text| !text.contains("${"));
+    let is_name = |value: &Value| {
+        value.as_str().is_some_and(|text| {
+            // A word such as an AMI type, and one of AWS's own policies, read better in full.
+            !text.contains("${") && text.contains(['-', ':']) && !text.contains("::aws:")
+        })
+    };
     let holds_names = is_name(value) || value.as_array().is_some_and(|it| it.iter().all(is_name));
     holds_names && value.to_string().len() >= SHORTEST_ANCHORED
 }
