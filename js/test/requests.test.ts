@@ -6,6 +6,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { route } from "../src/aws/route.js";
+import { signingRegion } from "../src/aws/services.js";
 import type { Settings } from "../src/aws/settings.js";
 import { sign } from "../src/aws/sign.js";
 import type { wit } from "../src/component.js";
@@ -47,6 +48,12 @@ test("host names equal botocore's: plain, FIPS, dual-stack, and both", () => {
       else assert.equal(host(), name);
     }
   }
+});
+
+test("IAM is signed for the home region of its partition", () => {
+  assert.equal(signingRegion(request({ service: "iam" }), "eu-west-1"), "us-east-1");
+  assert.equal(signingRegion(request({ service: "iam" }), "us-gov-east-1"), "us-gov-west-1");
+  assert.equal(signingRegion(request({ service: "kms" }), "eu-west-1"), "eu-west-1");
 });
 
 test("signatures equal botocore's", async () => {

@@ -26,7 +26,7 @@ fn a_capability_changes_in_place_and_is_replaced_for_another_type() {
 
 #[test]
 fn a_capability_that_fails_says_why_and_is_made_again() {
-    let (world, it) = (World::new(), only(capability(json!({}))));
+    let (world, it) = (World::new(), only(delete_first(capability(json!({})))));
     world.cloud().doom(Doom::CapabilityCreate);
     assert_eq!(world.failure(&it, Goal::Apply).code, "create-failed");
     world.apply(&it);

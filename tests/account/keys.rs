@@ -78,7 +78,7 @@ fn a_key_goes_after_the_cluster_of_its_own_stack_and_never_before() {
     let world = World::with(&both);
     assert_contains(
         world.refusal(&stack(json!({ "C": cluster(json!({})) })), Goal::Apply),
-        &["`K`"],
+        &["`C` is still declared"],
     );
     world.destroy(&both);
     assert_eq!(world.writes(), ["DeleteCluster", "DeleteAlias", "ScheduleKeyDeletion"]);

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod cluster_settings;
+mod connections;
 mod eksctl;
 mod grants;
 mod keys;
@@ -104,7 +105,7 @@ pub fn problems(stack: &Value) -> String {
 /// One of each kind outside EKS, in one of several versions. Later versions replace the role.
 pub fn foundations(n: usize) -> Value {
     let tags = json!({ n.to_string(): "x" });
-    let log_key = (n % 2 == 0).then_some("${Key.arn}");
+    let log_key = n.is_multiple_of(2).then_some("${Key.arn}");
     json!({
         "Policy": resource("IAM.Policy", json!({ "document": allowing(json!(format!("s3:Get{n}"))), "tags": tags })),
         "Role": role(json!({

@@ -90,9 +90,10 @@ fn user_data_that_eks_cannot_merge_is_refused_by_the_plan() {
     for (props, ami_type, form) in cases {
         assert_contains(World::new().refusal(&with_group(props, ami_type), Goal::Apply), &[form]);
     }
-    let world = World::new();
-    world.plan(&with_group(json!({ "rootVolume": { "volumeSize": 99 } }), BOTTLEROCKET));
-    assert_contains(world.notes.take().join("\n"), &["/dev/xvdb"]);
+    let plan =
+        World::new().plan(&with_group(json!({ "rootVolume": { "volumeSize": 99 } }), BOTTLEROCKET));
+    let group = plan.decisions.iter().find(|it| it.id == "G").unwrap();
+    assert_contains(group.warnings.join("\n"), &["/dev/xvdb"]);
 }
 
 #[test]

@@ -37,6 +37,13 @@ def name_of(element):
     return element.tag.rpartition("}")[2]
 
 
+def spellings(shape):
+    """EC2's guide shows states that its model lacks, and every client goes by the guide."""
+    if shape.name == "State":
+        return [state[0].lower() + state[1:] for state in shape.enum]
+    return ["available", *shape.enum] if shape.name == "AttachmentStatus" else shape.enum
+
+
 def of_xml(element, shape, path):
     text = element.text or ""
     if shape.type_name == "structure":
@@ -57,7 +64,7 @@ def of_xml(element, shape, path):
         len(element)
         or (shape.type_name == "boolean" and text not in ("true", "false"))
         or (shape.type_name in ("integer", "long") and not text.lstrip("-").isdigit())
-        or (getattr(shape, "enum", None) and text not in shape.enum)
+        or (getattr(shape, "enum", None) and text not in spellings(shape))
     ):
         yield f"{path} cannot be `{text}`"
 

@@ -113,9 +113,17 @@ fn the_example_lives_with_only_the_policy_that_is_printed_for_it() {
 
 #[test]
 fn the_same_kinds_live_under_moto() {
+    // moto does not read a key's rotation period back, and cannot change these other two.
+    let version = |n| {
+        let mut resources = foundations(n);
+        resources["Key"]["props"]["rotationDays"].take();
+        resources["Oidc"]["props"]["clientIds"].take();
+        resources["Logs"]["props"]["kmsKeyId"].take();
+        stack(resources)
+    };
     let lab = Lab::on(moto::start_with_managed_policies);
     let before = crate::infra::inventory(&lab.user);
-    let found = lab.apply(&stack(foundations(1)));
+    let found = lab.apply(&version(1));
     let (name, key) = (&found["Role"]["name"], &found["Key"]["keyId"]);
     let attached = format!(
         "len(client('iam').list_attached_role_policies(RoleName={name})['AttachedPolicies'])"
@@ -131,8 +139,8 @@ fn the_same_kinds_live_under_moto() {
         json!([4, name, key, 1, 5])
     );
     for n in [2, 3] {
-        lab.apply(&stack(foundations(n)));
+        lab.apply(&version(n));
     }
-    lab.world.destroy(&stack(foundations(3)));
+    lab.world.destroy(&version(3));
     assert_eq!(crate::infra::inventory(&lab.user), before);
 }

@@ -26,6 +26,24 @@ fn terraforms_aws_provider_creates_updates_and_deletes() {
 }
 
 #[test]
+fn terraforms_aws_provider_builds_what_a_cluster_stands_on() {
+    let Some(terraform) = Terraform::new("terraform") else { return };
+    terraform.user.write("provider.tf", "");
+    terraform.write(include_str!("account.tf"));
+    let before = terraform.cloud.with(Cloud::inventory);
+    for (later, outcome) in [(false, "24 added"), (true, "0 added, 13 changed, 0 destroyed")] {
+        terraform.user.write("terraform.tfvars", format!("later = {later}"));
+        assert_contains(terraform.apply(), &[outcome]);
+    }
+    // That provider watches a deleted queue for two minutes of real time.
+    terraform.expect(0, "state rm aws_sqs_queue.it");
+    terraform.expect(0, "destroy -auto-approve");
+    let mut left = terraform.cloud.with(Cloud::inventory);
+    left.retain(|it| !before.contains(it));
+    assert_eq!(left, ["arn:aws:sqs:us-east-1:123456789012:shop"]);
+}
+
+#[test]
 fn the_aws_cli_and_its_waiters_create_update_and_delete() {
     let mut user = User::new();
     user.set("AWS_DEFAULT_REGION", "us-east-1");

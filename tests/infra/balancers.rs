@@ -73,6 +73,23 @@ fn listeners_target_groups_and_members_follow_the_props() {
 }
 
 #[test]
+fn a_scaling_group_lets_go_of_a_target_group_before_it_takes_the_next() {
+    let lab = Lab::new();
+    let version = |index: usize| {
+        on_a_network(json!({
+            "It": balancer(json!({ "listeners": [{ "port": 443 }, { "port": 444 }] })),
+            "T": super::machines::template(json!({})),
+            "G": super::machines::scaling_group(json!({ "targetGroupArns": [format!("${{It.targetGroupArns[{index}]}}")], "scalingConfig": sizes(0, 0, 1) })),
+        }))
+    };
+    lab.apply(&version(0));
+    lab.apply(&version(1));
+    let mut writes = lab.world.writes();
+    writes.retain(|action| action.ends_with("LoadBalancerTargetGroups"));
+    assert_eq!(writes, ["DetachLoadBalancerTargetGroups", "AttachLoadBalancerTargetGroups"]);
+}
+
+#[test]
 fn a_classic_balancer_and_an_application_balancer() {
     let lab = Lab::new();
     let before = inventory(&lab.user);

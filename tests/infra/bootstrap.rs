@@ -216,3 +216,16 @@ fn data_that_works_once_is_not_given_to_a_second_machine() {
     );
     lab.apply(&version("t3.large", "#!two"));
 }
+
+#[test]
+fn a_template_is_rendered_by_cloud_init_before_it_is_used() {
+    let mut user = User::new();
+    let _moto = moto::start_empty(&mut user);
+    user.write("content.txt", "## template: jinja\n#cloud-config\nhostname: {{ name }}\n");
+    declare(&user, json!({}));
+    let stub = apply(&user)["stub"].take();
+    let cloud_init =
+        "cloud-init() { [ \"$1 $2\" = 'devel render' ] && sed '1d; s/{{ name }}/node/' \"$3\"; }";
+    let stub = json!(format!("{cloud_init}\n{}", stub.as_str().unwrap()));
+    assert_eq!(boot(&user, &stub), "#cloud-config\nhostname: node\n");
+}

@@ -74,6 +74,61 @@ fn an_instance_is_changed_in_place_where_it_can_be_and_replaced_where_not() {
 }
 
 #[test]
+fn an_existing_interface_gets_our_groups_and_ends_with_its_own() {
+    let lab = Lab::new();
+    let groups = resource(
+        "EC2.SecurityGroups",
+        json!({ "vpcId": "${Net.vpcId}", "groups": { "ours": {}, "theirs": {} } }),
+    );
+    let bare = on_a_network(json!({ "G": groups }));
+    let all = lab.apply(&bare);
+    let (subnet, ids) = (&all["Net"]["privateSubnetIds"][0], &all["G"]["groupIds"]);
+    let id = lab.ec2(&format!("ec2.create_network_interface(SubnetId={subnet}, Groups=[{}])['NetworkInterface']['NetworkInterfaceId']", ids["theirs"]));
+    let described = || {
+        lab.ec2(&format!(
+            "ec2.describe_network_interfaces(NetworkInterfaceIds=[{id}])['NetworkInterfaces'][0]"
+        ))
+    };
+    let machine = instance(
+        json!({ "subnetId": subnet, "networkInterfaceIds": [id], "securityGroupIds": ["${G.groupIds.ours}"] }),
+    );
+    let found = lab.apply(&on_a_network(json!({ "G": groups, "It": machine })));
+    assert_eq!(described()["Attachment"]["InstanceId"], found["It"]["instanceId"]);
+    assert_contains(
+        &described()["Groups"],
+        &[ids["ours"].as_str().unwrap(), ids["theirs"].as_str().unwrap()],
+    );
+
+    lab.apply(&bare);
+    let after = described();
+    assert_eq!(
+        json!([after["Groups"][0]["GroupId"], after["Groups"][1], after["TagSet"]]),
+        json!([ids["theirs"], null, []])
+    );
+    lab.ec2(&format!("ec2.delete_network_interface(NetworkInterfaceId={id})"));
+    lab.finish(&bare);
+}
+
+#[test]
+fn an_instance_that_ends_at_once_says_why() {
+    let lab = Lab::new();
+    let mut has_launched = false;
+    lab.world.intercept(move |call, _| {
+        has_launched |= call.action == "RunInstances";
+        if !has_launched || call.action != "DescribeInstances" {
+            return Twist::Pass;
+        }
+        // A search by tags leaves out what has ended, and only a look by id shows it.
+        let reason = "<stateReason><message>Client.InvalidKMSKey.InvalidState</message></stateReason>";
+        let ended = format!("<item><instancesSet><item><instanceId>i-1</instanceId><instanceState><name>terminated</name></instanceState>{reason}</item></instancesSet></item>");
+        let found = if form(call).contains("&InstanceId.1=") { &*ended } else { "" };
+        super::xml(200, &format!("<DescribeInstancesResponse><reservationSet>{found}</reservationSet></DescribeInstancesResponse>"))
+    });
+    let error = lab.world.failure(&on_a_network(json!({ "It": instance(json!({})) })), Goal::Apply);
+    assert_contains(error, &["ended at once", "InvalidKMSKey"]);
+}
+
+#[test]
 fn a_bastion_is_closed_until_it_is_opened_and_comes_back_if_ended() {
     let lab = Lab::new();
     let version = |bastion: Value| {

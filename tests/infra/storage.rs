@@ -98,3 +98,21 @@ fn a_bucket_that_somebody_makes_after_our_create_failed_is_not_ours() {
     lab.world.destroy(&stack);
     assert_untouched(&lab);
 }
+
+#[test]
+fn a_region_that_takes_no_tags_at_creation_gets_them_afterwards() {
+    let lab = Lab::new();
+    lab.world.intercept(|call, _| {
+        match call.action == "CreateBucket" && super::form(call).contains("<Tags>") {
+            true => {
+                xml(400, "<Error><Code>UnsupportedArgument</Code><Message>no</Message></Error>")
+            }
+            false => Twist::Pass,
+        }
+    });
+    lab.apply(&bucket(json!({})));
+    assert_contains(
+        lab.boto("client('s3').get_bucket_tagging(Bucket='store')['TagSet']"),
+        &["ekstep::stack"],
+    );
+}

@@ -23,6 +23,7 @@ from contextlib import redirect_stderr, redirect_stdout
 import boto3
 import botocore.loaders
 import botocore.session
+from moto.iam.models import iam_backends
 from moto.moto_server.werkzeug_app import (
     DomainDispatcherApplication,
     MotoRequestHandler,
@@ -61,6 +62,9 @@ def load():
 
 
 def serve(moto, job):
+    # IAM reads this setting when it is filled with its defaults, which the first requests did.
+    if "MOTO_IAM_LOAD_MANAGED_POLICIES" in os.environ:
+        iam_backends["123456789012"]["aws"].reset()
     app = Stored(moto, job["file"]) if job["file"] else moto
     server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=MotoRequestHandler)
     os.environ["MOTO_PORT"] = str(server.port)

@@ -1,6 +1,7 @@
 //! The provider under the real `terraform` and `tofu`. Both check every plan and result for
 //! consistency, and fail the run if one is off.
 
+mod account;
 mod deletes;
 mod failures;
 mod infra;

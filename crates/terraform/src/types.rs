@@ -80,11 +80,12 @@ pub enum Side {
     Attributes,
 }
 
-/// Terraform allows a value of any type only as a whole attribute of a resource.
-#[derive(Clone, Copy, PartialEq)]
+/// Terraform allows no value of an open type inside a list or a map.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Depth {
     Top,
-    Nested,
+    InObject,
+    InCollection,
 }
 
 /// The members of the JSON Schema of a kind's props or attributes.
@@ -111,10 +112,10 @@ fn members(schema: &Value, side: Side, depth: Depth) -> Vec<Field> {
 impl Type {
     fn of(schema: &Value, side: Side, depth: Depth) -> Self {
         let collection = |element: &Value, wrap: fn(Box<Type>) -> Type| {
-            if depth == Depth::Top && element["type"].is_null() {
+            if depth != Depth::InCollection && element["type"].is_null() {
                 Type::Any
             } else {
-                wrap(Box::new(Type::of(element, side, Depth::Nested)))
+                wrap(Box::new(Type::of(element, side, Depth::InCollection)))
             }
         };
         match schema["type"].as_str() {
@@ -123,7 +124,7 @@ impl Type {
             Some("boolean") => Type::Bool,
             Some("array") => collection(&schema["items"], Type::List),
             Some(_) if schema["properties"].is_object() => {
-                Type::Object(members(schema, side, Depth::Nested))
+                Type::Object(members(schema, side, depth.max(Depth::InObject)))
             }
             Some(_) => collection(&schema["additionalProperties"], Type::Map),
             None if depth == Depth::Top => Type::Any,

@@ -64,6 +64,7 @@ impl Shown {
     ) -> Vec<String> {
         let showed_a_new_one =
             matches!(self.action, Action::Create | Action::Replace | Action::MayReplace);
+        let is_untagged = revised.declared.as_ref().is_some_and(|it| it.is_untagged);
         let mut extras = Vec::new();
         if revised.adopt && !self.adopt {
             extras.push("it is no longer this resource's, and is adopted".into());
@@ -73,6 +74,10 @@ impl Shown {
                 extras.push("it is gone or broken, and is made again".into());
             }
             Action::Create | Action::Replace => extras.extend(self.other_props(revised)),
+            // EKS has made it during this apply, and it ends with the props that a create would give it.
+            Action::Update if self.action == Action::Create && is_untagged => {
+                extras.extend(self.other_props(revised));
+            }
             _ => {
                 let is_extra = |it: &&Change| !autoscaled.contains(&it.path) && !self.covers(it);
                 extras.extend(changes.iter().filter(is_extra).map(describe));

@@ -190,6 +190,7 @@ impl Draft<'_> {
             decision.warnings.push(text.into());
         }
         declared.exists = true;
+        declared.is_untagged = facts.owner.is_none();
         declared.is_undeletable = facts.undeletable.is_some();
         declared.objects = union(facts.objects, diff.objects);
         (declared.leaves, declared.containers) =

@@ -140,6 +140,8 @@ pub(crate) struct Declared {
     pub delete_before_replace: bool,
     /// Whether an instance that exists goes on serving it, as opposed to one that is yet to be made.
     pub exists: bool,
+    /// Whether that instance names no owner, as when EKS has made it for another resource.
+    pub is_untagged: bool,
     /// The objects that it consists of, or will.
     pub objects: Vec<ObjectId>,
     /// The objects that it lives in, or will.
@@ -313,6 +315,7 @@ impl Declared {
             is_undeletable: false,
             delete_before_replace: resource.delete_before_replace,
             exists: false,
+            is_untagged: false,
             objects: Vec::new(),
             containers: Vec::new(),
             leaves: Vec::new(),

@@ -28,6 +28,7 @@ pub(super) const ACTIONS: &[Action] = &[
     Action::new("DescribeAddressesAttribute", &[ADDRESS_ID, "Attribute"], |_, _| {
         Ok(json!({ "addressSet": [] }))
     }),
+    Action::new("DisassociateAddress", &["AssociationId"], disassociate),
     Action::new("ReleaseAddress", &[ADDRESS_ID, "NetworkBorderGroup"], release),
     Action::new("CreateNatGateway", CREATE, create),
     Action::new("DescribeNatGateways", &[ID, "Filter", "MaxResults"], |world, params| {
@@ -160,15 +161,23 @@ fn allocate(world: &mut World, params: &Params) -> Result<Value> {
     Ok(json!({ "allocationId": id, "publicIp": ip, "domain": "vpc" }))
 }
 
+/// An address that a NAT gateway holds is the gateway's, which belongs to AWS.
+fn require_free(ec2: &Ec2, id: &str) -> Result<()> {
+    let message = "You do not have permission to access the specified resource.";
+    holder(ec2, id).map_or(Ok(()), |_| Err(refuse("AuthFailure", message)))
+}
+
+/// Only NAT gateways hold addresses here, and each lets go of its own when it is deleted.
+fn disassociate(world: &mut World, params: &Params) -> Result<Value> {
+    let id = params.required("AssociationId")?;
+    require_free(&world.ec2, &id.replacen("eipassoc", "eipalloc", 1))?;
+    let message = format!("The association ID '{id}' does not exist");
+    Err(refuse("InvalidAssociationID.NotFound", &message))
+}
+
 fn release(world: &mut World, params: &Params) -> Result<Value> {
     let id = ADDRESS.named(world, params, ADDRESS_ID)?;
-    // The address is the gateway's, which belongs to AWS.
-    if holder(&world.ec2, id).is_some() {
-        return Err(refuse(
-            "AuthFailure",
-            "You do not have permission to access the specified resource.",
-        ));
-    }
+    require_free(&world.ec2, id)?;
     world.ec2.addresses.remove(id);
     world.ec2.ledger.delete(id);
     done()

@@ -82,6 +82,7 @@ fn kept(id: &str, address: &str) -> Decision {
         is_undeletable: false,
         delete_before_replace: false,
         exists: true,
+        is_untagged: false,
         objects: vec![object(address)],
         containers: containers(address),
         leaves: Vec::new(),
