@@ -4,6 +4,8 @@ stack: shop
 region: us-east-1
 vars:
   cluster: shop
+  # Who can reach the API server. Narrow this to your own networks.
+  apiCidrs: [0.0.0.0/0]
 
 x-addon: &addon
   clusterName: ${Cluster.name}
@@ -55,6 +57,7 @@ resources:
       resourcesVpcConfig:
         subnetIds: ${Network.privateSubnetIds}
         endpointPrivateAccess: true
+        publicAccessCidrs: ${var:apiCidrs}
       accessConfig: { authenticationMode: API }
       encryptionConfig:
         - provider: { keyArn: "${Key.arn}" }
@@ -107,6 +110,7 @@ resources:
       instanceTypes: [m6i.xlarge, m6a.xlarge, m7i.xlarge]
       scalingConfig: { minSize: 0, maxSize: 20, desiredSize: 2 }
 
+  # It has no nodes until you or Cluster Autoscaler raise its size. Its pods need NVIDIA's device plugin.
   Gpu:
     type: AWS.EKS.Nodegroup
     dependsOn: *networking
@@ -150,6 +154,11 @@ resources:
           - Effect: Allow
             Principal: { AWS: "arn:aws:iam::${aws:account}:root" }
             Action: sts:AssumeRole
+      inlinePolicies:
+        kubeconfig:
+          Version: "2012-10-17"
+          Statement:
+            - { Effect: Allow, Action: eks:DescribeCluster, Resource: "${Cluster.arn}" }
 
   Admins:
     type: AWS.EKS.AccessEntry
@@ -221,7 +230,6 @@ resources:
           - Effect: Allow
             Action:
               - ec2:CreateFleet
-              - ec2:CreateTags
               - ec2:DeleteLaunchTemplate
               - ec2:RunInstances
               - ec2:TerminateInstances
@@ -230,8 +238,19 @@ resources:
               StringEquals: { "aws:ResourceTag/eks:eks-cluster-name": "${var:cluster}" }
               StringLike: { "aws:ResourceTag/karpenter.sh/nodepool": "*" }
           - Effect: Allow
+            Action: ec2:CreateTags
+            Resource: arn:aws:ec2:${aws:region}:*:instance/*
+            Condition:
+              StringEquals: { "aws:ResourceTag/eks:eks-cluster-name": "${var:cluster}" }
+              StringEqualsIfExists: { "aws:RequestTag/eks:eks-cluster-name": "${var:cluster}" }
+              StringLike: { "aws:ResourceTag/karpenter.sh/nodepool": "*" }
+              ForAllValues:StringEquals:
+                aws:TagKeys: [Name, eks:eks-cluster-name, karpenter.sh/nodeclaim]
+          - Effect: Allow
             Action: iam:PassRole
             Resource: ${KarpenterNodeRole.arn}
+            Condition:
+              StringEquals: { "iam:PassedToService": ec2.amazonaws.com }
           - Effect: Allow
             Action: [sqs:DeleteMessage, sqs:GetQueueUrl, sqs:ReceiveMessage]
             Resource: ${Interruptions.arn}

@@ -204,6 +204,15 @@ fn a_file_that_is_no_cluster_config_writes_nothing() {
             "nodeGroups[0].minSize: expected a whole number",
         ),
         (format!("{HEADER}nodeGroups: {{ name: a }}"), "nodeGroups: expected a list"),
+        (format!("{HEADER}kubernetesNetworkConfig: {{ ipFamily: IPv7 }}"), "expected IPv4 or IPv6"),
+        (format!("{HEADER}nodeGroups: [{{ name: a, ami: mine }}]"), "expected an AMI's id"),
+        (
+            format!(
+                "{HEADER}fargateProfiles: [{{ name: a, selectors: [{{ namespace: a, labels: {{ b: }} }}] }}]"
+            ),
+            "labels.b: this has no value",
+        ),
+        (String::new(), "the file is empty\n"),
         (format!("{HEADER}#{}", "x".repeat(4 << 20)), "limit of 4 MiB"),
     ];
     for (text, reason) in cases {
@@ -225,4 +234,66 @@ fn a_file_saved_on_windows_converts_and_no_file_is_overwritten() {
         json!(["other", "us-west-2"])
     );
     assert_contains(user.fails(IMPORT), &["s.yaml"]);
+}
+
+#[test]
+fn nothing_gets_more_access_than_under_eksctl() {
+    let (user, props) = whole(
+        "
+privateCluster: { enabled: true }
+vpc: { clusterEndpoints: { publicAccess: true } }
+nodeGroups:
+  - name: a
+    amiFamily: Bottlerocket
+    volumeEncrypted: true
+    disablePodIMDS: true
+    disableIMDSv1: false
+    iam: { attachPolicyARNs: ['arn:aws:iam::aws:policy/AmazonEKSWorkerNodePolicy'] }
+",
+    );
+    assert_eq!(props["Cluster"]["resourcesVpcConfig"]["endpointPublicAccess"], false);
+    let policies = ["AmazonEC2ContainerRegistryPullOnly", "AmazonEKSWorkerNodePolicy"];
+    assert_eq!(
+        props["ARole"]["managedPolicyArns"],
+        json!(policies.map(|it| format!("arn:aws:iam::aws:policy/{it}")))
+    );
+    assert_eq!(props["ATemplate"]["metadataOptions"], json!({ "httpPutResponseHopLimit": 1 }));
+    assert_eq!(
+        props["ATemplate"]["volumes"][1],
+        json!({ "deviceName": "/dev/xvda", "encrypted": true })
+    );
+    lives(&user);
+}
+
+#[test]
+fn what_would_differ_from_eksctl_is_listed() {
+    let existing =
+        "vpc: { subnets: { private: { a: { id: subnet-0a }, b: { id: subnet-0b } } } }\n";
+    let cases = [
+        (
+            format!("{existing}privateCluster: {{ enabled: true }}"),
+            "no endpoints to existing subnets",
+        ),
+        (
+            format!("{existing}nodeGroups: [{{ name: a, ssh: {{ publicKeyName: k }} }}]"),
+            "give `vpc.cidr`",
+        ),
+        ("availabilityZones: [us-east-1a, us-east-1b]".into(), "not in eu-west-1"),
+        (
+            "addonsConfig: { autoApplyPodIdentityAssociations: true }\naddons: [{ name: adot }]"
+                .into(),
+            "gets no pod identity",
+        ),
+        (
+            "nodeGroups: [{ name: a, taints: { '${env:HOME}': NoSchedule } }]".into(),
+            "taints[0].key",
+        ),
+    ];
+    for (body, reason) in cases {
+        let (user, ran) = convert(&body);
+        assert_eq!(ran.code, 2, "{body}");
+        assert_contains(ran.err, &[reason]);
+        let text = user.read("s.yaml");
+        assert_eq!(text.matches("${env:").count(), text.matches("$${env:").count());
+    }
 }

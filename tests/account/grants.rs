@@ -29,6 +29,9 @@ fn no_wildcard_grants_a_write() {
         Grants::as_requested().allow("iam").allow("iam:*"),
         under("*"),
         under(""),
+        under("/*"),
+        under("//"),
+        under("/*/"),
     ] {
         let mut world = World::new();
         granting(&mut world, grants);
@@ -81,7 +84,7 @@ fn a_demanded_boundary_must_be_there_and_cannot_be_taken_off_or_rewritten() {
         world.failure(&furnished(2, unbounded.clone()), Goal::Apply),
         &["permissions boundary"],
     );
-    assert!(!world.writes().contains(&"PutRolePolicy".into()));
+    assert!(world.writes().iter().all(|action| action.ends_with("InstanceProfile")));
     world.apply(&furnished(2, bounded.clone()));
     assert_contains(
         world.failure(&furnished(2, unbounded.clone()), Goal::Apply),
@@ -131,7 +134,18 @@ fn a_request_that_iam_could_read_otherwise_or_that_is_about_a_user_never_passes(
 fn the_flags_narrow_the_built_in_component_and_refuse_a_wildcard() {
     let user = User::with(&furnished(1, json!({})));
     let apply = "apply -f s.yaml --simulate --yes";
-    assert_contains(user.fails(&format!("{apply} --allow-iam *")), &["a wildcard grants nothing"]);
+    for pattern in ["*", "/*", "//"] {
+        assert_contains(
+            user.fails(&format!("{apply} --allow-iam {pattern}")),
+            &["a wildcard grants nothing"],
+        );
+    }
+    for pattern in ["*-web", "/team*", "/teams//"] {
+        assert_contains(
+            user.fails(&format!("{apply} --allow-iam {pattern}")),
+            &["expected a path"],
+        );
+    }
     assert_contains(user.fails(&format!("{apply} --allow-iam other-*")), &["not granted"]);
     assert_contains(
         user.fails(&format!("{apply} --iam-boundary {BOUNDARY}")),

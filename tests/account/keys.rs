@@ -105,3 +105,18 @@ fn a_create_whose_reply_is_lost_makes_no_second_key() {
     world.apply(&only(key(json!({}))));
     assert_eq!(world.sent("CreateKey").len(), 1);
 }
+
+#[test]
+fn undoing_a_new_name_goes_back_to_the_key_that_the_cluster_has() {
+    let both = |props| {
+        stack(
+            json!({ "K": key(with(json!({ "alias": "eks" }), props)), "C": encrypted("${K.arn}") }),
+        )
+    };
+    let world = World::with(&both(json!({})));
+    let first = attributes(&world, &both(json!({})))["K"]["arn"].take();
+    world.failure(&both(json!({ "name": "new" })), Goal::Apply);
+    world.apply(&both(json!({})));
+    assert_eq!(world.writes(), ["UpdateAlias", "ScheduleKeyDeletion"]);
+    assert_eq!(state(&world, &first), "Enabled");
+}

@@ -75,3 +75,13 @@ fn the_queue_gets_five_rules_and_a_policy_for_them_and_all_go_together() {
     // SQS refuses the name for a minute.
     world.apply(&it);
 }
+
+#[test]
+fn the_group_of_an_earlier_cluster_needs_adoption() {
+    let world = World::new();
+    call(&world, "logs:CreateLogGroup", json!({ "logGroupName": NAME }));
+    let both = stack(json!({ "C": logging(), "It": logs(json!({ "retentionInDays": 7 })) }));
+    assert_eq!(world.refusal(&both, Goal::Apply).code, "unowned");
+    world.apply(&stack(json!({ "C": logging() })));
+    assert_eq!(world.refusal(&both, Goal::Apply).code, "unowned");
+}

@@ -23,7 +23,7 @@ fn created(props: Value, ami_type: &str) -> BTreeMap<String, String> {
 /// Evaluates a Python expression in which `data` is the template's user data.
 fn parsed(form: &BTreeMap<String, String>, expression: &str) -> Value {
     let source = format!(
-        "import base64, email, json, sys, tomllib, yaml\ndata = base64.b64decode(sys.stdin.read())\nprint(json.dumps({expression}))"
+        "import base64, email, json, subprocess, sys, tomllib, yaml\ndata = base64.b64decode(sys.stdin.read())\nprint(json.dumps({expression}))"
     );
     let ran = moto::python(&User::new(), &source, &form["UserData"]);
     ran.out.parse().expect(&ran.err)
@@ -42,7 +42,7 @@ fn amazon_linux_gets_a_node_config_and_its_commands_as_mime_parts() {
     );
     let parts = parsed(
         &form,
-        "[(it.get_content_type(), it.get_payload(decode=True).decode()) for it in email.message_from_bytes(data).get_payload()]",
+        "[(it.get_content_type(), it.get_payload(decode=True).decode()) for it in email.message_from_string(data.decode()).get_payload()]",
     );
     assert_eq!(
         json!([parts[0][0], parts[1][0], parts[2][0]]),
@@ -136,4 +136,59 @@ fn a_member_that_aws_adds_to_its_replies_rolls_no_node() {
     });
     assert_eq!(attributes(&world, &it)["It"]["rolloutHash"], hash);
     assert!(!world.plan(&it).has_changes());
+}
+
+#[test]
+fn each_command_of_bottlerocket_runs_as_a_script_of_its_own() {
+    let commands = [
+        "echo \"é\" '$HOME'; exit 0",
+        "#!/usr/bin/env python3\nprint(2)",
+        "false\necho 3",
+        "echo 4",
+    ];
+    let form = created(
+        json!({ "nodeSettings": { "os": "bottlerocket", "commandsBeforeJoin": commands } }),
+        BOTTLEROCKET,
+    );
+    let script = "base64.b64decode(tomllib.loads(data.decode())['settings']['bootstrap-containers']['before-join']['user-data'])";
+    let printed = parsed(
+        &form,
+        &format!("subprocess.run(['bash', '-c', {script}], capture_output=True).stdout.decode()"),
+    );
+    assert_eq!(printed, "é $HOME\n2\n");
+}
+
+#[test]
+fn the_root_disk_follows_a_change_of_system() {
+    let under = |os| {
+        only(template(json!({ "nodeSettings": { "os": os }, "rootVolume": { "volumeSize": 99 } })))
+    };
+    let world = World::with(&under("windows"));
+    for (os, device) in
+        [("al2023", "/dev/xvda"), ("bottlerocket", "/dev/xvdb"), ("al2023", "/dev/xvda")]
+    {
+        world.apply(&under(os));
+        let form = forms(&world, "CreateLaunchTemplateVersion").remove(0);
+        assert_eq!(form["LaunchTemplateData.BlockDeviceMapping.1.DeviceName"], device);
+    }
+}
+
+#[test]
+fn the_plan_shows_what_a_new_version_of_an_adopted_template_lacks() {
+    let named = |props| only(template(with(json!({ "name": "theirs" }), props)));
+    let mut world = World::with(&named(json!({ "placement": { "tenancy": "dedicated" } })));
+    world.state = Default::default();
+    world.apply(&named(json!({})));
+    assert_eq!(world.writes(), [""; 0]);
+    let plan = world.plan(&named(json!({ "instanceType": "m6i.large" })));
+    let paths: Vec<_> = plan.decisions[0].changes.iter().map(|it| &it.path).collect();
+    assert_eq!(paths, ["/instanceType", "/placement"]);
+}
+
+#[test]
+fn settings_that_windows_cannot_take_are_refused_offline() {
+    let settings = json!({ "os": "windows", "commandsBeforeJoin": ["echo '</PowerShell>'"] });
+    let it =
+        only(template(json!({ "imageId": "ami-0123456789abcdef0", "nodeSettings": settings })));
+    assert_contains(problems(&it), &["your own `userData`", "end the script early"]);
 }

@@ -182,3 +182,98 @@ fn a_role_without_trust_or_with_a_broken_policy_is_refused_offline() {
     );
     assert_contains(problems(&only(broken)), &["inlinePolicies.own", "path"]);
 }
+
+#[test]
+fn a_name_that_changes_only_its_letter_case_is_refused() {
+    let kinds = [
+        ("IAM.Role", json!({ "preset": "node" })),
+        ("IAM.Policy", json!({ "document": allowing(json!("s3:*")) })),
+    ];
+    for (kind, props) in kinds {
+        let named = |name: &str| only(resource(kind, with(props.clone(), json!({ "name": name }))));
+        let world = World::with(&named("Nodes"));
+        assert_contains(world.refusal(&named("nodes"), Goal::Apply), &["letter case", "Nodes"]);
+    }
+}
+
+#[test]
+fn a_profile_of_another_owner_stays_theirs_even_if_it_holds_the_role() {
+    let web = |has_profile| {
+        only(role(json!({ "name": "web", "preset": "node", "instanceProfile": has_profile })))
+    };
+    let world = World::with(&web(false));
+    let mut create = vec![("InstanceProfileName".to_owned(), "web")];
+    for (n, key) in (1..).zip(["ekstep::stack", "ekstep::stage", "ekstep::id"]) {
+        create.extend([
+            (format!("Tags.member.{n}.Key"), key),
+            (format!("Tags.member.{n}.Value"), "other"),
+        ]);
+    }
+    query(
+        &world,
+        "iam:CreateInstanceProfile",
+        &Vec::from_iter(create.iter().map(|(key, value)| (&**key, *value))),
+    );
+    query(
+        &world,
+        "iam:AddRoleToInstanceProfile",
+        &[("InstanceProfileName", "web"), ("RoleName", "web")],
+    );
+    assert_contains(world.failure(&web(true), Goal::Apply), &["is not this role's"]);
+    assert_eq!(world.writes(), [""; 0]);
+}
+
+#[test]
+fn a_profile_changes_hands_with_its_role() {
+    let web = only(role(json!({ "name": "web", "preset": "node", "instanceProfile": true })));
+    let mut world = World::with(&with(web.clone(), json!({ "stack": "other" })));
+    world.state = Default::default();
+    world.adopt.set(true);
+    world.apply(&web);
+    world.destroy(&web);
+    assert_eq!(inventory(&world), inventory(&World::new()));
+}
+
+#[test]
+fn the_plan_warns_of_what_a_role_loses() {
+    let world = World::with(&only(role(json!({ "preset": "node" }))));
+    let plan = world.plan(&only(role(json!({ "preset": "podIdentity" }))));
+    assert_contains(
+        plan.decisions[0].warnings.join("\n"),
+        &["AmazonEKS_CNI_Policy", "no longer name ec2.amazonaws.com"],
+    );
+}
+
+#[test]
+fn a_provider_is_not_deleted_from_under_a_role_that_trusts_it() {
+    let trusting = |arn: &str| {
+        role(json!({ "serviceAccount": { "providerArn": arn, "namespace": "a", "name": "b" } }))
+    };
+    let provider =
+        resource("IAM.OpenIDConnectProvider", json!({ "url": "https://issuer.example.com" }));
+    let world = World::with(&stack(json!({ "Oidc": provider, "It": trusting("${Oidc.arn}") })));
+    let alone = only(trusting(&format!("arn:aws:iam::{ACCOUNT}:oidc-provider/issuer.example.com")));
+    assert_contains(world.refusal(&alone, Goal::Apply), &["`It` is still declared"]);
+    world.apply(&only(role(json!({ "preset": "podIdentity" }))));
+    assert_eq!(world.writes(), ["UpdateAssumeRolePolicy", "DeleteOpenIDConnectProvider"]);
+}
+
+#[test]
+fn a_document_that_iam_calls_malformed_is_refused_offline() {
+    let trust = json!({ "Effect": "Allow", "Principal": "*", "Action": "sts:AssumeRole" });
+    let cases = [
+        (
+            json!({ "Statement": with(trust.clone(), json!({ "Resource": "*" })) }),
+            "cannot have a `Resource`",
+        ),
+        (json!({ "Statement": trust, "Version": "2012-10-18" }), "must be 2012-10-17"),
+        (json!({ "Statement": trust, "Versoin": "2012-10-17" }), "has `Versoin`"),
+        (
+            json!({ "Statement": with(trust.clone(), json!({ "Action": [{ "Fn::Sub": "a" }] })) }),
+            "list of texts",
+        ),
+    ];
+    for (document, fault) in cases {
+        assert_contains(problems(&only(role(json!({ "trustPolicy": document })))), &[fault]);
+    }
+}

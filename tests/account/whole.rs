@@ -144,3 +144,22 @@ fn the_same_kinds_live_under_moto() {
     lab.world.destroy(&version(3));
     assert_eq!(crate::infra::inventory(&lab.user), before);
 }
+
+#[test]
+fn the_policy_lets_only_the_roles_of_the_stack_be_passed() {
+    let user = User::with_example("from-scratch.yaml");
+    let policy = user.json("iam-policy -f s.yaml");
+    let has_it = |it: &&Value| it["Action"].as_array().unwrap().contains(&json!("iam:PassRole"));
+    let statement = policy["Statement"].as_array().unwrap().iter().find(has_it).unwrap();
+    let roles = ["ClusterRole", "EbsCsiRole", "KarpenterNodeRole", "KarpenterRole", "NodeRole"];
+    assert_eq!(
+        statement["Resource"],
+        json!(roles.map(|id| format!("arn:*:iam::*:role/shop-{id}-dev-*")))
+    );
+
+    user.write("policy.json", policy.to_string());
+    assert_contains(
+        user.fails("plan -f s.yaml --caller-policy policy.json"),
+        &["is for the simulator"],
+    );
+}

@@ -72,7 +72,7 @@ pub struct Shared {
     /// Let the component write to IAM under a path, as in /teams/shop/, or by name, as in 'shop-*'
     #[arg(long, global = true, value_name = "PATH|NAME", value_delimiter = ',', value_parser = iam_pattern)]
     pub allow_iam: Vec<String>,
-    /// Let the component write only roles that have this permissions boundary
+    /// Let the component create and change only roles that have this permissions boundary
     #[arg(long, global = true, value_name = "POLICY_ARN", value_parser = policy_arn)]
     pub iam_boundary: Option<String>,
 }
@@ -390,12 +390,7 @@ fn caller_policy(path: &str) -> Result<ekstep_sim::Policy, String> {
 }
 
 fn iam_pattern(text: &str) -> Result<String, &'static str> {
-    if text.trim_end_matches('*').is_empty() {
-        return Err(
-            "a wildcard grants nothing in IAM: give a path or a prefix, or / for everything",
-        );
-    }
-    Ok(text.into())
+    ekstep_host::Grants::check_iam_pattern(text).map(|()| text.into())
 }
 
 fn policy_arn(text: &str) -> Result<String, &'static str> {

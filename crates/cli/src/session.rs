@@ -179,8 +179,12 @@ impl<'a> Session<'a> {
         region: Option<&str>,
         role: Option<&Role>,
     ) -> Result<Connection, Error> {
-        if !self.shared.quota.is_empty() {
-            return Err(Error::of(Code::Usage, "--quota is for the simulator")
+        let of_the_simulator = [
+            ("--quota", !self.shared.quota.is_empty()),
+            ("--caller-policy", self.shared.caller_policy.is_some()),
+        ];
+        if let Some((flag, _)) = of_the_simulator.into_iter().find(|(_, is_given)| *is_given) {
+            return Err(Error::of(Code::Usage, format!("{flag} is for the simulator"))
                 .with_hint("add --simulate, or leave it out"));
         }
         let mut aws = Aws::from_env(region).await?;

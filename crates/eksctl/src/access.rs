@@ -24,7 +24,10 @@ pub(crate) fn declare(stack: &mut Stack, root: &Field) {
 /// The `accessPolicies` of an entry or a capability.
 pub(crate) fn policies(owner: &Field) -> Option<Vec<Value>> {
     unless_empty(owner.get("accessPolicies").items().iter().map(|policy| {
-        json!({ "policyArn": policy.get("policyARN").required(), "accessScope": policy.get("accessScope").whole() })
+        json!({
+            "policyArn": policy.get("policyARN").required(),
+            "accessScope": policy.get("accessScope").whole(),
+        })
     }))
 }
 

@@ -13,6 +13,8 @@ const AGENT: &str = "eks-pod-identity-agent";
 /// Nodes need these to become ready. They are daemon sets, so they are healthy without nodes.
 const BEFORE_NODES: [&str; 3] = [CNI, "kube-proxy", AGENT];
 
+const NEED_NO_ROLE: [&str; 4] = [AGENT, "coredns", "kube-proxy", "metrics-server"];
+
 /// An add-on that calls AWS, with its service account and the managed policy that it needs.
 struct Caller {
     addon: &'static str,
@@ -201,6 +203,9 @@ impl Addon<'_> {
                 .into_iter()
                 .for_each(|key| field.get(key).omit(reason));
             field.get("useDefaultPodIdentityAssociations").omit_if_on(reason);
+            if self.wants_default_identity && !NEED_NO_ROLE.contains(&&*self.name) {
+                field.get("name").omit(&format!("it gets no pod identity: {reason}"));
+            }
             return (Vec::new(), None);
         };
         if self.wants_default_identity {

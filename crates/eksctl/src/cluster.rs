@@ -25,7 +25,7 @@ pub(crate) fn declare(stack: &mut Stack, root: &Field, network: &Network) {
         "name": stack.cluster_name,
         "version": version(&root.get("metadata").get("version")),
         "roleArn": role(stack, &root.get("iam")),
-        "resourcesVpcConfig": vpc_config(root, network),
+        "resourcesVpcConfig": vpc_config(stack, &root.get("vpc"), network),
         "kubernetesNetworkConfig": json!({
             "ipFamily": stack.has_ipv6.then_some("ipv6"),
             "serviceIpv4Cidr": addresses.get("serviceIPv4CIDR").text(),
@@ -87,10 +87,18 @@ fn role(stack: &mut Stack, iam: &Field) -> String {
     role.declare(stack, "Cluster")
 }
 
-fn vpc_config(root: &Field, network: &Network) -> Value {
-    let vpc = root.get("vpc");
-    let (endpoints, is_private) =
-        (vpc.get("clusterEndpoints"), root.get("privateCluster").get("enabled").is_on());
+fn vpc_config(stack: &Stack, vpc: &Field, network: &Network) -> Value {
+    // A private cluster has only its private endpoint, whatever these fields say.
+    let access = |key, if_private: bool| {
+        let field = vpc.get("clusterEndpoints").get(key);
+        if !stack.is_private {
+            return field.flag();
+        }
+        if field.flag() == Some(!if_private) {
+            field.note("as under eksctl, `privateCluster` overrides this");
+        }
+        Some(if_private)
+    };
     let only_private = vpc.get("controlPlaneOnPrivateSubnets").is_on();
     let subnets = unless_empty(vpc.get("controlPlaneSubnetIDs").texts());
     let groups = vpc
@@ -101,8 +109,8 @@ fn vpc_config(root: &Field, network: &Network) -> Value {
     json!({
         "subnetIds": subnets.map_or_else(|| network.of_control_plane(only_private), Value::from),
         "securityGroupIds": unless_empty(groups),
-        "endpointPublicAccess": endpoints.get("publicAccess").flag().or(is_private.then_some(false)),
-        "endpointPrivateAccess": endpoints.get("privateAccess").flag().or(is_private.then_some(true)),
+        "endpointPublicAccess": access("publicAccess", false),
+        "endpointPrivateAccess": access("privateAccess", true),
         "publicAccessCidrs": unless_empty(vpc.get("publicAccessCIDRs").texts()),
         "controlPlaneEgressMode": vpc.get("controlPlaneEgressMode").text(),
     })

@@ -18,7 +18,7 @@ pub(crate) struct Config {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Remark {
-    /// eksctl would refuse the field too.
+    /// The field cannot be read, so nothing is written.
     Fault,
     Omission,
     Note,
@@ -117,6 +117,13 @@ impl<'a> Field<'a> {
         self.expect("text", text).filter(|text| !text.is_empty())
     }
 
+    /// One of some words, in any letter case. It comes out as `words` spells it.
+    pub fn one_of(&self, words: &[&'static str]) -> Option<&'static str> {
+        let text = self.text()?;
+        let found = words.iter().copied().find(|word| word.eq_ignore_ascii_case(&text));
+        self.expect(&words.join(" or "), found)
+    }
+
     pub fn required(&self) -> Option<String> {
         let text = self.text();
         if text.is_none() && !self.value.is_array() && !self.value.is_object() {
@@ -164,7 +171,23 @@ impl<'a> Field<'a> {
         self.settle();
         let mut value = self.value.clone();
         make_literal(&mut value);
+        self.refuse_blanks();
         value
+    }
+
+    /// Props leave out what is empty, and a selector or a condition would then match more.
+    fn refuse_blanks(&self) {
+        let inner = match self.value {
+            Value::Array(_) => self.items(),
+            Value::Object(_) => self.entries().into_iter().map(|(_, field)| field).collect(),
+            _ => Vec::new(),
+        };
+        for field in inner {
+            if field.value.is_null() {
+                field.fault("this has no value; write \"\" for the empty text, or take it out");
+            }
+            field.refuse_blanks();
+        }
     }
 
     /// For a field whose value changes nothing in the stack, such as a range that eksctl only checks.

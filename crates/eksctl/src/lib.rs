@@ -65,6 +65,9 @@ pub fn convert(path: &Path, overrides: Overrides) -> Result<Conversion, Vec<Prob
     config.omit_unread();
     let (omissions, notes) = (problems(Remark::Omission), problems(Remark::Note));
     draft.comment.push("Converted from an eksctl ClusterConfig.".into());
+    draft
+        .comment
+        .push("Nodes do not get eksctl's own labels, which start with alpha.eksctl.io/.".into());
     for (title, list) in [("Not carried over:", &omissions), ("Carried in another form:", &notes)] {
         if !list.is_empty() {
             draft.comment.extend([String::new(), title.into()]);

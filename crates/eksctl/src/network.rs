@@ -20,7 +20,8 @@ pub(crate) enum Tier {
 }
 
 pub(crate) struct Network {
-    pub range: String,
+    /// That of an existing VPC is known only if the configuration gives it.
+    pub range: Option<String>,
     subnets: Subnets,
 }
 
@@ -53,18 +54,32 @@ impl Tier {
 
 pub(crate) fn declare(stack: &mut Stack, root: &Field) -> Network {
     let vpc = root.get("vpc");
-    let range = vpc.get("cidr").text().unwrap_or(DEFAULT_RANGE.into());
+    let range = vpc.get("cidr").text();
     root.get("localZones").omit("a managed node group cannot run in a Local Zone");
-    let subnets = if vpc.get("subnets").is_given() {
-        // The subnets say which VPC and which zones they are in.
-        vpc.get("id").settle();
-        root.get("availabilityZones").settle();
-        Subnets::Existing(existing(&vpc.get("subnets")))
-    } else {
+    if !vpc.get("subnets").is_given() {
         vpc.get("id").omit("list its subnets under `vpc.subnets`; a new VPC takes its place here");
-        make(stack, root, &range)
-    };
-    Network { range, subnets }
+        let range = range.unwrap_or(DEFAULT_RANGE.into());
+        return Network { subnets: make(stack, root, &range), range: Some(range) };
+    }
+    // The subnets say which VPC and which zones they are in.
+    vpc.get("id").settle();
+    root.get("availabilityZones").settle();
+    if let Some(services) = endpoint_services(stack, root) {
+        let services = services.join(", ");
+        root.get("privateCluster").omit(&format!(
+            "ekstep adds no endpoints to existing subnets; the VPC needs those of s3, {services}"
+        ));
+    }
+    Network { range, subnets: Subnets::Existing(existing(&vpc.get("subnets"))) }
+}
+
+/// The services of the interface endpoints, if eksctl would make any.
+fn endpoint_services(stack: &Stack, root: &Field) -> Option<Vec<String>> {
+    let private = root.get("privateCluster");
+    (stack.is_private && !private.get("skipEndpointCreation").is_on()).then(|| {
+        let further = private.get("additionalEndpointServices").texts();
+        PRIVATE_SERVICES.map(String::from).into_iter().chain(further).collect()
+    })
 }
 
 fn existing(subnets: &Field) -> Vec<Subnet> {
@@ -83,25 +98,16 @@ fn existing(subnets: &Field) -> Vec<Subnet> {
 }
 
 fn make(stack: &mut Stack, root: &Field, range: &str) -> Subnets {
-    let (vpc, private) = (root.get("vpc"), root.get("privateCluster"));
-    let is_private = private.get("enabled").is_on();
-    let zones = zones(stack, root, is_private);
-    let gateway = vpc.get("nat").get("gateway");
-    let nat_gateways = match gateway.text().as_deref() {
-        _ if is_private => "none",
-        None | Some("Single") => "single",
-        Some("HighlyAvailable") => "perZone",
-        Some("Disable") => "none",
-        Some(_) => {
-            gateway.fault("expected Single, HighlyAvailable or Disable");
-            "single"
-        }
-    };
-    let has_endpoints = is_private && !private.get("skipEndpointCreation").is_on();
-    let services = has_endpoints.then(|| {
-        let further = private.get("additionalEndpointServices").texts();
-        Vec::from_iter(PRIVATE_SERVICES.map(String::from).into_iter().chain(further))
-    });
+    let (vpc, is_private) = (root.get("vpc"), stack.is_private);
+    let zones = zones(stack, root);
+    let nat_gateways =
+        match vpc.get("nat").get("gateway").one_of(&["Single", "HighlyAvailable", "Disable"]) {
+            _ if is_private => "none",
+            Some("HighlyAvailable") => "perZone",
+            Some("Disable") => "none",
+            _ => "single",
+        };
+    let services = endpoint_services(stack, root);
     let hostname_type = vpc.get("hostnameType").text();
     let props = props! {
         "clusterName": stack.cluster_name,
@@ -111,7 +117,7 @@ fn make(stack: &mut Stack, root: &Field, range: &str) -> Subnets {
         "natGateways": nat_gateways,
         "ipv6": (vpc.get("autoAllocateIPv6").is_on() || stack.has_ipv6).then_some(true),
         "hostnameType": hostname_type,
-        "s3Endpoint": has_endpoints.then_some(true),
+        "s3Endpoint": services.is_some().then_some(true),
         "interfaceEndpoints": services,
     };
     let id = stack.declare("Network", "AWS.EC2.Network", props);
@@ -120,17 +126,27 @@ fn make(stack: &mut Stack, root: &Field, range: &str) -> Subnets {
 
 /// The cluster's zones, or else those that its groups ask for. Without either the network chooses,
 /// unless it has only private subnets, which must be listed with their zones.
-fn zones(stack: &Stack, root: &Field, is_private: bool) -> Vec<String> {
-    let mut zones = root.get("availabilityZones").texts();
+fn zones(stack: &Stack, root: &Field) -> Vec<String> {
+    let read = |field: &Field| {
+        let zone = field.text()?;
+        if let Some(region) = stack.region.as_ref().filter(|region| !zone.starts_with(*region)) {
+            field.omit(&format!("this zone is not in {region}; correct it in the network's props"));
+        }
+        Some(zone)
+    };
+    let zones_of = |owner: &Field| {
+        Vec::from_iter(owner.get("availabilityZones").items().iter().filter_map(read))
+    };
+    let mut zones = zones_of(root);
     if !zones.is_empty() {
         return zones;
     }
     let groups =
         ["nodeGroups", "managedNodeGroups"].into_iter().flat_map(|key| root.get(key).items());
-    zones.extend(groups.flat_map(|group| group.get("availabilityZones").texts()));
+    zones.extend(groups.flat_map(|group| zones_of(&group)));
     zones.sort();
     zones.dedup();
-    if is_private || !zones.is_empty() {
+    if stack.is_private || !zones.is_empty() {
         let region = stack.region.as_deref().unwrap_or("${aws:region}");
         let first = ('a'..).take(DEFAULT_ZONES).map(|letter| format!("{region}{letter}"));
         let unused: Vec<_> = first.filter(|zone| !zones.contains(zone)).collect();
@@ -144,7 +160,10 @@ fn private_subnets(range: &str, zones: &[String]) -> Vec<Value> {
     let bits = zones.len().next_power_of_two().trailing_zeros().max(3) as u8;
     let range = range.parse::<Ipv4Net>().ok();
     let blocks = range.and_then(|it| it.subnets(it.prefix_len() + bits).ok()).into_iter().flatten();
-    let subnet = |(zone, block): (_, Ipv4Net)| json!({ "zone": zone, "cidrBlock": block.to_string(), "tier": "private" });
+    let subnet = |(zone, block): (_, Ipv4Net)| {
+        let block = block.to_string();
+        json!({ "zone": zone, "cidrBlock": block, "tier": "private" })
+    };
     zones.iter().zip(blocks).map(subnet).collect()
 }
 

@@ -82,7 +82,10 @@ impl Role {
     }
 
     pub fn attach_well_known(&mut self, stack: &mut Stack, flags: &Field) {
-        for (_, policy) in WELL_KNOWN.into_iter().filter(|(flag, _)| flags.get(flag).is_on()) {
+        for (flag, policy) in WELL_KNOWN.into_iter().filter(|(flag, _)| flags.get(flag).is_on()) {
+            if let Policy::Managed(name) = policy {
+                flags.get(flag).note(&format!("the role gets AWS's policy {name}"));
+            }
             self.policies.push(match policy {
                 Policy::Managed(name) => stack.aws_policy(name),
                 Policy::Own(name) => own_policy(stack, name),

@@ -27,6 +27,8 @@ pub(crate) struct Stack {
     pub has_auto_mode: bool,
     pub has_oidc: bool,
     pub has_ipv6: bool,
+    /// Whether the cluster is to have no way to or from the internet.
+    pub is_private: bool,
     /// The ARN of each well-known policy that has been declared, by its name.
     pub policies: BTreeMap<&'static str, String>,
     ids: Ids,
@@ -46,13 +48,14 @@ impl Id {
 
 impl Stack {
     pub fn new(root: &Field, cluster_name: String, region: Option<String>) -> Self {
-        let family = root.get("kubernetesNetworkConfig").get("ipFamily").text();
+        let family = root.get("kubernetesNetworkConfig").get("ipFamily").one_of(&["IPv4", "IPv6"]);
         Stack {
             cluster_name,
             region,
             has_auto_mode: root.get("autoModeConfig").get("enabled").is_on(),
             has_oidc: root.get("iam").get("withOIDC").is_on(),
-            has_ipv6: family.is_some_and(|it| it.eq_ignore_ascii_case("ipv6")),
+            has_ipv6: family == Some("IPv6"),
+            is_private: root.get("privateCluster").get("enabled").is_on(),
             policies: BTreeMap::new(),
             ids: Ids::default(),
             resources: Vec::new(),

@@ -96,7 +96,7 @@ pub(crate) fn pod_role(stack: &mut Stack, entry: &Field, title: &str) -> String 
     if let Some(target) = entry.get("targetRoleARN").text() {
         let actions = ["sts:AssumeRole", "sts:TagSession"];
         let statement = json!({ "Effect": "Allow", "Action": actions, "Resource": target });
-        role.inline.insert("assume-target".into(), document(json!([statement])));
+        role.inline.insert(format!("{policy_name}-target"), document(json!([statement])));
     }
     role.declare(stack, title)
 }

@@ -6,7 +6,7 @@
 use ekstep_resource::aws::api::{ApiRequest, IAM};
 use ekstep_resource::aws::tag_list::pairs;
 use ekstep_resource::call::Call;
-use ekstep_resource::error::Result;
+use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::facts::Marks;
 use ekstep_resource::props::Problems;
 use ekstep_resource::tags::{Ownership, Tags};
@@ -36,6 +36,16 @@ pub(crate) fn seen_from(home: &str, ownership: &Ownership, tags: &Tags) -> Tags 
 /// `home` is nothing for attributes that came without their look at the cloud.
 pub(crate) fn marks(home: Option<&String>, ownership: &Ownership, tags: &Tags) -> Marks {
     Marks::Tags(home.map_or_else(|| tags.clone(), |home| seen_from(home, ownership, tags)))
+}
+
+/// IAM finds a name in any letter case. Under two spellings, one object would pass for two, and
+/// deleting the old one would delete both.
+pub(crate) fn require_spelling(noun: &str, asked: &str, found: &str) -> Result<()> {
+    if asked == found {
+        return Ok(());
+    }
+    let message = format!("IAM ignores the letter case of names, and has the {noun} {found}");
+    Err(Error::new(Code::Conflict, message).hint(format!("write `{found}`, or use another name")))
 }
 
 /// IAM gives every policy document in percent-encoding.

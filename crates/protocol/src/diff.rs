@@ -19,7 +19,9 @@ pub struct Diff {
     /// The attributes that are already certain to hold afterwards.
     #[serde(default)]
     pub attributes: Members,
-    /// The attributes that an update changes in a known way, with unknown values for the rest.
+    /// The attributes that an update changes in a known way, with unknown values for the rest. With
+    /// `options.permissions`, an unknown value may have a pattern in `$like`. Pass it on in the props
+    /// that refer to it, and their permissions narrow to that pattern.
     #[serde(default, skip_serializing_if = "Members::is_empty")]
     pub foreseen: Members,
     /// Where the resource lives, if the props alone decide that.

@@ -28,4 +28,4 @@ pub use failure::{Code, Details, Problem};
 pub use input::{Input, Options, Predecessor, StackStage, Upstream};
 pub use manifest::{Actions, FailureInfo, Feature, Kind, Manifest, schemas};
 pub use reading::{Export, Presence, Reading};
-pub use value::{Members, SEALED, has_unknown, is_unknown, unknown};
+pub use value::{Members, SEALED, has_unknown, is_unknown, pattern_of, unknown, unknown_like};

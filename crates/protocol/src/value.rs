@@ -14,6 +14,16 @@ pub fn unknown() -> Value {
     json!({ "$unknown": true })
 }
 
+/// The same for text that will match a pattern of IAM's, such as the ARN of a role to be made.
+pub fn unknown_like(pattern: &str) -> Value {
+    json!({ "$unknown": true, "$like": pattern })
+}
+
+/// The pattern of a value that [`unknown_like`] has made.
+pub fn pattern_of(value: &Value) -> Option<&str> {
+    value.get("$like")?.as_str()
+}
+
 /// Whether this stands for a value that a plan does not know yet.
 pub fn is_unknown(value: &Value) -> bool {
     matches!(value.get("$unknown"), Some(Value::Bool(true)))

@@ -102,8 +102,11 @@ impl Loaded {
         let input = self.checked(input)?;
         let mut permissions = input.options.permissions.then(|| Permissions::new(actions.read));
         let (diff, input) = lifecycle::diff(self.entry.0, input, permissions.as_mut())?;
-        let permissions = permissions.map(Permissions::into_list);
-        Ok(protocol::Diff { permissions, ..diff.finish(fields, input)? })
+        let mut diff = diff.finish(fields, input)?;
+        if let Some(permissions) = permissions {
+            permissions.add_to(&mut diff);
+        }
+        Ok(diff)
     }
 
     pub async fn run(self, call: &Call, input: Untyped) -> Result<Value> {

@@ -1,22 +1,24 @@
 //! The IAM permissions that managing one resource takes, for `ekstep iam-policy`.
 
-use ekstep_protocol::Permission;
+use ekstep_protocol::{Diff, Members, Permission, pattern_of, unknown_like};
 use serde_json::Value;
 
 /// Collects the permissions that a kind asks for.
 pub struct Permissions {
     all: Vec<Permission>,
     reads: &'static [&'static str],
+    foreseen: Members,
 }
 
 impl Permissions {
-    pub(crate) fn into_list(self) -> Vec<Permission> {
-        self.all
+    pub(crate) fn add_to(mut self, diff: &mut Diff) {
+        diff.permissions = Some(self.all);
+        diff.foreseen.append(&mut self.foreseen);
     }
 
     /// `reads` are the actions that a plan needs too.
     pub fn new(reads: &'static [&'static str]) -> Self {
-        Permissions { all: Vec::new(), reads }
+        Permissions { all: Vec::new(), reads, foreseen: Members::new() }
     }
 
     /// `resource` may hold `*`, and `${Region}` for the host to fill in.
@@ -30,6 +32,11 @@ impl Permissions {
     /// For a call that a plan needs, although it is none of the kind's own reads.
     pub fn add_reading(&mut self, action: &str, resource: &str) {
         self.all.push(Permission { action: action.into(), resource: resource.into(), read: true });
+    }
+
+    /// Says what an attribute will match, so that a resource which refers to it asks for no more.
+    pub fn foresee(&mut self, attribute: &str, pattern: &str) {
+        self.foreseen.insert(attribute.into(), unknown_like(pattern));
     }
 
     /// For a prop that names a role for the service to use, if it is set.
@@ -48,7 +55,7 @@ impl Permissions {
     }
 }
 
-/// A value that is not yet known could be anything.
+/// A value that is not yet known could be anything, unless its pattern is known.
 pub fn or_any(value: &Value) -> &str {
-    value.as_str().unwrap_or("*")
+    value.as_str().or(pattern_of(value)).unwrap_or("*")
 }

@@ -42,12 +42,35 @@ struct Sighting {
 /// The parameters of a request that can be read in only one way.
 struct Parameters(BTreeMap<String, String>);
 
+pub(super) enum Scope {
+    Path(String),
+    /// A name, or a prefix of names.
+    Name,
+}
+
+/// Only the exact text `/` stands for everything, so that neither `/*` nor `/$UNSET/` does.
+pub(super) fn parse(pattern: &str) -> Result<Scope, &'static str> {
+    let stem = pattern.strip_suffix('*').unwrap_or(pattern);
+    if pattern == "/" {
+        Ok(Scope::Path(pattern.into()))
+    } else if stem.trim_matches(['/', '*']).is_empty() {
+        Err("a wildcard grants nothing in IAM: give a path or a prefix, or / for everything")
+    } else if !pattern.starts_with('/') && !stem.contains('*') {
+        Ok(Scope::Name)
+    } else if !pattern.contains('*') && !pattern.contains("//") {
+        Ok(Scope::Path(format!("{}/", pattern.trim_end_matches('/'))))
+    } else {
+        Err("expected a path such as /teams/shop/, a name, or a prefix such as shop-*")
+    }
+}
+
 impl IamGrant {
+    /// A pattern that is none grants nothing.
     pub fn allow(&mut self, pattern: &str) {
-        if pattern.starts_with('/') {
-            self.paths.push(format!("{}/", pattern.trim_end_matches(['/', '*'])));
-        } else if !pattern.trim_end_matches('*').is_empty() {
-            self.names.push(pattern.into());
+        match parse(pattern) {
+            Ok(Scope::Path(path)) => self.paths.push(path),
+            Ok(Scope::Name) => self.names.push(pattern.into()),
+            Err(_) => {}
         }
     }
 
@@ -69,17 +92,16 @@ impl IamGrant {
             }
             "DeleteRolePermissionsBoundary" => role().and_then(|_| self.require_boundary(None)),
             "AttachRolePolicy" | "PutRolePolicy" | "UpdateAssumeRolePolicy" | "UpdateRole"
-            // Taking away a policy that denies something gives a role more, too.
-            | "DetachRolePolicy" | "DeleteRolePolicy" => {
+            // Taking away a policy that denies something gives a role more, too. So can a tag that
+            // a condition tests.
+            | "DetachRolePolicy" | "DeleteRolePolicy" | "TagRole" | "UntagRole" => {
                 self.require_boundary(role()?.boundary.as_deref())
             }
             "AddRoleToInstanceProfile" => {
                 profile()?;
                 self.require_boundary(role()?.boundary.as_deref())
             }
-            "DeleteRole" | "RemoveRoleFromInstanceProfile" | "TagRole" | "UntagRole" => {
-                role().map(drop)
-            }
+            "DeleteRole" | "RemoveRoleFromInstanceProfile" => role().map(drop),
             "CreateInstanceProfile" => new("instance profile", "InstanceProfileName"),
             "DeleteInstanceProfile" | "TagInstanceProfile" | "UntagInstanceProfile" => {
                 profile().map(drop)
@@ -113,7 +135,9 @@ impl IamGrant {
         if matches(&self.names, name) || self.paths.iter().any(is_under) {
             return Ok(());
         }
-        Err(format!("IAM writes to the {sort} `{name}` are not granted"))
+        Err(format!(
+            "IAM writes to the {sort} `{name}` are not granted, by its name or by its path"
+        ))
     }
 
     fn existing(&self, sort: Sort, name: &str, seen: &Sightings) -> Result<Sighting, String> {

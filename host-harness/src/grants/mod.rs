@@ -78,7 +78,12 @@ impl Grants {
         self
     }
 
-    /// Demands that a role has this permissions boundary before its trust or its policies are
+    /// Fails, with the reason, for a pattern with which [`Grants::allow_iam`] would grant nothing.
+    pub fn check_iam_pattern(pattern: &str) -> Result<(), &'static str> {
+        iam::parse(pattern).map(drop)
+    }
+
+    /// Demands that a role has this permissions boundary before its trust, tags or policies are
     /// written. The boundary's own policy cannot be written.
     #[must_use]
     pub fn require_iam_boundary(mut self, policy_arn: &str) -> Self {

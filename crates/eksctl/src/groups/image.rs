@@ -20,7 +20,12 @@ pub(super) enum Family {
 
 impl Image {
     pub fn read(group: &Field) -> Self {
-        let id = group.get("ami").text().filter(|it| it.starts_with("ami-"));
+        let ami = group.get("ami");
+        let id = ami.text().filter(|it| it.starts_with("ami-"));
+        // The two words leave the choice to eksctl, and so to EKS here.
+        if id.is_none() && ami.text().is_some_and(|it| it != "auto" && it != "auto-ssm") {
+            ami.fault("expected an AMI's id, auto or auto-ssm");
+        }
         let field = group.get("amiFamily");
         let name = field.text().unwrap_or_default().to_lowercase();
         let windows = name
@@ -31,6 +36,10 @@ impl Image {
             ("bottlerocket", _) => Family::Bottlerocket,
             (_, Some((year, edition))) => {
                 Family::Windows(format!("{}_{year}", edition.to_uppercase()))
+            }
+            ("bottlerocketfips", _) => {
+                field.omit("the group gets plain Bottlerocket; give it a FIPS `amiType`");
+                Family::Bottlerocket
             }
             _ if id.is_some() => Family::Other,
             _ => {
@@ -58,8 +67,9 @@ impl Family {
     pub fn ami_type(&self, instance_type: Option<&String>) -> String {
         let name = instance_type.and_then(|it| it.split('.').next()).unwrap_or_default();
         let (series, generation) = name.split_at(name.find(char::is_numeric).unwrap_or_default());
-        let is_arm =
-            name == "a1" || generation.trim_start_matches(char::is_numeric).starts_with('g');
+        let is_arm = name == "a1"
+            || name.contains("-gb")
+            || generation.trim_start_matches(char::is_numeric).starts_with('g');
         let architecture = if is_arm { "ARM_64" } else { "x86_64" };
         // g4ad has AMD's GPUs, for which EKS has no AMI.
         let has_nvidia = matches!(series, "g" | "gr" | "p") && name != "g4ad";

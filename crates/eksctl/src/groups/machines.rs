@@ -2,6 +2,7 @@
 
 use crate::config::Field;
 
+pub(super) const CAPACITY_BLOCK: &str = "CAPACITY_BLOCK";
 const DEFAULT_TYPE: &str = "m5.large";
 /// The sizes that every general family has, by their number of vCPUs.
 const SIZES: [(i64, &str); 7] = [
@@ -37,9 +38,10 @@ impl Machines {
         if types.is_empty() && needs_type {
             types.push(DEFAULT_TYPE.into());
         }
-        let market = group.get("instanceMarketOptions").get("marketType").text();
-        let capacity_type = if market.as_deref() == Some("capacity-block") {
-            Some("CAPACITY_BLOCK")
+        let market =
+            group.get("instanceMarketOptions").get("marketType").one_of(&["capacity-block"]);
+        let capacity_type = if market.is_some() {
+            Some(CAPACITY_BLOCK)
         } else {
             (group.get("spot").is_on() || is_all_spot(&distribution)).then_some("SPOT")
         };

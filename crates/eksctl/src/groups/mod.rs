@@ -4,6 +4,7 @@ mod image;
 mod machines;
 mod template;
 
+use ekstep_engine::draft::literal;
 use serde_json::{Value, json};
 
 use self::image::{Family, Image};
@@ -15,8 +16,9 @@ use crate::roles::{Role, Trust};
 use crate::stack::{CLUSTER_NAME, Id, Stack, props, unless_empty};
 
 const DEFAULT_SIZE: i64 = 2;
-const NODE_POLICIES: [&str; 2] =
-    ["AmazonEC2ContainerRegistryPullOnly", "AmazonEKSWorkerNodePolicy"];
+const PULL_IMAGES: &str = "AmazonEC2ContainerRegistryPullOnly";
+/// Those of the preset `node`, without the CNI's.
+const NODE_POLICIES: [&str; 2] = [PULL_IMAGES, "AmazonEKSWorkerNodePolicy"];
 /// Fields that act on a group's own Auto Scaling group, which is EKS's under a managed one.
 const OF_THE_SCALING_GROUP: [&str; 5] = [
     "asgMetricsCollection",
@@ -90,7 +92,7 @@ impl Group<'_> {
         let launch_template = if own_template.is_given() {
             json!({ "id": own_template.get("id").required(), "version": own_template.get("version").text() })
         } else {
-            let id = template::declare(stack, self, &image, network);
+            let id = template::declare(stack, self, &image, &machines, network);
             json!({ "id": id.attribute("launchTemplateId"), "version": id.attribute("latestVersion") })
         };
         let tags = field.get("tags").texts_by_key();
@@ -139,12 +141,18 @@ impl Group<'_> {
     fn taints(&self) -> Option<Vec<Value>> {
         let field = self.field.get("taints");
         if !field.is_mapping() {
-            let taint = |it: Field| json!({ "key": it.get("key").required(), "value": it.get("value").text(), "effect": it.get("effect").required() });
+            let taint = |it: Field| {
+                json!({
+                    "key": it.get("key").required(),
+                    "value": it.get("value").text(),
+                    "effect": it.get("effect").required(),
+                })
+            };
             return unless_empty(field.items().into_iter().map(taint));
         }
         unless_empty(field.texts_by_key().iter().map(|(key, text)| {
             let (value, effect) = text.rsplit_once(':').unwrap_or(("", text));
-            json!({ "key": key, "value": (!value.is_empty()).then_some(value), "effect": effect })
+            json!({ "key": literal(key), "value": (!value.is_empty()).then_some(value), "effect": effect })
         }))
     }
 
@@ -187,8 +195,12 @@ impl Group<'_> {
         } else if has_usual_policies {
             role.policies.extend(NODE_POLICIES.map(|name| stack.aws_policy(name)));
             role.policies.extend(needs_cni.then(|| cni_policy(stack)));
+        } else if self.management == Management::ByEksctl {
+            // eksctl lets a self-managed group pull images whatever is listed.
+            role.policies.push(stack.aws_policy(PULL_IMAGES));
         }
-        role.policies.push(stack.aws_policy("AmazonSSMManagedInstanceCore"));
+        role.policies
+            .extend(has_usual_policies.then(|| stack.aws_policy("AmazonSSMManagedInstanceCore")));
         role.name = iam.get("instanceRoleName").text();
         role.boundary = iam.get("instanceRolePermissionsBoundary").text();
         role.attach(&iam);

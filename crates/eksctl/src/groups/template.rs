@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::image::{Family, Image};
+use super::machines::{CAPACITY_BLOCK, Machines};
 use super::{Group, Management};
 use crate::config::Field;
 use crate::network::{Network, Tier};
@@ -12,12 +13,24 @@ const DEFAULT_GIB: i64 = 80;
 const SSH_PORT: u16 = 22;
 /// Bottlerocket keeps images and pods on this disk, so eksctl gives it the group's volume settings.
 const BOTTLEROCKET_DATA: &str = "/dev/xvdb";
+const BOTTLEROCKET_SYSTEM: &str = "/dev/xvda";
 
-pub(super) fn declare(stack: &mut Stack, group: &Group, image: &Image, network: &Network) -> Id {
+pub(super) fn declare(
+    stack: &mut Stack,
+    group: &Group,
+    image: &Image,
+    machines: &Machines,
+    network: &Network,
+) -> Id {
     let field = &group.field;
     let is_bottlerocket = image.family == Family::Bottlerocket;
     let mut volumes =
         Vec::from_iter(is_bottlerocket.then(|| volume(field, Some(BOTTLEROCKET_DATA.into()))));
+    if is_bottlerocket && field.get("volumeEncrypted").is_on() {
+        let key = field.get("volumeKmsKeyID").text();
+        volumes
+            .push(json!({ "deviceName": BOTTLEROCKET_SYSTEM, "encrypted": true, "kmsKeyId": key }));
+    }
     volumes.extend(
         field
             .get("additionalVolumes")
@@ -27,22 +40,24 @@ pub(super) fn declare(stack: &mut Stack, group: &Group, image: &Image, network: 
     );
     let key_name = key_name(&field.get("ssh"));
     let mut security_groups = field.get("securityGroups").get("attachIDs").texts();
-    security_groups.extend(key_name.is_some().then(|| ssh_group(stack, group, network)));
+    security_groups.extend(key_name.as_ref().and_then(|_| ssh_group(stack, group, network)));
     if !security_groups.is_empty() {
         // EKS adds the cluster's group only to a template that names none.
         security_groups.insert(0, "${Cluster.clusterSecurityGroupId}".into());
     }
     let reservation = field.get("capacityReservation");
     let target = reservation.get("capacityReservationTarget");
-    let is_block = field.get("instanceMarketOptions").get("marketType").text().as_deref()
-        == Some("capacity-block");
+    let is_block = machines.capacity_type == Some(CAPACITY_BLOCK);
+    // Pods could reach the first version of the metadata service whatever the limit on hops.
+    let shuts_out_pods = field.get("disablePodIMDS").is_on();
+    let has_first_version = field.get("disableIMDSv1").flag() == Some(false) && !shuts_out_pods;
     let props = props! {
         "imageId": image.id,
         "rootVolume": (!is_bottlerocket).then(|| volume(field, None)),
         "volumes": unless_empty(volumes),
         "metadataOptions": json!({
-            "httpPutResponseHopLimit": if field.get("disablePodIMDS").is_on() { 1 } else { 2 },
-            "httpTokens": (field.get("disableIMDSv1").flag() == Some(false)).then_some("optional"),
+            "httpPutResponseHopLimit": if shuts_out_pods { 1 } else { 2 },
+            "httpTokens": has_first_version.then_some("optional"),
         }),
         "keyName": key_name,
         "securityGroupIds": unless_empty(security_groups),
@@ -89,8 +104,11 @@ fn instance_tags(stack: &Stack, group: &Group) -> Value {
 
 /// Naming a key allows SSH, unless `allow` says no.
 fn key_name(ssh: &Field) -> Option<String> {
-    // Every node role has the policy for Session Manager.
-    ssh.get("enableSsm").settle();
+    let session_manager = ssh.get("enableSsm");
+    if session_manager.flag() == Some(false) {
+        session_manager
+            .omit("the usual policies allow Session Manager; list others in `attachPolicyARNs`");
+    }
     let allow = ssh.get("allow");
     if allow.flag() == Some(false) {
         ssh.settle();
@@ -106,12 +124,16 @@ fn key_name(ssh: &Field) -> Option<String> {
 }
 
 /// Gives the group's id.
-fn ssh_group(stack: &mut Stack, group: &Group, network: &Network) -> String {
+fn ssh_group(stack: &mut Stack, group: &Group, network: &Network) -> Option<String> {
     let ssh = group.field.get("ssh");
     let rule = match unless_empty(ssh.get("sourceSecurityGroupIds").texts()) {
         Some(sources) => json!({ "port": SSH_PORT, "groups": sources }),
         None if group.tier == Tier::Private => {
-            json!({ "port": SSH_PORT, "cidrs": [network.range] })
+            let Some(range) = &network.range else {
+                ssh.omit("give `vpc.cidr`, from which these private nodes let in SSH");
+                return None;
+            };
+            json!({ "port": SSH_PORT, "cidrs": [range] })
         }
         None => {
             ssh.note("as under eksctl, port 22 of these public nodes is open to the internet");
@@ -120,9 +142,8 @@ fn ssh_group(stack: &mut Stack, group: &Group, network: &Network) -> String {
     };
     let props =
         props! { "vpcId": "${Cluster.vpcId}", "groups": json!({ "ssh": { "ingress": [rule] } }) };
-    stack
-        .declare(&format!("{} Ssh", group.name), "AWS.EC2.SecurityGroups", props)
-        .attribute("groupIds.ssh")
+    let id = stack.declare(&format!("{} Ssh", group.name), "AWS.EC2.SecurityGroups", props);
+    Some(id.attribute("groupIds.ssh"))
 }
 
 fn node_settings(field: &Field, image: &Image, has_key: bool) -> Option<Value> {

@@ -34,14 +34,21 @@ fn name_is_taken(decision: &Decision, old: &Removal) -> Error {
     let forcing = decision.changes.iter().filter(|change| change.action == Action::Replace);
     let reasons = forcing.map(|it| format!("{} {} -> {}", field_name(&it.path), it.from, it.to));
     let reasons: Vec<_> = reasons.chain(decision.forced.then(|| "--replace".into())).collect();
-    let message = format!(
-        "{} must be replaced ({}), but its successor needs the same name",
-        old.name(),
-        reasons.join("; ")
-    );
+    // Something other than its name can stand in the way, such as a limit of one to a cluster.
+    let is_renamed = decision.address.is_some() && decision.address != old.address;
+    let (obstacle, other_way) = if is_renamed {
+        ("cannot exist beside it", "")
+    } else {
+        (
+            "needs the same name",
+            "change or drop the fixed name, so that the new one starts first, or ",
+        )
+    };
+    let (name, reasons) = (old.name(), reasons.join("; "));
+    let message = format!("{name} must be replaced ({reasons}), but its successor {obstacle}");
     let loss = old.facts.loss.as_ref().map(|loss| format!(": {loss} before the new one exists"));
     Error::of(Code::NeedsReplacement, message).with_hint(format!(
-        "change or drop the fixed name, so that the new one starts first, or set `deleteBeforeReplace: true`{}",
+        "{other_way}set `deleteBeforeReplace: true`{}",
         loss.unwrap_or_default()
     ))
 }

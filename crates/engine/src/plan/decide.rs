@@ -67,7 +67,15 @@ impl Planner<'_> {
         let is_forced_out =
             |it: &Candidate| decision.forced && it.found.instance.phase != Phase::Creating;
         let can_stay = |it: &Candidate| it.fits() && !is_evicted(it) && !is_forced_out(it);
-        let current = candidates.iter().position(can_stay).map(|index| candidates.remove(index));
+        // Undoing the edit that began a replacement goes back to the old instance, even if the new
+        // one fits too, as it does when the edit gave it a fixed name.
+        let was_applied_so = |it: &Candidate| {
+            let Instance { phase, props: applied, .. } = &it.found.instance;
+            *phase != Phase::Deleting && applied.as_ref() == Some(&props)
+        };
+        let current = (candidates.iter().position(|it| can_stay(it) && was_applied_so(it)))
+            .or_else(|| candidates.iter().position(can_stay))
+            .map(|index| candidates.remove(index));
         if current.is_some() {
             for taken in candidates.extract_if(.., |it| it.found.facts.claim == Claim::Taken) {
                 self.leave_to_its_new_owner(&taken.found, &mut decision);
@@ -161,11 +169,10 @@ impl Draft<'_> {
     fn keep(&mut self, current: Found, diff: Diff, mut others: Vec<Candidate>) -> (Instance, bool) {
         let Draft { resource, props, decision, declared, .. } = self;
         let Found { mut instance, is_recorded, address, facts } = current;
-        // Two kinds may describe one object, which then only changes hands.
+        // Two kinds may describe one object, and so may two names where the cloud ignores their
+        // letter case. The object then only changes hands.
         let is_same_object = |other: &mut Candidate| {
-            other.diff.is_none()
-                && facts.identity.is_some()
-                && other.found.facts.identity == facts.identity
+            facts.identity.is_some() && other.found.facts.identity == facts.identity
         };
         let same = others.extract_if(.., is_same_object);
         decision.obsolete.extend(same.map(|other| other.found.instance.instance_id));

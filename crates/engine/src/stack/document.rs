@@ -26,7 +26,7 @@ impl Document {
         let text = text::read_file(path, LARGEST_FILE_MIB)
             .map_err(|why| problem(Place::default(), why.to_string()))?;
         let mut findings = Findings::new(&name);
-        let root = yaml::parse(&text, &mut findings)
+        let root = yaml::parse(&text, "the file is empty", &mut findings)
             .map_err(|fatal| problem(fatal.place, fatal.message))?;
         if findings.problems.is_empty() {
             Ok(Document { name, root })

@@ -44,7 +44,8 @@ impl StackFile {
     /// Parses the text of a file called `name`. The later passes report its problems with theirs.
     pub fn parse(name: &str, text: String) -> Self {
         let mut findings = Findings::new(name);
-        let root = yaml::parse(&text, &mut findings)
+        let if_empty = "the file is empty; `ekstep destroy` deletes a stack";
+        let root = yaml::parse(&text, if_empty, &mut findings)
             .map_err(|fatal| findings.refuse("", fatal.place, fatal.message))
             .ok();
         let Findings { problems, warnings, .. } = findings;

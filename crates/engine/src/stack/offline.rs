@@ -37,7 +37,8 @@ fn diff_each<'a>(
         if let Ok(diff) = &diff
             && needed.contains(&resource.id)
         {
-            known.insert(&resource.id, diff.attributes.clone());
+            let members = diff.foreseen.clone().into_iter().chain(diff.attributes.clone());
+            known.insert(&resource.id, members.collect());
         }
         Some((position, diff))
     })
@@ -136,7 +137,10 @@ impl Stack {
             }
         }
         let mut by_arns = BTreeMap::<_, Vec<_>>::new();
-        for (action, arns) in by_action {
+        for (action, mut arns) in by_action {
+            if arns.contains("*") {
+                arns.retain(|arn| arn == "*");
+            }
             by_arns.entry(arns).or_default().push(action);
         }
         let statements: Value = by_arns

@@ -1,6 +1,6 @@
 //! Values with references in them: parsed once, and filled in as resources become known.
 
-use ekstep_protocol::unknown;
+use ekstep_protocol::{is_unknown, unknown};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -86,6 +86,10 @@ impl Slot {
             let Some(attribute) = lookup((&reference.id, &reference.path[0])) else {
                 return Ok(unknown());
             };
+            if is_unknown(&attribute) {
+                let stands_alone = self.parts.len() == 1 && reference.path.len() == 1;
+                return Ok(if stands_alone { attribute } else { unknown() });
+            }
             let found = reference.follow(&attribute).ok_or_else(|| reference.no_value())?;
             size.add_value(found).map_err(|too_large| too_large.to_string())?;
             match found {

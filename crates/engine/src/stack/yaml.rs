@@ -34,7 +34,12 @@ impl Fatal {
 }
 
 /// Gives the one document. Faults that leave the rest readable go to `findings`.
-pub(super) fn parse(text: &str, findings: &mut Findings) -> Result<Arc<Node>, Fatal> {
+/// `if_empty` is what to say of a text that holds no document.
+pub(super) fn parse(
+    text: &str,
+    if_empty: &str,
+    findings: &mut Findings,
+) -> Result<Arc<Node>, Fatal> {
     // The parser would take a NUL for the end, and the resources after it for deleted.
     if let Some((before, _)) = text.split_once('\0') {
         let place = Place { line: 1 + before.matches('\n').count() as u32, column: 0 };
@@ -53,8 +58,7 @@ pub(super) fn parse(text: &str, findings: &mut Findings) -> Result<Arc<Node>, Fa
         let (event, span) = item.map_err(|error| syntax_error(text, &error))?;
         builder.take(event, span)?;
     }
-    let empty = "the file is empty; `ekstep destroy` deletes a stack";
-    builder.root.ok_or_else(|| Fatal::new(Place::default(), empty))
+    builder.root.ok_or_else(|| Fatal::new(Place::default(), if_empty))
 }
 
 pub(super) fn too_deep() -> String {
@@ -226,7 +230,7 @@ impl Builder<'_> {
             None if built.node.is_null() => {}
             None if self.root.is_none() => self.root = Some(built.node),
             None => {
-                let message = "a stack file holds one document, and this is a second";
+                let message = "the file must hold one document, and this is a second";
                 return Err(Fatal::new(built.node.place, message));
             }
         }

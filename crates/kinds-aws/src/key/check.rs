@@ -22,6 +22,6 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     let has_no_use = props.rotation == Some(false) && props.rotation_days.is_some();
     problems.require(!has_no_use, "/rotationDays", "this needs `rotation`");
     if let Some(document) = &props.policy {
-        policy::check(document, Holder::Resource, "/policy", problems);
+        policy::check(document, Holder::Key, "/policy", problems);
     }
 }

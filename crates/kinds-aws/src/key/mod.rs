@@ -76,6 +76,12 @@ impl Planned for Key {
     fn facts(input: &Input<Self>, stored: &Stored<Self>) -> Facts {
         let key = stored.seen.as_ref().and_then(|seen| seen.key.as_ref());
         let days = input.applied().deletion_window_days.unwrap_or(converge::LONGEST_WINDOW_DAYS);
+        let mut loss =
+            format!("what it has encrypted cannot be read; KMS destroys it after {days} days");
+        let aliases = Vec::from_iter(stored.seen.iter().flat_map(|seen| seen.aliases.clone()));
+        if !aliases.is_empty() {
+            loss += &format!(", and it loses {} at once", aliases.join(", "));
+        }
         Facts {
             identity: stored.identity(stored.attributes.key_id.as_ref(), |_| true),
             marks: stored.marks(),
@@ -89,9 +95,7 @@ impl Planned for Key {
                 Health::Degraded
             },
             undeletable: None,
-            loss: format!(
-                "what it has encrypted cannot be read; KMS destroys it after {days} days"
-            ),
+            loss,
         }
     }
 

@@ -30,9 +30,12 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<LaunchTemplate>, seen: &Se
     };
     plan.retag_ec2(id, tags, &wanted_tags);
 
-    let changed =
-        plan.differing("", &seen.settings, &Settings::wanted(props, plan.declared, &seen.settings));
+    let new = Settings::of_new_version(props, plan.declared, &seen.settings);
+    let enough = new.clone().tolerating(plan.declared, &seen.settings);
+    let mut changed = plan.differing("", &seen.settings, &enough);
     if !changed.is_empty() {
+        // The new version has only what is declared, and the plan must show what it lacks.
+        changed = plan.differing("", &seen.settings, &new);
         plan.unsettle(&["latestVersion"]);
         let request =
             json!({ "LaunchTemplateId": id, "LaunchTemplateData": data, "ClientToken": TOKEN });

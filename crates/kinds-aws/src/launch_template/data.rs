@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::model::{Placement, Props, Reservation};
-use crate::ec2::images::RootDevice;
+use crate::ec2::images::{RootDevice, USUAL_ROOT_DEVICE};
 use crate::ec2::machine::{Metadata, Volume, encoded};
 use crate::ec2::tag_specification;
 use crate::plan::Declared;
@@ -142,18 +142,29 @@ pub(super) fn request(props: &Props, root: Option<&RootDevice>, problems: &mut P
     data
 }
 
+/// The disk that `rootVolume` must be. Where only the AMI can say, the one that it is now will do.
+fn root_device<'a>(
+    props: &Props,
+    declared: Declared,
+    observed: Option<&'a str>,
+) -> Option<&'a str> {
+    if props.machine.root_volume.is_none() || !declared.manages("/nodeSettings") {
+        return observed;
+    }
+    match (props.pod_device(), &props.machine.image_id) {
+        (Some(device), _) => Some(device),
+        (None, None) => Some(USUAL_ROOT_DEVICE),
+        // Only Bottlerocket's data disk is never the root disk of an AMI.
+        (None, Some(_)) => observed.filter(|device| *device != NodeOs::Bottlerocket.pod_device()),
+    }
+}
+
 impl Settings {
-    /// What 0.1.0 could not declare counts only once it has been declared, so that a template which
-    /// that release has adopted gets no new version for it.
-    pub(super) fn wanted(props: &Props, declared: Declared, observed: &Settings) -> Self {
-        fn if_managed<T: Clone>(is_managed: bool, wanted: T, observed: &T) -> T {
-            if is_managed { wanted } else { observed.clone() }
-        }
+    /// Those of a version that is made from these props.
+    pub(super) fn of_new_version(props: &Props, declared: Declared, observed: &Settings) -> Self {
         let Props { machine, instance_tags, .. } = props;
         let volumes =
             props.volumes.iter().map(|it| (it.device_name.clone(), it.volume.with_defaults()));
-        let root_device =
-            props.pod_device().filter(|_| machine.root_volume.is_some()).map(String::from);
         Settings {
             image_id: machine.image_id.clone(),
             instance_type: machine.instance_type.clone(),
@@ -165,25 +176,27 @@ impl Settings {
             metadata_options: Some(machine.metadata_options.with_defaults()),
             spot: machine.spot,
             instance_tags: instance_tags.clone(),
-            // Only Bottlerocket's data disk is never the root disk of an AMI.
-            root_device: root_device.or_else(|| {
-                let is_left = |it: &String| {
-                    it == NodeOs::Bottlerocket.pod_device() && declared.manages("/nodeSettings")
-                };
-                observed.root_device.clone().filter(|device| !is_left(device))
-            }),
-            volumes: if_managed(declared.manages("/volumes"), volumes.collect(), &observed.volumes),
-            placement: if_managed(
-                declared.manages("/placement"),
-                props.placement.clone(),
-                &observed.placement,
-            ),
-            capacity_reservation: if_managed(
-                declared.manages("/capacityReservation"),
-                props.capacity_reservation.clone(),
-                &observed.capacity_reservation,
-            ),
+            root_device: root_device(props, declared, observed.root_device.as_deref())
+                .map(String::from),
+            volumes: volumes.collect(),
+            placement: props.placement.clone(),
+            capacity_reservation: props.capacity_reservation.clone(),
         }
+    }
+
+    /// What 0.1.0 could not declare is no reason for a new version until it has been declared, so
+    /// that a template which that release has adopted stays as it is.
+    pub(super) fn tolerating(mut self, declared: Declared, observed: &Settings) -> Self {
+        if !declared.manages("/volumes") {
+            self.volumes.clone_from(&observed.volumes);
+        }
+        if !declared.manages("/placement") {
+            self.placement.clone_from(&observed.placement);
+        }
+        if !declared.manages("/capacityReservation") {
+            self.capacity_reservation.clone_from(&observed.capacity_reservation);
+        }
+        self
     }
 
     /// The first disk is the root disk, unless it is one of those that the props call `further`.

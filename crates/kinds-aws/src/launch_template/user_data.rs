@@ -1,6 +1,6 @@
 //! The user data that a template's node settings stand for, in the form that each system reads.
 
-use data_encoding::BASE64;
+use data_encoding::{BASE64, BASE64_MIME};
 use ekstep_protocol::pointer;
 use ekstep_resource::aws::launch_template::NodeOs;
 use ekstep_resource::aws::rest::compact;
@@ -94,11 +94,18 @@ pub(super) fn check(props: &Props, node: &NodeSettings, problems: &mut Problems)
         "/userData",
         "beside nodeSettings, this must start with #! or #cloud-config",
     );
-    let lacks_cluster = props.machine.image_id.is_some() && node.cluster.is_none();
+    if props.machine.image_id.is_some() {
+        let message =
+            "with `imageId`, Windows needs your own `userData` in place of these settings";
+        problems.require(os != NodeOs::Windows, PATH, message);
+        let message = "with `imageId`, EKS does not tell the nodes their cluster";
+        problems.require(os == NodeOs::Windows || node.cluster.is_some(), &at("cluster"), message);
+    }
+    let ends_early = |command: &String| command.to_lowercase().contains("</powershell>");
     problems.require(
-        !lacks_cluster,
-        &at("cluster"),
-        "with `imageId`, EKS does not tell the nodes their cluster",
+        os != NodeOs::Windows || !node.commands_before_join.iter().any(ends_early),
+        &at("commandsBeforeJoin"),
+        "`</powershell>` would end the script early",
     );
     let lacks_range =
         os == NodeOs::Al2023 && node.cluster.as_ref().is_some_and(|it| it.service_cidr.is_none());
@@ -137,26 +144,52 @@ fn multipart(node: &NodeSettings, own: &str) -> String {
         // JSON is YAML too, and keeps every text a text.
         let config =
             json!({ "apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": spec });
-        parts.push(("application/node.eks.aws".to_owned(), format!("{config:#}")));
+        parts.push(format!("Content-Type: application/node.eks.aws\n\n{config:#}"));
     }
     let scripts = node.commands_before_join.iter().map(|command| script(command));
     for text in scripts.chain([own.to_owned()]) {
-        parts.extend(part_type(&text).map(|name| (format!("{name}; charset=\"utf-8\""), text)));
+        parts.extend(part_type(&text).map(|name| cloud_init_part(name, &text)));
     }
     if parts.is_empty() {
         return String::new();
     }
-    // No text can hold its own digest, so none can end its part early.
-    let boundary = format!(
-        "ekstep-{}",
-        digest(&parts.iter().map(|(_, text)| &**text).collect::<String>(), 24)
-    );
+    let boundary = delimiter(&parts.concat());
     let mut document =
         format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n\n");
-    for (content_type, text) in parts {
-        document += &format!("--{boundary}\nContent-Type: {content_type}\n\n{text}\n\n");
+    for part in parts {
+        document += &format!("--{boundary}\n{part}\n\n");
     }
     document + &format!("--{boundary}--\n")
+}
+
+/// cloud-init garbles any text but ASCII, unless that is encoded.
+fn cloud_init_part(content_type: &str, text: &str) -> String {
+    let header = format!("Content-Type: {content_type}; charset=\"utf-8\"");
+    if text.is_ascii() {
+        format!("{header}\n\n{text}")
+    } else {
+        format!(
+            "{header}\nContent-Transfer-Encoding: base64\n\n{}",
+            BASE64_MIME.encode(text.as_bytes())
+        )
+    }
+}
+
+/// No text can hold its own digest, so none can hold the line that ends it.
+fn delimiter(text: &str) -> String {
+    format!("ekstep-{}", digest(text, 24))
+}
+
+/// One script that runs each command as a script of its own.
+fn script_of_all(commands: &[String]) -> String {
+    let run = |command: &String| {
+        let (text, end) = (script(command), delimiter(command));
+        format!("cat >\"$file\" <<'{end}'\n{text}\n{end}\n\"$file\"\n")
+    };
+    script(&format!(
+        "file=$(mktemp)\nchmod +x \"$file\"\n{}",
+        String::from_iter(commands.iter().map(run))
+    ))
 }
 
 fn script(command: &str) -> String {
@@ -193,7 +226,7 @@ fn bottlerocket(node: &NodeSettings) -> Result<String, toml::ser::Error> {
     // Bottlerocket has no shell. Its default bootstrap container runs a script, and the containers
     // run in no fixed order, so there is one for all the commands.
     if !node.commands_before_join.is_empty() {
-        let encoded = BASE64.encode(script(&node.commands_before_join.join("\n")).as_bytes());
+        let encoded = BASE64.encode(script_of_all(&node.commands_before_join).as_bytes());
         let container = json!({ "mode": "once", "essential": true, "user-data": encoded });
         add("bootstrap-containers", "before-join", container);
     }

@@ -1,8 +1,8 @@
 //! Reading a log group.
 //!
 //! EKS makes a cluster's group by itself as soon as it has something to write, and again if the
-//! group is deleted before the cluster. Such a group has no tags, and counts as the stack's unless the
-//! cluster of its name is somebody else's.
+//! group is deleted before the cluster. Such a group has no tags, and counts as the stack's if
+//! the cluster of its name is the stack's.
 
 use ekstep_machine::Io;
 use ekstep_resource::aws::api::LOGS;
@@ -84,8 +84,9 @@ pub(super) async fn observe(cx: &Context<'_, LogGroup>, progress: &Progress) -> 
     if tags.is_empty() && progress.has_sent("DeleteLogGroup") {
         return Ok(Seen::default());
     }
-    let is_made_for_us =
-        tags.is_empty() && cx.call.may_take_over() && is_of_our_cluster(cx).await?;
+    let is_made_for_us = tags.is_empty()
+        && cx.call.may_take_over()
+        && is_of_our_cluster(cx, found.creation_time).await?;
     let Described {
         creation_time: created_at,
         retention_in_days: retention_days,
@@ -95,12 +96,15 @@ pub(super) async fn observe(cx: &Context<'_, LogGroup>, progress: &Progress) -> 
     Ok(Seen { group: Some(Group { arn, created_at, retention_days, key, tags }), is_made_for_us })
 }
 
-async fn is_of_our_cluster(cx: &Context<'_, LogGroup>) -> Result<bool> {
+/// A group that is older than its cluster holds the logs of an earlier one, which may be anyone's.
+async fn is_of_our_cluster(cx: &Context<'_, LogGroup>, created_at_ms: i64) -> Result<bool> {
     let cluster =
         cx.place.name.strip_prefix("/aws/eks/").and_then(|rest| rest.strip_suffix("/cluster"));
     let Some(name) = cluster.filter(|name| !name.contains('/')) else { return Ok(false) };
-    let cluster = describe_cluster(cx.io, name).await?;
-    Ok(cluster.is_none_or(|cluster| cx.call.owner().sibling(&tags_in(&cluster)).is_some()))
+    let Some(cluster) = describe_cluster(cx.io, name).await? else { return Ok(false) };
+    let is_newer =
+        cluster["createdAt"].as_f64().is_some_and(|it| it as i64 <= created_at_ms / 1000);
+    Ok(is_newer && cx.call.owner().sibling(&tags_in(&cluster)).is_some())
 }
 
 pub(super) fn attributes(seen: &Seen) -> Attributes {

@@ -80,7 +80,7 @@ impl Planned for ManagedPolicy {
             },
             health: Health::Healthy,
             undeletable: None,
-            loss: "it is deleted with its older versions, once nothing has it attached".into(),
+            loss: "its document and its older versions are lost".into(),
         }
     }
 

@@ -95,11 +95,11 @@ async fn find(cx: &Context<'_, ManagedPolicy>) -> Result<Option<IamPolicy>> {
         return Ok(Some(policy));
     }
     let mut listed = candidates(cx.io).await?.into_iter();
-    match listed.find(|place| place.name.eq_ignore_ascii_case(&cx.place.name)).and_then(|it| it.id)
-    {
-        Some(arn) => get(cx.io, &arn).await,
-        None => Ok(None),
-    }
+    let Some(place) = listed.find(|it| it.name.eq_ignore_ascii_case(&cx.place.name)) else {
+        return Ok(None);
+    };
+    iam::require_spelling("policy", &cx.place.name, &place.name)?;
+    get(cx.io, &place.id.unwrap_or_default()).await
 }
 
 async fn get(io: &Io, arn: &str) -> Result<Option<IamPolicy>> {

@@ -47,7 +47,7 @@ fn check_trust(props: &Props, problems: &mut Problems) {
         "give this, `trustPolicy` or `serviceAccount`",
     );
     if let Some(document) = &props.trust_policy {
-        policy::check(document, Holder::Resource, "/trustPolicy", problems);
+        policy::check(document, Holder::Trust, "/trustPolicy", problems);
     }
     let Some(account) = &props.service_account else { return };
     let message = "expected the ARN of an OpenID Connect provider";

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use ekstep_protocol::pointer;
 use ekstep_resource::aws::api::{ApiRequest, IAM};
+use ekstep_resource::aws::policy;
 use ekstep_resource::aws::tag_list::pairs;
-use ekstep_resource::aws::{arn, policy};
 use ekstep_resource::error::{Code, Error};
 use serde_json::{Value, json};
 
@@ -38,6 +38,11 @@ fn request(plan: &Plan, action: &'static str, mut parameters: Value) -> ApiReque
 
 pub(super) fn converge(plan: &mut Plan, input: &Input<Role>, seen: &Seen) {
     let props = &input.props;
+    if props.instance_profile && seen.profile.is_some() && seen.own_profile().is_none() {
+        let message = format!("the instance profile {} exists, and is not this role's", plan.name);
+        let hint = "delete it, or give the role another name";
+        return plan.fail(Error::new(Code::Unowned, message).hint(hint));
+    }
     let Some(role) = &seen.role else {
         let parameters = json!({
             "Path": props.path,
@@ -52,7 +57,6 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Role>, seen: &Seen) {
     if plan.declared.manages("/path") {
         plan.immutable("/path", &role.path, props.path.as_deref().unwrap_or(ROOT_PATH));
     }
-    plan.retag_iam(&ROLE_TAGS, plan.name, &role.tags, &seen.home);
     // A boundary must hold before the role gains anything, and goes only after it has lost the rest.
     if let Some(boundary) = &props.permissions_boundary {
         let put =
@@ -60,9 +64,16 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Role>, seen: &Seen) {
         plan.change("/permissionsBoundary", &role.boundary, boundary, put);
     }
     plan.then();
+    // An adopted profile is known by having the same owner as its role, so it changes hands first.
+    if let Some(profile) = seen.own_profile().filter(|_| props.instance_profile) {
+        plan.retag_iam(&PROFILE_TAGS, plan.name, &profile.tags, &seen.home);
+    }
+    plan.then();
+    plan.retag_iam(&ROLE_TAGS, plan.name, &role.tags, &seen.home);
+    plan.then();
+    warn_of_losses(plan, props, seen, role);
     settings(plan, props, role);
-    let partition = arn::parse(&role.arn).map_or("aws", |arn| arn.partition);
-    policies(plan, seen, &props.attached(partition), &props.inline_policies);
+    policies(plan, seen, &props.attached(role.partition()), &props.inline_policies);
     instance_profile(plan, props, seen, role);
     plan.then();
     if props.permissions_boundary.is_none() && plan.declared.manages("/permissionsBoundary") {
@@ -84,6 +95,26 @@ pub(super) fn remove(plan: &mut Plan, seen: &Seen) {
     plan.then();
     if seen.role.is_some() {
         plan.remove("", "role", request(plan, "DeleteRole", json!({})));
+    }
+}
+
+/// ekstep cannot see who uses a role, so the plan says what they would lose.
+fn warn_of_losses(plan: &mut Plan, props: &Props, seen: &Seen, role: &IamRole) {
+    if !plan.declared.unknown.is_empty() {
+        return;
+    }
+    let attached = props.attached(role.partition());
+    let detached = except(&seen.attached, &attached).into_iter();
+    let names = detached.filter_map(|arn| arn.rsplit('/').next());
+    let deleted = seen.inline.keys().filter(|name| !props.inline_policies.contains_key(*name));
+    let lost: Vec<_> = names.chain(deleted.map(String::as_str)).collect();
+    if !lost.is_empty() {
+        plan.diff.warn(format!("whatever uses this role loses the policies {}", lost.join(", ")));
+    }
+    let trusted = policy::principals(&props.trust());
+    let distrusted = Vec::from_iter(policy::principals(&role.trust).difference(&trusted).cloned());
+    if !distrusted.is_empty() {
+        plan.diff.warn(format!("its trust policy will no longer name {}", distrusted.join(", ")));
     }
 }
 
@@ -163,7 +194,7 @@ fn instance_profile(plan: &mut Plan, props: &Props, seen: &Seen, role: &IamRole)
     match &seen.profile {
         Some(profile) if !props.instance_profile && profile.is_ours => {
             plan.diff.disrupt("the machines that use its instance profile lose their credentials");
-            if profile.role.as_deref() == Some(name) {
+            if profile.holds(name) {
                 plan.remove(
                     "/profileMember",
                     name,
@@ -180,18 +211,10 @@ fn instance_profile(plan: &mut Plan, props: &Props, seen: &Seen, role: &IamRole)
             plan.add("", "profile", IAM.request("CreateInstanceProfile", create));
             plan.unsettle(OF_PROFILE);
         }
-        Some(profile) if profile.is_ours => {
-            plan.retag_iam(&PROFILE_TAGS, name, &profile.tags, &seen.home);
-            if profile.role.is_none() {
-                plan.add("/profileMember", name, request(plan, "AddRoleToInstanceProfile", member));
-            }
+        Some(profile) if profile.role.is_none() => {
+            plan.add("/profileMember", name, request(plan, "AddRoleToInstanceProfile", member));
         }
-        Some(_) => {
-            let message = format!("the instance profile {name} exists, and is not this role's");
-            plan.fail(
-                Error::new(Code::Unowned, message).hint("delete it, or give the role another name"),
-            );
-        }
+        Some(_) => {}
     }
 }
 

@@ -24,7 +24,6 @@ use crate::model::{Outline, names_of_at_most};
 use crate::permissions::name_pattern;
 use crate::plan::{Plan, Progress};
 use crate::planned::{Context, Input, Planned, Stored};
-use crate::values::set;
 
 pub(crate) struct Role;
 
@@ -78,11 +77,7 @@ impl Planned for Role {
             marks: iam::marks(home, &input.owner(), &stored.tags),
             footprint: Footprint {
                 objects: stored.attributes.arn.iter().map(|it| arn::object(it)).collect(),
-                containers: seen
-                    .iter()
-                    .flat_map(|seen| seen.policy_arns())
-                    .map(|it| arn::object(it))
-                    .collect(),
+                containers: objects(seen.into_iter().flat_map(Seen::foundations)),
                 ..input.footprint()
             },
             health: Health::Healthy,
@@ -92,16 +87,13 @@ impl Planned for Role {
     }
 
     fn containers(props: &Props) -> Vec<ObjectId> {
-        set(props.policy_arns()).iter().map(|it| arn::object(it)).collect()
+        objects(props.foundations())
     }
 
-    /// A policy that is not yet known is taken for another one, and is judged again once it is known.
+    /// A foundation that is not yet known is taken for another one, and is judged again once it is known.
     fn moves_out_of(input: &Input<Self>, stored: &Stored<Self>) -> Vec<ObjectId> {
-        let (kept, seen) = (set(input.props.policy_arns()), stored.seen.iter());
-        seen.flat_map(Seen::policy_arns)
-            .filter(|it| !kept.contains(*it))
-            .map(|it| arn::object(it))
-            .collect()
+        let (kept, seen) = (input.props.foundations(), stored.seen.iter());
+        objects(seen.flat_map(Seen::foundations).filter(|it| !kept.contains(it)))
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
@@ -109,6 +101,7 @@ impl Planned for Role {
         let path = input.json.props.get("path").map_or(iam::ROOT_PATH, or_any);
         let [role, profile] =
             ["role", "instance-profile"].map(|it| format!("arn:*:iam::*:{it}{path}{name}"));
+        permissions.foresee("arn", &role);
         for action in ACTIONS.write {
             let is_of_a_profile =
                 action.contains("InstanceProfile") && !action.ends_with("ForRole");
@@ -131,6 +124,10 @@ impl Planned for Role {
     fn remove(plan: &mut Plan, _: &Input<Self>, seen: &Seen) {
         converge::remove(plan, seen);
     }
+}
+
+fn objects(arns: impl IntoIterator<Item = String>) -> Vec<ObjectId> {
+    arns.into_iter().map(|it| arn::object(&it)).collect()
 }
 
 const ACTIONS: Actions = Actions {

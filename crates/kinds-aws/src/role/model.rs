@@ -45,13 +45,6 @@ pub(crate) struct Props {
     pub tags: Tags,
 }
 
-impl Props {
-    /// The declared policies that it cannot be without.
-    pub fn policy_arns(&self) -> impl Iterator<Item = &String> {
-        self.managed_policy_arns.iter().chain(&self.permissions_boundary)
-    }
-}
-
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Preset {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ekstep_machine::{Io, try_join_all};
 use ekstep_resource::aws::api::IAM;
+use ekstep_resource::aws::{arn, policy};
 use ekstep_resource::error::Result;
 use ekstep_resource::operation::Verb;
 use ekstep_resource::place::Place;
@@ -71,10 +72,24 @@ impl Seen {
         self.profile.as_ref().filter(|profile| profile.is_ours)
     }
 
-    /// The account's own policies that it cannot be without.
-    pub fn policy_arns(&self) -> impl Iterator<Item = &String> {
-        let boundary = self.role.iter().filter_map(|role| role.boundary.as_ref());
-        self.attached.iter().chain(boundary).filter(|arn| !arn.contains("::aws:policy/"))
+    /// The ARNs of the account's own policies and identity providers that it cannot be without.
+    pub fn foundations(&self) -> Set {
+        let Some(role) = &self.role else { return Set::new() };
+        let policies = self.attached.iter().chain(&role.boundary).cloned();
+        let own = policies.filter(|arn| !arn.contains("::aws:policy/"));
+        set(own.chain(policy::providers(&role.trust)))
+    }
+}
+
+impl IamRole {
+    pub fn partition(&self) -> &str {
+        arn::parse(&self.arn).map_or("aws", |arn| arn.partition)
+    }
+}
+
+impl Profile {
+    pub fn holds(&self, role: &str) -> bool {
+        self.role.as_deref() == Some(role)
     }
 }
 
@@ -126,18 +141,19 @@ pub(super) async fn observe(cx: &Context<'_, Role>) -> Result<Seen> {
     {
         return Ok(seen);
     }
+    let owner = |tags: &Tags| ownership.named_in(&iam::seen_from(&seen.home, &ownership, tags));
     seen.profile = profile(io, name).await?.map(|found| {
         let role = found.roles.into_iter().next().map(|role| role.role_name);
-        let tags = found.tags.0;
-        let marks = iam::seen_from(&seen.home, &ownership, &tags);
-        // A profile that holds the role comes along when the role is adopted with one declared.
-        let is_adopted = cx.input.props.instance_profile && role.as_ref() == Some(name);
-        Profile {
-            is_ours: is_adopted || ownership.sibling(&marks).is_some(),
-            arn: found.arn,
-            role,
-            tags,
-        }
+        let marks = iam::seen_from(&seen.home, &ownership, &found.tags.0);
+        let is_ours = ownership.sibling(&marks).is_some();
+        let profile = Profile { arn: found.arn, role, tags: found.tags.0, is_ours };
+        // A declared profile comes along with the role that it holds, unless it has another owner.
+        let comes_along = cx.input.props.instance_profile
+            && profile.holds(name)
+            && owner(&profile.tags).is_none_or(|its| {
+                seen.role.iter().any(|it| owner(&it.tags).as_ref() == Some(&its))
+            });
+        Profile { is_ours: is_ours || comes_along, ..profile }
     });
     if seen.role.is_some() {
         seen.attached = attached(io, name).await?;
@@ -159,7 +175,9 @@ async fn role(io: &Io, name: &str) -> Result<Option<IamRole>> {
     }
     let reply: Option<Reply> =
         IAM.request("GetRole", json!({ "RoleName": name })).read_optional(io).await?;
-    Ok(reply.map(|Reply { role }| IamRole {
+    let Some(Reply { role }) = reply else { return Ok(None) };
+    iam::require_spelling("role", name, &role.role_name)?;
+    Ok(Some(IamRole {
         arn: role.arn,
         id: role.role_id,
         path: role.path,

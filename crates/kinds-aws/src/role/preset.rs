@@ -80,6 +80,12 @@ impl Props {
         )
     }
 
+    /// The ARNs of the declared policies and identity providers that it cannot be without.
+    pub(super) fn foundations(&self) -> Set {
+        let policies = self.managed_policy_arns.iter().chain(&self.permissions_boundary).cloned();
+        set(policies.chain(policy::providers(&self.trust())))
+    }
+
     /// The ARNs of all its managed policies, in the partition that the role is in.
     pub(super) fn attached(&self, partition: &str) -> Set {
         let names = self.preset.into_iter().flat_map(Preset::policy_names);

@@ -87,7 +87,7 @@ impl Resource for Capability {
     }
 
     fn facts(input: &Input<Self>, capability: &Attributes) -> Facts {
-        let loss = "its controllers stop; what they have made stays, unmanaged".into();
+        let loss = "what its controllers have made stays, but they stop".into();
         object::facts(input, capability, Removal { undeletable: None, loss })
     }
 

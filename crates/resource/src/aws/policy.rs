@@ -1,6 +1,6 @@
 //! IAM policy documents, which props give as a mapping or as text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -9,6 +9,8 @@ use crate::json::{members, plain, sorted};
 use crate::props::{Problems, suggest};
 
 const VERSION: &str = "2012-10-17";
+const OLD_VERSION: &str = "2008-10-17";
+const DOCUMENT_MEMBERS: [&str; 3] = ["Id", "Statement", "Version"];
 const STATEMENT_MEMBERS: [&str; 9] = [
     "Action",
     "Condition",
@@ -26,8 +28,10 @@ const STATEMENT_MEMBERS: [&str; 9] = [
 pub enum Holder {
     /// A role or a session. Each statement names resources.
     Identity,
-    /// A key, or a role that is to be assumed. Each statement names principals.
-    Resource,
+    /// A key. Each statement names principals.
+    Key,
+    /// A role that is to be assumed. Each statement names principals, and no resources.
+    Trust,
 }
 
 /// The statements of a policy. Fails if it is no document.
@@ -76,6 +80,27 @@ pub fn normal_statements(policy: &Value) -> Vec<Value> {
     by_text.into_values().collect()
 }
 
+/// Everyone whom a policy names as a principal.
+pub fn principals(policy: &Value) -> BTreeSet<String> {
+    fn add(value: &Value, all: &mut BTreeSet<String>) {
+        match value {
+            Value::Object(sorts) => sorts.values().for_each(|it| add(it, all)),
+            Value::Array(several) => several.iter().for_each(|it| add(it, all)),
+            one => all.extend(one.as_str().map(String::from)),
+        }
+    }
+    let mut all = BTreeSet::new();
+    for statement in normal_statements(policy) {
+        add(&statement["Principal"], &mut all);
+    }
+    all
+}
+
+/// The ARNs of the OpenID Connect providers among them.
+pub fn providers(policy: &Value) -> impl Iterator<Item = String> + use<> {
+    principals(policy).into_iter().filter(|it| it.contains(":oidc-provider/"))
+}
+
 fn normal(value: &Value, is_principal: bool) -> Value {
     let scalar = |value: &Value| match plain(value) {
         arn if is_principal && arn.ends_with(":root") => {
@@ -103,6 +128,12 @@ pub fn check(policy: &Value, holder: Holder, path: &str, problems: &mut Problems
         Err(cause) => problems.add(path, cause),
         Ok(all) if all.is_empty() => problems.add(path, "a policy needs a `Statement`"),
         Ok(all) => {
+            let document = complete(policy);
+            if let Some(fault) = stray_member(&document, &DOCUMENT_MEMBERS) {
+                problems.add(path, format!("the policy {fault}"));
+            }
+            let has_version = document["Version"] == VERSION || document["Version"] == OLD_VERSION;
+            problems.require(has_version, path, &format!("its `Version` must be {VERSION}"));
             for (number, statement) in (1..).zip(&all) {
                 if let Some(fault) = fault(statement, holder) {
                     problems.add(path, format!("statement {number} {fault}"));
@@ -112,12 +143,21 @@ pub fn check(policy: &Value, holder: Holder, path: &str, problems: &mut Problems
     }
 }
 
+fn stray_member(object: &Value, known: &[&'static str]) -> Option<String> {
+    let (name, _) = members(object).find(|(it, _)| !known.contains(&it.as_str()))?;
+    Some(format!("has `{name}`; {}", suggest(name, known.iter().copied())))
+}
+
 fn fault(statement: &Value, holder: Holder) -> Option<String> {
     let has = |name: &str| statement.get(name).or(statement.get(format!("Not{name}"))).is_some();
-    if let Some((name, _)) =
-        members(statement).find(|(it, _)| !STATEMENT_MEMBERS.contains(&it.as_str()))
-    {
-        return Some(format!("has `{name}`; {}", suggest(name, STATEMENT_MEMBERS.into_iter())));
+    if let Some(fault) = stray_member(statement, &STATEMENT_MEMBERS) {
+        return Some(fault);
+    }
+    let is_text = |it: &Value| it.is_string() || it.is_null();
+    let is_texts = |it: &Value| it.as_array().map_or(is_text(it), |all| all.iter().all(is_text));
+    let lists = ["Action", "NotAction", "Resource", "NotResource"];
+    if let Some(name) = lists.into_iter().find(|name| !is_texts(&statement[name])) {
+        return Some(format!("needs text, or a list of texts, for `{name}`"));
     }
     let fault = match holder {
         _ if statement["Effect"] != "Allow" && statement["Effect"] != "Deny" => {
@@ -128,7 +168,8 @@ fn fault(statement: &Value, holder: Holder) -> Option<String> {
             "cannot have a `Principal` in a policy of this sort"
         }
         Holder::Identity if !has("Resource") => "needs a `Resource`",
-        Holder::Resource if !has("Principal") => "needs a `Principal`",
+        Holder::Key | Holder::Trust if !has("Principal") => "needs a `Principal`",
+        Holder::Trust if has("Resource") => "cannot have a `Resource` in a trust policy",
         _ => return None,
     };
     Some(fault.into())

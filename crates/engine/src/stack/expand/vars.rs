@@ -130,7 +130,7 @@ fn given(name: &str, text: &str, declared: Option<&Node>) -> Arc<Node> {
         return Node::new(nowhere, Content::Scalar(text.into(), Style::Plain));
     }
     let mut findings = Findings::new("");
-    let why = match yaml::parse(text, &mut findings) {
+    let why = match yaml::parse(text, "it is empty", &mut findings) {
         Ok(node) => match findings.problems.pop() {
             None => return without_places(&node),
             Some(problem) => problem.message,
