@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// The linker pads every index and address to five bytes, unless it is told not to and has no debug
+/// information to keep in step.
+const LINKER_FLAGS: [&str; 2] = ["-Clink-arg=--compress-relocations", "-Clink-arg=--strip-debug"];
 const SOURCES: &[&str] = &[
     "Cargo.lock",
     "Cargo.toml",
@@ -62,7 +65,9 @@ fn build() -> Result<(), Box<dyn Error>> {
         if env::var_os("EKSTEP_QUICK").is_some() { "component-quick" } else { "component" };
     cargo.current_dir(&root).args(["build", "--package", "ekstep-component", "--profile", profile]);
     cargo.args(["--locked", "--target", TARGET, "--target-dir"]).arg(&target_dir);
-    cargo.env("RUSTC", tool("rustc")?).env("CARGO_ENCODED_RUSTFLAGS", remapped_paths(&root));
+    cargo.env("RUSTC", tool("rustc")?);
+    let flags = LINKER_FLAGS.map(String::from).into_iter().chain(remapped_paths(&root));
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", Vec::from_iter(flags).join("\x1f"));
     // Under `cargo clippy` this names the linter, which would then run on the inner build.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
     if !cargo.status()?.success() {
@@ -77,7 +82,7 @@ fn build() -> Result<(), Box<dyn Error>> {
 }
 
 /// Keeps this machine's folders out of the component, so that its digest is the same anywhere.
-fn remapped_paths(root: &Path) -> String {
+fn remapped_paths(root: &Path) -> Vec<String> {
     let home = env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cargo")));
@@ -85,6 +90,5 @@ fn remapped_paths(root: &Path) -> String {
     let registries = registries.into_iter().flatten().flatten().map(|entry| entry.path());
     let mut folders: Vec<_> = registries.chain([root.to_owned()]).collect();
     folders.sort();
-    let flags = folders.iter().map(|folder| format!("--remap-path-prefix={}=.", folder.display()));
-    flags.collect::<Vec<_>>().join("\x1f")
+    folders.iter().map(|folder| format!("--remap-path-prefix={}=.", folder.display())).collect()
 }

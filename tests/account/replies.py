@@ -83,7 +83,7 @@ def strays(service, action, status, body):
     elif status == 200 and shape and is_json:
         yield from of_json(json.loads(body), shape, action)
     elif status == 200 and shape:
-        root = fromstring(body)  # noqa: S314
+        root = fromstring(body)
         wrapper = shape.serialization.get("resultWrapper")
         result = next(it for it in root if name_of(it) == wrapper) if wrapper else root
         yield from of_xml(result, shape, action)

@@ -5,13 +5,16 @@ use crate::support::*;
 
 fn lives_a_whole_life(example: &str, name: &str) {
     let user = User::with_example(example);
+    // It starts two minors behind, so that its upgrade has two waves.
+    let current = user.read("s.yaml");
+    user.write("s.yaml", current.replace("version: 1.35", "version: 1.33"));
     assert!(!user.ok("apply -f s.yaml --simulate --yes").contains("nowhere to run"));
     user.ok("plan -f s.yaml --simulate --detailed-exitcode");
 
-    user.write("s.yaml", user.read("s.yaml").replace("version: 1.31", "version: 1.33"));
+    user.write("s.yaml", current);
     assert_contains(
         user.ok("plan -f s.yaml --simulate"),
-        &["1. Cluster version -> 1.32", "2. Cluster version -> 1.33"],
+        &["1. Cluster version -> 1.34", "2. Cluster version -> 1.35"],
     );
     let mut upgrade = user.start("apply -f s.yaml --simulate --yes --time-scale 600");
     upgrade.await_line("updating add-on");
@@ -19,7 +22,7 @@ fn lives_a_whole_life(example: &str, name: &str) {
     assert_eq!(user.run("plan -f s.yaml --simulate --detailed-exitcode").code, 2);
     user.ok("apply -f s.yaml --simulate --yes");
     let addons = user.json("list AWS.EKS.Addon --simulate");
-    assert!(addons.as_array().unwrap().iter().any(|it| it["addonVersion"] == "v1.33.0-eksbuild.1"));
+    assert!(addons.as_array().unwrap().iter().any(|it| it["addonVersion"] == "v1.35.0-eksbuild.1"));
     user.ok("plan -f s.yaml --simulate --detailed-exitcode");
 
     user.ok(&format!("import --cluster {name} --simulate --out imported.yaml"));
@@ -57,7 +60,6 @@ fn importing_what_another_tool_made_adds_only_ownership_tags() {
         format!("create_nodegroup(clusterName='demo', nodegroupName='web_1', nodeRole='{ROLE}', subnets=['subnet-0a'], diskSize=20, tags={odd})"),
         format!("create_fargate_profile(clusterName='demo', fargateProfileName='web-1', podExecutionRoleArn='{ROLE}', selectors=[{{'namespace': 'a*'}}])"),
         "create_addon(clusterName='demo', addonName='vpc-cni', addonVersion='v1.19.2-eksbuild.9', configurationValues='env:\\n  WARM_IP_TARGET: \"1\"')".into(),
-        format!("create_access_entry(clusterName='demo', principalArn='{ROLE}-own', type='EC2_LINUX')"),
         "create_access_entry(clusterName='demo', principalArn='arn:aws:iam::123456789012:user/ci', username='ci/{{SessionName}}')".into(),
     ];
     moto::boto(

@@ -45,7 +45,6 @@ fn every_kind_says_what_it_is_whose_it_is_and_what_holds_it() {
         }
         // A profile that names no subnets has all those of its cluster.
         containers.extend((kind == PROFILE).then_some("EC2 subnet-0c"));
-        containers.sort();
         let expected = json!({
             "identity": attributes[arn],
             "owner": { "stack": "shop", "stage": "dev", "id": "It" },

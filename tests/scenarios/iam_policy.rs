@@ -47,10 +47,10 @@ fn resource(call: &Call) -> String {
         }
         ["clusters", cluster, "updates", _] => arn(format!("cluster/{cluster}")),
         ["clusters", cluster, kind, name, ..] if kind.ends_with('s') => {
-            let kind = if kind == "access-entries" {
-                "access-entry".into()
-            } else {
-                kind.trim_end_matches('s').replace('-', "")
+            let kind = match kind {
+                "access-entries" => "access-entry".into(),
+                "capabilities" => "capability".into(),
+                _ => kind.trim_end_matches('s').replace('-', ""),
             };
             arn(format!("{kind}/{cluster}/{name}/id"))
         }
