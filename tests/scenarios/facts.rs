@@ -38,8 +38,8 @@ fn every_kind_says_what_it_is_whose_it_is_and_what_holds_it() {
         let mut facts = facts(&world, &resource, &attributes);
         assert!(facts.as_object_mut().unwrap().remove("loss").unwrap().is_string());
         let mut containers = Vec::from_iter((kind != CLUSTER).then_some("AWS.EKS.Cluster demo"));
-        let role = format!("ARN {ROLE}");
-        containers.extend((!kind.ends_with("Addon") && !kind.ends_with("Entry")).then_some(&*role));
+        let role = format!("ARN {}", resource["props"]["principalArn"].as_str().unwrap_or(ROLE));
+        containers.extend((!kind.ends_with("Addon")).then_some(&*role));
         if [CLUSTER, NODEGROUP, PROFILE].contains(&kind) {
             containers.extend(["EC2 subnet-0a", "EC2 subnet-0b"]);
         }

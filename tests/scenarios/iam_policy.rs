@@ -7,8 +7,17 @@ use crate::support::wire::Call;
 use crate::support::*;
 
 /// EKS uses these with the caller's rights, so no request of ours shows them.
-const INDIRECT: &[&str] =
-    &["iam:", "ec2:CreateTags", "ec2:DescribeSubnets", "ec2:RunInstances", "kms:"];
+const INDIRECT: &[&str] = &[
+    "iam:",
+    "ec2:CreateTags",
+    "ec2:DescribeLaunchTemplates",
+    "ec2:DescribeRouteTables",
+    "ec2:DescribeSecurityGroups",
+    "ec2:DescribeSubnets",
+    "ec2:DescribeVpcs",
+    "ec2:RunInstances",
+    "kms:",
+];
 
 fn glob(pattern: &str, text: &str) -> bool {
     match pattern.split_once('*') {

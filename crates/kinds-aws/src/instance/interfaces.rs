@@ -76,7 +76,13 @@ pub(super) fn require_usable(plan: &mut Plan, props: &Props, borrowed: &Borrowed
 
 /// What `RunInstances` takes for them.
 pub(super) fn attachments(props: &Props) -> Value {
-    let attach = |(index, id): (usize, _)| json!({ "DeviceIndex": index, "NetworkInterfaceId": id, "DeleteOnTermination": false });
+    let attach = |(index, id): (usize, _)| {
+        json!({
+            "DeviceIndex": index,
+            "NetworkInterfaceId": id,
+            "DeleteOnTermination": false,
+        })
+    };
     props.network_interface_ids.iter().enumerate().map(attach).collect()
 }
 

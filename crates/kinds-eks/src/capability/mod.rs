@@ -87,7 +87,7 @@ impl Resource for Capability {
     }
 
     fn facts(input: &Input<Self>, capability: &Attributes) -> Facts {
-        let loss = "what its controllers have made stays, but they stop".into();
+        let loss = "its controllers stop managing what they have made".into();
         object::facts(input, capability, Removal { undeletable: None, loss })
     }
 

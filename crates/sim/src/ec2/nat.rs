@@ -187,7 +187,10 @@ fn release(world: &mut World, params: &Params) -> Result<Value> {
 fn create(world: &mut World, params: &Params) -> Result<Value> {
     let (subnet, token) = (params.required("SubnetId")?, params.text(TOKEN));
     let address = params.required(ADDRESS_ID)?;
-    let shown = |ec2: &Ec2, id: &str| json!({ "natGateway": ec2.ledger.with_tags(id, ec2.nat_gateways[id].describe(id, ec2)) });
+    let shown = |ec2: &Ec2, id: &str| {
+        let gateway = ec2.nat_gateways[id].describe(id, ec2);
+        json!({ "natGateway": ec2.ledger.with_tags(id, gateway) })
+    };
     let mut all = world.ec2.nat_gateways.iter();
     if let Some((id, first)) = all.find(|(_, it)| token.is_some() && it.token.as_deref() == token) {
         let is_repeat = first.subnet == subnet && first.address == address;
