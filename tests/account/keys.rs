@@ -23,7 +23,7 @@ fn a_key_rotates_unless_told_not_to_and_its_alias_moves() {
     )));
     assert_eq!(
         world.writes(),
-        ["DisableKeyRotation", "PutKeyPolicy", "CreateAlias", "DeleteAlias"]
+        ["TagResource", "DisableKeyRotation", "PutKeyPolicy", "CreateAlias", "DeleteAlias"]
     );
 }
 
@@ -119,4 +119,20 @@ fn undoing_a_new_name_goes_back_to_the_key_that_the_cluster_has() {
     world.apply(&both(json!({})));
     assert_eq!(world.writes(), ["UpdateAlias", "ScheduleKeyDeletion"]);
     assert_eq!(state(&world, &first), "Enabled");
+}
+
+#[test]
+fn the_alias_of_an_interrupted_run_goes_while_that_of_another_tool_stays() {
+    let aliased = |name| only(key(json!({ "alias": name })));
+    let world = World::with(&aliased("a"));
+    let arn = attributes(&world, &aliased("a"))["It"]["arn"].take();
+    call(&world, "kms:CreateAlias", json!({ "AliasName": "alias/theirs", "TargetKeyId": arn }));
+    world.twist("CreateAlias", 1, || Twist::Crash { delivered: true });
+    assert!(world.attempt(&aliased("b"), Goal::Apply).is_none());
+    world.calm();
+    world.apply(&aliased("c"));
+    let listed = call(&world, "kms:ListAliases", json!({ "KeyId": arn }));
+    let names: Vec<_> =
+        listed["Aliases"].as_array().unwrap().iter().map(|it| &it["AliasName"]).collect();
+    assert_eq!(names, ["alias/c", "alias/theirs"]);
 }

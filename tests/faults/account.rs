@@ -111,6 +111,11 @@ fn seeded() {
                 world.wait(STALE + 1);
             }
         }
+        // An update that an earlier run began may land after the plan, which then asks for another run.
+        let report = world.attempt(&stack, Goal::Apply).unwrap().unwrap();
+        for error in report.outcomes.iter().filter_map(|outcome| outcome.error.as_ref()) {
+            assert!(error.code == "plan-changed" || error.code == "skipped", "{error}");
+        }
         assert_recovers(&world, &stack, &before, &calm_census(&stack));
     });
 }

@@ -18,7 +18,9 @@ pub(crate) const ROLLOUT: &str = "ekstep::rollout";
 pub(crate) const FINGERPRINT: &str = "ekstep::fingerprint";
 /// On what is global: the region of the stack that has made it.
 pub(crate) const REGION: &str = "ekstep::region";
-pub(crate) const OWN_TAGS: [&str; 5] = [NAME, PART, ROLLOUT, FINGERPRINT, REGION];
+/// On a key: the alias that ekstep last set out to give it. An alias has no tags of its own.
+pub(crate) const LAST_ALIAS: &str = "ekstep::alias";
+pub(crate) const OWN_TAGS: [&str; 6] = [NAME, PART, ROLLOUT, FINGERPRINT, REGION, LAST_ALIAS];
 
 /// How a service changes the tags of one object.
 pub(crate) struct Tagger<'a> {

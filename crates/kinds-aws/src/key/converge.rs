@@ -11,7 +11,7 @@ use super::model::Props;
 use super::observe::{KmsKey, Seen};
 use crate::plan::Plan;
 use crate::planned::Input;
-use crate::tagging::{NAME, Tagger};
+use crate::tagging::{LAST_ALIAS, NAME, Tagger};
 
 pub(super) const USUAL_ROTATION_DAYS: i64 = 365;
 pub(super) const LONGEST_WINDOW_DAYS: i64 = 30;
@@ -21,7 +21,8 @@ fn tag_list(tags: &Tags) -> Value {
 }
 
 pub(super) fn converge(plan: &mut Plan, input: &Input<Key>, seen: &Seen) {
-    let (props, tags) = (&input.props, plan.tags(&[(NAME, plan.name)]));
+    let props = &input.props;
+    let tags = plan.tags(&[(NAME, plan.name), (LAST_ALIAS, &props.alias(plan.name))]);
     if seen.rival.as_ref().is_some_and(|rival| !plan.ownership.owns(&rival.tags)) {
         let message = format!("{} stands for another key", props.alias(plan.name));
         return plan.fail(Error::new(Code::Unowned, message).hint("use another alias"));
@@ -35,11 +36,13 @@ pub(super) fn converge(plan: &mut Plan, input: &Input<Key>, seen: &Seen) {
         return plan.add("", "key", KMS.request("CreateKey", create));
     };
     revive(plan, key);
+    drop_abandoned_alias(plan, input, seen, key);
     let tagger = Tagger {
         remove: &|keys| key.request("UntagResource", json!({ "TagKeys": keys })),
         set: &|tags| key.request("TagResource", json!({ "Tags": tag_list(tags) })),
     };
     plan.retag(&key.tags, &tags, tagger);
+    plan.then();
     settings(plan, props, seen, key);
     alias(plan, input, seen, key);
 }
@@ -57,6 +60,23 @@ fn revive(plan: &mut Plan, key: &KmsKey) {
         plan.change("/state", "Disabled", "Enabled", key.request("EnableKey", json!({})));
     }
     plan.then();
+}
+
+/// An interrupted run may have made an alias that neither these props nor the last applied ones have.
+/// Only the tag tells of it, so it goes before the tag changes.
+fn drop_abandoned_alias(plan: &mut Plan, input: &Input<Key>, seen: &Seen, key: &KmsKey) {
+    let mut declared = input.previous_props.iter().chain([&input.props]);
+    if let Some(alias) = key.tags.get(LAST_ALIAS)
+        && seen.aliases.contains(alias)
+        && declared.all(|props| props.alias(plan.name) != *alias)
+    {
+        delete_alias(plan, alias);
+        plan.then();
+    }
+}
+
+fn delete_alias(plan: &mut Plan, alias: &str) {
+    plan.remove("/aliases", alias, KMS.request("DeleteAlias", json!({ "AliasName": alias })));
 }
 
 fn settings(plan: &mut Plan, props: &Props, seen: &Seen, key: &KmsKey) {
@@ -110,7 +130,7 @@ fn alias(plan: &mut Plan, input: &Input<Key>, seen: &Seen, key: &KmsKey) {
     }
     plan.then();
     if let Some(alias) = dropped {
-        plan.remove("/aliases", &alias, KMS.request("DeleteAlias", json!({ "AliasName": alias })));
+        delete_alias(plan, &alias);
     }
 }
 
@@ -127,7 +147,7 @@ pub(super) fn remove(plan: &mut Plan, props: &Props, seen: &Seen) {
     plan.then();
     // An alias outlives its key's deletion, and would keep a later key from having it.
     for alias in &seen.aliases {
-        plan.remove("/aliases", alias, KMS.request("DeleteAlias", json!({ "AliasName": alias })));
+        delete_alias(plan, alias);
     }
     plan.then();
     if !key.is_to_be_destroyed() {
