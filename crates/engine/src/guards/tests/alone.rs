@@ -19,6 +19,17 @@ fn deleting_first_takes_consent() {
 }
 
 #[test]
+fn the_name_is_blamed_unless_the_successor_has_another() {
+    let at = |address: Option<&str>| Decision {
+        address: address.map(String::from),
+        ..same_name(When::Before)
+    };
+    refuse([at(Some("a"))], Code::NeedsReplacement, "needs the same name");
+    refuse([at(None)], Code::NeedsReplacement, "needs the same name");
+    refuse([at(Some("b"))], Code::NeedsReplacement, "cannot exist beside it");
+}
+
+#[test]
 fn a_retained_instance_keeps_its_name() {
     let decision = same_name(When::Never).with(|it| it.delete_before_replace = true);
     refuse([decision], Code::Protected, "its successor cannot have its name");

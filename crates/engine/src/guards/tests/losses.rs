@@ -122,6 +122,14 @@ fn a_cluster_is_deleted_only_if_the_plan_deletes_all_that_it_holds() {
 }
 
 #[test]
+fn a_key_is_deleted_only_if_the_plan_deletes_all_that_use_it() {
+    let key =
+        || departed("Key", Removal { users: vec!["key/user".into()], ..old("key", When::After) });
+    allow([departed("User", old("key/user", When::After)), key()]);
+    refuse([key()], Code::Protected, "it is in use by key/user,");
+}
+
+#[test]
 fn a_guarded_resource_leaves_a_container_only_if_that_waits_for_it() {
     let moving = |protect| {
         kept("It", "it").with(|it| {

@@ -114,3 +114,17 @@ fn the_digest_of_a_secret_is_not_quoted() {
     let sealed = change("/a", Value::Null, json!("ekstep-secret:digest"));
     assert_eq!(extras(&updated(&[]), &updated(&[sealed])), ["a: (none) -> (secret)"]);
 }
+
+#[test]
+fn a_create_may_become_an_update_only_of_something_untagged() {
+    let found = |is_untagged, size: i32| Decision {
+        action: Action::Update,
+        changes: vec![change("/a", Value::Null, json!(size))],
+        ..made(json!({ "a": size })).with(|it| it.is_untagged = is_untagged)
+    };
+    let shown = made(json!({ "a": 1 }));
+    assert!(extras(&shown, &found(true, 1)).is_empty());
+    assert_eq!(extras(&shown, &found(true, 2)), ["a: 2 in place of 1"]);
+    assert_eq!(extras(&shown, &found(false, 1)), ["a: (none) -> 1"]);
+    assert_eq!(extras(&updated(&[]), &found(true, 1)), ["a: (none) -> 1"]);
+}
