@@ -23,3 +23,11 @@ impl Transport for Fenced {
         })
     }
 }
+
+/// A transport that refuses every write, for the reason `why`, whatever a host would grant.
+pub fn reads_only(transport: Arc<dyn Transport>, why: &'static str) -> Arc<dyn Transport> {
+    Arc::new(Fenced {
+        transport,
+        fence: Arc::new(move || Box::pin(async move { Err(why.into()) })),
+    })
+}

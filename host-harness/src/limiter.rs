@@ -95,7 +95,8 @@ impl History {
 }
 
 fn is_throttle(response: &Response) -> bool {
-    response.status == 429
+    // Kubernetes gives a disruption budget's refusal the same status, although it has no lack of time.
+    (response.status == 429 && !response.is_error_named(&["DisruptionBudget"]))
         || response.is_error_named(&[
             "Throttl",
             "TooManyRequests",

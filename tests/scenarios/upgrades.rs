@@ -26,7 +26,7 @@ fn six_minors_go_one_at_a_time_as_the_plan_shows() {
     let world = guarded(&at("1.28"));
     let sequence = world.plan(&at("1.34")).sequence;
     let firsts: Vec<_> =
-        sequence.iter().map(|steps| json!([steps[0].id, steps[0].to, steps.len()])).collect();
+        sequence.iter().map(|it| json!([it.moves[0].id, it.moves[0].to, it.moves.len()])).collect();
     assert_eq!(
         firsts,
         (29..=34).map(|minor| json!(["C", format!("1.{minor}"), 4])).collect::<Vec<_>>()
@@ -67,7 +67,7 @@ fn a_failed_stage_halts_the_upgrade_but_not_the_rest_and_the_next_run_catches_up
     world.cloud().doom(Doom::VersionUpdate);
     assert_eq!(world.failure(&next, Goal::Apply).code, "update-failed");
     assert_eq!((world.sent("UpdateClusterVersion").len(), world.profiles().len()), (1, 1));
-    let first = world.plan(&next).sequence.remove(0);
+    let first = world.plan(&next).sequence.remove(0).moves;
     assert_eq!(json!(first), json!([{ "id": "G", "path": "/version", "to": "1.32" }]));
     world.apply(&next);
 }

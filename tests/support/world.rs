@@ -38,6 +38,7 @@ pub struct World {
     pub adopt: Cell<bool>,
     /// The other flags of the next runs.
     pub request: RefCell<Request>,
+    pub until_wave: Cell<Option<usize>>,
     /// Most tests apply as a person would, so that a plan which fails to show something fails them.
     pub approval: Cell<Approval>,
     pub notes: RefCell<Vec<String>>,
@@ -57,7 +58,7 @@ impl Heard {
     fn add(&mut self, event: Event, now: u64) {
         match event {
             Event::Note(_, note) => self.notes.push(note.text),
-            Event::Applying(_) => {}
+            Event::Applying(_) | Event::Pausing(..) | Event::Wave(_) => {}
             Event::Started(id, _) => drop(self.started.insert(id.to_owned(), now)),
             Event::Finished(outcome) => {
                 let began = self.started.remove_entry(&outcome.id);
@@ -84,7 +85,7 @@ impl World {
             modelled: true.into(),
         });
         let host = Host::new(COMPONENT.clone(), wire.clone(), wire.clone())
-            .with_grants(Grants::as_requested().allow_iam("/"))
+            .with_grants(Grants::as_requested().allow_iam("/").allow("kubernetes:Evict"))
             .with_seed(1);
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         World {
@@ -94,6 +95,7 @@ impl World {
             parallel: 64,
             adopt: Cell::new(false),
             request: RefCell::default(),
+            until_wave: Cell::default(),
             approval: Cell::new(Approval::Reviewed),
             notes: RefCell::default(),
             durations: RefCell::default(),
@@ -261,7 +263,12 @@ impl World {
         let stack =
             self.parse(&stack.to_string()).unwrap_or_else(|problems| panic!("{problems:#?}"));
         let request = Request { adopt: self.adopt.get(), ..self.request.borrow().clone() };
-        let options = RunOptions { request, parallel: self.parallel, observer };
+        let options = RunOptions {
+            request,
+            parallel: self.parallel,
+            until_wave: self.until_wave.get(),
+            observer,
+        };
         let client = KINDS.on(self.host.clone());
         let Settings { account, region, .. } = self.cloud().settings_mut().clone();
         let cloud = ekstep_engine::Cloud { client, account, region };

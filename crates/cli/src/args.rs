@@ -83,6 +83,8 @@ pub enum Command {
     Check(File),
     /// Show what apply would change, drift included
     Plan(Plan),
+    /// Try the plan out on a simulated copy of the cloud, and show a timeline
+    Rehearse(Rehearse),
     /// Bring the cloud to what a stack file declares
     Apply(Apply),
     /// Delete everything that a stack has made
@@ -287,11 +289,14 @@ pub struct Scope {
     pub targets: Vec<String>,
 }
 
-#[derive(Args)]
-pub struct Replace {
+#[derive(Args, Default)]
+pub struct Besides {
     /// Replace this resource although its props have not changed
     #[arg(long, value_name = "ID")]
     pub replace: Vec<String>,
+    /// Let a cluster and its nodes go back to the minor before their last upgrade
+    #[arg(long)]
+    pub rollback: bool,
 }
 
 #[derive(Args)]
@@ -306,7 +311,7 @@ pub struct Plan {
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
-    pub replace: Replace,
+    pub besides: Besides,
     /// Save the plan, for `apply --plan`
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -325,14 +330,31 @@ pub enum Format {
 }
 
 #[derive(Args)]
+pub struct Rehearse {
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub besides: Besides,
+    /// Have the work on this resource fail, and show what that leaves
+    #[arg(long, value_name = "ID")]
+    pub fail: Vec<String>,
+    /// Also write the timeline as a web page
+    #[arg(long, value_name = "FILE.html")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Apply {
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
-    pub replace: Replace,
+    pub besides: Besides,
     /// Carry out a saved plan, with no question
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "adopt", "prune", "targets", "replace"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "adopt", "prune", "targets", "replace", "rollback"])]
     pub plan: Option<PathBuf>,
+    /// Stop an upgrade once this wave is done; the next apply carries on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub until_wave: Option<u16>,
     #[command(flatten)]
     pub yes: Yes,
 }

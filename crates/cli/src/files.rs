@@ -11,6 +11,7 @@ use ekstep_state::Location;
 
 use crate::args::Shared;
 use crate::failure::about;
+use crate::view::page;
 
 /// How the names begin of the files that the state and the simulated cloud are kept in.
 const STATE_FILES: [&str; 3] = ["state.db", "cloud.json", "writes.jsonl"];
@@ -54,6 +55,16 @@ pub fn write_new(path: &Path, text: &str) -> Result<(), Error> {
 pub fn write_component(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     require_no_other_file(path, |start| start.starts_with(WASM_MAGIC), "a WebAssembly file")?;
     fs::write(path, bytes).map_err(about(path.display()))
+}
+
+/// Fails unless the page of a rehearsal would replace nothing but an earlier one.
+pub fn require_room_for_page(path: &Path, shared: &Shared) -> Result<(), Error> {
+    require_outside_state(path, shared)?;
+    require_no_other_file(
+        path,
+        |start| start.starts_with(page::START.as_bytes()),
+        "the page of a rehearsal",
+    )
 }
 
 /// Removes an earlier plan, so that a plan which fails cannot leave one to be applied in its place.

@@ -18,6 +18,7 @@ const SIMULATOR: &[&str] = &["quota", "caller_policy", "time_scale"];
 const COMMANDS: &[(&str, &str, &[&[&str]])] = &[
     ("check", "check --stage prod", &[JSON]),
     ("plan", "plan --stage prod --out prod.plan", &[STACK]),
+    ("rehearse", "rehearse --stage prod --out upgrade.html", &[STACK]),
     ("apply", "apply --plan prod.plan", &[STACK, LEASE]),
     ("destroy", "destroy --stage dev", &[STACK, LEASE]),
     ("status", "status --stage prod", &[STACK]),

@@ -7,6 +7,7 @@ mod files;
 mod help;
 mod interrupt;
 mod registry;
+mod rehearsal;
 mod session;
 mod simulated;
 mod states;

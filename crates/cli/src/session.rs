@@ -17,6 +17,7 @@ use crate::args::{Choice, Shared};
 use crate::failure::{self, Failure, about};
 use crate::files;
 use crate::registry;
+use crate::rehearsal::Recording;
 use crate::simulated::{self, Simulated};
 use crate::states::simulated_cloud;
 use crate::view;
@@ -26,6 +27,8 @@ pub struct Session<'a> {
     grants: Grants,
     /// Reaches no cloud.
     pub offline: Client,
+    /// With one, only reads reach the cloud, and it keeps their replies.
+    pub recording: Option<Recording>,
 }
 
 /// A host joined to a real or a simulated cloud.
@@ -82,6 +85,10 @@ fn grants(shared: &Shared, is_built_in: bool) -> Grants {
     for action in or_all(&shared.allow) {
         grants = grants.allow(&action);
     }
+    // No pattern covers this action.
+    if shared.allow.is_empty() && is_built_in {
+        grants = grants.allow("kubernetes:Evict");
+    }
     for namespace in or_all(&shared.allow_namespace) {
         grants = grants.allow_namespace(&namespace);
     }
@@ -109,12 +116,25 @@ impl<'a> Session<'a> {
         let component = Component::load(&bytes)?;
         let offline = Host::new(component, Arc::new(Nowhere), Arc::new(RealClock::default()));
         let grants = grants(shared, *bytes == *ekstep_embedded::COMPONENT);
-        Ok(Session { shared, grants, offline: Client::new(offline)? })
+        Ok(Session { shared, grants, offline: Client::new(offline)?, recording: None })
     }
 
-    fn host(&self, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Result<Host, Error> {
-        let component = self.offline.host().component();
-        let host = Host::new(component.clone(), transport, clock).with_grants(self.grants.clone());
+    /// A host with the grants of the flags, and with no journal.
+    pub fn plain_host(&self, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>) -> Host {
+        Host::new(self.offline.host().component().clone(), transport, clock)
+            .with_grants(self.grants.clone())
+    }
+
+    fn host(
+        &self,
+        mut transport: Arc<dyn Transport>,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Host, Error> {
+        if let Some(recording) = &self.recording {
+            transport = recording.reads_through(transport);
+        }
+        let (host, component) =
+            (self.plain_host(transport, clock), self.offline.host().component());
         let Some(path) = &self.shared.record else { return Ok(host) };
         files::require_outside_state(path, self.shared)?;
         Ok(host.with_journal(Arc::new(Journal::create(path, component)?)))

@@ -64,17 +64,30 @@ impl Simulated {
 
 impl Transport for Simulated {
     fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
-        let Request { service, method, path, headers, body, .. } = request.clone();
-        let request = ekstep_sim::Request { service, method, path, headers, body };
         Box::pin(async move {
-            match self.cloud().handle(self.clock.now_ms(), &request) {
-                Ok(ekstep_sim::Response { status, headers, body }) => {
-                    Ok(Response { status, headers, body })
-                }
-                Err(error) => Err(TransportError::Refused(format!(
-                    "the simulated cloud cannot be saved: {error}"
-                ))),
-            }
+            answer(request, |request| {
+                self.cloud().handle(self.clock.now_ms(), request).map_err(|error| {
+                    TransportError::Refused(format!("the simulated cloud cannot be saved: {error}"))
+                })
+            })
         })
     }
+}
+
+/// Has a simulator answer a host's request. It has no Kubernetes, so every cluster looks empty.
+pub fn answer(
+    request: &Request,
+    handle: impl FnOnce(&ekstep_sim::Request) -> Result<ekstep_sim::Response, TransportError>,
+) -> Reply {
+    if request.service == "kubernetes" {
+        let body = br#"{"kind":"Status","status":"Failure","reason":"NotFound","code":404}"#;
+        return Ok(Response { status: 404, headers: Vec::new(), body: body.into() });
+    }
+    let ekstep_sim::Response { status, headers, body } = handle(&for_the_simulator(request))?;
+    Ok(Response { status, headers, body })
+}
+
+pub fn for_the_simulator(request: &Request) -> ekstep_sim::Request {
+    let Request { service, method, path, headers, body, .. } = request.clone();
+    ekstep_sim::Request { service, method, path, headers, body }
 }

@@ -13,25 +13,28 @@ mod import;
 mod kinds;
 mod moves;
 mod plan;
+mod rehearsal;
 mod saved;
 mod schedule;
 mod stack;
 mod status;
 mod workspace;
 
-pub use apply::{Approval, Outcome, Report};
+pub use apply::{Approval, Outcome, Report, Stop};
 pub use bucket::connect_bucket;
+pub use ekstep_state::{Move, Upgrade};
 pub use forget::forget;
 pub use import::import;
 pub use kinds::{find_kind, is_kubernetes};
 pub use plan::{
-    Action, Change, Decision, Edge, Goal, Graph, Move, Operation, Plan, Reason, Refusal, Removal,
-    Stray, Task, Wave, When,
+    Action, Change, Decision, Edge, Goal, Graph, Operation, Outline, Plan, Reason, Refusal,
+    Removal, Stray, Task, When,
 };
+pub use rehearsal::{Fidelity, Rehearsal};
 pub use saved::SavedPlan;
 pub use stack::{
-    Document, Excerpt, Header, Inputs, Machine, Problem, Remote, Stack, StackFile, Unreadable,
-    Wants, draft, is_secret, seal, stack_schema, suggest,
+    Document, Excerpt, Header, Inputs, Machine, Pause, Problem, Remote, Stack, StackFile,
+    Unreadable, Wants, draft, is_secret, seal, stack_schema, suggest,
 };
 pub use status::{Standing, Status};
 pub use workspace::{Cloud, Event, Observer, Request, RunOptions, Workspace, state_error};

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::plan::{Planner, Role};
-use crate::{Change, Workspace};
+use crate::{Change, Upgrade, Workspace};
 
 /// One instance of a resource, or a resource that has none.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,6 +47,11 @@ pub enum Standing {
 }
 
 impl Workspace {
+    /// The upgrade that an apply has begun and not ended, if it has several waves.
+    pub fn upgrade(&self) -> Option<Upgrade> {
+        self.state.snapshot().upgrade.clone()
+    }
+
     /// The declared resources in the file's order, then those that only the state holds.
     pub async fn status(&self) -> Vec<Status> {
         let mut wanted = Vec::new();
@@ -62,6 +67,9 @@ impl Workspace {
             let departed =
                 snapshot.resources.iter().filter(|(id, _)| self.stack.resource(id).is_none());
             wanted.extend(departed.flat_map(|(_, instances)| instances).map(stored));
+        }
+        if let Some(rehearsal) = &self.rehearsal {
+            wanted.retain(|(id, ..)| rehearsal.resources.contains(id));
         }
         let planner = &Planner::sharing_reads(self);
         let look = |(id, kind, instance): (String, String, Option<Instance>)| async move {

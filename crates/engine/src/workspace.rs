@@ -10,7 +10,8 @@ use ekstep_state::{Edit, Identity, Instance, State};
 use serde::{Deserialize, Serialize};
 
 use crate::moves::moves;
-use crate::{Approval, Outcome, Plan, Stack};
+use crate::stack::Upgrades;
+use crate::{Approval, Outcome, Outline, Plan, Rehearsal, Stack};
 
 /// What happens while a plan is made or carried out.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +22,10 @@ pub enum Event<'a> {
     Note(&'a str, Note),
     /// The apply begins, with this many resources to work on.
     Applying(usize),
+    /// The apply waits this many milliseconds before a wave.
+    Pausing(&'a Outline, u64),
+    /// A wave of an upgrade begins.
+    Wave(&'a Outline),
     /// Work on a resource has ended.
     Finished(&'a Outcome),
 }
@@ -51,6 +56,8 @@ pub struct Request {
     pub replace: Vec<String>,
     /// The groups whose nodes are to be replaced. Nothing else is then changed.
     pub roll: Vec<String>,
+    /// Whether a cluster and its nodes may go back by one minor.
+    pub rollback: bool,
 }
 
 /// The resources that a [`Request`] has yet to be carried out on.
@@ -67,13 +74,20 @@ pub struct RunOptions {
     pub request: Request,
     /// How many resources are worked on at once.
     pub parallel: usize,
+    /// The number of the last wave of an upgrade that an apply may begin.
+    pub until_wave: Option<usize>,
     /// Hears of progress.
     pub observer: Observer,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        RunOptions { request: Request::default(), parallel: 64, observer: Arc::new(|_| {}) }
+        RunOptions {
+            request: Request::default(),
+            parallel: 64,
+            until_wave: None,
+            observer: Arc::new(|_| {}),
+        }
     }
 }
 
@@ -83,6 +97,8 @@ pub struct Workspace {
     pub(crate) state: Arc<State>,
     pub(crate) client: Client,
     pub(crate) options: RunOptions,
+    /// What it is limited to, if it is a copy of another for trying a plan out.
+    pub(crate) rehearsal: Option<Rehearsal>,
     identity: Identity,
     pub(crate) salt: String,
     owed: Mutex<Owed>,
@@ -118,6 +134,7 @@ impl Workspace {
     ) -> Result<Self, Error> {
         let Cloud { client, account, region } = cloud;
         stack.header.require_account(&account)?;
+        require_upgrades(&client, &stack, &options.request)?;
         let (name, stage) = (stack.header.name.clone(), stack.header.stage.clone());
         let identity = Identity { stack: name, stage, account, region };
         require_owner(&state, &identity)?;
@@ -134,7 +151,16 @@ impl Workspace {
         let Request { replace, roll, .. } = &options.request;
         let named = |names| stack.ids_named(names, &[]).map(|ids| ids.into_iter().collect());
         let owed = Mutex::new(Owed { replacements: named(replace)?, rolls: named(roll)? });
-        Ok(Workspace { client: client.on(host), stack, state, options, identity, salt, owed })
+        Ok(Workspace {
+            client: client.on(host),
+            stack,
+            state,
+            options,
+            rehearsal: None,
+            identity,
+            salt,
+            owed,
+        })
     }
 
     pub(crate) fn owed(&self) -> MutexGuard<'_, Owed> {
@@ -182,7 +208,13 @@ impl Workspace {
     pub(crate) fn call_options(&self) -> Options {
         let known = |text: &String| (!text.is_empty()).then(|| text.clone());
         let Identity { region, account, .. } = &self.identity;
-        Options { region: known(region), account: known(account), ..self.stack.options() }
+        Options {
+            region: known(region),
+            account: known(account),
+            forecast: self.client.can_pace_upgrades(),
+            rollback: self.options.request.rollback,
+            ..self.stack.options()
+        }
     }
 
     /// What every call about an instance is told, to which the caller adds the wanted props.
@@ -216,6 +248,15 @@ pub fn state_error(error: ekstep_state::Error) -> Error {
         Some(hint) => reported.with_hint(hint),
         None => reported,
     }
+}
+
+/// A component that knows nothing of these would replace every node at once.
+fn require_upgrades(client: &Client, stack: &Stack, request: &Request) -> Result<(), Error> {
+    if client.can_pace_upgrades() || (stack.upgrades == Upgrades::default() && !request.rollback) {
+        return Ok(());
+    }
+    Err(Error::of(Code::Usage, "the component is too old for `upgrades` and --rollback")
+        .with_hint("use the built-in component"))
 }
 
 fn require_owner(state: &State, wanted: &Identity) -> Result<(), Error> {

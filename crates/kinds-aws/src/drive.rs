@@ -95,7 +95,7 @@ impl<'a> Driver<'a> {
         if self.pace.pause().await {
             return Ok(());
         }
-        let waited = duration(self.call.timeout_ms);
+        let waited = duration(self.call.timeout_ms());
         let message = format!("{} is not done after {waited}: {hindrance}", self.title);
         Err(Error::new(Code::TimedOut, message)
             .hint("run again to go on waiting, or raise `timeout`"))

@@ -23,6 +23,7 @@ mod target;
 mod uncarried;
 mod update;
 
+use ekstep_resource::call::MINUTE_MS;
 use ekstep_resource::kind::{Declared, resource};
 
 use self::collection::{Collection, EksKind};
@@ -49,5 +50,3 @@ const CONTENTS: [Collection; 7] = [
     nodegroup::Nodegroup::COLLECTION,
     pod_identity::PodIdentityAssociation::COLLECTION,
 ];
-
-const MINUTE_MS: u64 = 60_000;

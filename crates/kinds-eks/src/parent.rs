@@ -19,7 +19,7 @@ pub(crate) struct Parent {
     pub lasting_name: Option<String>,
     pub version: Option<Minor>,
     /// Whether the plan moves this very cluster to another version.
-    pub is_upgrading: bool,
+    pub changes_version: bool,
     authentication_mode: Option<String>,
     pub has_auto_mode: bool,
     account: Option<String>,
@@ -52,9 +52,9 @@ impl Parent {
     fn existing(cluster: Attributes) -> Self {
         Parent {
             version: cluster.minor(),
-            is_upgrading: false,
+            changes_version: false,
             authentication_mode: cluster.access_mode().map(String::from),
-            has_auto_mode: cluster.compute_config.is_some_and(|it| it.enabled == Some(true)),
+            has_auto_mode: cluster.has_auto_mode(),
             account: account(&cluster.arn),
             lasting_name: Some(cluster.name),
         }
@@ -69,8 +69,8 @@ impl Parent {
         Parent {
             lasting_name: arn.and(attributes["name"].as_str()).map(String::from),
             version: attributes["version"].as_str().and_then(Minor::parse),
-            // An upgrade renews the platform version, and nothing else does.
-            is_upgrading: !props.is_null()
+            // A change of version renews the platform version, and nothing else does.
+            changes_version: !props.is_null()
                 && arn.is_some()
                 && attributes.get("platformVersion").is_none(),
             authentication_mode: mode.map(String::from),

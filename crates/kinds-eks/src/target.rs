@@ -96,7 +96,7 @@ impl<'a, K: EksKind> Target<'a, K> {
     }
 
     pub fn timed_out(&self, object: &Object<K>) -> Error {
-        let waited = duration(self.cx.call.timeout_ms);
+        let waited = duration(self.cx.call.timeout_ms());
         let opening = format!("{} is still {} after {waited}", self.cx.title(), object.status());
         object.issues.failure(Code::TimedOut, &opening).hint(STILL_AT_WORK)
     }
@@ -112,7 +112,7 @@ impl<'a, K: EksKind> Target<'a, K> {
         if queue.pause().await {
             return Ok(());
         }
-        let waited = duration(self.cx.call.queue_timeout_ms);
+        let waited = duration(self.cx.call.queue_timeout_ms());
         Err(busy.within(Code::Busy, &format!("{} got no turn in {waited}", self.cx.title())))
     }
 }

@@ -134,7 +134,7 @@ impl<K: EksKind> Target<'_, K> {
                 _ => {}
             }
             if !pace.pause().await {
-                let waited = duration(self.cx.call.timeout_ms);
+                let waited = duration(self.cx.call.timeout_ms());
                 let message = format!("{title} is still running after {waited}");
                 return Err(Error::new(Code::TimedOut, message).hint(STILL_AT_WORK));
             }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use ekstep_protocol::pointer;
 use ekstep_resource::error::to_json;
 use ekstep_resource::json::members;
+use ekstep_resource::kubernetes::Connection;
+pub use ekstep_resource::kubernetes::ServiceType;
 use ekstep_resource::props::Problems;
-use ekstep_resource::syntax::{
-    WORD_RULE, check_name, check_namespace, is_dns_label, is_key, is_word,
-};
+use ekstep_resource::syntax::{WORD_RULE, check_namespace, is_dns_label, is_key, is_word};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,32 +27,6 @@ pub struct InCluster {
     pub cluster: Connection,
     /// Takes fields from other managers instead of failing on a conflict. Default: false.
     force: Option<bool>,
-}
-
-#[derive(Clone, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Connection {
-    /// The name of an EKS cluster. Give this or `context`.
-    pub eks: Option<String>,
-    /// A context of the kubeconfig.
-    #[schemars(length(min = 1))]
-    context: Option<String>,
-    /// What an `external` Service is here. Default: NodePort.
-    #[schemars(extend("enum" = ["NodePort", "LoadBalancer"]))]
-    pub external_service_type: Option<ServiceType>,
-    /// The addresses at which its node ports can be reached.
-    pub node_addresses: Option<Vec<String>>,
-    /// Its DNS domain. Default: cluster.local.
-    pub domain: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub enum ServiceType {
-    #[serde(rename = "ClusterIP")]
-    ClusterIp,
-    NodePort,
-    LoadBalancer,
-    ExternalName,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -76,9 +50,7 @@ pub struct Named {
 impl InCluster {
     /// `eks:NAME` or `context:NAME`. Nothing while that is not yet known.
     pub fn connection(&self) -> Option<String> {
-        let Connection { eks, context, .. } = &self.cluster;
-        let eks = eks.as_ref().map(|name| format!("eks:{name}"));
-        eks.or_else(|| context.as_ref().map(|name| format!("context:{name}")))
+        self.cluster.scope()
     }
 
     pub fn is_forced(&self) -> bool {
@@ -86,12 +58,7 @@ impl InCluster {
     }
 
     pub fn check(&self, problems: &mut Problems) {
-        let Connection { eks, context, .. } = &self.cluster;
-        let has_one_route = eks.is_some() != context.is_some();
-        problems.require(has_one_route, "/cluster", "give exactly one of eks and context");
-        if let Some(name) = eks {
-            check_name(name, 100, "/cluster/eks", problems);
-        }
+        self.cluster.check("/cluster", problems);
     }
 }
 

@@ -63,6 +63,12 @@ impl Io {
         self.0.borrow().elapsed_ms
     }
 
+    /// The time on the host's clock, in milliseconds since the Unix epoch. It may jump, so it is
+    /// only for comparing with the cloud's dates.
+    pub fn now_ms(&self) -> u64 {
+        self.0.borrow().now_ms.unwrap_or_default()
+    }
+
     /// Sets what [`Io::timeout_ms`] gives.
     pub fn set_timeout(&self, timeout_ms: u64) {
         self.0.borrow_mut().timeout_ms = Some(timeout_ms);

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
+use std::pin::pin;
 use std::task::Poll;
 
 /// How many branches run at once. Every step polls them all, so this bounds the cost of a step.
@@ -43,4 +44,19 @@ pub async fn try_join_all<T, E>(
     })
     .await?;
     Ok(results.into_iter().flatten().collect())
+}
+
+/// Runs `work` to its end, and `companion` beside it for at most that long.
+pub async fn alongside<T>(work: impl Future<Output = T>, companion: impl Future<Output = ()>) -> T {
+    let (mut work, mut companion) = (pin!(work), pin!(Some(companion)));
+    poll_fn(|context| {
+        let poll = work.as_mut().poll(context);
+        if poll.is_pending()
+            && companion.as_mut().as_pin_mut().is_some_and(|it| it.poll(context).is_ready())
+        {
+            companion.set(None);
+        }
+        poll
+    })
+    .await
 }

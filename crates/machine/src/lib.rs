@@ -13,7 +13,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 pub use io::Io;
-pub use join::{join_all, try_join_all};
+pub use join::{alongside, join_all, try_join_all};
 pub use pace::Pace;
 pub use step::{Level, Next, Note, Reply, Request, Response, Step, TransportError};
 

@@ -56,6 +56,17 @@ pub struct Diff {
     /// the waves rely on the resource, so that one which has vanished is made again before them.
     #[serde(default, rename = "stepped")]
     pub keeps_step: bool,
+    /// With `options.forecast`: the props for one more wave after `stages`, which reaches the final
+    /// version. It is for an engine that lets the nodes follow in waves of their own.
+    #[serde(default, rename = "lastStage", skip_serializing_if = "Option::is_none")]
+    pub last_wave: Option<Members>,
+    /// The update is a rollback. The nodes that depend on the resource must go back first, and then
+    /// whatever else is `stepped`. Pass this resource to those in `upstream`, as it will be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub goes_last: bool,
+    /// With `options.forecast`: what the work is expected to take, if the kind can tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forecast: Option<Forecast>,
     /// Why the old resource cannot be deleted. `facts.undeletable` of `read` says the same.
     pub undeletable: Option<String>,
     /// The old resource has failed for good. `facts.health` of `read` says the same.
@@ -75,6 +86,16 @@ pub struct Diff {
     /// With `options.permits`: the IAM permissions that managing the resource takes.
     #[serde(default, rename = "permits", skip_serializing_if = "Option::is_none")]
     pub permissions: Option<Vec<Permission>>,
+}
+
+/// An estimate of some work. For an upgrade by several minors, it is that of one wave.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Forecast {
+    /// How long it usually takes.
+    pub duration_ms: u64,
+    /// How many nodes it replaces.
+    pub nodes: u64,
 }
 
 /// What a resource, or one changed field, takes.

@@ -27,6 +27,10 @@ pub struct Input {
     /// cluster as it will be.
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<Upstream>,
+    /// For `preflight`: the props of the cluster that it lives in, if the engine manages that. They
+    /// tell what EKS does not report, such as whether the cluster came with a CNI.
+    #[serde(rename = "clusterProps", skip_serializing_if = "Option::is_none")]
+    pub cluster_props: Option<Value>,
     /// Text that is new for each operation, from which request tokens are made. `reconcile`
     /// requires it, and `ekstep-host` adds it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +99,8 @@ pub struct Options {
     /// `read` also searches by ownership tags, for when the instance id is lost.
     #[serde(skip_serializing_if = "is_default")]
     pub discover: bool,
-    /// An earlier call did not finish, so `read` first pauses until that call's writes show.
+    /// An earlier call did not finish, so `read` first pauses until that call's writes show, and
+    /// `reconcile` undoes what a `delete` had begun, such as a drain.
     #[serde(skip_serializing_if = "is_default")]
     pub interrupted: bool,
     /// `reconcile` may stop with the code `checkpoint`. Store `applied` as `olds` and call it again.
@@ -145,4 +150,17 @@ pub struct Options {
     /// The old resource will be deleted before this one is created, so `preflight` is stricter.
     #[serde(skip_serializing_if = "is_default")]
     pub delete_first: bool,
+    /// The resource is about to be deleted, so `read` warns of what would make that fail.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleting: bool,
+    /// `diff` adds `forecast` and `lastStage`. `preflight` also warns of what an upgrade would meet
+    /// or leave behind, and `reconcile` reports how far a roll has come. Both take further reads.
+    #[serde(skip_serializing_if = "is_default")]
+    pub forecast: bool,
+    /// The user consents to a cluster and its nodes going back by one minor.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rollback: bool,
+    /// With `interim`: `read` keeps a group at its version for as long as the skew rules allow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub defer_roll: bool,
 }

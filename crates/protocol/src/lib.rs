@@ -22,7 +22,7 @@ pub mod presigned;
 mod reading;
 mod value;
 
-pub use diff::{Action, Change, Diff, Parent, Permission};
+pub use diff::{Action, Change, Diff, Forecast, Parent, Permission};
 pub use facts::{Claim, Facts, Health, ObjectId, Owner};
 pub use failure::{Code, Details, Problem};
 pub use input::{Input, Options, Predecessor, StackStage, Upstream};

@@ -40,7 +40,7 @@ impl Manifest {
         Manifest {
             name: name.into(),
             version: version.into(),
-            features: vec![Feature::Facts, Feature::Search],
+            features: vec![Feature::Facts, Feature::Search, Feature::Upgrades],
             kinds,
             failures: Code::ALL.iter().map(describe).collect(),
             protocol: schemas(),
@@ -58,6 +58,8 @@ pub enum Feature {
     /// `list` takes `options.ownedBy`, `diff` and `reconcile` take `options.release` and
     /// `options.roll`, and each kind says whether it is `contained` and what is `autoscaled`.
     Search,
+    /// It takes `options.forecast`, `options.rollback`, `options.deferRoll` and `options.deleting`.
+    Upgrades,
     /// A feature of a later component, which this host does not use.
     #[serde(other)]
     #[schemars(skip)]
@@ -102,6 +104,18 @@ impl Kind {
     /// Whether it has the prop `tags`.
     pub fn takes_tags(&self) -> bool {
         self.props["properties"].get("tags").is_some()
+    }
+
+    /// Whether it is a group of nodes, which is known by having a size.
+    pub fn has_nodes(&self) -> bool {
+        !self.autoscaled.is_empty()
+    }
+
+    /// The names of the props that only say how a resource is deleted. Give a `delete` the values
+    /// that are declared now, and not those last applied.
+    pub fn delete_props(&self) -> impl Iterator<Item = &String> {
+        let props = self.props["properties"].as_object().into_iter().flatten();
+        props.filter(|(_, schema)| schema["x-on-delete"] == true).map(|(name, _)| name)
     }
 }
 

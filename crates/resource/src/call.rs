@@ -13,6 +13,9 @@ use crate::input::Untyped;
 use crate::operation::Verb;
 use crate::tags::Ownership;
 
+/// One minute.
+pub const MINUTE_MS: u64 = 60_000;
+
 /// The pause before a surprising read is tried again.
 pub const SECOND_LOOK_MS: u64 = 5_000;
 
@@ -50,12 +53,10 @@ pub struct Call {
     pub subject: Rc<Subject>,
     /// The host's options.
     pub options: Rc<Options>,
-    /// How long each wait for the cloud may take.
-    pub timeout_ms: u64,
-    /// How long it may wait for its turn.
-    pub queue_timeout_ms: u64,
     /// The attributes last seen of a resource that is ours, reported if the call fails.
     pub left_behind: RefCell<Value>,
+    /// What holds unless the host's options say otherwise.
+    defaults: Cell<Timeouts>,
     nonce: String,
     attempts: Cell<u32>,
 }
@@ -69,18 +70,14 @@ impl Call {
         timeouts: Timeouts,
     ) -> Self {
         let options = input.options.clone();
-        let timeout_ms = options.timeout_ms.unwrap_or(timeouts.timeout_ms);
-        let queue_timeout_ms =
-            options.queue_timeout_ms.unwrap_or(timeout_ms.saturating_mul(timeouts.queue_length));
-        io.set_timeout(timeout_ms);
+        io.set_timeout(options.timeout_ms.unwrap_or(timeouts.timeout_ms));
         Call {
             io,
             verb,
             subject: input.subject.clone(),
             options,
-            timeout_ms,
-            queue_timeout_ms,
             left_behind: RefCell::default(),
+            defaults: Cell::new(timeouts),
             nonce,
             attempts: Cell::default(),
         }
@@ -105,19 +102,36 @@ impl Call {
         HEXLOWER.encode(&Sha256::digest(format!("{}/{instance_id}/{attempt}/{id}", self.nonce)))
     }
 
+    /// How long each wait for the cloud may take.
+    pub fn timeout_ms(&self) -> u64 {
+        self.options.timeout_ms.unwrap_or(self.defaults.get().timeout_ms)
+    }
+
+    /// How long it may wait for its turn.
+    pub fn queue_timeout_ms(&self) -> u64 {
+        let default_ms = self.timeout_ms().saturating_mul(self.defaults.get().queue_length);
+        self.options.queue_timeout_ms.unwrap_or(default_ms)
+    }
+
+    /// Raises the kind's default timeout for work that is known to be long. A timeout that the host
+    /// has set stays as it is.
+    pub fn allow_at_least(&self, timeout_ms: u64) {
+        self.defaults.update(|it| Timeouts { timeout_ms: it.timeout_ms.max(timeout_ms), ..it });
+    }
+
     /// The pace of waiting for the cloud to finish something.
     pub fn wait(&self) -> Pace {
-        Pace::polling(&self.io, self.timeout_ms)
+        Pace::polling(&self.io, self.timeout_ms())
     }
 
     /// The same for something that is known to take no longer than `longest_ms`.
     pub fn wait_at_most(&self, longest_ms: u64) -> Pace {
-        Pace::polling(&self.io, self.timeout_ms.min(longest_ms))
+        Pace::polling(&self.io, self.timeout_ms().min(longest_ms))
     }
 
     /// The pace of waiting for a turn, which does not use up the budget of the work itself.
     pub fn queue(&self) -> Pace {
-        Pace::polling(&self.io, self.queue_timeout_ms)
+        Pace::polling(&self.io, self.queue_timeout_ms())
     }
 }
 

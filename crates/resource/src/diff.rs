@@ -1,7 +1,7 @@
 //! Collects the differences that a kind finds, and turns them into a verdict.
 
 use ekstep_protocol::{
-    self as protocol, Action, Change, Members, ObjectId, Parent, has_unknown, pointer,
+    self as protocol, Action, Change, Forecast, Members, ObjectId, Parent, has_unknown, pointer,
     pointer::overlaps,
 };
 use serde::Serialize;
@@ -63,6 +63,12 @@ pub struct Diff {
     /// The update includes a version that must keep step with such waves, or they rely on what is
     /// created.
     pub keeps_step: bool,
+    /// The props of one more wave, which reaches the final version.
+    pub last_wave: Option<Members>,
+    /// The update is a rollback, which comes after those of everything that depends on it.
+    pub goes_last: bool,
+    /// What the work is expected to take.
+    pub forecast: Option<Forecast>,
     /// The kind lists its changes itself.
     pub itemised: bool,
     /// The update may change any attribute but the stable ones.
@@ -94,6 +100,9 @@ impl Diff {
             may_conflict: false,
             waves: Vec::new(),
             keeps_step: false,
+            last_wave: None,
+            goes_last: false,
+            forecast: None,
             itemised: false,
             unsettled_all: false,
         }
@@ -158,6 +167,11 @@ impl Diff {
     /// Says how the update will affect running workloads.
     pub fn disrupt(&mut self, text: impl Into<String>) {
         self.disruption.push(text.into());
+    }
+
+    /// Says how long the work usually takes, if it replaces no nodes.
+    pub fn takes(&mut self, duration_ms: u64) {
+        self.forecast = Some(Forecast { duration_ms, nodes: 0 });
     }
 
     /// Says something else that the user should know before the apply.
@@ -252,6 +266,9 @@ impl Diff {
             may_conflict: self.may_conflict,
             waves: self.waves,
             keeps_step: self.keeps_step,
+            last_wave: self.last_wave.filter(|_| options.forecast),
+            goes_last: self.goes_last,
+            forecast: self.forecast.filter(|_| options.forecast && action != Action::Noop),
             undeletable: self.undeletable,
             broken: self.broken,
             leaving: self.leaving,

@@ -36,6 +36,8 @@ pub struct Untyped {
     pub unknown: UnknownPaths,
     /// The changing resources that this one depends on.
     pub upstream: Vec<Upstream>,
+    /// The props of its cluster if the engine manages that, or null.
+    pub cluster_props: Value,
     /// Where the resource is, once the lifecycle has worked that out.
     pub place: Option<Place>,
 }
@@ -51,6 +53,7 @@ impl Untyped {
             attributes: input.attributes.unwrap_or_default(),
             replaces: input.replaces.unwrap_or_default(),
             upstream: input.upstream,
+            cluster_props: input.cluster_props.unwrap_or_default(),
             ..Untyped::default()
         }
     }

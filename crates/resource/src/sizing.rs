@@ -33,6 +33,11 @@ pub(crate) fn autoscaled(schema: &serde_json::Value) -> Vec<String> {
 }
 
 impl Scaling {
+    /// How many nodes the group is meant to have.
+    pub fn size(self) -> u64 {
+        self.desired_size.and_then(|size| size.try_into().ok()).unwrap_or_default()
+    }
+
     /// Reports sizes that are out of order.
     pub fn check(self, problems: &mut Problems) {
         let sizes = [

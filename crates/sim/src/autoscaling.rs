@@ -1,13 +1,16 @@
-//! The tags of the Auto Scaling groups behind node groups.
+//! The Auto Scaling groups behind node groups: their tags, and their instances.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::eks::Eks;
 use crate::error::{Refusal, Result};
+use crate::ids;
 use crate::params::Params;
 use crate::query::Dialect;
+use crate::replica::{items, text};
 use crate::service::{Action, Protocol, Service};
 use crate::world::World;
 
@@ -22,10 +25,7 @@ pub(crate) const SERVICE: Service = Service {
         Action::new("DescribeTags", &["Filters"], describe),
         Action::new("CreateOrUpdateTags", &["Tags"], tag),
         Action::new("DeleteTags", &["Tags"], untag),
-        // The groups of EKS are not shown, and no other can be made.
-        Action::new("DescribeAutoScalingGroups", &["AutoScalingGroupNames"], |_, _| {
-            Ok(json!({ "AutoScalingGroups": [] }))
-        }),
+        Action::about_eks("DescribeAutoScalingGroups", &["AutoScalingGroupNames"], describe_groups),
     ]],
     authorize,
 };
@@ -37,6 +37,17 @@ pub(crate) struct GroupTags(BTreeMap<String, BTreeMap<String, (String, bool)>>);
 impl GroupTags {
     pub fn add_group(&mut self, name: String) {
         self.0.entry(name).or_default();
+    }
+
+    /// Takes over what a reply to `DescribeTags` lists.
+    pub fn copy(&mut self, tags: &Value) {
+        for tag in items(tags) {
+            let own = self.0.entry(text(&tag["ResourceId"])).or_default();
+            own.insert(
+                text(&tag["Key"]),
+                (text(&tag["Value"]), tag["PropagateAtLaunch"] == "true"),
+            );
+        }
     }
 
     pub fn remove_group(&mut self, name: &str) {
@@ -53,6 +64,30 @@ fn authorize(world: &World, action: &str, params: &Params) -> Result<()> {
         let resource = format!("autoScalingGroup:id:autoScalingGroupName/{group}");
         world.authorize(action, &world.settings.arn("autoscaling", &resource))
     })
+}
+
+/// The groups of EKS show only when they are named, and no other can be made.
+fn describe_groups(world: &World, eks: &Eks, params: &Params) -> Result<Value> {
+    let describe = |name: &str| {
+        let fleet = eks.behind_auto_scaling_group(name)?.fleet(world);
+        // EKS keeps a launch template of its own for each group, and adds a version for each roll.
+        let template = |version: &str| json!({ "LaunchTemplateId": ids::ec2("lt", ids::hash(&[name.as_bytes()])), "Version": version });
+        let instance = |number: u32| {
+            json!({
+                "InstanceId": ids::ec2("i", ids::hash(&[name.as_bytes(), &number.to_le_bytes()])),
+                "LifecycleState": "InService",
+                "LaunchTemplate": template(if number < fleet.outdated { "1" } else { "2" }),
+            })
+        };
+        Some(json!({
+            "AutoScalingGroupName": name,
+            "MixedInstancesPolicy": { "LaunchTemplate": { "LaunchTemplateSpecification": template("2") } },
+            "Instances": (0..fleet.ready.max(fleet.outdated)).map(instance).collect::<Value>(),
+        }))
+    };
+    let groups: Value =
+        params.texts("AutoScalingGroupNames").into_iter().filter_map(describe).collect();
+    Ok(json!({ "AutoScalingGroups": groups }))
 }
 
 fn describe(world: &mut World, params: &Params) -> Result<Value> {

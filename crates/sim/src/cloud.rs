@@ -48,7 +48,7 @@ impl Cloud {
             return self.eks.handle(&mut self.world, request, &id);
         }
         if let Some(service) = Service::named(&request.service) {
-            return service.handle(&mut self.world, request, &id);
+            return service.handle(&mut self.world, &self.eks, request, &id);
         }
         let served = SERVICES.map(|service| service.name).join(", ");
         let message = format!("The simulator serves eks, {served}, but not '{}'.", request.service);

@@ -7,7 +7,8 @@ use crate::ec2::TemplateData;
 use crate::eks::capability::Capability;
 use crate::eks::cluster::{self, Cluster};
 use crate::eks::identity_provider::IdentityProvider;
-use crate::eks::nodegroup::Nodegroup;
+use crate::eks::insights::Observed;
+use crate::eks::nodegroup::{Fleet, Nodegroup};
 use crate::eks::releases;
 use crate::world::Doom;
 
@@ -23,6 +24,41 @@ impl Cloud {
         self.advance(now);
         let groups = self.eks.clusters.values().flat_map(|cluster| cluster.nodegroups.values());
         groups.map(Nodegroup::describe).collect()
+    }
+
+    /// The nodes of every group, under `CLUSTER/GROUP`.
+    pub fn fleets(&mut self, now: u64) -> Vec<(String, Fleet)> {
+        self.advance(now);
+        let mut all = Vec::new();
+        for (cluster, groups) in self.eks.clusters.iter().map(|(name, it)| (name, &it.nodegroups)) {
+            all.extend(
+                groups
+                    .iter()
+                    .map(|(name, it)| (format!("{cluster}/{name}"), it.fleet(&self.world))),
+            );
+        }
+        all
+    }
+
+    /// Has a client call an API that the Kubernetes version `removed_in` no longer serves. The
+    /// insight about that version then fails for 30 days.
+    pub fn call_deprecated_api(
+        &mut self,
+        now: u64,
+        cluster: &str,
+        api: &str,
+        user_agent: &str,
+        removed_in: &str,
+    ) {
+        self.advance(now);
+        if let Some(cluster) = self.eks.clusters.get_mut(cluster) {
+            cluster.insights.push(Observed::deprecated_api(
+                self.world.now,
+                api,
+                user_agent,
+                removed_in,
+            ));
+        }
     }
 
     /// Every Fargate profile as `DescribeFargateProfile` shows it, ordered by cluster and name.

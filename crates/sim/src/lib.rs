@@ -4,7 +4,7 @@
 //!
 //! [`Cloud`] answers HTTP requests given as values. It has no clock and no randomness: the same
 //! requests at the same times always get the same answers. [`Stored`] keeps a cloud in a folder and
-//! [`serve`] puts one on a socket.
+//! [`serve`] puts one on a socket. A [`Replica`] is a cloud made from what AWS has answered.
 //!
 //! ```
 //! use ekstep_sim::{Cloud, Request, Settings};
@@ -34,6 +34,7 @@ mod message;
 mod params;
 mod policy;
 mod query;
+mod replica;
 mod server;
 mod service;
 mod settings;
@@ -45,9 +46,11 @@ mod world;
 
 pub use cloud::Cloud;
 pub use ec2::TemplateData;
+pub use eks::nodegroup::Fleet;
 pub use eks::releases::releases;
 pub use message::{Request, Response};
 pub use policy::{BadPolicy, Policy};
+pub use replica::Replica;
 pub use server::serve;
 pub use settings::{Durations, Quotas, Settings, TokenReuse, UnknownQuota};
 pub use stored::Stored;

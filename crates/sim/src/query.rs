@@ -86,6 +86,19 @@ impl Dialect {
     }
 }
 
+/// What a reply holds within its root element. Every scalar is text.
+pub(crate) fn read_reply(body: &[u8]) -> Option<Value> {
+    fn content(node: roxmltree::Node) -> Value {
+        let children: Vec<_> = node.children().filter(roxmltree::Node::is_element).collect();
+        match children.first().map(|first| first.tag_name().name()) {
+            None => node.text().unwrap_or_default().into(),
+            Some("item" | "member") => children.into_iter().map(content).collect(),
+            Some(_) => children.into_iter().map(|it| (it.tag_name().name(), content(it))).collect(),
+        }
+    }
+    Some(content(roxmltree::Document::parse(str::from_utf8(body).ok()?).ok()?.root_element()))
+}
+
 /// A time in epoch milliseconds, as XML spells it.
 pub(crate) fn timestamp(millis: u64) -> String {
     let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(millis);

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::eks::Eks;
 use crate::error::{Refusal, Result};
 use crate::message::{Request, Response};
 use crate::params::Params;
@@ -45,7 +46,11 @@ pub(crate) enum Protocol {
 
 /// Carries out an action. It must make every check before it changes anything. Members of the
 /// result that are null are left out of the response.
-type Run = fn(&mut World, &Params) -> Result<Value>;
+enum Run {
+    OnTheWorld(fn(&mut World, &Params) -> Result<Value>),
+    /// It only reads, and shows something that EKS has made.
+    AboutEks(fn(&World, &Eks, &Params) -> Result<Value>),
+}
 
 pub(crate) struct Action {
     name: &'static str,
@@ -55,8 +60,20 @@ pub(crate) struct Action {
 }
 
 impl Action {
-    pub const fn new(name: &'static str, parameters: &'static [&'static str], run: Run) -> Action {
-        Action { name, parameters, run }
+    pub const fn new(
+        name: &'static str,
+        parameters: &'static [&'static str],
+        run: fn(&mut World, &Params) -> Result<Value>,
+    ) -> Action {
+        Action { name, parameters, run: Run::OnTheWorld(run) }
+    }
+
+    pub const fn about_eks(
+        name: &'static str,
+        parameters: &'static [&'static str],
+        run: fn(&World, &Eks, &Params) -> Result<Value>,
+    ) -> Action {
+        Action { name, parameters, run: Run::AboutEks(run) }
     }
 }
 
@@ -65,10 +82,14 @@ impl Service {
         SERVICES.into_iter().find(|service| service.name == name)
     }
 
-    pub fn handle(&self, world: &mut World, request: &Request, id: &str) -> Response {
+    pub fn handle(&self, world: &mut World, eks: &Eks, request: &Request, id: &str) -> Response {
         let result = self.read(request).and_then(|(action, params)| {
             (self.authorize)(world, &format!("{}:{}", self.name, action.name), &params)?;
-            Ok((action.name, without_nulls((action.run)(world, &params)?)))
+            let result = match action.run {
+                Run::OnTheWorld(run) => run(world, &params),
+                Run::AboutEks(run) => run(world, eks, &params),
+            };
+            Ok((action.name, without_nulls(result?)))
         });
         match self.protocol {
             Protocol::Query { dialect, namespace, .. } => dialect.respond(namespace, result, id),
@@ -91,7 +112,12 @@ impl Service {
     pub fn is_write(&self, request: &Request) -> bool {
         let only_reads =
             |name: &str| ["Describe", "Get", "List"].iter().any(|it| name.starts_with(it));
-        self.read(request).is_ok_and(|(action, _)| !only_reads(action.name))
+        self.action(request).is_some_and(|action| !only_reads(action))
+    }
+
+    /// The name of the action that a request is for, if the simulator has it.
+    pub fn action(&self, request: &Request) -> Option<&'static str> {
+        self.read(request).ok().map(|(action, _)| action.name)
     }
 
     fn read(&self, request: &Request) -> Result<(&'static Action, Params)> {

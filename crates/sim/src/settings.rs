@@ -119,6 +119,21 @@ impl Default for Quotas {
 }
 
 impl Quotas {
+    /// Quotas that nothing reaches.
+    pub fn unlimited() -> Quotas {
+        let all = usize::MAX;
+        Quotas {
+            clusters: all,
+            nodegroups_per_cluster: all,
+            nodes_per_group: all,
+            profiles_per_cluster: all,
+            selectors: all,
+            selector_labels: all,
+            vpcs: all,
+            addresses: all,
+        }
+    }
+
     /// Sets a quota by its field name, written with hyphens.
     pub fn set(&mut self, name: &str, value: usize) -> Result<(), UnknownQuota> {
         let mut quotas = [

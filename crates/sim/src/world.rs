@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::autoscaling::GroupTags;
 use crate::ec2::{Ec2, Templates};
-use crate::eks::Due;
+use crate::eks::{Due, Offers};
 use crate::events::Rules;
 use crate::iam::{Iam, Roles};
 use crate::kms::Kms;
@@ -77,6 +77,9 @@ pub(crate) struct World {
     /// and they must still have the effect that they had.
     #[serde(skip)]
     pub replays_first_release: bool,
+    /// In a copy of a real account: what EKS offers there, in place of what is made up here.
+    #[serde(skip)]
+    pub real_offers: Option<Offers>,
     seeds: u64,
     #[serde(default)]
     own_seeds: u64,

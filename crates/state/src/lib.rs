@@ -23,7 +23,9 @@ pub use location::{Bucket, Location};
 pub use memory::Memory;
 pub use run::{PastRun, Run};
 pub use s3::LEASE_MS;
-pub use snapshot::{Edit, Identity, Instance, Phase, Released, Settings, Snapshot, Version};
+pub use snapshot::{
+    Edit, Identity, Instance, Move, Phase, Released, Settings, Snapshot, Upgrade, Version,
+};
 pub use sqlite::{Durability, Sqlite};
 pub use state::{State, Waiting};
 pub use storage::{Layout, StateName, Storage};

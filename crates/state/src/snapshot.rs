@@ -28,8 +28,30 @@ pub struct Snapshot {
     pub released: BTreeSet<Released>,
     /// Whether the cloud was last seen to hold something of the stack's that this state lacks.
     pub is_incomplete: bool,
+    /// The upgrade that has begun and not ended, if it has several waves.
+    pub upgrade: Option<Upgrade>,
     /// The latest runs that changed it, the oldest first.
     pub history: Vec<PastRun>,
+}
+
+/// An upgrade as it was first planned. It keeps the numbers of its waves the same from run to run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Upgrade {
+    /// What moves in each wave.
+    pub waves: Vec<Vec<Move>>,
+    /// How many of them are done.
+    pub done: usize,
+}
+
+/// One field that a wave moves.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    /// The resource.
+    pub id: String,
+    /// A JSON Pointer into its props.
+    pub path: String,
+    /// The value that it gets in this wave.
+    pub to: Value,
 }
 
 /// An object that is no longer the stack's, although its tags may say so.
@@ -141,6 +163,8 @@ pub enum Edit {
     Release(Released),
     /// Says whether the state is known to be incomplete.
     Incomplete(bool),
+    /// Says how far an upgrade has come, or that none is under way.
+    Upgrade(Option<Upgrade>),
     /// Adds a run to the history, or overwrites it there.
     Run(PastRun),
 }
@@ -183,6 +207,7 @@ impl Snapshot {
             resources,
             released,
             is_incomplete,
+            upgrade,
             history,
         } = self;
         let mut edits = Vec::new();
@@ -190,6 +215,7 @@ impl Snapshot {
         edits.extend(identity.map(Edit::Identity));
         edits.extend(salt.map(Edit::Salt));
         edits.extend([Edit::Outputs(outputs), Edit::Incomplete(is_incomplete)]);
+        edits.extend(upgrade.map(Some).map(Edit::Upgrade));
         // The oldest instance is saved first, so that their order stays the same.
         edits.extend(resources.into_values().flat_map(|it| it.into_iter().rev()).map(Edit::save));
         edits.extend(released.into_iter().map(Edit::Release));
@@ -214,6 +240,7 @@ impl Snapshot {
                 Edit::Outputs(outputs) => self.outputs = outputs,
                 Edit::Release(released) => drop(self.released.insert(released)),
                 Edit::Incomplete(is_incomplete) => self.is_incomplete = is_incomplete,
+                Edit::Upgrade(upgrade) => self.upgrade = upgrade,
                 Edit::Run(past) => note_run(&mut self.history, past),
             }
         }

@@ -88,6 +88,8 @@ impl Kind {
         };
         let text: String = text.split_inclusive(is_break).map(respell).collect();
         text.replace("`timeout`", "`timeouts`")
+            .replace("`--rollback`", "`rollback = true` on the provider")
+            .replace("`--replace`", "`-replace`")
             .replace(": true`", " = true`")
             .replace(": false`", " = false`")
     }

@@ -90,7 +90,7 @@ impl Provider {
         let transport = Arc::new(LazyTransport::new(&settings));
         let clock = Arc::new(RealClock::scaled(now_ms, settings.time_scale));
         let host = Host::new(component.clone(), transport, clock)
-            .with_grants(Grants::as_requested().allow_iam("/"));
+            .with_grants(Grants::as_requested().allow_iam("/").allow("kubernetes:Evict"));
         Ok(Connection { settings, client: self.unconfigured.client.on(host), journal })
     }
 

@@ -19,6 +19,7 @@ pub struct Settings {
     pub stage: String,
     pub tag_prefix: Option<String>,
     pub ignore_tags: Vec<String>,
+    pub rollback: bool,
     pub record: Option<String>,
     pub time_scale: f64,
 }
@@ -34,6 +35,7 @@ impl Default for Settings {
             stage: "default".into(),
             tag_prefix: None,
             ignore_tags: Vec::new(),
+            rollback: false,
             record: None,
             time_scale: 1.0,
         }
@@ -70,6 +72,12 @@ impl Settings {
                 Type::List(Box::new(Type::Text)),
                 Role::Optional,
                 "Prefixes of tags that others manage.",
+            ),
+            Field::new(
+                "rollback",
+                Type::Bool,
+                Role::Optional,
+                "Lets a cluster and its nodes go back to the minor before their last upgrade.",
             ),
             text("record", "A folder that gets a journal of each plan and apply."),
             Field::new(

@@ -22,6 +22,9 @@ const S3_HEADERS: &[&str] = &[
     "x-amz-tagging",
 ];
 
+/// It ends running pods, so no service or prefix grants it: only its own name does.
+const EVICT: &str = "kubernetes:Evict";
+
 /// What the user allows. The default is nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Grants {
@@ -34,12 +37,13 @@ pub struct Grants {
 
 impl Grants {
     /// Whatever the manifest asks for, in any cluster: for a component that you trust. Writes to
-    /// IAM need [`Grants::allow_iam`] as well.
+    /// IAM need [`Grants::allow_iam`] as well, and evictions `allow("kubernetes:Evict")`.
     pub fn as_requested() -> Self {
         Grants::default().allow("*").allow_cluster("*").allow_namespace("*").allow_kind("*")
     }
 
     /// Allows a service (`eks`), an action (`eks:DescribeCluster`) or a prefix (`eks:Describe*`).
+    /// `kubernetes:Evict` is allowed only by that very name.
     #[must_use]
     pub fn allow(mut self, pattern: &str) -> Self {
         let is_service = !pattern.contains([':', '*']);
@@ -115,7 +119,12 @@ impl Grants {
         if !lists.any(|list| list.iter().any(|it| *it == *action)) {
             return Err(format!("the component's manifest does not ask for {action}"));
         }
-        if !matches(&self.actions, &action) {
+        let is_granted = if action == EVICT {
+            self.actions.contains(&action)
+        } else {
+            matches(&self.actions, &action)
+        };
+        if !is_granted {
             return Err(format!("{action} is not granted"));
         }
         if let Some(write) = action.strip_prefix("iam:").filter(|_| !is_read) {

@@ -2,8 +2,17 @@
 
 use crate::Request;
 
-/// Parameters that only say how to write. Others could start a watch or change a reply's form.
-const PARAMETERS: [&str; 3] = ["fieldManager", "fieldValidation", "force"];
+/// Parameters that only say how to write, or which part of a list to read. Others could start a
+/// watch or change a reply's form.
+const PARAMETERS: [&str; 7] = [
+    "continue",
+    "fieldManager",
+    "fieldSelector",
+    "fieldValidation",
+    "force",
+    "labelSelector",
+    "limit",
+];
 
 pub(crate) struct Route<'a> {
     pub verb: &'static str,
@@ -14,7 +23,8 @@ pub(crate) struct Route<'a> {
 }
 
 impl Request {
-    /// Nothing for a subresource, such as `exec` or `proxy`, or for anything else unusual.
+    /// Nothing for a subresource other than a pod's eviction, such as `exec` or `proxy`, or for
+    /// anything else unusual.
     pub(crate) fn route(&self) -> Option<Route<'_>> {
         let (path, query) = self.path.split_once('?').unwrap_or((&self.path, ""));
         let is_known = |pair: &str| {
@@ -23,6 +33,14 @@ impl Request {
         let segments: Vec<_> = path.split('/').skip(1).collect();
         let rest = match segments[..] {
             _ if self.service != "kubernetes" || !query.split('&').all(is_known) => return None,
+            ["api", "v1", "namespaces", namespace, "pods", _, "eviction"] => {
+                let is_plain =
+                    self.method == "POST" && !path.contains('%') && !segments.contains(&"");
+                let route =
+                    Route { verb: "Evict", resource: Some("pods"), namespace: Some(namespace) };
+                return is_plain.then_some(route);
+            }
+            [".well-known", "openid-configuration"] => &[],
             ["api", _, ref rest @ ..] | ["apis", _, _, ref rest @ ..] => rest,
             _ => return None,
         };

@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use crate::aws::{BucketAccess, Keys, Role};
+pub use crate::fence::reads_only;
 use crate::{Error, Host, Note, Subject, Verb};
 
 /// A host, with the manifest of its component. Clones share everything.
@@ -94,6 +95,11 @@ impl Client {
     /// Whether the component can search by ownership tags, and mark what a stack lets go.
     pub fn can_search(&self) -> bool {
         self.manifest.features.contains(&Feature::Search)
+    }
+
+    /// Whether the component can forecast, pace and roll back an upgrade.
+    pub fn can_pace_upgrades(&self) -> bool {
+        self.manifest.features.contains(&Feature::Upgrades)
     }
 
     /// Compares props with attributes, offline.

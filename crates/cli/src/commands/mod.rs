@@ -5,6 +5,7 @@ mod component;
 mod import;
 mod lookup;
 mod opened;
+mod rehearse;
 mod replay;
 mod sim;
 mod stack;
@@ -25,6 +26,7 @@ pub async fn run(Cli { command, shared }: Cli) -> Done {
     match command {
         Command::Check(file) => stack::check(&session().await?, &file),
         Command::Plan(plan) => stack::plan(&session().await?, &plan).await,
+        Command::Rehearse(args) => rehearse::rehearse(session().await?, &args).await,
         Command::Apply(apply) => stack::apply(&session().await?, &apply).await,
         Command::Destroy(destroy) => stack::destroy(&session().await?, &destroy).await,
         Command::Status(file) => stack::status(&session().await?, &file).await,

@@ -29,6 +29,8 @@ pub struct Located<'a> {
     pub store: Arc<dyn Store>,
     /// The connection and its account, if those had to be proved before a bucket was written to.
     connected: Option<(Connection, String)>,
+    /// The last wave of an upgrade that an apply may begin.
+    pub until_wave: Option<usize>,
 }
 
 enum Origin {
@@ -42,7 +44,7 @@ pub struct Opened {
     /// The plan that it was opened from.
     pub saved: Option<Plan>,
     connection: Connection,
-    client: Client,
+    pub client: Client,
     /// The lease on a simulated cloud that other stacks share.
     _cloud_lease: Option<Arc<State>>,
 }
@@ -111,7 +113,16 @@ impl<'a> Located<'a> {
             .store(&stack.header.state_name(), stack.header.layout)
             .await
             .map_err(state_error)?;
-        Ok(Located { session, choice, origin, location, storage, store, connected })
+        Ok(Located {
+            session,
+            choice,
+            origin,
+            location,
+            storage,
+            store,
+            connected,
+            until_wave: None,
+        })
     }
 
     /// Opens it with a state that is only read.
@@ -150,6 +161,7 @@ impl<'a> Located<'a> {
         let options = RunOptions {
             request,
             parallel: session.shared.parallel.into(),
+            until_wave: self.until_wave,
             observer: Arc::new(move |event| progress.show(event)),
         };
         let (workspace, saved) = match self.origin {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::opened::{Located, Opened};
 use super::{Done, SUCCESS};
-use crate::args::{self, Apply, Destroy, File, Format, Roll, Scope, Yes};
+use crate::args::{self, Apply, Besides, Destroy, File, Format, Roll, Scope, Yes};
 use crate::failure::{Failure, show_errors};
 use crate::interrupt::exit_on_interrupt;
 use crate::session::Session;
@@ -50,13 +50,14 @@ pub fn iam_policy(session: &Session, file: &File, read_only: bool) -> Done {
 }
 
 impl Scope {
-    fn request(&self, replace: &[String]) -> Request {
+    pub(super) fn request(&self, Besides { replace, rollback }: &Besides) -> Request {
         let Scope { adopt, prune, targets, .. } = self;
         Request {
             adopt: *adopt,
             prune: *prune,
             targets: targets.clone(),
-            replace: replace.into(),
+            replace: replace.clone(),
+            rollback: *rollback,
             roll: Vec::new(),
         }
     }
@@ -70,7 +71,7 @@ pub async fn plan(session: &Session<'_>, args: &args::Plan) -> Done {
     }
     let located = Located::of_file(session, &args.scope.file).await?;
     let location = located.location.clone();
-    let opened = located.read(args.scope.request(&args.replace.replace)).await?;
+    let opened = located.read(args.scope.request(&args.besides)).await?;
     let plan = opened.plan(Goal::Apply).await?;
     if let Some(path) = &args.out {
         files::write_plan(path, &opened.workspace.save(&plan, location, shared.simulate)?)?;
@@ -93,11 +94,12 @@ pub async fn status(session: &Session<'_>, file: &File) -> Done {
         _ => None,
     });
     let is_whole = errors.clone().next().is_none();
-    let identity = opened.workspace.identity();
+    let (identity, upgrade) = (opened.workspace.identity(), opened.workspace.upgrade());
     if session.shared.json {
-        view::json(&view::status::json(&all, identity, is_whole));
+        view::json(&view::status::json(&all, upgrade.as_ref(), identity, is_whole));
     } else {
-        view::status::show(&all, identity, session.shared.simulate);
+        view::out(format!("{}\n", view::plan::title(identity, session.shared.simulate)));
+        view::status::show(&all, upgrade.as_ref());
     }
     show_errors(errors);
     Ok(ExitCode::from(u8::from(!is_whole)))
@@ -115,13 +117,15 @@ struct Change<'a> {
 const WHILE_WRITING: &str =
     "interrupted; the cloud finishes what it has begun, and the next run carries on";
 
-pub async fn apply(session: &Session<'_>, Apply { scope, replace, plan, yes }: &Apply) -> Done {
+pub async fn apply(session: &Session<'_>, args: &Apply) -> Done {
+    let Apply { scope, besides, plan, until_wave, yes } = args;
     exit_on_interrupt(WHILE_WRITING);
-    let located = match plan {
+    let mut located = match plan {
         Some(path) => Located::of_plan(session, path, &scope.file.choice).await?,
         None => Located::of_file(session, &scope.file).await?,
     };
-    let request = scope.request(&replace.replace);
+    located.until_wave = until_wave.map(usize::from);
+    let request = scope.request(besides);
     Change { command: "apply", question: "Apply these changes?", goal: Goal::Apply, request, yes }
         .make(session, located)
         .await
@@ -130,7 +134,7 @@ pub async fn apply(session: &Session<'_>, Apply { scope, replace, plan, yes }: &
 pub async fn destroy(session: &Session<'_>, Destroy { scope, yes }: &Destroy) -> Done {
     exit_on_interrupt(WHILE_WRITING);
     let located = Located::of_file(session, &scope.file).await?;
-    let request = scope.request(&[]);
+    let request = scope.request(&Besides::default());
     Change { command: "destroy", question: "Delete all this?", goal: Goal::Destroy, request, yes }
         .make(session, located)
         .await
@@ -189,6 +193,7 @@ impl Change<'_> {
             result["ok"] = json!(report.succeeded());
             result["outcomes"] = json!(report.outcomes);
             result["outputs"] = json!(report.outputs);
+            result["stopped"] = json!(report.stop);
             view::json(&result);
         } else if is_news {
             view::out(view::plan::report(&report));

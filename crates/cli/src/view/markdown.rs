@@ -5,10 +5,8 @@
 use ekstep_engine::{Decision, Plan};
 use ekstep_state::Identity;
 
-use super::plan::{
-    changed_outputs, describe, describe_stray, is_worth_showing, place, summary, waves,
-};
-use super::safe;
+use super::plan::{changed_outputs, describe, describe_stray, is_worth_showing, place, summary};
+use super::{safe, waves};
 
 /// GitHub takes a comment of at most 65,536 characters.
 const MOST_BYTES: usize = 60_000;
@@ -31,7 +29,7 @@ pub fn plan(plan: &Plan, identity: &Identity, simulated: bool) -> String {
         ("Disrupts workloads", blocks(disruptive)),
         ("Warnings", plan.warnings.iter().map(|text| vec![safe(text)]).collect()),
         ("Strays", plan.strays.iter().map(describe_stray).collect()),
-        ("Waves", block(waves(plan))),
+        ("Waves", block(waves::lines(plan))),
         ("Outputs", block(changed_outputs(plan))),
         ("Other changes", blocks(rest)),
     ];

@@ -2,12 +2,15 @@
 //! [`safe`] first.
 
 pub mod markdown;
+pub mod page;
 pub mod plan;
 pub mod progress;
+pub mod rehearsal;
 mod requests;
 pub mod status;
 mod streams;
 mod values;
+mod waves;
 
 use ekstep_host::{Level, Note};
 pub use requests::show_requests;
@@ -77,6 +80,15 @@ pub fn duration(ms: u64) -> String {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// A duration to the minute, for what is only an estimate.
+fn minutes(ms: u64) -> String {
+    match ms.saturating_add(30_000) / 60_000 {
+        0 if ms > 0 => "1m".into(),
+        minutes @ ..60 => format!("{minutes}m"),
+        minutes => format!("{}h{:02}m", minutes / 60, minutes % 60),
     }
 }
 

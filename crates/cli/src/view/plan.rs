@@ -1,19 +1,19 @@
 //! A plan and its report, in words and as JSON.
 
 use console::{Color, style};
-use ekstep_engine::{Action, Change, Decision, Goal, Move, Plan, Report, Stray, When};
+use ekstep_engine::{Action, Change, Decision, Goal, Plan, Report, Stop, Stray, When};
 use ekstep_protocol::pointer::field_name;
 use ekstep_state::Identity;
 use serde_json::{Map, Value, json};
 
 use super::values::{self, show};
-use super::{count, safe};
+use super::{count, safe, waves};
 
 /// How an action is marked, and what it is called before and after it is done.
 pub struct Words {
     mark: &'static str,
     color: Color,
-    planned: &'static str,
+    pub planned: &'static str,
     pub done: &'static str,
 }
 
@@ -35,7 +35,8 @@ pub fn json(plan: &Plan, identity: &Identity) -> Value {
     let mut result = json!(identity);
     result["ok"] = json!(true);
     result["changed"] = json!(plan.has_changes());
-    result["stages"] = json!(plan.sequence);
+    result["stages"] = plan.sequence.iter().map(|wave| json!(wave.moves)).collect();
+    result["waves"] = plan.sequence.iter().map(waves::json).collect();
     result["resources"] = plan.targeted().map(resource_json).collect();
     let stray = |it: &Stray| json!({ "id": it.id, "type": it.kind, "address": it.address, "double": it.is_double });
     result["strays"] = plan.strays.iter().map(stray).collect();
@@ -78,7 +79,7 @@ pub(super) fn place(Identity { account, region, .. }: &Identity, simulated: bool
     }
 }
 
-pub(super) fn title(identity: &Identity, simulated: bool) -> String {
+pub fn title(identity: &Identity, simulated: bool) -> String {
     let Identity { stack, stage, .. } = identity;
     safe(&format!("Stack {stack}, stage {stage}, in {}", place(identity, simulated)))
 }
@@ -87,7 +88,7 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
     let mut blocks = vec![vec![title(identity, simulated)]];
     blocks.extend(plan.targeted().filter(|it| is_worth_showing(it)).map(describe));
     blocks.extend(plan.strays.iter().map(describe_stray));
-    blocks.push(waves(plan));
+    blocks.push(waves::lines(plan));
     blocks.push(changed_outputs(plan));
     blocks.push(plan.warnings.iter().map(|text| alert(text)).collect());
     blocks.push(vec![summary(plan)]);
@@ -97,25 +98,6 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
 
 pub(super) fn is_worth_showing(decision: &Decision) -> bool {
     decision.action != Action::Noop || !decision.warnings.is_empty()
-}
-
-pub(super) fn waves(plan: &Plan) -> Vec<String> {
-    if plan.sequence.len() < 2 {
-        return Vec::new();
-    }
-    let mut lines = vec!["In waves, each finished before the next:".to_owned()];
-    for (number, moves) in (1..).zip(&plan.sequence) {
-        for (index, Move { id, path, to }) in moves.iter().enumerate() {
-            let margin = if index == 0 { format!("{number:>3}.") } else { "    ".into() };
-            lines.push(format!(
-                "{margin} {} {} -> {}",
-                safe(id),
-                safe(&field_name(path)),
-                show(to)
-            ));
-        }
-    }
-    lines
 }
 
 pub(super) fn changed_outputs(plan: &Plan) -> Vec<String> {
@@ -232,8 +214,12 @@ pub fn assignment(name: &str, value: &Value) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    let verdict = if report.succeeded() { "Done" } else { "Incomplete" };
-    format!("\n{verdict}: {}.{}", result(report), outputs(&report.outputs))
+    let (verdict, next) = match report.stop {
+        Some(_) => ("Paused", " The next apply carries on."),
+        None if report.succeeded() => ("Done", ""),
+        None => ("Incomplete", ""),
+    };
+    format!("\n{verdict}: {}.{next}{}", result(report), outputs(&report.outputs))
 }
 
 /// Such as `2 created, 1 failed`.
@@ -249,6 +235,7 @@ pub fn result(report: &Report) -> String {
             .filter(|(number, _)| *number > 0)
             .map(|(number, what)| format!("{number} {what}")),
     );
+    parts.extend(report.stop.map(|Stop { done, of }| format!("{done} of {of} waves done")));
     if parts.is_empty() { "nothing needed to change".to_owned() } else { parts.join(", ") }
 }
 

@@ -8,7 +8,7 @@ use ekstep_engine::{Event, Outcome};
 use ekstep_host::Level;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::{duration, err, plan, safe, warn};
+use super::{duration, err, minutes, plan, safe, warn};
 
 /// Past this many, more live lines would scroll off the screen.
 const MOST_LINES: usize = 20;
@@ -24,6 +24,8 @@ pub struct Progress {
 struct Tally {
     planned: usize,
     finished: HashSet<String>,
+    /// Such as `wave 1 of 2, `, or nothing outside an upgrade of several waves.
+    wave: String,
 }
 
 impl Progress {
@@ -36,6 +38,21 @@ impl Progress {
         let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
         match event {
             Event::Applying(planned) => tally.planned = planned,
+            Event::Pausing(wave, ms) => {
+                let line = format!(
+                    "pausing for {} before wave {} of {}",
+                    duration(ms),
+                    wave.number,
+                    wave.of
+                );
+                self.screen.suspend(|| err(line));
+            }
+            Event::Wave(wave) if wave.of > 1 => {
+                tally.wave = format!("wave {} of {}, ", wave.number, wave.of);
+                let line =
+                    format!("{}about {}", tally.wave, minutes(wave.forecast.duration_ms.max(1)));
+                self.screen.suspend(|| err(line));
+            }
             Event::Started(id, doing) if !self.screen.is_hidden() && lines.len() < MOST_LINES => {
                 let style = ProgressStyle::with_template(
                     "{spinner:.cyan} {elapsed:>4} {prefix:.bold}: {wide_msg}",
@@ -47,14 +64,16 @@ impl Progress {
                 line.enable_steady_tick(Duration::from_millis(120));
                 lines.insert(id.to_owned(), line);
             }
-            Event::Started(..) => {}
+            Event::Started(..) | Event::Wave(_) => {}
             Event::Note(id, note) => match (note.level, lines.get(id)) {
                 (Level::Warning, _) => {
                     self.screen.suspend(|| warn(&format!("{id}: {}", note.text)))
                 }
-                (Level::Progress, Some(line)) => line.set_message(safe(&note.text)),
+                (Level::Progress, Some(line)) => {
+                    line.set_message(safe(&format!("{}{}", tally.wave, note.text)))
+                }
                 (Level::Progress, None) => {
-                    self.screen.suspend(|| err(safe(&format!("{id}: {}", note.text))))
+                    self.screen.suspend(|| err(safe(&format!("{id}: {}{}", tally.wave, note.text))))
                 }
             },
             Event::Finished(outcome) => {

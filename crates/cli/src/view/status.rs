@@ -1,26 +1,36 @@
 //! `ekstep status`, as a table and as JSON.
 
-use ekstep_engine::{Standing, Status};
+use ekstep_engine::{Standing, Status, Upgrade};
 use ekstep_protocol::pointer::field_name;
 use ekstep_state::{Identity, Phase};
 use serde_json::{Value, json};
 
-use super::plan::title;
-use super::{out, table};
+use super::{out, table, waves};
 
 /// The attributes that hold a version, the most telling first.
 const VERSIONS: [&str; 3] = ["releaseVersion", "addonVersion", "version"];
 /// How many drifted fields a row of the table names.
 const MOST_FIELDS: usize = 3;
 
-pub fn json(all: &[Status], identity: &Identity, is_whole: bool) -> Value {
+pub fn json(
+    all: &[Status],
+    upgrade: Option<&Upgrade>,
+    identity: &Identity,
+    is_whole: bool,
+) -> Value {
     let mut result = json!(identity);
     result["ok"] = json!(is_whole);
     result["resources"] = all.iter().map(resource).collect();
+    result["upgrade"] = upgrade_json(upgrade);
     result
 }
 
-fn resource(Status { id, kind, standing }: &Status) -> Value {
+pub(super) fn upgrade_json(upgrade: Option<&Upgrade>) -> Value {
+    let describe = |Upgrade { waves, done }: &Upgrade| json!({ "done": done, "of": waves.len(), "next": waves.get(*done) });
+    upgrade.map(describe).into()
+}
+
+pub(super) fn resource(Status { id, kind, standing }: &Status) -> Value {
     let mut row = json!({ "id": id, "type": kind });
     row["health"] = match standing {
         Standing::Unrecorded => json!("not-in-state"),
@@ -45,28 +55,30 @@ fn resource(Status { id, kind, standing }: &Status) -> Value {
     row
 }
 
-pub fn show(all: &[Status], identity: &Identity, simulated: bool) {
-    out(format!("{}\n", title(identity, simulated)));
-    let row = |status: &Status| {
-        let mut row = resource(status);
-        if let Standing::Present { phase, .. } = status.standing
-            && phase != Phase::Ready
-        {
-            let [health, phase] =
-                ["health", "phase"].map(|key| row[key].as_str().unwrap_or_default());
-            row["health"] = format!("{health}, left {phase}").into();
-        }
-        let [now, least, most] = ["desiredSize", "minSize", "maxSize"].map(|key| &row["size"][key]);
-        row["size"] =
-            if now.is_null() { "".into() } else { format!("{now} ({least} to {most})").into() };
-        row["version"] = row["version"].as_str().unwrap_or_default().into();
-        row["drift"] = drift(&status.standing).into();
-        row
-    };
-    table(
-        &["id", "type", "health", "version", "size", "drift"],
-        &all.iter().map(row).collect::<Vec<_>>(),
-    );
+pub(super) const COLUMNS: [&str; 6] = ["id", "type", "health", "version", "size", "drift"];
+
+pub fn show(all: &[Status], upgrade: Option<&Upgrade>) {
+    table(&COLUMNS, &all.iter().map(row).collect::<Vec<_>>());
+    if let Some(upgrade) = upgrade {
+        out(format!("\n{}", waves::status(upgrade).join("\n")));
+    }
+}
+
+/// The text of each column.
+pub(super) fn row(status: &Status) -> Value {
+    let mut row = resource(status);
+    if let Standing::Present { phase, .. } = status.standing
+        && phase != Phase::Ready
+    {
+        let [health, phase] = ["health", "phase"].map(|key| row[key].as_str().unwrap_or_default());
+        row["health"] = format!("{health}, left {phase}").into();
+    }
+    let [now, least, most] = ["desiredSize", "minSize", "maxSize"].map(|key| &row["size"][key]);
+    row["size"] =
+        if now.is_null() { "".into() } else { format!("{now} ({least} to {most})").into() };
+    row["version"] = row["version"].as_str().unwrap_or_default().into();
+    row["drift"] = drift(&status.standing).into();
+    row
 }
 
 fn drift(standing: &Standing) -> String {

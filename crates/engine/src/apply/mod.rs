@@ -5,6 +5,7 @@ mod records;
 mod report;
 mod run;
 mod tasks;
+mod waves;
 
 use std::collections::HashMap;
 
@@ -13,12 +14,14 @@ use ekstep_protocol::{Members, has_unknown};
 use ekstep_state::Edit;
 
 use self::recheck::forestalled;
-pub use self::report::{Outcome, Report};
-use self::run::{Blocker, Run};
+pub use self::report::{Outcome, Report, Stop};
+use self::run::Run;
+use self::waves::{Halt, Passage};
 use crate::guards::{Consent, Shown};
-use crate::plan::{Planner, Wave, bad_output};
+use crate::plan::{Planner, bad_output};
 use crate::saved::has_changed;
-use crate::{Action, Decision, Event, Goal, Plan, Refusal, Stray, Workspace};
+use crate::stack::Lookup;
+use crate::{Action, Decision, Event, Goal, Plan, Stray, Workspace};
 
 /// How a plan came to be applied.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,18 +75,24 @@ impl Workspace {
         ));
 
         let consent = Consent::to(&plan.decisions);
-        let shown = Shown::in_plan(&plan.decisions, &plan.sequence);
+        let shown = Shown::in_plan(&plan.decisions, plan.sequence.iter().flat_map(|it| &it.moves));
         let terms = Terms { workspace: self, planner, approval, consent, shown, forestalled };
         let mut applying = Applying { terms, outcomes: Vec::new() };
-        let decisions = match applying.pass_waves(&plan).await {
-            Ok(last_wave) => applying.carry_out(last_wave.unwrap_or(plan), None).await,
+        let ends_the_upgrade = is_whole || !plan.sequence.is_empty();
+        let (decisions, stop) = match applying.pass_waves(&plan).await? {
+            Passage::Passed(last_wave) => {
+                (applying.carry_out(last_wave.map_or(plan, |it| *it), None).await, None)
+            }
             // What does not depend on the upgrade can still go ahead.
-            Err(halt) => applying.carry_out(plan, Some(halt)).await,
+            Passage::Halted(halt) => (applying.carry_out(plan, Some(halt)).await, None),
+            Passage::Stopped(stop) => (Vec::new(), Some(stop)),
         };
         let Applying { terms, mut outcomes } = applying;
+        let is_finished = stop.is_none() && outcomes.iter().all(|it| it.error.is_none());
         outcomes.extend(survivors);
         let outputs = match goal {
-            Goal::Apply => self.outputs(&decisions, &mut outcomes),
+            Goal::Apply if stop.is_some() => self.outputs_so_far(),
+            Goal::Apply => self.final_outputs(&decisions, &mut outcomes),
             Goal::Destroy if is_whole => Members::new(),
             Goal::Destroy => self.state.snapshot().outputs.clone(),
         };
@@ -91,8 +100,11 @@ impl Workspace {
         if self.state.snapshot().outputs != outputs {
             edits.push(Edit::Outputs(outputs.clone()));
         }
+        if is_finished && ends_the_upgrade && self.upgrade().is_some() {
+            edits.push(Edit::Upgrade(None));
+        }
         self.commit(edits).await?;
-        Ok(Report { outcomes, outputs })
+        Ok(Report { outcomes, outputs, stop })
     }
 
     pub(crate) fn require_current(&self, plan: &Plan) -> Result<(), Error> {
@@ -105,19 +117,28 @@ impl Workspace {
         Ok(())
     }
 
-    fn outputs(&self, decisions: &[Decision], outcomes: &mut Vec<Outcome>) -> Members {
+    fn final_outputs(&self, decisions: &[Decision], outcomes: &mut Vec<Outcome>) -> Members {
         let lookup = |(id, name): (&str, &str)| {
             decisions.get(*self.stack.index.get(id)?)?.attributes.get(name).cloned()
         };
+        self.outputs(&lookup, |error| outcomes.push(Outcome::refused(error.into())))
+    }
+
+    /// Before the last wave, a resource may still lack what an output refers to.
+    fn outputs_so_far(&self) -> Members {
+        let lookup = |(id, name): (&str, &str)| {
+            let snapshot = self.state.snapshot();
+            snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref())?.get(name).cloned()
+        };
+        self.outputs(&lookup, drop)
+    }
+
+    /// One that cannot be worked out keeps its earlier value.
+    fn outputs(&self, lookup: Lookup, mut on_error: impl FnMut(Error)) -> Members {
         let mut outputs = Members::new();
         for (name, template) in &self.stack.outputs {
-            let value = match template.resolve(&lookup) {
-                Ok(value) => Some(value).filter(|value| !has_unknown(value)),
-                Err(why) => {
-                    outcomes.push(Outcome::refused(bad_output(name, &why).into()));
-                    None
-                }
-            };
+            let value = template.resolve(lookup).map_err(|why| on_error(bad_output(name, &why)));
+            let value = value.ok().filter(|value| !has_unknown(value));
             let value = value.or_else(|| self.state.snapshot().outputs.get(name).cloned());
             outputs.extend(value.map(|value| (name.clone(), value)));
         }
@@ -132,67 +153,7 @@ fn outlives_the_destroy(Stray { id, kind, address, .. }: &Stray) -> Outcome {
     Outcome { id: id.clone(), action: Action::Delete, elapsed_ms: 0, error: Some(error) }
 }
 
-/// An upgrade that has stopped before its last wave.
-struct Halt {
-    leaders: Vec<String>,
-    blocker: Blocker,
-    /// The resources whose failure or skipping the user has heard of.
-    reported: Vec<String>,
-}
-
 impl Applying<'_> {
-    /// Carries out the waves before the last, each planned afresh. If there were any, returns a
-    /// fresh plan for the last.
-    async fn pass_waves(&mut self, plan: &Plan) -> Result<Option<Plan>, Halt> {
-        let Some(first) = plan.waves.first() else { return Ok(None) };
-        for wave in &plan.waves {
-            if let Some(revised) = self.plan_again(Some(wave)).await {
-                self.carry_out(revised, None).await;
-            }
-            if self.outcomes.iter().any(|outcome| outcome.error.is_some()) {
-                return Err(self.halt(first));
-            }
-        }
-        self.plan_again(None).await.map(Some).ok_or_else(|| self.halt(first))
-    }
-
-    /// If the plan is refused, its refusals become outcomes.
-    async fn plan_again(&mut self, wave: Option<&Wave>) -> Option<Plan> {
-        let plan = self.terms.planner.at_a_standstill().plan(Goal::Apply, wave).await;
-        let agreed = plan.and_then(|plan| {
-            for decision in &plan.decisions {
-                let consent = self.terms.consent.require(decision);
-                consent.map_err(|error| vec![Refusal::of(&decision.id, error)])?;
-            }
-            Ok(plan)
-        });
-        let refuse =
-            |refusals: Vec<_>| self.outcomes.extend(refusals.into_iter().map(Outcome::refused));
-        agreed.map_err(refuse).ok()
-    }
-
-    /// Names what failed, and how far the leaders have come in the props that the waves move.
-    fn halt(&self, wave: &Wave) -> Halt {
-        let snapshot = self.terms.workspace.state.snapshot();
-        let mut reached = Vec::new();
-        for (id, props) in &wave.leaders {
-            let attributes = snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref());
-            for name in props.keys() {
-                if let Some(value) = attributes.and_then(|it| it[name].as_str()) {
-                    reached.push(format!("`{id}` at {name} {value}"));
-                }
-            }
-        }
-        let failed = self.outcomes.iter().find(|outcome| outcome.has_failed());
-        let mut blocker = Blocker::failed(failed.map_or("a wave", |outcome| &outcome.id));
-        if !reached.is_empty() {
-            blocker = blocker.and(&format!("the upgrade stopped with {}", reached.join(", ")));
-        }
-        let troubled = self.outcomes.iter().filter(|outcome| outcome.error.is_some());
-        let reported = troubled.map(|outcome| outcome.id.clone()).collect();
-        Halt { leaders: wave.leaders.keys().cloned().collect(), blocker, reported }
-    }
-
     /// Runs a plan's graph, and returns its decisions with the attributes that they led to.
     async fn carry_out(&mut self, plan: Plan, halt: Option<Halt>) -> Vec<Decision> {
         let is_made = |it: &&Outcome| {

@@ -8,7 +8,7 @@ use ekstep_protocol::has_unknown;
 use super::Approval;
 use super::run::Run;
 use crate::guards::{Shown, plan_changed};
-use crate::plan::{Context, Planner, Recheck};
+use crate::plan::{Planner, Recheck};
 use crate::stack::Resource;
 use crate::{Action, Change, Decision, Event, Plan, Stray};
 
@@ -65,7 +65,8 @@ impl Run<'_> {
         let Some((declared, props, role)) = again else {
             return self.keep_to_the_plan(&self.decision(resource));
         };
-        let revised = planner.decide_in_wave(declared, props, &Context::settled(role)).await?;
+        let revised =
+            planner.decide_in_wave(declared, props, &self.context.with_role(role)).await?;
         let run_again = |error: Error| error.with_hint("run again to see the new plan");
         self.progress().plan.revise(resource, revised, &self.terms.consent).map_err(run_again)?;
         self.keep_to_the_plan(&self.decision(resource))

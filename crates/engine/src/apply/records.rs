@@ -33,7 +33,7 @@ impl Workspace {
 
     /// Records the instances of this stack that the plan found, so that no later decision has to
     /// search again. If it found strays too, later plans must.
-    pub(super) fn findings(&self, plan: &Plan) -> Vec<Edit> {
+    pub(crate) fn findings(&self, plan: &Plan) -> Vec<Edit> {
         let snapshot = self.state.snapshot();
         let mut edits = Vec::new();
         for decision in &plan.decisions {

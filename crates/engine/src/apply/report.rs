@@ -47,6 +47,17 @@ pub struct Report {
     pub outcomes: Vec<Outcome>,
     /// The stack's outputs. One whose resource failed keeps its earlier value.
     pub outputs: Members,
+    /// Where an upgrade stands that was asked to stop between two waves.
+    pub stop: Option<Stop>,
+}
+
+/// Where an upgrade has stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Stop {
+    /// How many waves are done.
+    pub done: usize,
+    /// How many there are.
+    pub of: usize,
 }
 
 impl Report {

@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::{Halt, Outcome, Terms};
 use crate::guards::Guarded;
-use crate::plan::Work;
+use crate::plan::{Context, Work};
 use crate::schedule::Schedule;
 use crate::{Action, Decision, Event, Graph, Operation, Refusal, Task, Workspace};
 
@@ -20,6 +20,8 @@ pub(super) struct Run<'a> {
     pub terms: &'a Terms<'a>,
     /// The ids of the resources that an earlier wave of this apply has made.
     pub made: HashSet<String>,
+    /// That of every decision which is made again.
+    pub context: Context,
     progress: Mutex<Progress>,
 }
 
@@ -67,13 +69,14 @@ impl<'a> Run<'a> {
         let is_applied = |decision: &&Decision| {
             decision.is_idle() && decision.declared.iter().all(|it| it.work == Work::Nothing)
         };
+        let context = Context::settled(&decisions);
         let progress = Progress {
             applied: decisions.iter().filter(is_applied).map(|it| it.id.clone()).collect(),
             plan: Guarded::judge(decisions)?,
             began_ms: HashMap::new(),
             reported: HashSet::new(),
         };
-        Ok(Run { workspace: terms.workspace, terms, made, progress: Mutex::new(progress) })
+        Ok(Run { workspace: terms.workspace, terms, made, context, progress: Mutex::new(progress) })
     }
 
     pub fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -119,18 +122,14 @@ impl<'a> Run<'a> {
         self.progress.into_inner().unwrap_or_else(PoisonError::into_inner).plan.into_decisions()
     }
 
-    /// After an upgrade has halted, its leaders count as having failed already. So does a resource
-    /// that was refused meanwhile, because the plan's facts about it are no longer true.
+    /// After an upgrade has halted, all that it is about counts as having failed already.
     fn initial_blockers(&self, graph: &Graph, halt: Option<Halt>) -> Vec<Option<Blocker>> {
-        let Some(Halt { leaders, blocker, reported }) = halt else {
+        let Some(Halt { held, blocker, reported }) = halt else {
             return vec![None; graph.operations.len()];
         };
         let mut progress = self.progress();
         progress.reported.extend(reported);
-        let has_failed = |resource: usize| {
-            let id = &progress.plan.decisions()[resource].id;
-            leaders.contains(id) || progress.reported.contains(id)
-        };
+        let has_failed = |resource: usize| held.contains(&progress.plan.decisions()[resource].id);
         let halted =
             |operation| resource_of(operation).is_some_and(has_failed).then(|| blocker.clone());
         graph.operations.iter().copied().map(halted).collect()

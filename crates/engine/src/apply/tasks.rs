@@ -93,6 +93,7 @@ impl Run<'_> {
         let decision = self.refresh_predecessor(resource).await?;
         let Some(declared) = decision.declared else { return Ok(()) };
         let Work::Reconcile { mut instance, props } = declared.work else { return Ok(()) };
+        let was_interrupted = matches!(instance.phase, Phase::Updating | Phase::Deleting);
         if instance.phase != Phase::Creating {
             instance.phase = Phase::Updating;
         }
@@ -110,7 +111,9 @@ impl Run<'_> {
         input.options.adopt = (decision.adopt || has_moved) && instance.attributes.is_some();
         input.options.interim = declared.role.is_interim();
         input.options.creating = instance.phase == Phase::Creating;
+        input.options.interrupted = was_interrupted;
         input.options.checkpoints = true;
+        self.workspace.fail_if_rehearsed(&decision.id)?;
         let attributes = self.reconcile(&mut instance, &mut input).await?;
         if input.options.creating {
             self.workspace.owed().replacements.remove(&decision.id);
@@ -254,9 +257,12 @@ impl Run<'_> {
         if instance.phase != Phase::Creating {
             instance.phase = Phase::Deleting;
         }
+        // A later run must know how the delete was begun, in order to finish or undo that.
+        instance.props = instance.props.map(|applied| removal.props.clone().unwrap_or(applied));
         workspace.commit(vec![Edit::save(instance.clone())]).await?;
+        workspace.fail_if_rehearsed(&instance.id)?;
         let mut input = workspace.input(&instance);
-        input.props = input.previous_props.take().unwrap_or_default();
+        input.props = input.previous_props.take().or(removal.props.clone()).unwrap_or_default();
         input.options.adopt = removal.facts.claim != Claim::Ours;
         let notes = workspace.notes_about(&instance.id);
         workspace.client.delete(&workspace.subject(&instance), &input, notes).await?;

@@ -21,11 +21,14 @@ pub(crate) struct Shown {
 }
 
 impl Shown {
-    /// By id, what a plan with these decisions and this sequence of waves showed.
-    pub fn in_plan(decisions: &[Decision], sequence: &[Vec<Move>]) -> HashMap<String, Shown> {
+    /// By id, what a plan with these decisions and these moves in its waves showed.
+    pub fn in_plan<'a>(
+        decisions: &[Decision],
+        moves: impl Iterator<Item = &'a Move>,
+    ) -> HashMap<String, Shown> {
         let busy = decisions.iter().filter(|decision| decision.action != Action::Noop);
         let mut all: HashMap<_, _> = busy.map(|it| (it.id.clone(), Shown::of(it))).collect();
-        for it in sequence.iter().flatten() {
+        for it in moves {
             let shown = all
                 .entry(it.id.clone())
                 .or_insert_with(|| Shown { action: Action::Update, ..Shown::nothing() });

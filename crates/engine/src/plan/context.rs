@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use ekstep_protocol::{self as protocol, Input, ObjectId};
+use serde_json::Value;
 
-use super::{Action, Decision, Role};
+use super::{Action, Decision, Role, Work};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
@@ -23,6 +24,25 @@ struct Upstream {
     deleted_first: Vec<ObjectId>,
 }
 
+impl Upstream {
+    fn new(decision: &Decision, props: Option<&Value>, is_container_kind: bool) -> Self {
+        let deleted_first: Vec<_> = decision.deleted_first().cloned().collect();
+        let told = protocol::Upstream {
+            kind: decision.kind.clone(),
+            props: props.cloned().unwrap_or_default(),
+            attributes: decision.attributes.clone().into(),
+        };
+        // Anything that is deleted first may hold others, as a Namespace does.
+        let is_container = is_container_kind || !deleted_first.is_empty();
+        Upstream { told, is_container, deleted_first }
+    }
+
+    fn foretold(decision: &Decision) -> Option<Self> {
+        let Work::Foretold(props) = &decision.declared.as_ref()?.work else { return None };
+        Some(Upstream::new(decision, Some(props), true))
+    }
+}
+
 /// What a resource passes on to the contexts of those that depend on it.
 #[derive(Debug, Clone)]
 pub(super) struct Influence {
@@ -31,13 +51,15 @@ pub(super) struct Influence {
 }
 
 impl Context {
-    /// The context during an apply, when everything before the resource has happened.
-    pub fn settled(role: Role) -> Self {
-        Context { upstream: Vec::new(), references_may_move: false, role }
+    /// The context during an apply, when everything before a resource has happened. Only a rollback
+    /// among `decisions` is still to come.
+    pub fn settled(decisions: &[Decision]) -> Self {
+        let upstream = decisions.iter().filter_map(Upstream::foretold).map(Arc::new).collect();
+        Context { upstream, references_may_move: false, role: Role::Final }
     }
 
     pub(super) fn new<'a>(dependencies: impl Iterator<Item = &'a Influence>, role: Role) -> Self {
-        let mut context = Context::settled(role);
+        let mut context = Context { upstream: Vec::new(), references_may_move: false, role };
         for influence in dependencies {
             context.references_may_move |= influence.may_move;
             for upstream in &influence.upstream {
@@ -52,20 +74,18 @@ impl Context {
         context
     }
 
+    pub fn with_role(&self, role: Role) -> Self {
+        Context { role, ..self.clone() }
+    }
+
     /// What `decision`, which was made in this context, means for its dependents.
     pub(super) fn influence(&self, decision: &Decision, is_container_kind: bool) -> Influence {
-        let mut upstream = Vec::new();
-        if decision.action != Action::Noop || matches!(self.role, Role::Leader(_)) {
-            let deleted_first: Vec<_> = decision.deleted_first().cloned().collect();
-            let told = protocol::Upstream {
-                kind: decision.kind.clone(),
-                props: decision.props().cloned().unwrap_or_default(),
-                attributes: decision.attributes.clone().into(),
-            };
-            // Anything that is deleted first may hold others, as a Namespace does.
-            let is_container = is_container_kind || !deleted_first.is_empty();
-            upstream.push(Arc::new(Upstream { told, is_container, deleted_first }));
-        }
+        let changes = decision.action != Action::Noop || matches!(self.role, Role::Leader(_));
+        let own = match changes {
+            true => Some(Upstream::new(decision, decision.props(), is_container_kind)),
+            false => Upstream::foretold(decision),
+        };
+        let mut upstream = Vec::from_iter(own.map(Arc::new));
         upstream.extend(self.upstream.iter().filter(|it| it.is_container).cloned());
         Influence { upstream, may_move: !decision.is_idle() }
     }
@@ -83,5 +103,6 @@ impl Context {
     pub fn add_to(&self, input: &mut Input) {
         input.upstream = self.upstream.iter().map(|it| it.told.clone()).collect();
         input.options.interim = self.role.is_interim();
+        input.options.defer_roll = self.role == Role::Laggard;
     }
 }

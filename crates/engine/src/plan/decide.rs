@@ -3,7 +3,7 @@
 //! A resource may have several instances after an interrupted replacement. Nothing here depends on
 //! how that came about: the newest instance that fits the props is kept, and the others go.
 
-use ekstep_host::{Code, Error, Level, Note};
+use ekstep_host::{Code, Error};
 use ekstep_protocol::{Claim, Diff, Health, Input, Predecessor, has_unknown};
 use ekstep_state::{Instance, Phase};
 use serde_json::{Value, json};
@@ -13,8 +13,8 @@ use super::read::Found;
 use super::remove::{explain_retentions, removal};
 use super::survey::{Candidate, Survey};
 use super::{Action, Change, Context, Decision, Declared, Planner, Recheck, Uses, When, Work};
+use crate::guards;
 use crate::stack::Resource;
-use crate::{Event, guards};
 
 /// A decision in the making.
 struct Draft<'a> {
@@ -122,7 +122,8 @@ impl Planner<'_> {
         decision.declared = Some(declared);
         // Ahead of the other guards, so that the user first hears of what no other edit can mend.
         guards::judge_alone(&decision)?;
-        self.add_holds(&mut decision).await?;
+        self.take_delete_props(resource, &props, &mut decision)?;
+        self.look_before_deleting(&mut decision).await?;
         // An unchanged resource may still be unable to live with a change of its container.
         if decision.action != Action::Noop || context.container_changes() {
             self.preflight(resource, &instance, &props, context, &mut decision).await?;
@@ -154,12 +155,22 @@ impl Planner<'_> {
         input.options.delete_first = decision.removals.iter().any(|it| it.when == When::Before);
         input.options.dependents =
             resource.dependents.iter().filter(|id| self.is_targeted(id)).cloned().collect();
+        if instance.attributes.is_none() && self.has_nodes(&resource.kind) {
+            input.cluster_props = self.cluster_props(resource);
+        }
         context.add_to(&mut input);
-        let on_note = |note: Note| match note.level {
-            Level::Warning => decision.warnings.push(note.text),
-            Level::Progress => self.workspace.tell(Event::Note(&resource.id, note)),
-        };
+        let on_note = self.keeping_warnings(&resource.id, &mut decision.warnings);
         self.client.preflight(&self.workspace.subject(instance), &input, on_note).await
+    }
+
+    /// The props of the one cluster that a resource depends on.
+    fn cluster_props(&self, resource: &Resource) -> Option<Value> {
+        let used =
+            resource.settings.depends_on.iter().filter_map(|id| self.workspace.stack.resource(id));
+        let mut clusters =
+            used.filter(|it| self.client.kind(&it.kind).is_ok_and(|it| it.container));
+        let cluster = clusters.next().filter(|_| clusters.next().is_none())?;
+        self.props(cluster, &|_| None).ok()
     }
 }
 
@@ -205,6 +216,9 @@ impl Draft<'_> {
         declared.deletes = diff.deletes;
         declared.waves = diff.waves;
         declared.keeps_step = diff.keeps_step;
+        declared.last_wave = diff.last_wave;
+        declared.goes_last = diff.goes_last;
+        decision.forecast = diff.forecast.unwrap_or_default();
 
         let has_served = |other: &&Candidate| other.found.instance.phase != Phase::Creating;
         instance.replaces =
@@ -241,6 +255,7 @@ impl Draft<'_> {
         decision.address = diff.address;
         decision.attributes = diff.attributes;
         decision.warnings = diff.warnings;
+        decision.forecast = diff.forecast.unwrap_or_default();
         declared.objects = diff.objects;
         declared.containers = diff.containers;
         declared.deletes = diff.deletes;
@@ -286,6 +301,7 @@ fn describe_replacement(old: &Found, diff: Option<Diff>, decision: &mut Decision
         Some(diff) => {
             decision.changes = diff.changes.into_iter().map(Change::from).collect();
             decision.warnings = diff.warnings;
+            decision.forecast = diff.forecast.unwrap_or(decision.forecast);
         }
         None => decision.changes.push(Change {
             path: "/type".into(),

@@ -1,6 +1,6 @@
 //! What will happen to one resource, with every fact that the guards need to judge it.
 
-use ekstep_protocol::{self as protocol, Facts, Health, Members, ObjectId};
+use ekstep_protocol::{self as protocol, Facts, Forecast, Health, Members, ObjectId};
 use ekstep_state::{Instance, Phase};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -89,6 +89,8 @@ pub struct Decision {
     pub warnings: Vec<String>,
     /// The attributes that are already certain.
     pub attributes: Members,
+    /// What its create or update is expected to take. In an upgrade, that is in each wave.
+    pub(crate) forecast: Forecast,
     /// What it becomes. A resource that has left the file, and any under `destroy`, has nothing.
     pub(crate) declared: Option<Declared>,
     /// The instances that another resource takes over.
@@ -154,6 +156,10 @@ pub(crate) struct Declared {
     pub waves: Vec<Members>,
     /// Whether its create or update must keep step with the waves of its container.
     pub keeps_step: bool,
+    /// The props that it takes in a wave at its final version, if nodes follow in later ones.
+    pub last_wave: Option<Members>,
+    /// Whether its update is a rollback, which waits for all that depends on it.
+    pub goes_last: bool,
 }
 
 /// What is done about the instance that serves a declared resource.
@@ -164,6 +170,8 @@ pub(crate) enum Work {
     Nothing,
     /// It is left as it is until the last wave of an upgrade.
     Postponed,
+    /// The same, but what depends on it is told that it has these props already.
+    Foretold(Value),
     /// The cloud is right, and the state must catch up.
     Record(Box<Instance>),
     /// The instance is created or updated.
@@ -205,6 +213,8 @@ pub struct Removal {
     /// What is lost with it.
     pub loss: Option<String>,
     pub(crate) instance: Instance,
+    /// The props that its delete is given, if the file now says otherwise how it is deleted.
+    pub(crate) props: Option<Value>,
     pub(crate) facts: Facts,
     /// Its successor needs its name, and it would not go otherwise.
     pub(crate) blocks_successor: bool,
@@ -239,6 +249,7 @@ impl Decision {
             disruption: Vec::new(),
             warnings: Vec::new(),
             attributes: Members::new(),
+            forecast: Forecast::default(),
             declared: None,
             handovers: Vec::new(),
             bystanders: Vec::new(),
@@ -268,7 +279,7 @@ impl Decision {
     pub(crate) fn instance(&self) -> Option<&Instance> {
         match &self.declared.as_ref()?.work {
             Work::Record(instance) | Work::Reconcile { instance, .. } => Some(instance),
-            Work::Nothing | Work::Postponed => None,
+            Work::Nothing | Work::Postponed | Work::Foretold(_) => None,
         }
     }
 
@@ -296,7 +307,7 @@ impl Decision {
     /// Whether the apply has nothing to do about it, whatever happens to the others.
     pub(crate) fn is_idle(&self) -> bool {
         let is_settled = |declared: &Declared| {
-            matches!(declared.work, Work::Nothing | Work::Postponed)
+            matches!(declared.work, Work::Nothing | Work::Postponed | Work::Foretold(_))
                 && declared.recheck == Recheck::Never
         };
         self.declared.as_ref().is_some_and(is_settled) && self.obsolete.is_empty()
@@ -322,6 +333,8 @@ impl Declared {
             deletes: Vec::new(),
             waves: Vec::new(),
             keeps_step: false,
+            last_wave: None,
+            goes_last: false,
         }
     }
 }

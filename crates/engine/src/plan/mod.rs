@@ -37,8 +37,8 @@ pub(crate) use self::place::Place;
 pub(crate) use self::planner::{Planner, bad_output};
 use self::search::Inventory;
 pub use self::strays::Stray;
-pub(crate) use self::waves::Role;
-pub use self::waves::{Move, Wave};
+pub use self::waves::Outline;
+pub(crate) use self::waves::{Role, Wave};
 use crate::Workspace;
 
 /// What a plan aims for.
@@ -70,9 +70,9 @@ pub struct Plan {
     /// How they differ from those of the last apply. The path of each is the output's name.
     pub changed_outputs: Vec<Change>,
     /// The waves of an upgrade that come before the graph is run. Each is planned afresh in its turn.
-    pub waves: Vec<Wave>,
-    /// For the user: what moves in each wave of an upgrade, the last included.
-    pub sequence: Vec<Vec<Move>>,
+    pub(crate) waves: Vec<Wave>,
+    /// For the user: each wave of an upgrade in which something moves, the last included.
+    pub sequence: Vec<Outline>,
     /// What has the stack's ownership tags, and is left alone.
     pub strays: Vec<Stray>,
     /// What the user should know that is about no one resource.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Members, has_unknown};
+use ekstep_protocol::{Kind, Members, has_unknown};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
@@ -248,7 +248,8 @@ impl<'a> Planner<'a> {
             Question::Declared { resource, props, context } => {
                 let refuse = |error| Refusal::of(&resource.id, error);
                 // A wave moves only its leaders, and what lives in them.
-                let can_wait = context.role == Role::Follower && !context.container_changes();
+                let can_wait = context.role == Role::Waiting
+                    || (context.role.follows() && !context.container_changes());
                 let decision = if can_wait || !self.is_targeted(&resource.id) {
                     self.postpone(resource)
                 } else {
@@ -278,6 +279,10 @@ impl<'a> Planner<'a> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn has_nodes(&self, kind: &str) -> bool {
+        self.client.kind(kind).is_ok_and(Kind::has_nodes)
     }
 
     pub(super) fn props(&self, resource: &Resource, lookup: Lookup) -> Result<Value, Error> {

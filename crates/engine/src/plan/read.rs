@@ -1,12 +1,13 @@
 //! Asking the component about one instance: what the cloud holds of it, and whose that is.
 
 use ekstep_host::typed::pin;
-use ekstep_host::{Code, Error};
+use ekstep_host::{Code, Error, Level, Note};
 use ekstep_protocol::{Claim, Diff, Facts, Input};
 use ekstep_state::{Instance, Phase};
 use serde_json::Value;
 
 use super::{Context, Planner, Removal, Role};
+use crate::Event;
 use crate::stack::Resource;
 
 /// An instance that exists.
@@ -218,6 +219,33 @@ impl Planner<'_> {
         let notes = self.workspace.notes_about(&instance.id);
         let observation = self.client.read(&subject, &input, notes).await?;
         Ok(observation.existing.map(|existing| existing.holds).unwrap_or_default())
+    }
+
+    /// What would make the deletion of an instance with these props fail, in words for the user.
+    pub(super) async fn obstacles(
+        &self,
+        instance: &Instance,
+        props: &Value,
+    ) -> Result<Vec<String>, Error> {
+        let mut input = Input { props: props.clone(), ..self.workspace.input(instance) };
+        input.options.deleting = true;
+        input.options.facts_only = true;
+        let mut warnings = Vec::new();
+        let notes = self.keeping_warnings(&instance.id, &mut warnings);
+        self.client.read(&self.workspace.subject(instance), &input, notes).await?;
+        Ok(warnings)
+    }
+
+    /// Puts the component's warnings about a resource in a list, and passes its other notes on.
+    pub(super) fn keeping_warnings(
+        &self,
+        id: &str,
+        warnings: &mut Vec<String>,
+    ) -> impl FnMut(Note) + Send {
+        move |note| match note.level {
+            Level::Warning => warnings.push(note.text),
+            Level::Progress => self.workspace.tell(Event::Note(id, note)),
+        }
     }
 
     /// Fails unless the instance is this resource's, or may become it.

@@ -52,7 +52,16 @@ impl Planner<'_> {
         let deletes = decision.deletions().next().is_some();
         decision.action = if deletes { Action::Delete } else { Action::Forget };
         explain_retentions(&mut decision);
-        self.add_holds(&mut decision).await?;
+        if let Some(resource) = self.workspace.stack.resource(id)
+            && self.client.kind(&resource.kind)?.delete_props().next().is_some()
+        {
+            // The file may refer to something that no longer exists.
+            let props = self.props_among(resource, &HashMap::new()).or_else(|_| {
+                self.client.host().check(&resource.kind, &self.props(resource, &|_| None)?)
+            })?;
+            self.take_delete_props(resource, &props, &mut decision)?;
+        }
+        self.look_before_deleting(&mut decision).await?;
         Ok(decision)
     }
 
@@ -124,16 +133,50 @@ impl Planner<'_> {
         }
     }
 
-    /// A container is deleted last. So what would stop that must be known before its contents go.
-    pub(super) async fn add_holds(&self, decision: &mut Decision) -> Result<(), Error> {
-        for removal in &mut decision.removals {
-            let kind = self.client.kind(&removal.instance.kind)?;
-            if removal.when == When::Never {
+    /// A prop that only says how a resource is deleted, such as `drain`, counts without having been
+    /// applied. Otherwise the edit that adds it could not also be the one that replaces the resource.
+    pub(super) fn take_delete_props(
+        &self,
+        resource: &Resource,
+        declared: &Value,
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
+        let kind = self.client.kind(&resource.kind)?;
+        for removal in decision.removals.iter_mut().filter(|it| it.instance.kind == resource.kind) {
+            let applied = removal.instance.props.as_ref();
+            let is_as_applied =
+                |name: &String| applied.and_then(|it| it.get(name)) == declared.get(name);
+            if kind.delete_props().all(is_as_applied) {
                 continue;
-            } else if kind.container {
+            }
+            let mut props = applied.unwrap_or(declared).as_object().cloned().unwrap_or_default();
+            for name in kind.delete_props() {
+                match declared.get(name) {
+                    Some(value) => props.insert(name.clone(), value.clone()),
+                    None => props.remove(name),
+                };
+            }
+            let mut props = Value::Object(props);
+            keep_previous_while_unknown(&mut props, applied);
+            removal.props = Some(props);
+        }
+        Ok(())
+    }
+
+    /// A container is deleted last, and an old group after its successor is made. So what would stop
+    /// either must be known before anything else is done.
+    pub(super) async fn look_before_deleting(&self, decision: &mut Decision) -> Result<(), Error> {
+        for removal in decision.removals.iter_mut().filter(|it| it.when != When::Never) {
+            let kind = self.client.kind(&removal.instance.kind)?;
+            if kind.container {
                 removal.holds = Some(self.holds(&removal.instance).await?);
             } else if kind.can_hold {
                 removal.users = self.holds(&removal.instance).await?;
+            }
+            if let Some(props) = removal.props.as_ref().or(removal.instance.props.as_ref())
+                && kind.delete_props().any(|name| props.get(name).is_some())
+            {
+                decision.warnings.extend(self.obstacles(&removal.instance, props).await?);
             }
         }
         Ok(())
@@ -159,6 +202,7 @@ pub(super) fn removal(old: Found, when: When, settings: &Settings) -> Removal {
         when,
         loss: None,
         instance,
+        props: None,
         facts,
         blocks_successor: false,
         holds: None,

@@ -201,7 +201,10 @@ impl Planner<'_> {
     fn kinds_in_use(&self) -> BTreeSet<String> {
         let snapshot = self.workspace.state.snapshot();
         let stored = snapshot.resources.values().flatten().map(|instance| &*instance.kind);
-        let all: BTreeSet<_> = self.workspace.stack.kinds().chain(stored).collect();
+        let mut all: BTreeSet<_> = self.workspace.stack.kinds().chain(stored).collect();
+        if let Some(rehearsal) = &self.workspace.rehearsal {
+            all.retain(|kind| rehearsal.kinds.contains(*kind));
+        }
         let is_in_aws = |name: &&str| self.client.kind(name).is_ok_and(|kind| !is_kubernetes(kind));
         all.into_iter().filter(is_in_aws).map(String::from).collect()
     }

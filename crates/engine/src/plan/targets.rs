@@ -13,6 +13,9 @@ impl Workspace {
     /// The resources to plan, unless that is all of them. An apply takes in what they depend on,
     /// and a destroy what depends on them.
     pub(super) fn targets(&self, goal: Goal) -> Result<Option<BTreeSet<String>>, Error> {
+        if let Some(rehearsal) = &self.rehearsal {
+            return Ok(Some(rehearsal.resources.clone()));
+        }
         let request = &self.options.request;
         if request.targets.is_empty() && request.roll.is_empty() {
             return Ok(None);
@@ -60,12 +63,14 @@ impl Planner<'_> {
         &self,
         decisions: &mut Vec<Decision>,
     ) -> Result<(), Refusal> {
-        if self.targets.is_none() {
+        // The plan that is rehearsed has passed this already.
+        if self.targets.is_none() || self.workspace.rehearsal.is_some() {
             return Ok(());
         }
         let users = self.workspace.users();
         for decision in decisions.iter() {
-            let takes_waves = decision.declared.as_ref().is_some_and(|it| !it.waves.is_empty());
+            let takes_waves =
+                decision.declared.as_ref().is_some_and(|it| !it.waves.is_empty() || it.goes_last);
             let may_delete =
                 decision.deletions().next().is_some() || decision.action == Action::MayReplace;
             let mut left_out = users.get(&decision.id).into_iter().flatten();
@@ -108,16 +113,13 @@ impl Planner<'_> {
         let rolls = self.workspace.owed().rolls.clone();
         for decision in decisions.iter().filter(|_| !rolls.is_empty()) {
             let is_rolled = rolls.contains(&decision.id);
-            // A group of nodes is known by having a size.
-            let has_nodes =
-                self.client.kind(&decision.kind).is_ok_and(|it| !it.autoscaled.is_empty());
             let is_as_applied = match decision.instance() {
                 Some(instance) if is_rolled => {
                     decision.action == Action::Update && instance.props.as_ref() == decision.props()
                 }
                 _ => decision.action == Action::Noop,
             };
-            let error = if is_rolled && !has_nodes {
+            let error = if is_rolled && !self.has_nodes(&decision.kind) {
                 Error::of(
                     Code::Usage,
                     format!("the component cannot roll the nodes of {}", decision.kind),

@@ -8,6 +8,7 @@ use super::problem::{Findings, bare_key};
 
 /// Names end up as the values of ownership tags, which bounds their length.
 pub(super) const LONGEST_NAME: usize = 256;
+const LONGEST_DURATION_MS: u64 = 48 * 3_600_000;
 
 /// Each method notes what is wrong and goes on, so that one run reports every problem. `at` is
 /// always a JSON Pointer from the top of the file.
@@ -112,4 +113,9 @@ pub(super) fn parse_flag(text: &str) -> Option<bool> {
         "false" | "no" | "off" => Some(false),
         _ => None,
     }
+}
+
+pub(super) fn parse_duration_ms(text: &str) -> Option<u64> {
+    let duration_ms = u64::try_from(humantime::parse_duration(text).ok()?.as_millis()).ok();
+    duration_ms.filter(|ms| (1000..=LONGEST_DURATION_MS).contains(ms))
 }

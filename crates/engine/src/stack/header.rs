@@ -33,6 +33,7 @@ const STACK_KEYS: &[&str] = &[
     "stages",
     "account",
     "assumeRole",
+    "upgrades",
 ];
 const STAGE_KEYS: &[&str] = &["account", "region", "assumeRole", "vars"];
 const ROLE_KEYS: &[&str] = &["roleArn", "externalId", "sessionName"];

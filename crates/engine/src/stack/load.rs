@@ -8,15 +8,14 @@ use ekstep_state::Settings;
 use serde_json::{Value, json};
 
 use super::expand::{Expanded, MOST_RESOURCES};
-use super::fields::{LONGEST_NAME, expected};
+use super::fields::{LONGEST_NAME, expected, parse_duration_ms};
 use super::node::{Entry, Node};
 use super::problem::{Findings, bare_key};
 use super::reader::Values;
 use super::template::{Slot, Template};
-use super::{Resource, Stack, graph, offline, references};
+use super::{Resource, Stack, Upgrades, graph, offline, references};
 use crate::kinds::find_kind;
 
-const LONGEST_TIMEOUT_MS: u64 = 48 * 3_600_000;
 /// A tag's key takes 128 characters, and `::stack` needs seven of them.
 const LONGEST_TAG_PREFIX: usize = 121;
 
@@ -50,6 +49,7 @@ pub(super) fn load(
     if loader.values.size.is_too_large() {
         return;
     }
+    stack.upgrades = Upgrades::read(stack, expanded, client, findings);
     check_moves(stack, findings);
     references::check(stack, expanded, client, findings);
     graph::add_references(stack);
@@ -226,8 +226,5 @@ fn check_moves(stack: &Stack, findings: &mut Findings) {
 }
 
 fn parse_timeout_ms(text: &str) -> Result<u64, String> {
-    let duration = humantime::parse_duration(text).ok();
-    let timeout_ms = duration.and_then(|duration| u64::try_from(duration.as_millis()).ok());
-    let timeout_ms = timeout_ms.filter(|ms| (1000..=LONGEST_TIMEOUT_MS).contains(ms));
-    timeout_ms.ok_or_else(|| expected("a duration such as 90m, from 1s to 48h", text))
+    parse_duration_ms(text).ok_or_else(|| expected("a duration such as 90m, from 1s to 48h", text))
 }

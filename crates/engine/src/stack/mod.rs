@@ -21,6 +21,7 @@ pub(crate) mod secrets;
 mod size;
 mod template;
 mod text;
+mod upgrades;
 mod withhold;
 mod yaml;
 
@@ -43,6 +44,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(crate) use template::{Lookup, Template};
 pub use text::Unreadable;
+pub use upgrades::Pause;
+pub(crate) use upgrades::{RollNodes, Upgrades};
 
 use self::inputs::Source;
 use crate::kinds::is_kubernetes;
@@ -69,6 +72,7 @@ pub struct Stack {
     ignore_tags: Vec<String>,
     /// The tags of every resource that takes tags.
     tags: Members,
+    pub(crate) upgrades: Upgrades,
     /// The names of the clusters that it declares or has anything in, as far as the file tells.
     pub(crate) clusters: BTreeSet<String>,
     pub(crate) resources: Vec<Resource>,
@@ -113,6 +117,7 @@ impl Stack {
             tag_prefix: None,
             ignore_tags: Vec::new(),
             tags: Members::new(),
+            upgrades: Upgrades::default(),
             clusters: BTreeSet::new(),
             resources: Vec::new(),
             outputs: BTreeMap::new(),

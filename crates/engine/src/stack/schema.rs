@@ -55,6 +55,17 @@ pub fn stack_schema(client: &Client) -> Value {
         "patternProperties": { "^x-": true },
         "additionalProperties": false,
     });
+    let upgrades = json!({
+        "type": "object",
+        "description": "The pace at which nodes are replaced.",
+        "properties": {
+            "pause": text("What comes before a wave that replaces nodes: none, manual, or a wait such as 30m."),
+            "canary": names("The groups whose nodes are replaced first, in a wave of their own."),
+            "rollNodes": text("In an upgrade by several minors: eachMinor, or once."),
+        },
+        "patternProperties": { "^x-": true },
+        "additionalProperties": false,
+    });
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "ekstep stack file",
@@ -74,6 +85,7 @@ pub fn stack_schema(client: &Client) -> Value {
             "tags": { "type": ["object", "string"], "description": "Tags for every resource that takes tags." },
             "tagPrefix": text("The prefix of the ownership tags. Default: ekstep."),
             "ignoreTags": names("Prefixes of tags that other tools manage."),
+            "upgrades": upgrades,
             "resources": { "type": "object", "minProperties": 1, "additionalProperties": resource },
             "clusters": { "type": "object", "description": "Kubernetes clusters by name, each with `eks` or `context`." },
             "outputs": { "type": "object", "description": "Values to keep for `ekstep output`." },

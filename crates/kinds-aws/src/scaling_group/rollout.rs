@@ -8,13 +8,15 @@
 use ekstep_protocol::{pointer, unknown};
 use ekstep_resource::aws::api::AUTO_SCALING;
 use ekstep_resource::aws::{launch_template, optional};
+use ekstep_resource::call::MINUTE_MS;
 use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::roll::Roll;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::ScalingGroup;
 use super::converge::request;
-use super::model::{Props, Template};
+use super::model::{Props, Refresh, Template};
 use super::observe::Seen;
 use crate::launch_template::{LaunchTemplate, rollout_hash};
 use crate::plan::Plan;
@@ -54,12 +56,34 @@ pub(super) async fn observe(cx: &Context<'_, ScalingGroup>, seen: &mut Seen) -> 
         seen.template_changes |= is_changing && version == "$Latest";
     }
     if is_owed(&cx.input.props, seen) || cx.call.options.roll {
+        cx.call.allow_at_least(roll(&cx.input.props.instance_refresh, seen).timeout_ms());
         let parameters = json!({ "AutoScalingGroupName": cx.place.name });
         let request = AUTO_SCALING.request("DescribeInstanceRefreshes", parameters);
         let reply: Option<Reply> = request.read_optional(cx.io).await?;
         seen.refresh = reply.and_then(|reply| reply.instance_refreshes.into_iter().next());
     }
     Ok(())
+}
+
+impl Refresh {
+    fn healthy_percentage(&self) -> i64 {
+        self.min_healthy_percentage.unwrap_or(90)
+    }
+
+    fn warmup_seconds(&self) -> i64 {
+        self.instance_warmup.unwrap_or(300)
+    }
+}
+
+/// A batch is the share that may be unhealthy. It takes a few minutes to start, and then warms up.
+fn roll(settings: &Refresh, seen: &Seen) -> Roll {
+    let nodes = seen.scaling_config.size();
+    let warmup_ms = settings.warmup_seconds().unsigned_abs().saturating_mul(1000);
+    Roll {
+        nodes,
+        at_once: nodes.saturating_mul(settings.healthy_percentage().abs_diff(100)) / 100,
+        batch_ms: warmup_ms.saturating_add(2 * MINUTE_MS),
+    }
 }
 
 /// The value of the tag, or the empty text.
@@ -128,6 +152,7 @@ impl<'a> Rollout<'a> {
                 plan.differs(&pointer::child("/tags", ROLLOUT), observed_mark(seen), unknown());
             }
             plan.diff.disrupt("its instances may be replaced in turn, without being drained");
+            plan.diff.forecast = Some(roll(settings, seen).forecast());
         }
         match self {
             Rollout::Done => {}
@@ -139,10 +164,11 @@ impl<'a> Rollout<'a> {
             }
             Rollout::Due(_) => {
                 let preferences = json!({
-                    "MinHealthyPercentage": settings.min_healthy_percentage.unwrap_or(90),
-                    "InstanceWarmup": settings.instance_warmup.unwrap_or(300),
+                    "MinHealthyPercentage": settings.healthy_percentage(),
+                    "InstanceWarmup": settings.warmup_seconds(),
                 });
                 plan.diff.disrupt("its instances will be replaced in turn, without being drained");
+                plan.diff.forecast = Some(roll(settings, seen).forecast());
                 let parameters = json!({ "Strategy": "Rolling", "Preferences": preferences });
                 plan.change("/instances", "outdated", "replaced", request(plan, START, parameters));
             }

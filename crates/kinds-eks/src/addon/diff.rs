@@ -6,12 +6,15 @@ use ekstep_resource::diff::{Diff, same_set};
 use ekstep_resource::document;
 use ekstep_resource::input::Input;
 use ekstep_resource::json::items;
+use ekstep_resource::syntax::numbers;
 use serde_json::{Value, json};
 
 use super::model::{Association, Attributes, Props};
 use super::{Addon, versions};
+use crate::MINUTE_MS;
 
 pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
+    diff.takes(MINUTE_MS);
     // One of these service accounts may have an association already.
     diff.may_conflict = input.props.pod_identity_associations.iter().any(|all| !all.is_empty());
     let (props, Some(observed)) = (&input.props, &input.attributes) else {
@@ -26,6 +29,9 @@ pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     if let Some(version) = delta.version {
         diff.update("/addonVersion", &observed.addon_version.as_ref(), &Some(version));
         diff.keeps_step = true;
+        if observed.addon_version.as_deref().map(numbers) > Some(numbers(version)) {
+            diff.warn("it goes back to an older version, which may not read what the newer one has stored");
+        }
     }
     if let Some((from, to)) = &delta.configuration {
         diff.update_members("/configurationValues", from, to);

@@ -34,6 +34,8 @@ use crate::pod_identity::PodIdentityAssociation;
 use crate::target::Target;
 use crate::{MINUTE_MS, find, uncarried};
 
+pub(crate) use self::versions::Offer;
+
 pub(crate) struct Addon;
 
 impl Resource for Addon {

@@ -34,6 +34,9 @@ pub(super) async fn preflight(call: &Call, input: &Input<Addon>) -> Result<()> {
             check_configuration(&call.io, &props.addon_name, version, &values, &mut problems)
                 .await?;
         }
+        if cluster.changes_version && call.options.forecast {
+            warn_if_left_behind(&call.io, input, &offer);
+        }
         default_namespace = offer.default_namespace;
     }
     let namespace = props.namespace().or_else(|| input.attributes.as_ref()?.namespace());
@@ -55,7 +58,7 @@ pub(super) async fn preflight(call: &Call, input: &Input<Addon>) -> Result<()> {
     problems.finish().map(drop).map_err(|error| Error { code, ..error })
 }
 
-/// Gives the version that the add-on will have, if that is allowed and EKS offers it.
+/// Gives the version that the add-on will have, if EKS offers it.
 fn check_version<'a>(
     input: &'a Input<Addon>,
     cluster: &Parent,
@@ -66,18 +69,32 @@ fn check_version<'a>(
     let declared = input.props.addon_version.as_deref();
     let pinned = declared.filter(|version| !is_alias(version));
     let version = pinned.or(installed.filter(|_| declared.is_none())).or(offer.default())?;
+    if offer.has(version) {
+        return Some(version);
+    }
     // A version that is no longer offered may stay, as long as its cluster's version does too.
-    let may_stay = installed == Some(version) && !cluster.is_upgrading;
-    let fault = match installed {
-        Some(installed) if pinned.is_some() && numbers(version) < numbers(installed) => {
-            format!("an add-on cannot go back from {installed} to {version}")
-        }
-        _ if offer.has(version) => return Some(version),
-        _ if may_stay => return None,
-        _ => format!("{version} is not offered for Kubernetes {}", offer.kubernetes),
-    };
-    problems.add("/addonVersion", format!("{fault}; choose from {}", offer.choices(installed)));
+    if installed != Some(version) || cluster.changes_version {
+        let (kubernetes, choices) = (offer.kubernetes, offer.choices());
+        let message =
+            format!("{version} is not offered for Kubernetes {kubernetes}; choose from {choices}");
+        problems.add("/addonVersion", message);
+    }
     None
+}
+
+fn warn_if_left_behind(io: &Io, input: &Input<Addon>, offer: &Offer) {
+    let installed = input.attributes.as_ref().and_then(|addon| addon.addon_version.as_deref());
+    let declared = input.props.addon_version.as_deref();
+    if let (Some(installed), Some(default)) = (installed, offer.default())
+        && declared.is_none_or(|declared| declared == installed)
+        && numbers(installed) < numbers(default)
+    {
+        io.warn(format!(
+            "it stays at {installed}, while the default for Kubernetes {} is {default}; \
+             `addonVersion: default` takes it along",
+            offer.kubernetes
+        ));
+    }
 }
 
 async fn check_configuration(

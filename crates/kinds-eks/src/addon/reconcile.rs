@@ -39,15 +39,18 @@ pub(super) async fn reconcile(
     } else {
         &props.resolve_conflicts_on_update
     };
+    let order = |addon: &Attributes, version: Option<&str>| {
+        addon.addon_version.as_deref().map(numbers).cmp(&version.map(numbers))
+    };
+    let direction = order(&addon.attributes, props.addon_version.as_deref());
     for version in waypoints(cx, &addon.attributes).await? {
         let hop = |addon: &Attributes, _| {
-            let installed = addon.addon_version.as_deref()?;
             let body = json!({
                 "addonVersion": version,
                 "serviceAccountRoleArn": addon.service_account_role_arn,
                 "resolveConflicts": mode,
             });
-            (numbers(installed) < numbers(&version)).then(|| compact(body))
+            (order(addon, Some(&version)) == direction).then(|| compact(body))
         };
         addon = target.converge(addon, &UPDATE, &hop).await?;
     }
@@ -85,7 +88,8 @@ fn create_request(props: &Props) -> Value {
     })
 }
 
-/// vpc-cni must go through each of its own minors. These are the newest builds of those between.
+/// vpc-cni must go through each of its own minors, up or down. These are the newest builds of those
+/// between, in the order that it passes them.
 async fn waypoints(cx: &Context<'_, Addon>, addon: &Attributes) -> Result<Vec<String>> {
     let input = cx.input;
     let minor = |version: &str| numbers(version).get(1).copied();
@@ -94,7 +98,7 @@ async fn waypoints(cx: &Context<'_, Addon>, addon: &Attributes) -> Result<Vec<St
     else {
         return Ok(Vec::new());
     };
-    if input.props.addon_name != "vpc-cni" || to.saturating_sub(from) < 2 {
+    if input.props.addon_name != "vpc-cni" || to.abs_diff(from) < 2 {
         return Ok(Vec::new());
     }
     let Some(cluster) = Parent::find(cx.call, &input.json).await?.version else {
@@ -104,9 +108,12 @@ async fn waypoints(cx: &Context<'_, Addon>, addon: &Attributes) -> Result<Vec<St
         .await?
         .map(|offer| offer.versions)
         .unwrap_or_default();
-    between.retain(|version| minor(version).is_some_and(|it| from < it && it < to));
+    between
+        .retain(|version| minor(version).is_some_and(|it| from.min(to) < it && it < from.max(to)));
     between.reverse();
     between.dedup_by_key(|version| minor(version));
-    between.reverse();
+    if from < to {
+        between.reverse();
+    }
     Ok(between)
 }

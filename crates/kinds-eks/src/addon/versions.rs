@@ -22,8 +22,8 @@ pub(super) fn is_alias(version: &str) -> bool {
 }
 
 /// The versions of one add-on for one Kubernetes version.
-pub(super) struct Offer {
-    /// Oldest first, and never empty.
+pub(crate) struct Offer {
+    /// Oldest first.
     pub versions: Vec<String>,
     default: Option<String>,
     pub kubernetes: Minor,
@@ -32,16 +32,27 @@ pub(super) struct Offer {
 }
 
 impl Offer {
-    /// Gives nothing if the endpoint, being an emulator, has no catalogue.
+    /// Like [`Offer::listed`], but fails if no version at all is offered.
     pub async fn fetch(io: &Io, name: &str, kubernetes: Minor) -> Result<Option<Self>> {
+        let offer = Offer::listed(io, name, kubernetes).await?;
+        if offer.as_ref().is_some_and(|offer| offer.versions.is_empty()) {
+            let all = listing(kubernetes).catalogue(io, "addons").await?.unwrap_or_default();
+            let advice = suggest(name, all.iter().filter_map(|addon| addon["addonName"].as_str()));
+            let mut problems = Problems::default();
+            problems.add(
+                "/addonName",
+                format!("EKS offers no add-on `{name}` for Kubernetes {kubernetes}; {advice}"),
+            );
+            problems.finish()?;
+        }
+        Ok(offer)
+    }
+
+    /// Gives nothing if the endpoint, being an emulator, has no catalogue.
+    pub async fn listed(io: &Io, name: &str, kubernetes: Minor) -> Result<Option<Self>> {
         let cluster = kubernetes.to_string();
-        let request = || {
-            Rest::eks("DescribeAddonVersions", "GET", "/addons/supported-versions".into())
-                .query("kubernetesVersion", &cluster)
-        };
-        let Some(addons) = request().query("addonName", name).catalogue(io, "addons").await? else {
-            return Ok(None);
-        };
+        let request = listing(kubernetes).query("addonName", name);
+        let Some(addons) = request.catalogue(io, "addons").await? else { return Ok(None) };
         let (mut sorted, mut default) = (BTreeMap::new(), None);
         for entry in addons.iter().flat_map(|addon| items(&addon["addonVersions"])) {
             let Some(version) = entry["addonVersion"].as_str() else { continue };
@@ -51,16 +62,6 @@ impl Offer {
                 sorted.insert(numbers(version), version.to_owned());
                 default = (fit["defaultVersion"] == true).then(|| version.to_owned()).or(default);
             }
-        }
-        if sorted.is_empty() {
-            let all = request().catalogue(io, "addons").await?.unwrap_or_default();
-            let advice = suggest(name, all.iter().filter_map(|addon| addon["addonName"].as_str()));
-            let mut problems = Problems::default();
-            problems.add(
-                "/addonName",
-                format!("EKS offers no add-on `{name}` for Kubernetes {cluster}; {advice}"),
-            );
-            problems.finish()?;
         }
         let default_namespace =
             addons.iter().find_map(|addon| addon["defaultNamespace"].as_str()).map(String::from);
@@ -76,19 +77,16 @@ impl Offer {
         self.default.as_ref().or(self.versions.last()).map(String::as_str)
     }
 
-    /// The newest few from `oldest` on, for a message.
-    pub fn choices(&self, oldest: Option<&str>) -> String {
-        let allowed = self
-            .versions
-            .iter()
-            .rev()
-            .filter(|it| oldest.is_none_or(|oldest| numbers(it) >= numbers(oldest)));
-        ["default", "latest"]
-            .into_iter()
-            .chain(allowed.take(12).map(String::as_str))
-            .collect::<Vec<_>>()
-            .join(", ")
+    /// The newest few, for a message.
+    pub fn choices(&self) -> String {
+        let newest = self.versions.iter().rev().take(12).map(String::as_str);
+        ["default", "latest"].into_iter().chain(newest).collect::<Vec<_>>().join(", ")
     }
+}
+
+fn listing(kubernetes: Minor) -> Rest {
+    Rest::eks("DescribeAddonVersions", "GET", "/addons/supported-versions".into())
+        .query("kubernetesVersion", &kubernetes.to_string())
 }
 
 /// The version to use in place of the declared one, if that is an alias.
@@ -103,8 +101,8 @@ pub(super) async fn resolve(
     let Some(declared) = declared.filter(|it| is_alias(it) || fits_to_wave) else {
         return Ok(None);
     };
-    let cluster = Parent::find(call, &input.json).await?.version;
-    let Some(cluster) = cluster.filter(|_| !input.json.unknown.touches("/addonName")) else {
+    let parent = Parent::find(call, &input.json).await?;
+    let Some(cluster) = parent.version.filter(|_| !input.json.unknown.touches("/addonName")) else {
         return Ok(Some(unknown()));
     };
     let offer =
@@ -118,8 +116,10 @@ pub(super) async fn resolve(
         _ if offer.has(declared) => Some(declared),
         _ => offer.default(),
     };
-    // An alias never goes back, as when a newer version than the default was installed by hand.
-    let newer = installed.filter(|it| {
+    // Outside a rollback an alias never goes back, as when a newer version was installed by hand.
+    let goes_back =
+        |installed| call.options.rollback && (parent.changes_version || !offer.has(installed));
+    let newer = installed.filter(|it| !goes_back(it)).filter(|it| {
         (is_alias(declared) || !offer.has(declared)) && Some(numbers(it)) > chosen.map(numbers)
     });
     Ok(newer.or(chosen).map(Value::from))

@@ -8,13 +8,18 @@ use ekstep_resource::syntax::Minor;
 
 use super::model::{Attributes, Props};
 use super::settings::SettingsDelta;
-use super::{Cluster, encryption};
+use super::{Cluster, encryption, rollback};
+use crate::MINUTE_MS;
 
 /// A version further ahead than this is refused by the preflight.
 const MOST_WAVES: usize = 20;
+/// How long it usually takes to create a control plane, or to move it by one minor.
+const CONTROL_PLANE_MS: u64 = 10 * MINUTE_MS;
 
 pub(super) fn diff(input: &Input<Cluster>, diff: &mut Diff) {
-    let (props, Some(cluster)) = (&input.props, &input.attributes) else { return };
+    let (props, Some(cluster)) = (&input.props, &input.attributes) else {
+        return diff.takes(CONTROL_PLANE_MS);
+    };
     compare_fixed(props, cluster, diff);
     if let Some(previous_props) = &input.previous_props {
         warn_of_late_bootstrap(props, previous_props, diff);
@@ -24,7 +29,7 @@ pub(super) fn diff(input: &Input<Cluster>, diff: &mut Diff) {
         diff.unsettle("platformVersion");
     }
     if !is_past_wave(input, cluster) {
-        compare_versions(props, cluster, diff);
+        compare_versions(input, cluster, diff);
     }
     // A cluster that has failed, or is going anyway, holds nothing that consent could save.
     if props.allow_replacement != Some(true) && !diff.broken && !diff.leaving {
@@ -71,24 +76,31 @@ fn warn_of_late_bootstrap(props: &Props, previous_props: &Props, diff: &mut Diff
     });
 }
 
-fn compare_versions(props: &Props, cluster: &Attributes, diff: &mut Diff) {
+fn compare_versions(input: &Input<Cluster>, cluster: &Attributes, diff: &mut Diff) {
+    let props = &input.props;
+    // Access entries are made in the last wave, so aws-auth must keep working until then.
+    let drops_aws_auth = props.access_mode() == Some("API") && cluster.access_mode() != Some("API");
+    let mut held_back = Members::new();
+    if drops_aws_auth {
+        held_back.insert("accessConfig".into(), to_json(&cluster.access_config));
+    }
+    diff.last_wave = Some(held_back.clone());
     let (Some(from), Some(to)) = (cluster.minor(), props.minor()) else { return };
     diff.update("/version", &cluster.version, &props.version);
     if to != from {
         diff.unsettle("platformVersion");
+        diff.takes(CONTROL_PLANE_MS);
     }
     if to < from && !diff.replaces() {
-        let message = format!("a cluster cannot go back from {from} to {to}; use {from} or later");
-        diff.problems.add("/version", message);
-    }
-    // Access entries are made in the last wave, so aws-auth must keep working until then.
-    let drops_aws_auth = props.access_mode() == Some("API") && cluster.access_mode() != Some("API");
-    let wave = |minor| {
-        let mut wave = Members::new();
-        wave.insert("version".into(), Minor(minor).to_string().into());
-        if drops_aws_auth {
-            wave.insert("accessConfig".into(), to_json(&cluster.access_config));
+        let refusal = rollback::refusal("cluster", from, to, &input.json.options);
+        diff.goes_last = refusal.is_none();
+        if let Some(message) = refusal {
+            diff.problems.add("/version", message);
         }
+    }
+    let wave = |minor| {
+        let mut wave = held_back.clone();
+        wave.insert("version".into(), Minor(minor).to_string().into());
         wave
     };
     // The first wave is the present version: it lets whatever an interrupted upgrade left behind

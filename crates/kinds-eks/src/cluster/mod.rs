@@ -7,9 +7,12 @@ mod diff;
 mod encryption;
 mod export;
 mod group_tags;
+mod insights;
+mod left_behind;
 mod model;
 mod preflight;
 mod reconcile;
+pub(crate) mod rollback;
 mod settings;
 mod shift;
 mod support;
@@ -76,15 +79,22 @@ impl Resource for Cluster {
         actions: Actions {
             read: &[
                 "ec2:DescribeTags",
+                "eks:DescribeAddon",
+                "eks:DescribeAddonVersions",
                 "eks:DescribeCapability",
                 "eks:DescribeCluster",
                 "eks:DescribeClusterVersions",
                 "eks:DescribeFargateProfile",
+                "eks:DescribeInsight",
                 "eks:DescribeNodegroup",
+                "eks:DescribeUpdate",
+                "eks:ListAddons",
                 "eks:ListCapabilities",
                 "eks:ListClusters",
                 "eks:ListFargateProfiles",
+                "eks:ListInsights",
                 "eks:ListNodegroups",
+                "eks:ListUpdates",
                 "kms:DescribeKey",
             ],
             write: &[
@@ -152,9 +162,12 @@ impl Resource for Cluster {
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
         let props = &input.json.props;
         let own = [
+            "eks:DescribeInsight",
             "eks:DescribeUpdate",
             "eks:ListFargateProfiles",
+            "eks:ListInsights",
             "eks:ListNodegroups",
+            "eks:ListUpdates",
             "eks:UpdateClusterConfig",
             "eks:UpdateClusterVersion",
         ];
@@ -166,7 +179,7 @@ impl Resource for Cluster {
         ] {
             permissions.add(&[action], &eks_arn(&format!("{kind}/{}/*", or_any(&props["name"]))));
         }
-        permissions.add(&["eks:DescribeClusterVersions"], "*");
+        permissions.add(&["eks:DescribeAddonVersions", "eks:DescribeClusterVersions"], "*");
         // EKS checks the roles, the network and the key with the caller's rights.
         let inspections = ["iam:GetRole", "iam:ListAttachedRolePolicies"];
         permissions.pass_role(&props["roleArn"], &inspections);

@@ -21,6 +21,11 @@ pub(crate) struct Props {
     /// The Kubernetes version, such as 1.35. An upgrade goes one minor at a time. Default: EKS's
     /// at creation, then unchanged.
     pub version: Option<String>,
+    /// Refuses an upgrade while one of EKS's upgrade insights is ERROR or UNKNOWN, or while they
+    /// cannot be read. Default: false, which only warns.
+    pub require_passing_insights: Option<bool>,
+    /// Has EKS upgrade or roll back although its own insights would block that. Default: false.
+    pub force_update: Option<bool>,
     /// The network of the control plane, and who can reach its endpoint.
     pub resources_vpc_config: VpcConfig,
     /// The addresses of pods and services.
@@ -317,6 +322,10 @@ pub(crate) struct Attributes {
 }
 
 impl Attributes {
+    pub fn has_auto_mode(&self) -> bool {
+        self.compute_config.as_ref().is_some_and(|compute| compute.enabled == Some(true))
+    }
+
     pub fn auto_mode_role(&self) -> Option<&String> {
         self.compute_config.as_ref()?.node_role_arn.as_ref()
     }

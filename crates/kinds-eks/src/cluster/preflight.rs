@@ -1,7 +1,6 @@
 //! What only the cloud can tell about a cluster's props: whose roles and key they name, and whether
 //! it may have its version.
 
-use ekstep_machine::Io;
 use ekstep_resource::call::Call;
 use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
@@ -9,7 +8,7 @@ use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
 
 use super::auto_mode::ROLE_NEEDS_POOLS;
-use super::{Attributes, Cluster, diff, encryption, support};
+use super::{Attributes, Cluster, diff, encryption, insights, left_behind, rollback, support};
 use crate::find;
 use crate::nodegroup::{self, Nodegroup};
 use crate::parent::check_account;
@@ -36,7 +35,7 @@ fn check_surroundings(call: &Call, input: &Input<Cluster>) -> Result<()> {
     problems.finish().map(drop)
 }
 
-/// EKS must offer the version, and no node group may fall too far behind.
+/// EKS must offer the version, and the nodes must be able to work with it.
 async fn check_version(call: &Call, input: &Input<Cluster>) -> Result<()> {
     let Some(wanted) = input.props.minor() else { return Ok(()) };
     let existing = input.attributes.as_ref();
@@ -45,42 +44,53 @@ async fn check_version(call: &Call, input: &Input<Cluster>) -> Result<()> {
         return Ok(());
     }
     let mut problems = Problems::default();
-    if let Some(mut offered) = support::offered(&call.io).await? {
+    let catalogue = support::Catalogue::fetch(&call.io).await?;
+    if let Some(mut offered) = catalogue.as_ref().map(support::Catalogue::offered)
+        && !offered.contains(&wanted)
+    {
         offered.retain(|minor| Some(*minor) >= current);
-        if !offered.contains(&wanted) {
-            let choices: Vec<_> = offered.iter().map(Minor::to_string).collect();
-            let message =
-                format!("EKS does not offer {wanted}; choose from {}", choices.join(", "));
-            problems.add("/version", message);
-            return problems.finish().map(drop);
-        }
+        let choices: Vec<_> = offered.iter().map(Minor::to_string).collect();
+        let message = format!("EKS does not offer {wanted}; choose from {}", choices.join(", "));
+        problems.add("/version", message);
+        return problems.finish().map(drop);
     }
-    if let Some(cluster) = existing {
-        // The groups that depend on this resource have their own preflight, which knows their plan.
-        let is_planned = |group: &nodegroup::Attributes| {
-            call.owner().sibling(&group.tags).is_some_and(|id| call.options.dependents.contains(id))
-        };
-        check_skew(&call.io, &cluster.name, wanted, &is_planned, &mut problems).await?;
+    let Some(cluster) = existing else { return Ok(()) };
+    let groups = find::members::<Nodegroup>(&call.io, &cluster.name).await?;
+    // The groups that depend on this resource have their own preflight, which knows their plan.
+    let is_planned = |group: &&nodegroup::Attributes| {
+        call.owner().sibling(&group.tags).is_some_and(|id| call.options.dependents.contains(id))
+    };
+    check_skew(groups.iter().filter(|group| !is_planned(group)), wanted, &mut problems);
+    if Some(wanted) < current {
+        rollback::check(call, input, catalogue.as_ref(), &groups, &mut problems).await?;
     }
-    problems.finish().map(drop)
+    problems.finish()?;
+    if call.options.forecast && !call.options.interim {
+        left_behind::warn(call, cluster, wanted, &groups).await;
+        insights::warn(&call.io, &input.props, cluster, wanted).await;
+    }
+    insights::require_passing(&call.io, &input.props, cluster, wanted).await
 }
 
-pub(super) async fn check_skew(
-    io: &Io,
-    cluster: &str,
+/// Nodes may trail a control plane at `version` by a few minors, and may never lead it.
+pub(super) fn check_skew<'a>(
+    groups: impl Iterator<Item = &'a nodegroup::Attributes>,
     version: Minor,
-    is_exempt: &dyn Fn(&nodegroup::Attributes) -> bool,
     problems: &mut Problems,
-) -> Result<()> {
+) {
     let oldest = version.oldest_nodes();
-    for group in find::members::<Nodegroup>(io, cluster).await? {
-        if let Some(own) = group.minor().filter(|own| *own < oldest && !is_exempt(&group)) {
-            let name = group.nodegroup_name;
-            let message = format!(
-                "node group {name} is at {own}, and {version} needs nodes at {oldest} or later"
-            );
-            problems.add("/version", message);
-        }
+    for group in groups {
+        let rule = match group.minor() {
+            Some(own) if own < oldest => {
+                format!("{own}, and {version} needs nodes at {oldest} or later")
+            }
+            Some(own) if group.leads(version) => {
+                format!(
+                    "{own}, and must go back to {version} or be deleted before its cluster goes back"
+                )
+            }
+            _ => continue,
+        };
+        problems.add("/version", format!("node group {} is at {rule}", group.nodegroup_name));
     }
-    Ok(())
 }

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 use super::model::{Attributes, DEFAULT_ACCESS_MODE, Props};
 use super::settings::{SettingsDelta, logging_request};
-use super::{Cluster, group_tags, preflight};
+use super::{Cluster, diff, group_tags, insights, preflight, rollback};
+use crate::find;
+use crate::nodegroup::Nodegroup;
 use crate::object::Object;
 use crate::target::Target;
 use crate::update::UpdateCall;
@@ -27,6 +29,9 @@ pub(super) async fn reconcile(
     seen: Option<Object<Cluster>>,
 ) -> Result<Object<Cluster>> {
     let (props, previous_props) = (&cx.input.props, cx.input.previous_props.as_ref());
+    if cx.call.options.rollback && seen.as_ref().is_some_and(|it| it.attributes.has_auto_mode()) {
+        cx.call.allow_at_least(rollback::AUTO_MODE_MS);
+    }
     let target = Target::new(cx);
     let cluster = target.ensure(seen, &create_request(props), &props.tags).await?;
     target.require_alive(&cluster)?;
@@ -47,32 +52,43 @@ pub(super) async fn reconcile(
 
     if let (Some(from), Some(to)) = (cluster.attributes.minor(), props.minor()) {
         for minor in from.0..to.0 {
-            cluster = upgrade(&target, cluster, Minor(minor + 1)).await?;
+            cluster = change_version(&target, cluster, Minor(minor + 1)).await?;
+        }
+        // `take_over` has refused a rollback that lacks consent.
+        if to < from && !diff::is_past_wave(cx.input, &cluster.attributes) {
+            cluster = change_version(&target, cluster, to).await?;
         }
     }
     cluster.attributes.cluster_security_group_tags = group_tags;
     Ok(cluster)
 }
 
-/// Moves the control plane on by one minor, unless that would leave a node group too far behind.
-async fn upgrade(
+/// Moves the control plane by one minor, unless a node group could not work with it then.
+async fn change_version(
     target: &Target<'_, Cluster>,
     cluster: Object<Cluster>,
     next: Minor,
 ) -> Result<Object<Cluster>> {
+    let (io, props) = (target.cx.io, &target.cx.input.props);
     let mut problems = Problems::default();
-    let name = &cluster.attributes.name;
-    preflight::check_skew(target.cx.io, name, next, &|_| false, &mut problems).await?;
+    let groups = find::members::<Nodegroup>(io, &cluster.attributes.name).await?;
+    preflight::check_skew(groups.iter(), next, &mut problems);
     problems.finish()?;
+    insights::require_passing(io, props, &cluster.attributes, next).await?;
+
+    let direction = cluster.attributes.minor().cmp(&Some(next));
+    let verb = if direction.is_gt() { "rolling back" } else { "upgrading" };
     let how = UpdateCall {
         action: "UpdateClusterVersion",
         segment: "updates",
-        doing: &format!("upgrading to {next} the"),
+        doing: &format!("{verb} to {next} the"),
     };
     let hop = |cluster: &Attributes, _| {
-        (cluster.minor() < Some(next)).then(|| json!({ "version": next.to_string() }))
+        let force = props.force_update.filter(|force| *force);
+        let is_yet_to_move = direction.is_ne() && cluster.minor().cmp(&Some(next)) == direction;
+        is_yet_to_move.then(|| compact(json!({ "version": next.to_string(), "force": force })))
     };
-    target.converge(cluster, &how, &hop).await
+    target.converge(cluster, &how, &hop).await.map_err(insights::explain_block)
 }
 
 /// The Create request, without name, tags and token.

@@ -41,14 +41,22 @@ pub(super) async fn resolve(
     }
     let ami = props.ami_type.as_deref().or_else(|| existing?.ami_type.as_deref());
     let mut minor = version::declared(props, ami);
-    // On the way through several minors, a group that is pinned to the last goes along too.
     if call.options.interim
         && let Some(cluster) = Parent::find(call, &input.json).await?.version
-        && minor > Some(cluster)
     {
-        minor = Some(cluster);
-        resolved.insert("/version".into(), cluster.to_string().into());
-        resolved.insert("/releaseVersion".into(), Value::Null);
+        // On the way through several minors, a group that is pinned to the last goes along too.
+        let mut reachable = cluster;
+        if let Some(own) = existing.and_then(Attributes::minor)
+            && call.options.defer_roll
+            && call.verb == Verb::Read
+        {
+            reachable = oldest_on_the_way(own, cluster);
+        }
+        if minor > Some(reachable) {
+            minor = Some(reachable);
+            resolved.insert("/version".into(), reachable.to_string().into());
+            resolved.insert("/releaseVersion".into(), Value::Null);
+        }
     }
     if follows_latest(input) {
         let minor = match minor.or(existing.and_then(Attributes::minor)) {
@@ -69,6 +77,15 @@ pub(super) async fn resolve(
         resolved.insert("/releaseVersion".into(), release);
     }
     Ok(resolved)
+}
+
+/// The version of nodes that start at `own`, and that catch up only when the control plane could not
+/// otherwise take its next minor, once that has reached `cluster`.
+fn oldest_on_the_way(own: Minor, cluster: Minor) -> Minor {
+    let must_catch_up =
+        |nodes: Minor, plane: u16| nodes < Minor(plane.saturating_add(1)).oldest_nodes();
+    (own.0..=cluster.0)
+        .fold(own, |nodes, plane| if must_catch_up(nodes, plane) { Minor(plane) } else { nodes })
 }
 
 /// Systems Manager can lag behind EKS, and `latest` never takes a group back to an older release.

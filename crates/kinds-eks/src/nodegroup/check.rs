@@ -33,6 +33,9 @@ pub(super) fn check(props: &Props, problems: &mut Problems) {
     if let Some(template) = &props.launch_template {
         check_template(props, template, problems);
     }
+    if let Some(drain) = &props.drain {
+        drain.check(&props.cluster_name, problems);
+    }
     tags::check(&props.tags, problems);
     check_sizes(props, problems);
     check_labels(props, problems);

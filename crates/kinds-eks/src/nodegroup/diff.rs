@@ -1,20 +1,28 @@
 //! A node group's differences from what the cloud holds.
 
+use ekstep_protocol::Forecast;
 use ekstep_resource::diff::{Diff, same_set};
 use ekstep_resource::input::Input;
 
 use super::config::ConfigDelta;
-use super::model::{Attributes, Props};
+use super::model::{self, Attributes, Props};
 use super::settings::{LaunchTemplate, RemoteAccess};
 use super::version::VersionDelta;
 use super::{Nodegroup, scaling};
+use crate::MINUTE_MS;
 
 /// The default quota of nodes in one group.
 const NODE_QUOTA: i64 = 450;
+/// How long it usually takes to create a group, and to delete one.
+const CREATE_MS: u64 = 2 * MINUTE_MS;
+const DELETE_MS: u64 = 4 * MINUTE_MS;
 
 pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
     let (props, previous_props) = (&input.props, input.previous_props.as_ref());
-    let Some(observed) = &input.attributes else { return warn_of_risks(props, diff) };
+    let Some(observed) = &input.attributes else {
+        diff.takes(CREATE_MS);
+        return warn_of_risks(props, diff);
+    };
     diff.replace("/nodeRole", &observed.node_role, &props.node_role);
     if !same_set(&observed.subnets, &props.subnets) {
         diff.replace("/subnets", &observed.subnets, &props.subnets);
@@ -43,7 +51,18 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
     }
     let size = scaling::imposed_size(props, previous_props);
     ConfigDelta::new(props, previous_props, diff.replaces(), observed, size).describe(diff);
-    VersionDelta::new(props, observed).asked_for(input.json.options.roll).describe(diff);
+    let versions = VersionDelta::new(props, observed).asked_for(input.json.options.roll);
+    versions.describe(&input.json.options, diff);
+    // The size and the batches are set before the nodes are replaced.
+    let current = observed.scaling_config.unwrap_or_default();
+    let nodes = props.scaling_config.unwrap_or_default().wanted(size, current).size();
+    let roll = model::roll(nodes, props.update_config.as_ref().or(observed.update_config.as_ref()));
+    if diff.replaces() {
+        diff.forecast =
+            Some(Forecast { duration_ms: CREATE_MS + DELETE_MS, nodes: observed.size() });
+    } else if versions.may_roll(&diff.problems) {
+        diff.forecast = Some(roll.forecast());
+    }
 }
 
 type Managed<'a> = &'a dyn Fn(fn(&Props) -> bool) -> bool;

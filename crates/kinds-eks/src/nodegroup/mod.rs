@@ -2,11 +2,14 @@
 
 mod aliases;
 mod check;
+mod cni;
 mod config;
 mod diff;
+mod drain;
 mod export;
 mod model;
 mod preflight;
+mod progress;
 mod propagate;
 mod reconcile;
 mod scaling;
@@ -24,7 +27,7 @@ use ekstep_resource::facts::{Facts, Footprint};
 use ekstep_resource::input::Input;
 use ekstep_resource::json::items;
 use ekstep_resource::naming::NameRule;
-use ekstep_resource::permissions::Permissions;
+use ekstep_resource::permissions::{Permissions, or_any};
 use ekstep_resource::place::Place;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::{
@@ -35,7 +38,7 @@ use serde_json::Value;
 
 use self::model::Props;
 use self::settings::{LaunchTemplate, RemoteAccess};
-use crate::collection::{self, Collection, EksKind, PathKey};
+use crate::collection::{self, Collection, EksKind, PathKey, eks_arn};
 use crate::foundations::{self, Foundation};
 use crate::object::{self, Object, Removal, Summary};
 use crate::target::Target;
@@ -85,6 +88,7 @@ impl Resource for Nodegroup {
         nesting: Nesting::InCluster,
         consistency: Consistency::Eventual,
         // Nodes get 15 minutes to join and 15 each to drain, and a failure shows after about 22.
+        // A group with more than two batches of nodes gets longer.
         timeouts: Timeouts { timeout_ms: 60 * MINUTE_MS, queue_length: 1 },
         actions: Actions {
             read: &[
@@ -92,12 +96,17 @@ impl Resource for Nodegroup {
                 "ec2:DescribeLaunchTemplateVersions",
                 "eks:DescribeCluster",
                 "eks:DescribeNodegroup",
+                "eks:DescribeUpdate",
+                "eks:ListAddons",
                 "eks:ListNodegroups",
+                "eks:ListUpdates",
+                "kubernetes:Get",
                 "ssm:GetParameter",
             ],
             write: &[
                 "autoscaling:CreateOrUpdateTags",
                 "autoscaling:DeleteTags",
+                "autoscaling:DescribeAutoScalingGroups",
                 "eks:CreateNodegroup",
                 "eks:DeleteNodegroup",
                 "eks:DescribeUpdate",
@@ -105,6 +114,8 @@ impl Resource for Nodegroup {
                 "eks:UntagResource",
                 "eks:UpdateNodegroupConfig",
                 "eks:UpdateNodegroupVersion",
+                "kubernetes:Evict",
+                "kubernetes:Patch",
             ],
             list: &["eks:ListClusters"],
         },
@@ -123,6 +134,9 @@ impl Resource for Nodegroup {
         // `reconcile` looks at these tags by itself, once the group is at rest.
         if let Some(group) = seen.as_mut().filter(|_| cx.call.verb == Verb::Read) {
             group.attributes.propagated_tags = propagate::observe(cx, &group.attributes).await?;
+            if cx.call.options.deleting {
+                drain::warn_of_delete(cx.call, &cx.input.props, &group.attributes).await;
+            }
         }
         Ok(seen)
     }
@@ -154,6 +168,10 @@ impl Resource for Nodegroup {
         let updates =
             ["eks:DescribeUpdate", "eks:UpdateNodegroupConfig", "eks:UpdateNodegroupVersion"];
         collection::permit(input, &updates, permissions);
+        // A rollback asks when the cluster was upgraded, and progress is read off the instances.
+        let cluster = eks_arn(&format!("cluster/{}", or_any(&input.json.props["clusterName"])));
+        permissions.add(&["eks:DescribeUpdate", "eks:ListUpdates"], &cluster);
+        permissions.add(&["autoscaling:DescribeAutoScalingGroups"], "*");
         // EKS checks the role, the subnets and the template with the caller's rights.
         permissions.pass_role(
             &input.json.props["nodeRole"],
@@ -215,7 +233,11 @@ impl Resource for Nodegroup {
     }
 
     async fn remove(cx: &Context<'_, Self>, seen: Object<Self>) -> Result<()> {
-        Target::new(cx).delete(seen).await
+        cx.call.allow_at_least(seen.attributes.roll().timeout_ms());
+        match &cx.input.props.drain {
+            Some(settings) => drain::drain_and_delete(cx, settings, seen).await,
+            None => Target::new(cx).delete(seen).await,
+        }
     }
 
     async fn export(cx: &Context<'_, Self>, seen: &Object<Self>) -> Result<Option<Declaration>> {

@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use ekstep_resource::aws::ami::AMI_TYPES;
+use ekstep_resource::roll::Roll;
 use ekstep_resource::sizing::Scaling;
 use ekstep_resource::syntax::Minor;
 use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::drain::Drain;
 use super::settings::{
     LaunchTemplate, NodeRepairConfig, RemoteAccess, Taint, UpdateConfig, WarmPoolConfig,
 };
+use crate::MINUTE_MS;
 use crate::object::Status;
+
+/// How long EKS usually takes to start a batch of nodes, and to drain and end the old ones.
+const BATCH_MS: u64 = 5 * MINUTE_MS;
 
 /// A managed node group: EC2 nodes that EKS launches, upgrades and drains.
 #[derive(Deserialize, JsonSchema)]
@@ -71,6 +77,10 @@ pub(crate) struct Props {
     pub warm_pool_config: Option<WarmPoolConfig>,
     /// Lets an upgrade end pods whose disruption budget blocks it. Default: false.
     pub force_update: Option<bool>,
+    /// Evicts the pods of its nodes before the group is deleted, and keeps the group if a disruption
+    /// budget holds out. Without this, EKS overrides the budgets in the end.
+    #[schemars(extend("x-on-delete" = true))]
+    pub drain: Option<Drain>,
     /// Also puts `tags` on the Auto Scaling groups behind it, and so on new nodes. Default: false.
     pub propagate_tags: Option<bool>,
     /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
@@ -145,10 +155,33 @@ impl Attributes {
         self.ami_type.as_deref() == Some("CUSTOM")
     }
 
+    /// Whether its nodes are newer than a control plane at `version`. EKS does not know the version
+    /// of a custom AMI, and leaves such nodes to its insights.
+    pub fn leads(&self, version: Minor) -> bool {
+        self.minor() > Some(version) && !self.has_custom_ami()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.scaling_config.unwrap_or_default().size()
+    }
+
     /// `1 node` or `3 nodes`.
     pub fn nodes(&self) -> String {
         nodes(self.scaling_config.and_then(|scaling| scaling.desired_size).unwrap_or_default())
     }
+
+    /// The replacement of its nodes, as it is set up now.
+    pub fn roll(&self) -> Roll {
+        roll(self.size(), self.update_config.as_ref())
+    }
+}
+
+pub(super) fn roll(nodes: u64, config: Option<&UpdateConfig>) -> Roll {
+    let count = config.and_then(|it| it.max_unavailable).map(i64::unsigned_abs);
+    let percentage = config.and_then(|it| it.max_unavailable_percentage).map(i64::unsigned_abs);
+    let share = percentage.map(|percentage| nodes.saturating_mul(percentage) / 100);
+    // EKS never takes more than 100 nodes out at once.
+    Roll { nodes, at_once: count.or(share).unwrap_or(1).clamp(1, 100), batch_ms: BATCH_MS }
 }
 
 pub(super) fn nodes(count: i64) -> String {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::config::{ConfigDelta, plain_pool, plain_update};
 use super::version::VersionDelta;
-use super::{Attributes, Nodegroup, propagate, scaling};
+use super::{Attributes, Nodegroup, drain, progress, propagate, scaling};
 use crate::object::{Object, Status};
 use crate::target::Target;
 use crate::update::{Round, UpdateCall};
@@ -26,7 +26,15 @@ pub(super) async fn reconcile(
 ) -> Result<Object<Nodegroup>> {
     let (props, previous_props) = (&cx.input.props, cx.input.previous_props.as_ref());
     let target = Target::new(cx);
-    let group = target.ensure(seen, &create_request(cx.input), &props.tags).await?;
+    // The roll of an earlier run may still be under way.
+    let updating =
+        seen.as_ref().map(|it| it.attributes.clone()).filter(|it| it.status == Status::Updating);
+    let request = create_request(cx.input);
+    let ensuring = Box::pin(target.ensure(seen, &request, &props.tags));
+    let group = match &updating {
+        Some(group) => progress::reporting(cx.call, group, ensuring).await?,
+        None => ensuring.await?,
+    };
     target.require_alive(&group)?;
     // An old complaint must not block the change that may cure it. A new group has no such excuse,
     // because the group that it succeeds, under this id or another, is about to be deleted.
@@ -34,6 +42,9 @@ pub(super) async fn reconcile(
     let is_established = cx.is_stored(&group) && !is_new;
     let was_degraded = is_established && *group.status() == Status::Degraded;
     let group = target.take_over(group, &props.tags).await?;
+    if cx.call.options.interrupted {
+        drain::call_off(cx.call, cx.input, &group.attributes).await;
+    }
     // The tags go on before any roll, so that the new nodes get them.
     let propagated_tags = propagate::converge(cx, &group.attributes).await?;
 
@@ -56,7 +67,18 @@ pub(super) async fn reconcile(
         return Err(Error::new(Code::Checkpoint, "the size is set")
             .with(|details| details.applied = Some(cx.input.json.props.clone())));
     }
-    let mut group = target.converge(group, &VERSION, &roll).await?;
+    let before = group.attributes.clone();
+    let rolling = Box::pin(target.converge(group, &VERSION, &roll));
+    let mut group = progress::reporting(cx.call, &before, rolling).await.map_err(|error| {
+        // AWS's guide takes a group back with this call, while its API model says that it cannot.
+        let goes_back = VersionDelta::new(props, &before).way_back().is_some();
+        if goes_back && error.code == Code::Rejected {
+            return error.hint(
+                "EKS will not take this group back, so replace it: add `--replace` with its id",
+            );
+        }
+        error
+    })?;
 
     target.require_healthy(&group, was_degraded)?;
     group.attributes.propagated_tags = propagated_tags;

@@ -1,19 +1,27 @@
 //! What UpdateNodegroupVersion changes: the Kubernetes version, the AMI release and the launch
 //! template's version. Each replaces every node.
 
+use ekstep_protocol::Options;
 use ekstep_resource::aws::rest::compact;
 use ekstep_resource::diff::Diff;
+use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
 use serde_json::{Value, json};
 
 use super::model::{Attributes, Props};
 use super::{aliases, check};
+use crate::cluster::rollback;
 
 /// The version that the props ask for, outright or through their AMI release.
 pub(super) fn declared(props: &Props, ami_type: Option<&str>) -> Option<Minor> {
     let own_numbering = ami_type.is_some_and(|ami| ami.starts_with("BOTTLEROCKET"));
     let release = props.release_version.as_deref().filter(|_| !own_numbering);
     props.version.as_deref().and_then(Minor::parse).or(release.and_then(Minor::of_release))
+}
+
+/// The prop that a problem with the declared version is about.
+pub(super) fn path(props: &Props) -> &'static str {
+    if props.version.is_some() { "/version" } else { "/releaseVersion" }
 }
 
 /// The members are set where the group differs.
@@ -58,7 +66,19 @@ impl<'a> VersionDelta<'a> {
             && !self.is_asked_for
     }
 
-    pub fn describe(&self, diff: &mut Diff) {
+    /// Whether the nodes are replaced, or may be once the props are known.
+    pub fn may_roll(&self, problems: &Problems) -> bool {
+        let paths = ["/version", "/releaseVersion", "/launchTemplate"];
+        !self.is_empty() || paths.iter().any(|path| !problems.can_judge(path))
+    }
+
+    /// The version that the group has and the older one that it is to get, if it goes back.
+    pub fn way_back(&self) -> Option<(Minor, Minor)> {
+        let to = Minor::parse(self.version.as_deref()?)?;
+        self.observed.minor().filter(|from| to < *from).map(|from| (from, to))
+    }
+
+    pub fn describe(&self, options: &Options, diff: &mut Diff) {
         let observed = self.observed;
         if self.version.is_some() {
             diff.update("/version", &observed.version, &self.version);
@@ -84,24 +104,17 @@ impl<'a> VersionDelta<'a> {
         if observed.has_custom_ami() {
             check::check_custom_ami(self.props, &mut diff.problems);
         }
-        let minor = |version: &Option<String>| version.as_deref().and_then(Minor::parse);
-        if let (Some(from), Some(to)) = (minor(&observed.version), minor(&self.version))
-            && to < from
+        let way_back = self.way_back();
+        if let Some(message) =
+            way_back.and_then(|(from, to)| rollback::refusal("node group", from, to, options))
         {
-            let path = if self.props.version.is_some() { "/version" } else { "/releaseVersion" };
-            diff.problems.add(
-                path,
-                format!("a node group cannot go back from {from} to {to}; use {from} or later"),
-            );
+            diff.problems.add(path(self.props), message);
         }
-        let undecided = ["/version", "/releaseVersion", "/launchTemplate"]
-            .iter()
-            .any(|path| !diff.problems.can_judge(path));
         // A release belongs to one version.
         if self.props.version.is_none() && !diff.problems.can_judge("/releaseVersion") {
             diff.unsettle("version");
         }
-        if !self.is_empty() || undecided {
+        if self.may_roll(&diff.problems) {
             diff.unsettle("releaseVersion");
             let verb = if self.is_empty() { "may" } else { "will" };
             let force = if self.props.force_update == Some(true) {

@@ -34,7 +34,7 @@ impl Job<'_> {
             };
             call.io.progress(format!("waiting for {awaited}"));
             if !pace.pause().await {
-                let waited = duration(call.timeout_ms);
+                let waited = duration(call.timeout_ms());
                 let message = format!("still waiting for {awaited} after {waited}");
                 return Err(Error::new(Code::TimedOut, message)
                     .hint("see the object's events for the cause, or raise `timeout`"));

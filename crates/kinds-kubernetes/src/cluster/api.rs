@@ -1,9 +1,9 @@
 //! The Kubernetes API of one cluster. The host knows where that is, and authenticates.
 
-use ekstep_machine::{Request, Response};
-use ekstep_resource::aws::{Retry, encode, exchange_with, optional};
+use ekstep_resource::aws::{encode, optional};
 use ekstep_resource::call::Call;
 use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::kubernetes::{Body, MERGE_PATCH, Server, malformed};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -13,8 +13,6 @@ use super::{Cluster, Live, Reference, WellKnown};
 /// The same for every write and every version of ekstep, so that it never conflicts with itself.
 const MANAGER: &str = "ekstep";
 const APPLY_PATCH: &str = "apply-patch+yaml";
-/// The server can quote a whole object in a message.
-const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Clone, Copy)]
 pub struct Api<'a> {
@@ -48,13 +46,6 @@ struct Served {
 #[derive(Deserialize)]
 struct List {
     items: Vec<Live>,
-}
-
-#[derive(Deserialize)]
-struct Status {
-    kind: String,
-    #[serde(default)]
-    message: String,
 }
 
 impl<'a> Api<'a> {
@@ -112,23 +103,8 @@ impl<'a> Api<'a> {
         reply.map(|reply| serde_json::from_value(reply).map_err(|_| malformed(path))).transpose()
     }
 
-    /// A body comes with the second part of its media type.
-    async fn send(self, method: &str, path: &str, body: Option<(&str, &Value)>) -> Result<Value> {
-        let content_type = |(subtype, _)| ("content-type".into(), format!("application/{subtype}"));
-        let request = Request {
-            service: "kubernetes".into(),
-            scope: Some(self.connection.into()),
-            method: method.into(),
-            path: path.into(),
-            headers: body.map(content_type).into_iter().collect(),
-            body: body.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default(),
-            sensitive: path.contains("/secrets/"),
-        };
-        let decode = |response: &Response| {
-            serde_json::from_slice(&response.body).ok().filter(|it: &Value| it["kind"].is_string())
-        };
-        let action = format!("{method} {}", path.split('?').next().unwrap_or_default());
-        exchange_with(&self.call.io, &action, request, &decode, classify, Retry::Always).await
+    async fn send(self, method: &str, path: &str, body: Option<Body<'_>>) -> Result<Value> {
+        Server { io: &self.call.io, scope: self.connection }.send(method, path, body).await
     }
 }
 
@@ -154,7 +130,7 @@ impl Endpoint<'_> {
     /// A merge patch, which fails as `busy` if anyone has written the object since it was seen.
     pub async fn merge(&self, mut patch: Value, seen: &Live) -> Result<()> {
         patch["metadata"]["resourceVersion"] = json!(seen.metadata().resource_version);
-        self.patch("merge-patch+json", &patch, false).await
+        self.patch(MERGE_PATCH, &patch, false).await
     }
 
     async fn patch(&self, subtype: &str, body: &Value, force: bool) -> Result<()> {
@@ -206,33 +182,4 @@ pub fn not_served(Reference { kind, api_version, .. }: &Reference) -> Error {
     let message = format!("the cluster does not serve the kind {kind} in {api_version}");
     Error::new(Code::NotFound, message)
         .hint("check the spelling, or install its definition first and name that in dependsOn")
-}
-
-/// The parser's own message is left out, because it may quote a value of a Secret.
-fn malformed(path: &str) -> Error {
-    Error::new(Code::Unavailable, format!("the reply to GET {path} is not that of an API server"))
-        .hint("check the cluster and any proxy in between, then run again")
-}
-
-fn classify(action: &str, response: &Response) -> Error {
-    let status = serde_json::from_slice::<Status>(&response.body).ok();
-    // For a group that it lacks, the API server itself answers in plain text.
-    let is_server = status.as_ref().is_some_and(|status| status.kind == "Status")
-        || response.body.starts_with(b"404 page not found");
-    let (code, hint) = match response.status {
-        429 => (Code::Throttled, "run again later"),
-        401 => (Code::Credentials, "renew the credentials of this cluster"),
-        403 if is_server => {
-            (Code::AccessDenied, "allow this in the cluster's RBAC or access entries")
-        }
-        404 if is_server => (Code::NotFound, "check the name and the namespace"),
-        409 if is_server => (Code::Busy, "run again"),
-        400..500 if is_server => (Code::Rejected, "correct what the cluster names and run again"),
-        _ => (Code::Unavailable, "check the cluster and any proxy in between, then run again"),
-    };
-    let message: String =
-        status.iter().flat_map(|status| status.message.chars()).take(LONGEST_MESSAGE).collect();
-    Error::new(code, format!("{action} got HTTP {}: {message}", response.status))
-        .hint(hint)
-        .with(|details| details.request_id = response.header("audit-id").map(String::from))
 }

@@ -7,7 +7,7 @@ pub mod ec2;
 pub mod eks;
 mod fault;
 pub mod launch_template;
-mod paging;
+pub(crate) mod paging;
 pub mod policy;
 mod query;
 pub mod rest;

@@ -10,7 +10,7 @@ const MOST_PAGES: usize = 1_000;
 const MOST_ITEMS: usize = 100_000;
 const MOST_MEBIBYTES: usize = 32;
 
-pub(super) struct Page<T> {
+pub(crate) struct Page<T> {
     pub items: Vec<T>,
     /// The token for the next page.
     pub next: Option<String>,
@@ -19,7 +19,7 @@ pub(super) struct Page<T> {
 }
 
 /// Calls `page` with each token that it gives, and joins the items.
-pub(super) async fn all_pages<T>(
+pub(crate) async fn all_pages<T>(
     action: &str,
     page: impl AsyncFn(Option<String>) -> Result<Page<T>>,
 ) -> Result<Vec<T>> {

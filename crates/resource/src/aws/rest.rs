@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::paging::{Page, all_pages};
 use super::{Retry, encode, exchange, exchange_with, fault, optional};
 use crate::error::{Code, Error, Result};
+use crate::json::plain;
 
 /// Stands in for the name of an error where an emulator lacks the operation.
 const UNKNOWN_ROUTE: &str = "UnknownRoute";
@@ -72,6 +73,17 @@ impl Rest {
         self.pages_with(io, key, decode, fault::classify).await
     }
 
+    /// A listing that is a POST has its paging parameters in its body.
+    fn paging(self, key: &str, value: Value) -> Self {
+        match serde_json::from_slice(&self.request.body) {
+            Ok(Value::Object(mut body)) => {
+                body.insert(key.into(), value);
+                self.body(&body.into())
+            }
+            _ => self.query(key, &plain(&value)),
+        }
+    }
+
     async fn pages_with<T>(
         self,
         io: &Io,
@@ -79,10 +91,11 @@ impl Rest {
         decode: &dyn Fn(&Value) -> Option<T>,
         classify: fn(&str, &Response) -> Error,
     ) -> Result<Vec<T>> {
-        let first = self.query("maxResults", "100");
+        let first = self.paging("maxResults", 100.into());
         let page = async |token: Option<String>| {
-            let request =
-                token.iter().fold(first.clone(), |it, token| it.query("nextToken", token));
+            let request = token
+                .into_iter()
+                .fold(first.clone(), |it, token| it.paging("nextToken", token.into()));
             let decode = |response: &Response| {
                 let body = parse(response)?;
                 Some(Page {

@@ -117,6 +117,13 @@ impl Ledger {
         self.live.entry(id.into()).or_insert(Entry { tags, visible_at: 0 });
     }
 
+    /// Sets a tag unchecked, on an object that is added if it is missing.
+    pub fn add_tag(&mut self, id: &str, key: String, value: String) {
+        let entry =
+            self.live.entry(id.into()).or_insert(Entry { tags: Tags::new(), visible_at: 0 });
+        entry.tags.insert(key, value);
+    }
+
     pub fn delete(&mut self, id: &str) {
         self.live.remove(id);
         self.deleted.insert(id.into());

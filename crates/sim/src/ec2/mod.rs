@@ -3,6 +3,7 @@
 //! Each class of object is a module with an `ACTIONS` table and a map in [`Ec2`]. What they all
 //! share, which is ids, tags and the lag before a new object shows, is in [`ledger`].
 
+mod copy;
 mod describe;
 mod endpoints;
 mod gateways;

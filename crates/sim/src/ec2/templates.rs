@@ -32,13 +32,18 @@ pub(super) const ACTIONS: &[Action] = &[
     Action::new("DeleteLaunchTemplateVersions", &[ID, NAME, VERSIONS], delete_versions),
 ];
 
-const DEFAULT_VERSION: u32 = 1;
+const fn first_version() -> u32 {
+    1
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Template {
     pub id: String,
     pub name: String,
-    versions: BTreeMap<u32, TemplateData>,
+    pub(super) versions: BTreeMap<u32, TemplateData>,
+    /// The number of the default version. Only a copy of a real template has another than the first.
+    #[serde(default = "first_version")]
+    pub(super) default: u32,
 }
 
 impl Template {
@@ -50,7 +55,7 @@ impl Template {
     pub fn version(&self, version: &str) -> Result<(u32, &TemplateData)> {
         let number = match version {
             "$Latest" => self.latest(),
-            "$Default" => DEFAULT_VERSION,
+            "$Default" => self.default,
             number => number.parse().map_err(|_| {
                 let message = "Invalid launch template version: either '$Default', '$Latest', or a \
                                numeric version are allowed.";
@@ -70,7 +75,7 @@ impl Template {
         json!({
             "launchTemplateId": self.id,
             "launchTemplateName": self.name,
-            "defaultVersionNumber": DEFAULT_VERSION,
+            "defaultVersionNumber": self.default,
             "latestVersionNumber": self.latest(),
         })
     }
@@ -80,7 +85,7 @@ impl Template {
             "launchTemplateId": self.id,
             "launchTemplateName": self.name,
             "versionNumber": number,
-            "defaultVersion": number == DEFAULT_VERSION,
+            "defaultVersion": number == self.default,
             "createdBy": world.settings.caller_arn(),
             "launchTemplateData": self.versions.get(&number).map(TemplateData::describe),
         })
@@ -96,10 +101,20 @@ impl Templates {
         self.0.values().find(|template| template.name == name)
     }
 
-    /// Adds a version to a template, which is made if it is missing, and returns its number.
+    /// The template with this id, which is made if it is missing.
+    pub(super) fn entry(&mut self, id: &str, name: &str) -> &mut Template {
+        let new = Template {
+            id: id.into(),
+            name: name.into(),
+            versions: BTreeMap::new(),
+            default: first_version(),
+        };
+        self.0.entry(id.into()).or_insert(new)
+    }
+
+    /// Adds a version to such a template, and returns its number.
     fn add(&mut self, id: &str, name: &str, data: TemplateData) -> u32 {
-        let new = Template { id: id.into(), name: name.into(), versions: BTreeMap::new() };
-        let template = self.0.entry(id.into()).or_insert(new);
+        let template = self.entry(id, name);
         let version = template.latest().saturating_add(1);
         template.versions.insert(version, data);
         version
@@ -214,7 +229,7 @@ fn describe_versions(world: &mut World, params: &Params) -> Result<Value> {
 fn delete_versions(world: &mut World, params: &Params) -> Result<Value> {
     let template = find(world, params)?;
     let (id, asked) = (template.id.clone(), asked_for(template, params)?);
-    if asked.contains(&DEFAULT_VERSION) {
+    if asked.contains(&template.default) {
         return Err(params.invalid("The default version of a launch template cannot be deleted."));
     }
     world

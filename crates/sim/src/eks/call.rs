@@ -56,6 +56,7 @@ impl Route {
 }
 
 /// A request whose operation is known.
+#[derive(Clone)]
 pub(super) struct Call {
     /// The decoded path, which scopes request tokens and page tokens.
     pub path: String,
@@ -93,6 +94,19 @@ impl Call {
         };
         require!(route.method == "POST" || body.is_empty(), "This operation takes no body.");
         Ok((route, Call { path: decode(path), body, labels, query }))
+    }
+
+    /// The same call with these members of its body as query parameters too. A list that is posted
+    /// is paged by its body.
+    pub fn with_query_from_body(&self, names: &[&str]) -> Call {
+        let param = |name: &&str| {
+            let value = self.body.get(*name)?;
+            Some((
+                (*name).to_owned(),
+                value.as_str().map_or_else(|| value.to_string(), String::from),
+            ))
+        };
+        Call { query: names.iter().filter_map(param).collect(), ..self.clone() }
     }
 
     /// The path label at this position, counted from 0.

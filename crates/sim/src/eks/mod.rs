@@ -7,8 +7,10 @@ mod authorize;
 mod call;
 pub(crate) mod capability;
 pub(crate) mod cluster;
+mod copy;
 mod fargate;
 pub(crate) mod identity_provider;
+pub(crate) mod insights;
 pub(crate) mod nodegroup;
 mod paging;
 mod pod_identity;
@@ -24,6 +26,8 @@ use serde::{Deserialize, Serialize};
 
 use self::call::{Call, Route};
 use self::cluster::Cluster;
+pub(crate) use self::copy::Offers;
+use self::nodegroup::Nodegroup;
 use self::tokens::{Token, Tokens};
 use crate::error::{Refusal, Result};
 use crate::message::{Request, Response};
@@ -40,6 +44,7 @@ const ROUTES: &[&[Route]] = &[
     pod_identity::ROUTES,
     capability::ROUTES,
     identity_provider::ROUTES,
+    insights::ROUTES,
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,8 +75,20 @@ impl Eks {
     pub fn is_write(request: &Request) -> bool {
         let only_reads =
             |action: &str| action.starts_with("Describe") || action.starts_with("List");
-        let found = Call::route(ROUTES.iter().copied().flatten(), request);
-        found.is_ok_and(|(route, _)| !only_reads(route.action))
+        Eks::action(request).is_some_and(|action| !only_reads(action))
+    }
+
+    /// The name of the operation that a request is for, if the simulator has it.
+    pub fn action(request: &Request) -> Option<&'static str> {
+        Call::route(ROUTES.iter().copied().flatten(), request).ok().map(|(route, _)| route.action)
+    }
+
+    /// The node group that an Auto Scaling group belongs to. That is named `eks-GROUP-UUID`.
+    pub fn behind_auto_scaling_group(&self, name: &str) -> Option<&Nodegroup> {
+        let group = name.strip_prefix("eks-")?.rsplitn(6, '-').last()?;
+        let mut namesakes =
+            self.clusters.values().filter_map(|cluster| cluster.nodegroups.get(group));
+        namesakes.find(|group| group.auto_scaling_group() == name)
     }
 
     /// Makes sure that the other services hold what every cluster has there.

@@ -12,6 +12,7 @@ use super::{Eks, paging};
 use crate::error::{Refusal, Result, require};
 use crate::iam::{self, Principal};
 use crate::ids;
+use crate::replica::{member, millis, text};
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
@@ -140,8 +141,26 @@ impl Associations {
         }
     }
 
-    pub(super) fn remove_owned(&mut self, owner: &str) {
-        self.0.retain(|_, it| !it.is_owned_by(owner));
+    /// Removes an add-on's associations, except those of the service accounts that it `keeps`.
+    pub(super) fn keep_owned(&mut self, owner: &str, keeps: impl Fn(&str) -> bool) {
+        self.0.retain(|_, it| !it.is_owned_by(owner) || keeps(&it.service_account));
+    }
+
+    /// Takes over an association of a real cluster, as far as an add-on looks at it.
+    pub(super) fn copy(&mut self, shown: &Value) {
+        let association = Association {
+            arn: text(&shown["associationArn"]),
+            tags: member(&shown["tags"]),
+            owner: member(&shown["ownerArn"]),
+            id: text(&shown["associationId"]),
+            cluster: text(&shown["clusterName"]),
+            namespace: text(&shown["namespace"]),
+            service_account: text(&shown["serviceAccount"]),
+            grant: Grant { role: text(&shown["roleArn"]), ..Grant::default() },
+            created_at: millis(&shown["createdAt"]),
+            modified_at: millis(&shown["modifiedAt"]),
+        };
+        self.0.insert(association.id.clone(), association);
     }
 
     /// Turns an add-on's associations into ordinary ones.

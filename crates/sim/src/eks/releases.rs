@@ -82,10 +82,25 @@ pub(super) fn is_windows(ami_type: &str) -> bool {
     ami_type.starts_with("WINDOWS_")
 }
 
-/// The minor number of a supported Kubernetes version.
+/// The minor number of a Kubernetes version.
 pub(super) fn minor(version: &str) -> Result<u32> {
-    let minor = MINORS.into_iter().find(|minor| version == format!("1.{minor}"));
-    minor.ok_or_else(|| Refusal::invalid(format!("unsupported Kubernetes version {version}")))
+    let minor = version.strip_prefix("1.").and_then(|minor| minor.parse::<u16>().ok());
+    minor
+        .map(u32::from)
+        .filter(|minor| version == format!("1.{minor}"))
+        .ok_or_else(|| unsupported(version))
+}
+
+pub(super) fn check_offered(world: &World, version: &str) -> Result<()> {
+    let is_offered = match &world.real_offers {
+        Some(real) => real.kubernetes.is_empty() || real.kubernetes.contains_key(version),
+        None => MINORS.contains(&minor(version)?),
+    };
+    if is_offered { Ok(()) } else { Err(unsupported(version)) }
+}
+
+fn unsupported(version: &str) -> Refusal {
+    Refusal::invalid(format!("unsupported Kubernetes version {version}"))
 }
 
 pub(super) fn default_ami_type(version: &str) -> Result<&'static str> {
@@ -99,7 +114,13 @@ pub(super) fn choose(
     version: &str,
     asked: Option<&str>,
 ) -> Result<String> {
+    // A copy of a real account cannot know which releases exist there.
+    if world.real_offers.is_some() {
+        let [.., newest] = releases(ami_type, version);
+        return Ok(asked.map_or(newest, String::from));
+    }
     check_enum("amiType", Some(ami_type), AMI_TYPES)?;
+    check_offered(world, version)?;
     require!(
         minor(version)? <= 32 || !ami_type.starts_with("AL2_"),
         "AMI Type {ami_type} is only supported for kubernetes versions 1.32 or earlier"

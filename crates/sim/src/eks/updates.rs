@@ -10,6 +10,7 @@ use super::shapes::{Issue, timestamp};
 use super::{Eks, paging};
 use crate::error::{Refusal, Result};
 use crate::ids;
+use crate::replica::{items, millis, text};
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
@@ -62,6 +63,30 @@ impl Updates {
             Update { kind: kind.into(), params, created_at: world.now, ended: false, error: None };
         self.0.insert(id.clone(), update);
         id
+    }
+
+    /// Takes over an update that has succeeded.
+    pub fn copy(&mut self, shown: &Value) {
+        let params = items(&shown["params"]).map(|it| (text(&it["type"]), text(&it["value"])));
+        let (kind, created_at) = (text(&shown["type"]), millis(&shown["createdAt"]));
+        if shown["status"] == "Successful" {
+            let update = Update {
+                kind,
+                params: Params(params.collect()),
+                created_at,
+                ended: true,
+                error: None,
+            };
+            self.0.insert(text(&shown["id"]), update);
+        }
+    }
+
+    /// The type of the latest update of these types that has succeeded, and when it began.
+    pub fn latest_success(&self, kinds: &[&str]) -> Option<(&str, u64)> {
+        let succeeded = self.0.values().filter(|it| it.ended && it.error.is_none());
+        let latest =
+            succeeded.filter(|it| kinds.contains(&&*it.kind)).max_by_key(|it| it.created_at)?;
+        Some((&latest.kind, latest.created_at))
     }
 
     pub fn end(&mut self, id: &str, error: Option<Issue>) {

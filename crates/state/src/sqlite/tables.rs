@@ -66,6 +66,7 @@ pub(super) fn load(database: &Connection) -> Result<Snapshot> {
         resources: Default::default(),
         released: released(database)?,
         is_incomplete: meta(database, "incomplete")?.unwrap_or(false),
+        upgrade: meta(database, "upgrade")?.flatten(),
         history: meta(database, "history")?.unwrap_or_default(),
     };
     let query =
@@ -114,6 +115,7 @@ pub(super) fn store(database: &Connection, serial: u64, edits: &[Edit]) -> Resul
             Edit::Outputs(outputs) => set_meta(database, "outputs", outputs)?,
             Edit::Release(released) => set_meta(database, &key_of(released), released)?,
             Edit::Incomplete(is_incomplete) => set_meta(database, "incomplete", is_incomplete)?,
+            Edit::Upgrade(upgrade) => set_meta(database, "upgrade", upgrade)?,
             Edit::Run(past) => {
                 let mut history = meta(database, "history")?.unwrap_or_default();
                 note_run(&mut history, past.clone());

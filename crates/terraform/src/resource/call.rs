@@ -103,6 +103,8 @@ impl<'a> Call<'a> {
             region: settings.region.clone(),
             tag_prefix: settings.tag_prefix.clone(),
             ignore_tags: settings.ignore_tags.clone(),
+            forecast: true,
+            rollback: settings.rollback,
             ..Options::default()
         };
         Input { props: props.clone(), options, ..Input::default() }

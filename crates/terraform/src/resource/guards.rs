@@ -3,9 +3,9 @@
 //! Terraform deletes the dependents of a resource before it asks us to delete the resource itself.
 //! So a delete has to be refused while it is being planned.
 
-use ekstep_host::typed::Existing;
+use ekstep_host::typed::{Existing, details};
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Action, Claim, Diff, Facts, Health, Input, Owner};
+use ekstep_protocol::{Action, Claim, Diff, Facts, Health, Input, Owner, Problem};
 use serde_json::Value;
 
 use super::call::Call;
@@ -58,7 +58,47 @@ impl Call<'_> {
             return Ok(None);
         }
         require_deletable(&facts)?;
+        self.warn_of_obstacles(prior).await?;
         Ok(facts.loss.filter(|_| !facts.health.is_broken()))
+    }
+
+    /// A read with `deleting` warns of what would stop the delete, such as a disruption budget.
+    async fn warn_of_obstacles(&mut self, prior: &Value) -> Result<(), Error> {
+        let props = self.record.restore(self.kind, prior);
+        if self.kind.manifest.delete_props().all(|name| props.get(name).is_none()) {
+            return Ok(());
+        }
+        let mut input = self.input(&self.check_leniently(&props)?);
+        (input.options.facts_only, input.options.deleting) = (true, true);
+        self.read_stored(&Ownership::of(prior)?, input).await.map(drop)
+    }
+
+    /// Has the plan show what an upgrade, a rollback or a roll would meet. Other changes of this plan
+    /// may clear the way for an upgrade, so most of what stands in it now is no reason to refuse.
+    pub async fn review_version_change(
+        &self,
+        ownership: &Ownership,
+        input: &Input,
+        diff: &Diff,
+    ) -> Result<(), Error> {
+        let moves_cluster = !diff.waves.is_empty() || diff.goes_last;
+        if !moves_cluster && diff.forecast.is_none_or(|forecast| forecast.nodes == 0) {
+            return Ok(());
+        }
+        let Err(error) = self.preflight(ownership, input).await else { return Ok(()) };
+        let is_about_a_change =
+            |problem: &Problem| diff.changes.iter().any(|it| it.path == problem.path);
+        let problems = details(&error)?.problems;
+        let is_final = self.connection.settings.rollback
+            || (moves_cluster && !problems.iter().all(is_about_a_change));
+        if is_final && !problems.is_empty() {
+            return Err(error);
+        }
+        // Nodes that follow their cluster always lead it as it stands.
+        if moves_cluster {
+            self.warn(format!("as things stand, its version cannot be changed\n{error}"));
+        }
+        Ok(())
     }
 
     /// Under `-replace`, Terraform asks us to plan a create, and gives us neither the old state nor

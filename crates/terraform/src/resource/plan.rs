@@ -96,6 +96,7 @@ impl Call<'_> {
             let attributes = self.record.attributes.clone();
             let input = Input { attributes, ..self.input(&comparison.props) };
             self.require_no_conflict(&ownership, &input, diff).await?;
+            self.review_version_change(&ownership, &input, diff).await?;
             self.warn_of(diff);
             self.plan_update(prior, config, &ownership, diff).into()
         };

@@ -56,6 +56,7 @@ fn old(address: &str, when: When) -> Removal {
         loss: None,
         instance,
         facts,
+        props: None,
         blocks_successor: false,
         holds: None,
         users: Vec::new(),
@@ -89,6 +90,8 @@ fn kept(id: &str, address: &str) -> Decision {
         deletes: Vec::new(),
         waves: Vec::new(),
         keeps_step: false,
+        last_wave: None,
+        goes_last: false,
     };
     Decision { address: Some(address.into()), declared: Some(declared), ..Decision::new(id, KIND) }
 }

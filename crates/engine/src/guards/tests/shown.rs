@@ -92,7 +92,7 @@ fn an_adoption_or_an_update_without_fields_must_have_been_shown() {
 #[test]
 fn each_move_of_a_wave_was_shown_even_for_a_resource_that_ends_unchanged() {
     let step = Move { id: "It".into(), path: "/version".into(), to: json!("1.32") };
-    let all = Shown::in_plan(&[kept("It", "it"), kept("Idle", "idle")], &[vec![step]]);
+    let all = Shown::in_plan(&[kept("It", "it"), kept("Idle", "idle")], [step].iter());
     assert_eq!(Vec::from_iter(all.keys()), ["It"]);
     let allows = |changes: &[Change]| all["It"].extras(&updated(changes), changes, &[]).is_empty();
     assert!(allows(&[]));

@@ -106,29 +106,58 @@ pub(super) fn find(name: &str) -> Option<&'static Product> {
     PRODUCTS.iter().find(|product| product.name == name)
 }
 
+/// What the simulator takes an add-on of a real catalogue for. The plan has checked its settings there.
+static REAL: Product = Product {
+    name: "",
+    has_deployment: false,
+    identity: None,
+    schema: schemas::open,
+    kind: "",
+    numbers: |_| (0, 0, 0),
+};
+
+/// The product whose rules an add-on of this name is made and updated by.
+pub(super) fn rules(world: &World, name: &str) -> Option<&'static Product> {
+    if world.real_offers.is_some() { Some(&REAL) } else { find(name) }
+}
+
+/// The version that was asked for, if the cluster can run it, or else the default.
+pub(super) fn choose(
+    world: &World,
+    name: &str,
+    cluster_version: &str,
+    asked: Option<&str>,
+) -> Result<String> {
+    let minor = minor(cluster_version)?;
+    let offered: Vec<_> = match &world.real_offers {
+        None => {
+            let builds = find(name).into_iter().flat_map(Product::builds);
+            let fitting = builds.filter(|build| build.minors.contains(&minor));
+            fitting.map(|build| (build.version, build.default_for == Some(minor))).collect()
+        }
+        Some(real) => match real.addons.get(name).and_then(|it| it.get(cluster_version)) {
+            Some(versions) => versions.clone().into_iter().collect(),
+            // The real EKS was not asked about this, so nothing is known against it.
+            None => Vec::from_iter(asked.map(|asked| (asked.to_owned(), false))),
+        },
+    };
+    let is_chosen =
+        |(version, is_default): &(String, bool)| asked.map_or(*is_default, |it| it == version);
+    let unsupported = || Refusal::invalid("Addon version specified is not supported");
+    offered.into_iter().find(is_chosen).map(|(version, _)| version).ok_or_else(unsupported)
+}
+
+pub(super) fn check_step(name: &str, from: &str, to: &str) -> Result<()> {
+    let own_minor = |version: &str| version.split('.').nth(1)?.parse::<u32>().ok();
+    let step = own_minor(from).zip(own_minor(to)).map_or(0, |(from, to)| from.abs_diff(to));
+    require!(
+        name != "vpc-cni" || step <= 1,
+        "Updating VPC-CNI can only go up or down 1 minor version at a time, not from {from} to {to}."
+    );
+    Ok(())
+}
+
 impl Product {
-    /// The version that was asked for, if the cluster can run it, or else the default.
-    pub fn choose(&self, cluster_version: &str, asked: Option<&str>) -> Result<String> {
-        let minor = minor(cluster_version)?;
-        let build = self.builds().find(|build| match asked {
-            Some(asked) => build.version == asked && build.minors.contains(&minor),
-            None => build.default_for == Some(minor),
-        });
-        let unsupported = || Refusal::invalid("Addon version specified is not supported");
-        build.map(|build| build.version).ok_or_else(unsupported)
-    }
-
-    pub fn check_step(&self, from: &str, to: &str) -> Result<()> {
-        let own_minor = |version: &str| version.split('.').nth(1)?.parse::<u32>().ok();
-        let step = own_minor(from).zip(own_minor(to)).map_or(0, |(from, to)| from.abs_diff(to));
-        require!(
-            self.name != "vpc-cni" || step <= 1,
-            "Updating VPC-CNI can only go up or down 1 minor version at a time, not from {from} to \
-             {to}."
-        );
-        Ok(())
-    }
-
     fn builds(&self) -> impl Iterator<Item = Build> {
         MINORS.flat_map(|minor| {
             let (own, default, latest) = (self.numbers)(minor);

@@ -64,12 +64,12 @@ pub(super) fn create(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Va
     check_dns_label("namespace", &namespace)?;
     let cluster = eks.cluster(call.label(0))?;
     cluster.check_active()?;
-    let product = catalogue::find(&name).ok_or_else(|| {
+    let product = catalogue::rules(world, &name).ok_or_else(|| {
         let version = &cluster.version;
         Refusal::invalid(format!("Addon {name} is not supported in {version} kubernetes version"))
     })?;
     let spec = Spec {
-        version: product.choose(&cluster.version, input.addon_version.as_deref())?,
+        version: catalogue::choose(world, &name, &cluster.version, input.addon_version.as_deref())?,
         role: role(world, input.service_account_role_arn)?,
         values: Values::merge(product, None, input.configuration_values.as_deref())?,
     };
@@ -105,7 +105,7 @@ pub(super) fn update(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Va
     let (params, mode) = (input.params(), mode(input.resolve_conflicts.as_deref())?);
     let (cluster, name) = (eks.cluster(call.label(0))?, call.label(1));
     let addon = cluster.addons.get(name)?;
-    let product = catalogue::find(name).ok_or_else(|| missing(name))?;
+    let product = catalogue::rules(world, name).ok_or_else(|| missing(name))?;
     cluster.check_active()?;
     if addon.work().is_some() {
         let (status, _) = addon.health(cluster, u64::MAX);
@@ -114,10 +114,10 @@ pub(super) fn update(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Va
         return Err(Refusal::in_use(message));
     }
     let version = match input.addon_version.as_deref() {
-        Some(asked) => product.choose(&cluster.version, Some(asked))?,
+        Some(asked) => catalogue::choose(world, name, &cluster.version, Some(asked))?,
         None => addon.spec.version.clone(),
     };
-    product.check_step(&addon.spec.version, &version)?;
+    catalogue::check_step(name, &addon.spec.version, &version)?;
     let old_values = addon.spec.values.as_ref();
     let spec = Spec {
         version,
@@ -200,7 +200,8 @@ fn check_bindings(
 ) -> Result<()> {
     for Binding { service_account: name, role_arn } in bindings {
         require!(
-            product.identity.is_some_and(|(account, _)| account == name),
+            world.real_offers.is_some()
+                || product.identity.is_some_and(|(account, _)| account == name),
             "Addon {} does not support pod identity for service account {name}.",
             product.name
         );
@@ -209,17 +210,16 @@ fn check_bindings(
         let subject = Subject { cluster: &cluster.name, namespace, name };
         cluster.associations.check_free(subject, owner)?;
     }
-    require!(bindings.len() <= 1, "A service account can have only one association.");
+    let accounts: BTreeSet<_> = bindings.iter().map(|it| &it.service_account).collect();
+    require!(accounts.len() == bindings.len(), "A service account can have only one association.");
     Ok(())
 }
 
-/// Makes the add-on's associations these. No add-on has more than one service account.
+/// Makes the add-on's associations these.
 fn bind(world: &mut World, cluster: &mut Cluster, owner: &str, namespace: &str, to: &[Binding]) {
-    match to.first() {
-        Some(Binding { service_account: name, role_arn }) => {
-            let subject = Subject { cluster: &cluster.name, namespace, name };
-            cluster.associations.bind(world, owner, subject, role_arn);
-        }
-        None => cluster.associations.remove_owned(owner),
+    cluster.associations.keep_owned(owner, |name| to.iter().any(|it| it.service_account == name));
+    for Binding { service_account: name, role_arn } in to {
+        let subject = Subject { cluster: &cluster.name, namespace, name };
+        cluster.associations.bind(world, owner, subject, role_arn);
     }
 }

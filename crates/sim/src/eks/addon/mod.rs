@@ -20,6 +20,7 @@ use super::tags::{self, Tags};
 use super::updates::Updates;
 use super::{Due, Eks, paging};
 use crate::error::{Refusal, Result};
+use crate::replica::{member, millis, text};
 use crate::world::World;
 
 pub(super) const ROUTES: &[Route] = &[
@@ -136,6 +137,29 @@ impl Addons {
         self.managed.get_mut(name).ok_or_else(|| missing(name))
     }
 
+    /// Takes over an add-on of a real cluster.
+    pub(super) fn copy(&mut self, shown: &Value) {
+        let values: Option<String> = member(&shown["configurationValues"]);
+        let namespace: Option<String> = member(&shown["namespaceConfig"]["namespace"]);
+        let addon = Addon {
+            arn: text(&shown["addonArn"]),
+            tags: member(&shown["tags"]),
+            updates: Updates::default(),
+            name: text(&shown["addonName"]),
+            namespace: namespace.unwrap_or(catalogue::DEFAULT_NAMESPACE.into()),
+            created_at: millis(&shown["createdAt"]),
+            modified_at: millis(&shown["modifiedAt"]),
+            spec: Spec {
+                version: text(&shown["addonVersion"]),
+                role: member(&shown["serviceAccountRoleArn"]),
+                values: values.map(|text| Values { text: text.into(), wants_fargate: false }),
+            },
+            phase: Phase::Installed { healthy_at: 0 },
+        };
+        self.software.entry(addon.name.clone()).or_default();
+        self.managed.insert(addon.name.clone(), addon);
+    }
+
     /// Whether a node that starts now will find this software once the work under way has ended.
     pub fn provides(&self, name: &str) -> bool {
         match self.managed.get(name).and_then(Addon::work) {
@@ -165,6 +189,11 @@ impl Addon {
             "health": { "issues": Vec::from_iter(issue) },
             "tags": tags::shown(&self.tags),
         }))
+    }
+
+    /// Whether its version is offered for a Kubernetes version.
+    pub(super) fn runs_on(&self, world: &World, kubernetes: &str) -> bool {
+        catalogue::choose(world, &self.name, kubernetes, Some(&self.spec.version)).is_ok()
     }
 
     /// Worked out on each read, so that it follows the cluster's compute without being told.
@@ -289,7 +318,7 @@ pub(super) fn finish(cluster: &mut Cluster, name: &str, at: u64) {
             managed.remove(name);
         }
         Work::Delete { preserve: false, .. } => {
-            cluster.associations.remove_owned(&addon.arn);
+            cluster.associations.keep_owned(&addon.arn, |_| false);
             managed.remove(name);
             software.remove(name);
         }

@@ -55,7 +55,7 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
     let default_version =
         if world.replays_first_release { "1.34" } else { releases::NEWEST_VERSION };
     let version = input.version.as_deref().unwrap_or(default_version);
-    releases::minor(version)?;
+    releases::check_offered(world, version)?;
     let is_ipv6 = config.service_ipv4_cidr.is_none();
     let network = Network::default().with(world, input.resources_vpc_config, is_ipv6)?;
     let too_new = format!(

@@ -88,6 +88,12 @@ impl Extras {
         Ok(Extras(given))
     }
 
+    /// The blocks that a real cluster has.
+    pub fn copy(cluster: &Value) -> Extras {
+        let block = |block: &Block| Some((block.member.into(), cluster.get(block.member)?.clone()));
+        Extras(BLOCKS.iter().filter_map(block).collect())
+    }
+
     pub fn update_types(&self) -> Vec<&'static str> {
         let mut types: Vec<_> = self.blocks().map(|(block, _)| block.update_type).collect();
         types.dedup();

@@ -2,11 +2,13 @@
 
 mod auto_mode;
 mod config;
+mod copy;
 mod create;
 mod extras;
 mod network;
 mod surroundings;
 pub(super) mod update;
+mod upgrade;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -24,6 +26,7 @@ use super::call::{Call, Route};
 use super::capability::Capability;
 use super::fargate::Profiles;
 use super::identity_provider::IdentityProvider;
+use super::insights::Observed;
 use super::nodegroup::Nodegroup;
 use super::pod_identity::Associations;
 use super::shapes::{Issue, timestamp, without_nulls};
@@ -45,7 +48,7 @@ pub(super) const ROUTES: &[Route] = &[
     Route::new("DeleteCluster", "DELETE", "/clusters/*", delete),
     Route::new("UpdateClusterConfig", "POST", "/clusters/*/update-config", update::reconfigure)
         .with_token(),
-    Route::new("UpdateClusterVersion", "POST", "/clusters/*/updates", update::upgrade).with_token(),
+    Route::new("UpdateClusterVersion", "POST", "/clusters/*/updates", upgrade::run).with_token(),
     Route::new(
         "AssociateEncryptionConfig",
         "POST",
@@ -81,6 +84,8 @@ pub(crate) struct Cluster {
     pub capabilities: BTreeMap<String, Capability>,
     #[serde(default)]
     pub identity_providers: BTreeMap<String, IdentityProvider>,
+    #[serde(default)]
+    pub insights: Vec<Observed>,
     /// When the update that a test pretends is running ends.
     pub updating_until: u64,
     pub(super) updates: Updates,
@@ -92,6 +97,9 @@ pub(crate) struct Cluster {
     config: Config,
     phase: Phase,
     work: Option<Box<Work>>,
+    /// The real cluster that it is a copy of, as `DescribeCluster` showed that.
+    #[serde(skip)]
+    original: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,6 +132,7 @@ impl Cluster {
             associations: Associations::default(),
             capabilities: BTreeMap::new(),
             identity_providers: BTreeMap::new(),
+            insights: Vec::new(),
             updating_until: 0,
             updates: Updates::default(),
             seed: world.seed(),
@@ -133,6 +142,7 @@ impl Cluster {
             config: Config::default(),
             phase: Phase::Active,
             work: None,
+            original: None,
         }
     }
 
@@ -146,12 +156,18 @@ impl Cluster {
 
     /// Whether there are EC2 nodes for pods to run on, or Auto Mode to start some.
     pub(super) fn has_nodes(&self) -> bool {
-        self.config.is_auto() || self.nodegroups.values().any(Nodegroup::has_nodes)
+        self.needs_nothing() || self.nodegroups.values().any(Nodegroup::has_nodes)
     }
 
     /// Without a network plugin a node never becomes ready.
     pub(super) fn has_cni(&self) -> bool {
-        self.config.is_auto() || self.addons.provides("vpc-cni")
+        self.needs_nothing() || self.addons.provides("vpc-cni")
+    }
+
+    /// Auto Mode brings its own nodes and network, and a real cluster may have some that EKS does
+    /// not report.
+    fn needs_nothing(&self) -> bool {
+        self.config.is_auto() || self.original.is_some()
     }
 
     pub(super) fn nodegroup(&mut self, name: &str) -> Result<&mut Nodegroup> {
@@ -251,6 +267,7 @@ impl Cluster {
             "tags": tags::shown(&self.tags),
         });
         config.extras.show_in(&mut shown);
+        self.show_original_in(&mut shown);
         without_nulls(shown)
     }
 }

@@ -8,7 +8,9 @@ use crate::world::{Doom, World};
 
 impl Cluster {
     pub(super) fn security_group(&self) -> String {
-        ids::ec2("sg", self.seed)
+        let original =
+            self.original.as_ref().map(|it| &it["resourcesVpcConfig"]["clusterSecurityGroupId"]);
+        original.and_then(|id| id.as_str()).map_or_else(|| ids::ec2("sg", self.seed), String::from)
     }
 
     /// The subnets that were not made in this cloud are all taken to be in one VPC.

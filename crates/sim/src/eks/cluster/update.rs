@@ -1,4 +1,4 @@
-//! The three calls that update a cluster. One update runs at a time, and changes one thing.
+//! The updates of a cluster. One runs at a time, and changes one thing.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -7,9 +7,8 @@ use super::auto_mode::{AutoMode, Storage};
 use super::config::{AuthenticationMode, Config, Encryption, Logging, UpgradePolicy, word};
 use super::extras::Extras;
 use super::network::{Network, ServiceInput, VpcInput};
-use super::{Cluster, PLATFORM_VERSION, Phase};
+use super::{Cluster, Phase};
 use crate::eks::call::{self, Call};
-use crate::eks::releases::{SKEW_MAX, minor};
 use crate::eks::shapes::{Issue, without_nulls};
 use crate::eks::updates::Params;
 use crate::eks::{Due, Eks, identity_provider};
@@ -32,7 +31,7 @@ impl Work {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Change {
+pub(super) enum Change {
     Version(String),
     Network(Network),
     Config(Config),
@@ -168,37 +167,6 @@ impl ConfigInput {
     }
 }
 
-pub(super) fn upgrade(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Input {
-        version: String,
-        /// It overrides upgrade insights, of which there are none here.
-        #[serde(rename = "force")]
-        _force: Option<bool>,
-    }
-    let Input { version, .. } = call.input()?;
-    let cluster = updatable(eks, world, call)?;
-    let new = minor(&version)?;
-    require!(
-        new == minor(&cluster.version)? + 1,
-        "Unsupported Kubernetes minor version update from {} to {version}",
-        cluster.version
-    );
-    for (name, group) in &cluster.nodegroups {
-        require!(
-            minor(group.version())? + SKEW_MAX >= new,
-            "Node group {name} at {} would be more than {SKEW_MAX} minor versions behind {version}. \
-             Update it first.",
-            group.version()
-        );
-    }
-    let mut params = Params::default();
-    params.add("Version", Some(&version));
-    params.add("PlatformVersion", Some(PLATFORM_VERSION));
-    begin(world, cluster, "VersionUpdate", params, Change::Version(version))
-}
-
 pub(super) fn encrypt(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -246,7 +214,7 @@ pub(in crate::eks) fn change_provider(
     begin(world, cluster, kind, params, Change::IdentityProvider(name))
 }
 
-fn begin(
+pub(super) fn begin(
     world: &mut World,
     cluster: &mut Cluster,
     kind: &str,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::PLATFORM_VERSION;
 use crate::eks::call::Call;
-use crate::eks::releases::{MINORS, NEWEST_VERSION};
+use crate::eks::releases::{MINORS, NEWEST_VERSION, minor};
 use crate::eks::shapes::check_enum;
 use crate::eks::{Eks, paging};
 use crate::error::Result;
@@ -41,6 +41,13 @@ const DATES: [(&str, &str); 9] = [
     ("2026-01-27", "2027-03-27"),
     ("2026-06-02", "2027-08-02"),
 ];
+
+pub(super) fn is_extended(world: &World, version: &str) -> bool {
+    match &world.real_offers {
+        Some(real) => real.kubernetes.get(version).is_some_and(|it| it == "EXTENDED_SUPPORT"),
+        None => minor(version).is_ok_and(|minor| minor < OLDEST_STANDARD),
+    }
+}
 
 /// The start of a day, some years later, in epoch seconds.
 fn epoch_seconds(date: &str, years_later: u32) -> Option<u64> {

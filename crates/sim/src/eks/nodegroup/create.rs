@@ -99,6 +99,8 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
         config,
         phase: Phase::Active,
         degraded: None,
+        rolled: 0,
+        original_scaling_group: None,
     };
     let fails = world.take_doom(Doom::NodegroupCreate)
         || kubernetes::stops_kubelet(&group.config.labels)
@@ -186,7 +188,8 @@ impl Input {
         let image = wanted.settle(world, &cluster.version)?;
         let newest = releases::minor(&cluster.version)?;
         require!(
-            (newest - releases::SKEW_MAX..=newest).contains(&releases::minor(&image.version)?),
+            (newest.saturating_sub(releases::SKEW_MAX)..=newest)
+                .contains(&releases::minor(&image.version)?),
             "Cluster Kubernetes version {} does not support the Nodegroup Kubernetes version {}.",
             cluster.version,
             image.version

@@ -1,7 +1,9 @@
 //! Managed node groups: what one holds, and how it moves between statuses.
 
 mod config;
+mod copy;
 mod create;
+mod fleet;
 mod image;
 mod issues;
 mod kubernetes;
@@ -13,6 +15,7 @@ use serde_json::{Value, json};
 
 use self::config::Config;
 use self::create::RemoteAccess;
+pub use self::fleet::Fleet;
 use self::image::Image;
 use super::call::{Call, Route};
 use super::cluster::Cluster;
@@ -66,6 +69,12 @@ pub(crate) struct Nodegroup {
     config: Config,
     phase: Phase,
     degraded: Option<Issue>,
+    /// How many nodes the rolls that have ended replaced.
+    #[serde(default)]
+    rolled: u32,
+    /// The Auto Scaling group of the real group that it is a copy of.
+    #[serde(skip)]
+    original_scaling_group: Option<String>,
 }
 
 /// There is no `UPDATE_FAILED`: a failed update leaves the group `Active` and unchanged.
@@ -85,8 +94,19 @@ enum Phase {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Work {
     Create,
-    Reconfigure { update: String, config: Config, sets_desired: bool },
-    Roll { update: String, image: Image, surge: u32 },
+    Reconfigure {
+        update: String,
+        config: Config,
+        sets_desired: bool,
+    },
+    Roll {
+        update: String,
+        image: Image,
+        surge: u32,
+        /// How many nodes it replaces.
+        #[serde(default)]
+        nodes: u32,
+    },
     Delete,
 }
 
@@ -179,7 +199,8 @@ impl Nodegroup {
     }
 
     pub fn auto_scaling_group(&self) -> String {
-        format!("eks-{}-{}", self.name, ids::uuid(self.seed))
+        let original = self.original_scaling_group.clone();
+        original.unwrap_or_else(|| format!("eks-{}-{}", self.name, ids::uuid(self.seed)))
     }
 
     /// Takes what it has in the other services away.
@@ -259,7 +280,8 @@ pub(super) fn finish(cluster: &mut Cluster, world: &mut World, name: &str, at: u
             group.config = config;
             group.updates.end(&update, None);
         }
-        (Work::Roll { update, image, .. }, None) => {
+        (Work::Roll { update, image, nodes, .. }, None) => {
+            group.rolled = group.rolled.saturating_add(nodes);
             group.image = image;
             group.updates.end(&update, None);
         }

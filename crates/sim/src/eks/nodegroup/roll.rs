@@ -29,9 +29,12 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
     let input: Input = call.input()?;
     let cluster = eks.cluster(call.label(0))?;
     let cluster_version = cluster.version.clone();
+    // Nodes go back ahead of their cluster while that may follow, or after one that was forced back.
+    let way_back = cluster.way_back(world).or_else(|_| minor(&cluster_version))?;
     let group = cluster.nodegroup(call.label(1))?;
     group.check_updatable()?;
     let image = target(world, group, &input, &cluster_version)?;
+    check_way_back(world, &group.image, &image, way_back)?;
 
     let mut params = Params::default();
     params.add("Version", Some(&image.version));
@@ -41,7 +44,7 @@ pub(super) fn run(eks: &mut Eks, world: &mut World, call: &Call) -> Result<Value
     let update = group.updates.begin(world, "VersionUpdate", params);
     let nodes = if image == group.image { 0 } else { group.config.scaling.desired };
     let (millis, failure) = fate(world, group, nodes, input.force == Some(true));
-    let work = Work::Roll { update: update.clone(), image, surge: surge(group, nodes) };
+    let work = Work::Roll { update: update.clone(), image, surge: surge(group, nodes), nodes };
     group.begin(world, work, millis, failure);
     group.updates.response(&update)
 }
@@ -76,18 +79,19 @@ fn target(world: &World, group: &Nodegroup, input: &Input, cluster_version: &str
     // second is the one that hurts.
     let mut new = wanted.settle(world, cluster_version)?;
     new.template = new.template.or_else(|| old.template.clone());
-    check_upgrade(world, old, &new, cluster_version)?;
-    Ok(new)
-}
-
-fn check_upgrade(world: &World, old: &Image, new: &Image, cluster_version: &str) -> Result<()> {
     require!(
         minor(&new.version)? <= minor(cluster_version)?,
         "Nodegroup Kubernetes version {} can't be newer than the cluster's, {cluster_version}.",
         new.version
     );
+    Ok(new)
+}
+
+/// `way_back` is the one minor that nodes may go back to.
+fn check_way_back(world: &World, old: &Image, new: &Image, way_back: u32) -> Result<()> {
+    let (from, to) = (minor(&old.version)?, minor(&new.version)?);
     require!(
-        minor(&new.version)? >= minor(&old.version)?,
+        to >= from || (to == way_back && to + 1 == from),
         "Nodegroup Kubernetes version can't go back from {} to {}.",
         old.version,
         new.version
@@ -95,7 +99,7 @@ fn check_upgrade(world: &World, old: &Image, new: &Image, cluster_version: &str)
     let known = published(world, &new.ami_type, &new.version);
     let age = |image: &Image| known.iter().position(|release| *release == image.release);
     require!(
-        new.version != old.version || age(new) >= age(old),
+        new.version != old.version || age(new).is_none() || age(new) >= age(old),
         "Nodegroup release version can't go back from {} to {}.",
         old.release,
         new.release

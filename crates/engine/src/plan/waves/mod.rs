@@ -3,35 +3,31 @@
 //! A resource's diff may list props to pass through, which makes it a leader. In each wave the
 //! leaders move first, then whatever depends on them and must keep step. Everything else waits for
 //! the last wave, which is the plan itself.
+//!
+//! `layout` gives each resource its [`Role`] in each wave, this module decides about a resource in
+//! its role, and `outline` says for the user what that comes to.
 
-use std::collections::{BTreeMap, HashMap};
+mod layout;
+mod outline;
+
+use std::collections::BTreeMap;
 
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Members, has_unknown, is_unknown};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    Action, Context, Decision, Declared, Goal, Plan, Planner, Recheck, Refusal, Removal, Work,
-};
+pub use self::outline::Outline;
+use super::{Action, Context, Decision, Declared, Planner, Recheck, Removal, Work};
 use crate::stack::Resource;
 
 /// One wave before the last.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Wave {
-    /// By resource, the props that it takes in this wave in place of the stack's.
-    pub leaders: BTreeMap<String, Members>,
-}
-
-/// One field that a wave moves.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Move {
-    /// The resource.
-    pub id: String,
-    /// A JSON Pointer into its props.
-    pub path: String,
-    /// The value that it gets in this wave.
-    pub to: Value,
+pub(crate) struct Wave {
+    /// By resource.
+    pub roles: BTreeMap<String, Role>,
+    /// The role of every resource that `roles` lacks.
+    others: Role,
 }
 
 /// The part that a resource has in the wave that is being planned.
@@ -44,39 +40,37 @@ pub(crate) enum Role {
     Leader(Members),
     /// It moves only if it must keep step with a leader.
     Follower,
+    /// It moves only if a leader could not otherwise take its next minor.
+    Laggard,
+    /// It stays as it is.
+    Waiting,
+    /// It becomes what the stack declares already, as a canary does.
+    Ahead,
+    /// It goes back in the last wave. Until then the others are fitted to what it will be.
+    Last,
 }
 
 impl Role {
     pub fn of(id: &str, wave: Option<&Wave>) -> Self {
-        match wave.map(|wave| wave.leaders.get(id)) {
-            None => Role::Final,
-            Some(Some(props)) => Role::Leader(props.clone()),
-            Some(None) => Role::Follower,
-        }
+        wave.map_or(Role::Final, |wave| wave.roles.get(id).unwrap_or(&wave.others).clone())
     }
 
+    /// Whether it is judged by props that are not yet the stack's.
     pub fn is_interim(&self) -> bool {
-        *self != Role::Final
+        !matches!(self, Role::Final | Role::Ahead | Role::Last)
+    }
+
+    pub fn follows(&self) -> bool {
+        matches!(self, Role::Follower | Role::Laggard)
+    }
+
+    /// Whether the waves are there for its sake.
+    pub fn leads(&self) -> bool {
+        matches!(self, Role::Leader(_) | Role::Last)
     }
 }
 
 impl Planner<'_> {
-    /// Adds the waves that the plan's decisions ask for, and what will move in each.
-    pub(super) async fn add_waves(&self, plan: &mut Plan) -> Result<(), Vec<Refusal>> {
-        plan.waves = waves(&plan.decisions);
-        let Some(first) = plan.waves.first() else { return Ok(()) };
-        let mut reached = HashMap::new();
-        let mut sequence = Vec::new();
-        for wave in &plan.waves {
-            let decisions = self.plan(Goal::Apply, Some(wave)).await?.decisions;
-            sequence.push(moves(&decisions, first, &mut reached));
-        }
-        sequence.push(moves(&plan.decisions, first, &mut reached));
-        sequence.retain(|moves| !moves.is_empty());
-        plan.sequence = sequence;
-        Ok(())
-    }
-
     /// The props that a resource aims for in its wave, given the decisions before it.
     pub(crate) fn props_in_wave<'d>(
         &self,
@@ -89,12 +83,27 @@ impl Planner<'_> {
             return self.props(resource, &lookup);
         }
         // A postponed resource shows its old attributes, which may lack what is referred to.
-        let unless_postponed = |(id, name): (&str, &str)| {
-            let work = &decision_of(id)?.declared.as_ref()?.work;
-            if *work == Work::Postponed { None } else { lookup((id, name)) }
+        let is_postponed = |id: &str| {
+            decision_of(id)
+                .and_then(|it| it.declared.as_ref())
+                .is_some_and(|it| it.work == Work::Postponed)
         };
-        let mut props =
-            self.props(resource, &lookup).or_else(|_| self.props(resource, &unless_postponed))?;
+        let unless_postponed =
+            |(id, name): (&str, &str)| lookup((id, name)).filter(|_| !is_postponed(id));
+        let is_yet_to_be_made = |id: &String| {
+            is_postponed(id) && decision_of(id).is_some_and(|it| it.attributes.is_empty())
+        };
+        let mut props = match self.props(resource, &lookup) {
+            // What is still unknown then comes from this very wave.
+            Ok(props)
+                if !role.is_interim()
+                    && !resource.settings.depends_on.iter().any(is_yet_to_be_made) =>
+            {
+                return Ok(props);
+            }
+            Ok(props) => props,
+            Err(_) => self.props(resource, &unless_postponed)?,
+        };
         if let (Role::Leader(own), Value::Object(props)) = (role, &mut props) {
             props.extend(own.clone());
         }
@@ -118,7 +127,10 @@ impl Planner<'_> {
         {
             self.postpone_removals(resource, decision);
         }
-        if context.role != Role::Follower {
+        if context.role == Role::Last {
+            return decided.map(|decision| self.foretell(resource, decision));
+        }
+        if !context.role.follows() {
             return decided;
         }
         match decided {
@@ -130,6 +142,7 @@ impl Planner<'_> {
                 let mut decision = self.postpone(resource);
                 if let Some(declared) = &mut decision.declared {
                     declared.recheck = Recheck::Always;
+                    declared.role = context.role.clone();
                 }
                 Ok(decision)
             }
@@ -153,13 +166,21 @@ impl Planner<'_> {
         }
     }
 
+    /// Holds a decision back, and keeps only what it says of how the resource will be.
+    fn foretell(&self, resource: &Resource, decision: Decision) -> Decision {
+        let mut held = self.postpone(resource);
+        if let (Some(declared), Some(props)) = (&mut held.declared, decision.props()) {
+            declared.work = Work::Foretold(props.clone());
+        }
+        Decision { attributes: decision.attributes, ..held }
+    }
+
     /// The decision to do nothing in this wave.
     pub(super) fn postpone(&self, resource: &Resource) -> Decision {
         let snapshot = self.workspace.state.snapshot();
         let mut instances = snapshot.instances(&resource.id).iter();
         let stored = instances.find_map(|instance| instance.attributes.as_ref()?.as_object());
-        let declared =
-            Declared { work: Work::Postponed, ..Declared::new(resource, Role::Follower) };
+        let declared = Declared { work: Work::Postponed, ..Declared::new(resource, Role::Waiting) };
         Decision {
             attributes: stored.cloned().unwrap_or_default(),
             declared: Some(declared),
@@ -167,47 +188,6 @@ impl Planner<'_> {
             ..Decision::new(&resource.id, &resource.kind)
         }
     }
-}
-
-/// A leader with fewer waves than another takes the stack's props for the rest.
-fn waves(decisions: &[Decision]) -> Vec<Wave> {
-    let updates = decisions.iter().filter(|decision| decision.action == Action::Update);
-    let leaders: Vec<_> = updates
-        .filter_map(|decision| Some((&decision.id, &decision.declared.as_ref()?.waves)))
-        .filter(|(_, waves)| !waves.is_empty())
-        .collect();
-    let count = leaders.iter().map(|(_, waves)| waves.len()).max().unwrap_or(0);
-    let wave = |index| {
-        let props = |waves: &[Members]| waves.get(index).cloned().unwrap_or_default();
-        Wave { leaders: leaders.iter().map(|(id, waves)| ((*id).clone(), props(waves))).collect() }
-    };
-    (0..count).map(wave).collect()
-}
-
-/// The moves of one wave, the leaders' first. The cloud stands still during a plan, so each wave
-/// shows the changes of those before it again, and `reached` leaves those out.
-fn moves(
-    decisions: &[Decision],
-    wave: &Wave,
-    reached: &mut HashMap<(String, String), Value>,
-) -> Vec<Move> {
-    let (leaders, rest): (Vec<_>, Vec<_>) =
-        decisions.iter().partition(|decision| wave.leaders.contains_key(&decision.id));
-    let followers = rest.into_iter().filter(|it| it.action == Action::Update && keeps_step(it));
-    let mut moves = Vec::new();
-    for Decision { id, changes, .. } in leaders.into_iter().chain(followers) {
-        for change in changes {
-            let before = reached.insert((id.clone(), change.path.clone()), change.to.clone());
-            if before.as_ref() != Some(&change.to) {
-                moves.push(Move {
-                    id: id.clone(),
-                    path: change.path.clone(),
-                    to: change.to.clone(),
-                });
-            }
-        }
-    }
-    moves
 }
 
 fn keeps_step(decision: &Decision) -> bool {

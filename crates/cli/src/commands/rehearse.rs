@@ -1,0 +1,46 @@
+//! `ekstep rehearse`: plans against the real cloud, and applies in a simulated copy of it.
+
+use std::process::ExitCode;
+
+use ekstep_engine::Goal;
+
+use super::Done;
+use super::opened::Located;
+use crate::args::Rehearse;
+use crate::failure::{about, show_errors};
+use crate::interrupt::exit_on_interrupt;
+use crate::rehearsal::{self, Recording};
+use crate::session::Session;
+use crate::{files, view};
+
+pub async fn rehearse(mut session: Session<'_>, args: &Rehearse) -> Done {
+    exit_on_interrupt("interrupted");
+    let shared = session.shared;
+    if let Some(path) = &args.out {
+        files::require_room_for_page(path, shared)?;
+    }
+    let recording = session.recording.insert(Recording::default()).clone();
+    let located = Located::of_file(&session, &args.scope.file).await?;
+    let opened = located.read(args.scope.request(&args.besides)).await?;
+    let plan = opened.plan(Goal::Apply).await?;
+    let (workspace, identity) = (&opened.workspace, opened.workspace.identity());
+    let now_ms = opened.client.host().clock().now_ms();
+    let rehearsed =
+        rehearsal::run(&session, workspace, &plan, &recording, now_ms, &args.fail).await?;
+
+    if shared.json {
+        let mut result = view::plan::json(&plan, identity);
+        result["ok"] = rehearsed.went_as_asked.into();
+        result["rehearsal"] = view::rehearsal::json(&rehearsed);
+        view::json(&result);
+    } else {
+        view::out(view::plan::text(&plan, identity, shared.simulate));
+        view::rehearsal::show(&rehearsed);
+    }
+    show_errors(rehearsed.failures().map(|(id, error)| (Some(id), error)));
+    if let Some(path) = &args.out {
+        let page = view::page::rehearsal(&rehearsed, &plan, identity, shared.simulate);
+        std::fs::write(path, page).map_err(about(path.display()))?;
+    }
+    Ok(ExitCode::from(u8::from(!rehearsed.went_as_asked)))
+}

@@ -1,0 +1,60 @@
+//! The waves of an upgrade, in words and as JSON.
+
+use ekstep_engine::{Move, Outline, Pause, Plan, Upgrade};
+use ekstep_protocol::pointer::field_name;
+use serde_json::{Value, json};
+
+use super::values::show;
+use super::{count, minutes, safe};
+
+pub(super) fn json(Outline { number, of, moves, forecast, pause, .. }: &Outline) -> Value {
+    let pause = pause.map(|pause| match pause {
+        Pause::Manual => json!("manual"),
+        Pause::For(ms) => json!(ms),
+    });
+    json!({
+        "number": number,
+        "of": of,
+        "moves": moves,
+        "durationMs": forecast.duration_ms,
+        "nodes": forecast.nodes,
+        "pause": pause,
+    })
+}
+
+pub(super) fn lines(plan: &Plan) -> Vec<String> {
+    let Some(Outline { number, of, .. }) = plan.sequence.first() else { return Vec::new() };
+    let mut lines = vec![match (number, of) {
+        (1, 1) => "In one wave:".to_owned(),
+        (1, _) => "In waves, each finished before the next:".to_owned(),
+        _ => format!("{} The rest, each finished before the next:", standing(number - 1, *of)),
+    }];
+    for Outline { number, moves, forecast, pause, .. } in &plan.sequence {
+        lines.extend(pause.map(|pause| match pause {
+            Pause::Manual => "     (the apply stops here, and the next one carries on)".into(),
+            Pause::For(ms) => format!("     (a pause of {})", super::duration(ms)),
+        }));
+        let nodes = match forecast.nodes {
+            0 => String::new(),
+            nodes => format!(", replacing {}", count(nodes as usize, "node")),
+        };
+        lines.push(format!("{number:>3}. about {}{nodes}", minutes(forecast.duration_ms.max(1))));
+        lines.extend(moves.iter().map(|it| format!("     {}", describe(it))));
+    }
+    lines
+}
+
+/// Where an upgrade stands, and what comes next.
+pub(super) fn status(Upgrade { waves, done }: &Upgrade) -> Vec<String> {
+    let heading = format!("{} The next apply carries on with:", standing(*done, waves.len()));
+    let next = waves.get(*done).into_iter().flatten().map(|it| format!("  {}", describe(it)));
+    [heading].into_iter().chain(next).collect()
+}
+
+fn standing(done: usize, of: usize) -> String {
+    format!("An upgrade is under way, with {done} of {of} waves done.")
+}
+
+pub(super) fn describe(Move { id, path, to }: &Move) -> String {
+    format!("{} {} -> {}", safe(id), safe(&field_name(path)), show(to))
+}

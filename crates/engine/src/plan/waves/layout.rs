@@ -1,0 +1,196 @@
+//! Which waves a plan takes, and the role of each resource in each.
+//!
+//! | Change | Waves |
+//! |---|---|
+//! | An upgrade | One for each minor: the control plane, and then all that keeps step with it |
+//! | The same, paced | Three for each minor: the control plane with its add-ons, the canaries, and the other groups |
+//! | A rollback | The groups, then the add-ons, and then the control plane |
+//!
+//! The last wave is always the plan itself, so it is not laid out here.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use ekstep_protocol::Members;
+
+use super::{Role, Wave, keeps_step};
+use crate::plan::{Action, Decision, Declared, Planner};
+use crate::stack::RollNodes;
+
+/// The waves of a plan.
+pub(super) struct Layout {
+    pub waves: Vec<Wave>,
+    /// The groups whose nodes the waves hold back or send ahead, whatever it is that replaces them.
+    pub paced: BTreeSet<String>,
+}
+
+struct Builder<'a> {
+    planner: &'a Planner<'a>,
+    /// The decisions about the declared resources, by id.
+    decisions: HashMap<&'a str, (&'a Decision, &'a Declared)>,
+    /// The clusters that go back.
+    last: BTreeSet<&'a str>,
+}
+
+pub(super) fn lay_out(planner: &Planner, decisions: &[Decision]) -> Layout {
+    let decisions: HashMap<_, _> =
+        decisions.iter().filter_map(|it| Some((&*it.id, (it, it.declared.as_ref()?)))).collect();
+    let last = decisions.iter().filter(|(_, (_, declared))| declared.goes_last);
+    let builder = Builder { planner, last: last.map(|(id, _)| *id).collect(), decisions };
+
+    let going_back = builder.dependents_of(&builder.last);
+    let (back, forward): (BTreeSet<_>, BTreeSet<_>) = builder
+        .groups()
+        .filter(|id| builder.replaces_nodes(id))
+        .partition(|id| going_back.contains(id));
+    let mut waves = builder.rollback(&back);
+    let mut paced = back;
+    if planner.workspace.stack.upgrades.are_paced() && !forward.is_empty() {
+        waves.extend(builder.paced_upgrade(&forward));
+        paced.extend(forward);
+    } else {
+        waves.extend(builder.upgrade());
+    }
+    Layout { waves, paced: paced.into_iter().map(String::from).collect() }
+}
+
+impl<'a> Builder<'a> {
+    fn rollback(&self, groups: &BTreeSet<&'a str>) -> Vec<Wave> {
+        if self.last.is_empty() {
+            return Vec::new();
+        }
+        let nodes = Wave { others: Role::Waiting, ..self.wave(self.ahead(groups.iter().copied())) };
+        vec![nodes, self.wave(self.groups().map(|id| (id, Role::Waiting)))]
+    }
+
+    fn upgrade(&self) -> Vec<Wave> {
+        let leaders = self.upgrading();
+        let wave = |minor| {
+            // A leader with fewer waves than another takes the stack's props for the rest.
+            let props = |it: &Declared| it.waves.get(minor).cloned().unwrap_or_default();
+            let groups = self.groups().map(|id| (id, self.following()));
+            self.wave(groups.chain(self.leading(&leaders, props)))
+        };
+        (0..self.minors()).map(wave).collect()
+    }
+
+    fn paced_upgrade(&self, moving: &BTreeSet<&'a str>) -> Vec<Wave> {
+        let stack = &self.planner.workspace.stack;
+        let canaries = || moving.iter().copied().filter(|id| stack.upgrades.canaries.contains(*id));
+        // A cluster that has reached its version still leads the add-ons that have not.
+        let used = stack.with_dependencies(moving.iter().filter_map(|id| stack.resource(id)));
+        let mut leaders = self.upgrading();
+        leaders.extend(used.into_iter().filter(|id| {
+            self.decisions.get(id).is_some_and(|(it, declared)| {
+                it.action <= Action::Update && declared.last_wave.is_some()
+            })
+        }));
+        let wave = |minor, groups: Vec<(&'a str, Role)>| {
+            let props = |it: &Declared| {
+                it.waves.get(minor).or(it.last_wave.as_ref()).cloned().unwrap_or_default()
+            };
+            let waiting = self.groups().map(|id| (id, Role::Waiting));
+            self.wave(waiting.chain(groups).chain(self.leading(&leaders, props)))
+        };
+        let mut waves = Vec::new();
+        for minor in 0..=self.minors() {
+            let is_last = minor == self.minors();
+            waves.push(wave(minor, Vec::new()));
+            if canaries().next().is_some() {
+                let following = || canaries().map(|id| (id, self.following())).collect();
+                waves.push(wave(minor, if is_last { self.ahead(canaries()) } else { following() }));
+            }
+            if !is_last {
+                waves.push(wave(minor, self.groups().map(|id| (id, self.following())).collect()));
+            }
+        }
+        waves
+    }
+
+    /// A later role of a resource counts over an earlier one.
+    fn wave(&self, roles: impl IntoIterator<Item = (&'a str, Role)>) -> Wave {
+        let last = self.last.iter().map(|id| (*id, Role::Last));
+        let mut all = BTreeMap::new();
+        all.extend(roles.into_iter().chain(last).map(|(id, role)| (id.to_owned(), role)));
+        all.retain(|_, role| *role != Role::Follower);
+        Wave { roles: all, others: Role::Follower }
+    }
+
+    fn leading(
+        &self,
+        ids: &BTreeSet<&'a str>,
+        props: impl Fn(&Declared) -> Members,
+    ) -> Vec<(&'a str, Role)> {
+        ids.iter().map(|id| (*id, Role::Leader(props(self.decisions[id].1)))).collect()
+    }
+
+    /// The role of a group before the last minor.
+    fn following(&self) -> Role {
+        match self.planner.workspace.stack.upgrades.roll_nodes {
+            RollNodes::EachMinor => Role::Follower,
+            RollNodes::Once => Role::Laggard,
+        }
+    }
+
+    /// Some groups go ahead with what they need, such as the new version of a launch template.
+    fn ahead(&self, groups: impl Iterator<Item = &'a str>) -> Vec<(&'a str, Role)> {
+        let can_go_along = |(it, declared): &(&Decision, &Declared)| {
+            matches!(it.action, Action::Create | Action::Update)
+                && !(it.is_destructive() || declared.keeps_step || self.planner.has_nodes(&it.kind))
+                && self.planner.client.kind(&it.kind).is_ok_and(|kind| !kind.container)
+        };
+        let mut unvisited: Vec<_> = groups.collect();
+        let mut ids: BTreeSet<_> = unvisited.iter().copied().collect();
+        while let Some(id) = unvisited.pop() {
+            let needed = self.decisions[id].0.depends_on.iter().map(String::as_str);
+            unvisited
+                .extend(needed.filter(|id| can_go_along(&self.decisions[id]) && ids.insert(id)));
+        }
+        ids.into_iter().map(|id| (id, Role::Ahead)).collect()
+    }
+
+    fn upgrading(&self) -> BTreeSet<&'a str> {
+        let upgrades = |(it, declared): &(&Decision, &Declared)| {
+            it.action == Action::Update && !declared.waves.is_empty()
+        };
+        self.decisions.iter().filter(|(_, it)| upgrades(it)).map(|(id, _)| *id).collect()
+    }
+
+    /// How many minors come before the last, the present one included.
+    fn minors(&self) -> usize {
+        self.upgrading().iter().map(|id| self.decisions[id].1.waves.len()).max().unwrap_or(0)
+    }
+
+    fn groups(&self) -> impl Iterator<Item = &'a str> {
+        self.decisions
+            .iter()
+            .filter(|(_, (it, _))| self.planner.has_nodes(&it.kind))
+            .map(|(id, _)| *id)
+    }
+
+    /// `roll` and `--replace` do not count. They would ask for the same nodes again after each pause.
+    fn replaces_nodes(&self, id: &str) -> bool {
+        let (decision, _) = self.decisions[id];
+        match decision.action {
+            _ if self.planner.workspace.owed().rolls.contains(id) => false,
+            // A replacement that an earlier run began has only the old nodes left to delete.
+            Action::Update => {
+                keeps_step(decision) || decision.forecast.nodes > 0 || decision.is_destructive()
+            }
+            Action::Replace => !decision.forced || !decision.changes.is_empty(),
+            Action::MayReplace => true,
+            _ => false,
+        }
+    }
+
+    /// What depends on these resources, at any depth.
+    fn dependents_of(&self, ids: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+        let stack = &self.planner.workspace.stack;
+        let (mut unvisited, mut all) = (Vec::from_iter(ids.iter().copied()), BTreeSet::new());
+        while let Some(resource) = unvisited.pop().and_then(|id| stack.resource(id)) {
+            unvisited.extend(
+                resource.dependents.iter().map(String::as_str).filter(|id| all.insert(*id)),
+            );
+        }
+        all
+    }
+}
