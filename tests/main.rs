@@ -11,3 +11,4 @@ mod state;
 mod support;
 mod teams;
 mod terraform;
+mod upgrades;

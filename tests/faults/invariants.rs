@@ -180,7 +180,7 @@ pub fn assert_destroys(world: &World, stack: &Value) {
 }
 
 /// 31 for both `1.31` and `v1.31.0-eksbuild.1`.
-fn minor(version: &Value) -> u32 {
+pub fn minor(version: &Value) -> u32 {
     version.as_str().unwrap().split('.').nth(1).unwrap().parse().unwrap()
 }
 
@@ -207,8 +207,40 @@ pub fn assert_in_step(call: &Call, cloud: &Cloud) {
     }
 }
 
+/// No request asks for a version with which nodes would lead their control plane, or trail it by more
+/// than three minors. That holds both for the cloud as it is, and once the work under way has ended.
+pub fn assert_within_skew(call: &Call, cloud: &Cloud) {
+    let moves_cluster = call.action == "UpdateClusterVersion";
+    let moves_nodes = ["CreateNodegroup", "UpdateNodegroupVersion"].contains(&&*call.action);
+    if !(moves_cluster || moves_nodes) || call.body["version"].is_null() {
+        return;
+    }
+    let (asked, cluster) =
+        (minor(&call.body["version"]), call.request.path.split('/').nth(2).unwrap());
+    let mut cloud = cloud.clone();
+    for at in [call.at, call.at + 24 * 60 * MINUTE] {
+        let pairs: Vec<_> = if moves_cluster {
+            let groups = cloud
+                .nodegroups(at)
+                .into_iter()
+                .filter(|it| it["clusterName"] == cluster && serves(it));
+            groups.map(|group| (asked, minor(&group["version"]))).collect()
+        } else {
+            let clusters = cloud.clusters(at).into_iter().filter(|it| it["name"] == cluster);
+            clusters.map(|cluster| (minor(&cluster["version"]), asked)).collect()
+        };
+        for (plane, nodes) in pairs {
+            assert!(
+                (nodes..=nodes + 3).contains(&plane),
+                "{call} puts nodes at 1.{nodes} under 1.{plane}"
+            );
+        }
+    }
+}
+
 /// Judges a write by trying it on a copy of the cloud.
 pub fn assert_safe(call: &Call, cloud: &Cloud, stack: &Value, successor_may_vanish: bool) {
+    assert_within_skew(call, cloud);
     let mut copy = cloud.clone();
     let before = objects(&mut copy, call.at);
     let answer = call.deliver(&mut copy);

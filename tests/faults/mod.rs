@@ -13,3 +13,4 @@ pub mod lifecycles;
 pub mod seeded;
 mod team;
 mod teammate;
+mod upgrades;

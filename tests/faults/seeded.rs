@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
+use ekstep_engine::Report;
 use ekstep_sim::TokenReuse;
 use fastrand::Rng;
 
 use super::chaos::{Chaos, Past, STALE, doom, meddle};
 use super::draw::{Stacks, TIMEOUT, pick};
 use super::invariants::{assert_converges, assert_destroys, assert_matches, assert_safe, name};
-use super::{draw_cluster, guarded, team};
+use super::{draw_cluster, guarded, team, upgrades};
 use crate::support::bucket::Bucket;
 use crate::support::*;
 
@@ -47,7 +48,13 @@ pub fn setting(rng: &mut Rng) -> World {
     world
 }
 
-fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Past>>) {
+/// Gives the report, unless the plan was refused or the host crashed.
+pub fn stormy_apply(
+    rng: &mut Rng,
+    world: &World,
+    stack: &Value,
+    past: &Arc<Mutex<Past>>,
+) -> Option<Report> {
     doom(rng, world);
     let (mut chaos, past, wanted) = (Chaos::new(rng, world), past.clone(), stack.clone());
     let meddling = chaos.meddling;
@@ -60,9 +67,8 @@ fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Pa
     });
     let result = world.attempt(stack, Goal::Apply);
     world.calm();
-    if !meddling
-        && result.as_ref().is_some_and(|it| it.as_ref().is_ok_and(|report| report.succeeded()))
-    {
+    let report = result.clone().and_then(Result::ok);
+    if !meddling && report.as_ref().is_some_and(|it| it.succeeded() && it.stop.is_none()) {
         assert_matches(world, stack);
     }
     for (id, took) in world.durations.take() {
@@ -73,6 +79,7 @@ fn stormy_apply(rng: &mut Rng, world: &World, stack: &Value, past: &Arc<Mutex<Pa
     if result.is_some() || meddling {
         world.wait(STALE + 1);
     }
+    report
 }
 
 fn run(rng: &mut Rng, mut draw: impl FnMut(&mut Rng) -> Value) {
@@ -116,6 +123,16 @@ fn cluster() {
         let mut stack = draw_cluster::first(rng);
         run(rng, |rng| draw_cluster::next(rng, &mut stack));
     });
+}
+
+#[test]
+fn upgrades() {
+    let seen = Mutex::default();
+    for_seeds("upgrades", 0..60, |rng| upgrades::run(rng, &seen));
+    let seen = seen.into_inner().unwrap();
+    println!("upgrades: {seen:?}");
+    let is_thorough = seen.paused.min(seen.failed).min(seen.rolled_back) > 0;
+    assert!(is_thorough || seeds(0..60).count() < 60, "{seen:?}");
 }
 
 #[test]

@@ -6,12 +6,12 @@ use super::reconcilers::{AWS_AUTH, roles};
 use super::*;
 use crate::support::wire::Wire;
 
-/// The real transport, with room for a crash or a rival.
+/// The real transport, with room for a crash or a rival. The simulator plays AWS.
 pub struct Tapped {
-    cluster: Kubernetes,
+    pub cluster: Kubernetes,
     wire: Arc<Wire>,
     /// How many half steps are left: each request can crash before it is sent, and after.
-    crash_in: Mutex<Option<usize>>,
+    pub crash_in: Mutex<Option<usize>>,
     /// Sent once, just before the next write.
     rival: Mutex<Option<Request>>,
 }
@@ -39,7 +39,10 @@ impl Transport for Tapped {
             if let Some(rival) = rival {
                 assert_eq!(self.cluster.send(&rival).await.unwrap().status, 200);
             }
-            let reply = self.cluster.send(request).await;
+            let reply = match request.service.as_str() {
+                "kubernetes" => self.cluster.send(request).await,
+                _ => self.wire.send(request).await,
+            };
             self.half_step().await;
             reply
         })
@@ -56,7 +59,7 @@ pub fn tapped(server: &ApiServer) -> (World, Arc<Tapped>) {
         rival: Mutex::default(),
     });
     world.host = Host::new(world::COMPONENT.clone(), tap.clone(), world.wire.clone())
-        .with_grants(Grants::as_requested());
+        .with_grants(Grants::as_requested().allow("kubernetes:Evict"));
     (world, tap)
 }
 

@@ -3,6 +3,7 @@
 
 mod connections;
 mod crashes;
+mod drain;
 mod draw;
 mod guards;
 mod identity;
@@ -30,11 +31,15 @@ fn in_cluster(resources: Value) -> Value {
 impl ApiServer {
     /// Starts the controllers that delete what a deleted namespace or owner held.
     fn start_controllers(&self) -> Running {
+        self.start_these_controllers("namespace,garbagecollector")
+    }
+
+    fn start_these_controllers(&self, names: &str) -> Running {
         let mut command =
             self.user.program(tool("kubernetes/bin/kube-controller-manager").unwrap());
         command.args([
             "--kubeconfig=kubeconfig",
-            "--controllers=namespace,garbagecollector",
+            &format!("--controllers={names}"),
             "--leader-elect=false",
             "--secure-port=0",
         ]);

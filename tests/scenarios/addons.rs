@@ -24,12 +24,11 @@ fn aliases_resolve_for_the_clusters_version_and_builds_sort_by_number() {
 }
 
 #[test]
-fn a_version_that_is_unknown_unfit_or_older_is_refused_with_the_choices() {
+fn a_version_that_is_unknown_or_unfit_is_refused_with_the_choices() {
     let world = World::with(&cni(json!({ "addonVersion": "v1.19.2-eksbuild.9" })));
     let cases = [
         ("v9.9.9-eksbuild.1", "not offered for Kubernetes 1.31"),
         ("v1.21.0-eksbuild.1", "not offered"),
-        ("v1.19.0-eksbuild.1", "cannot go back"),
     ];
     for (version, reason) in cases {
         let refusal = world.refusal(&cni(json!({ "addonVersion": version })), Goal::Apply);

@@ -14,7 +14,7 @@ fn lives_a_whole_life(example: &str, name: &str) {
     user.write("s.yaml", current);
     assert_contains(
         user.ok("plan -f s.yaml --simulate"),
-        &["1. Cluster version -> 1.34", "2. Cluster version -> 1.35"],
+        &["1. about", "Cluster version -> 1.34", "2. about", "Cluster version -> 1.35"],
     );
     let mut upgrade = user.start("apply -f s.yaml --simulate --yes --time-scale 600");
     upgrade.await_line("updating add-on");

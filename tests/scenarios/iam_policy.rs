@@ -120,6 +120,18 @@ fn the_policy_allows_exactly_what_a_lifecycle_calls() {
         world.apply(&version(n));
         applying.extend(world.calls());
     }
+    // A group that goes back looks at its cluster's updates.
+    world.outside("POST", "/clusters/demo/updates", json!({ "version": "1.32" }));
+    world.wait(10 * MINUTE);
+    world.request.borrow_mut().rollback = true;
+    for minor in ["1.32", "1.31"] {
+        let mut moved = version(2);
+        moved["resources"]["G"]["props"]["version"] = json!(minor);
+        world.plan(&moved);
+        planning.extend(world.calls());
+        world.apply(&moved);
+        applying.extend(world.calls());
+    }
     world.destroy(&version(2));
     applying.extend(world.calls());
     assert_exact(&user.json("iam-policy -f s.yaml --read-only"), &planning);

@@ -44,4 +44,3 @@ mod streams;
 mod suggestions;
 mod templates;
 mod updates;
-mod upgrades;

@@ -58,12 +58,17 @@ fn page(name: &str, kind: &Value) -> String {
             .join(", ")
     };
     format!(
-        "# {name}\n\n<!-- Generated from the manifest by ./x bless. -->\n\n{} Each wait may take {} minutes unless `timeout` says otherwise.\n\n\
+        "# {name}\n\n<!-- Generated from the manifest by ./x bless. -->\n\n{} Each wait may take {} minutes unless `timeout` says otherwise.{}\n\n\
          ## Props\n\n| Name | Type | | Meaning |\n|---|---|---|---|\n{}\n\
          ## Attributes\n\nA stable attribute survives every update.\n\n| Name | Type | | Meaning |\n|---|---|---|---|\n{}\n\
          ## Actions\n\nTo plan: {}.\n\nTo apply, also: {}.\n",
         kind["props"]["description"].as_str().unwrap(),
         kind["timeoutMs"].as_u64().unwrap() / MINUTE,
+        if kind["autoscaled"][0].is_string() {
+            " A roll of many nodes [gets longer](../upgrades.md#estimates-and-timeouts)."
+        } else {
+            ""
+        },
         rows(&kind["props"], "", true, &replaces),
         rows(&kind["attributes"], "", false, &stable),
         actions("read"),

@@ -13,6 +13,7 @@ mod plans;
 mod plugin;
 mod settings;
 mod successors;
+mod upgrades;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

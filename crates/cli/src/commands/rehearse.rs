@@ -3,6 +3,8 @@
 use std::process::ExitCode;
 
 use ekstep_engine::Goal;
+use tracing::instrument::WithSubscriber;
+use tracing::subscriber::NoSubscriber;
 
 use super::Done;
 use super::opened::Located;
@@ -25,8 +27,9 @@ pub async fn rehearse(mut session: Session<'_>, args: &Rehearse) -> Done {
     let plan = opened.plan(Goal::Apply).await?;
     let (workspace, identity) = (&opened.workspace, opened.workspace.identity());
     let now_ms = opened.client.host().clock().now_ms();
-    let rehearsed =
-        rehearsal::run(&session, workspace, &plan, &recording, now_ms, &args.fail).await?;
+    let rehearsal = rehearsal::run(&session, workspace, &plan, &recording, now_ms, &args.fail);
+    // Under `-v`, the writes to the copy would look like writes to AWS.
+    let rehearsed = rehearsal.with_subscriber(NoSubscriber::default()).await?;
 
     if shared.json {
         let mut result = view::plan::json(&plan, identity);

@@ -87,6 +87,7 @@ impl Resource for Cluster {
                 "eks:DescribeFargateProfile",
                 "eks:DescribeInsight",
                 "eks:DescribeNodegroup",
+                "eks:DescribePodIdentityAssociation",
                 "eks:DescribeUpdate",
                 "eks:ListAddons",
                 "eks:ListCapabilities",
@@ -164,6 +165,7 @@ impl Resource for Cluster {
         let own = [
             "eks:DescribeInsight",
             "eks:DescribeUpdate",
+            "eks:ListAddons",
             "eks:ListFargateProfiles",
             "eks:ListInsights",
             "eks:ListNodegroups",
@@ -174,7 +176,9 @@ impl Resource for Cluster {
         let encrypts = props.get("encryptionConfig").map(|_| "eks:AssociateEncryptionConfig");
         collection::permit(input, &[&own[..], encrypts.as_slice()].concat(), permissions);
         for (action, kind) in [
+            ("eks:DescribeAddon", "addon"),
             ("eks:DescribeNodegroup", "nodegroup"),
+            ("eks:DescribePodIdentityAssociation", "podidentityassociation"),
             ("eks:DescribeFargateProfile", "fargateprofile"),
         ] {
             permissions.add(&[action], &eks_arn(&format!("{kind}/{}/*", or_any(&props["name"]))));
@@ -201,7 +205,12 @@ impl Resource for Cluster {
         existing: Option<&Object<Self>>,
     ) -> Result<Members> {
         let cluster = existing.map(|cluster| &cluster.attributes);
-        let is_planning = call.verb == Verb::Read && !call.options.interim;
+        // The warnings about a new version all come from the preflight.
+        let changes_version =
+            cluster.zip(input.props.minor()).is_some_and(|(it, wanted)| it.minor() != Some(wanted));
+        let is_planning = call.verb == Verb::Read
+            && !call.options.interim
+            && !(changes_version && call.options.forecast);
         if let Some(version) =
             input.props.minor().or_else(|| cluster?.minor()).filter(|_| is_planning)
         {

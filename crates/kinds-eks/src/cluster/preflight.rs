@@ -66,6 +66,7 @@ async fn check_version(call: &Call, input: &Input<Cluster>) -> Result<()> {
     }
     problems.finish()?;
     if call.options.forecast && !call.options.interim {
+        support::warn_if_old(&call.io, wanted).await?;
         left_behind::warn(call, cluster, wanted, &groups).await;
         insights::warn(&call.io, &input.props, cluster, wanted).await;
     }

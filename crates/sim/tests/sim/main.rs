@@ -13,3 +13,4 @@ mod server;
 mod ssm;
 mod stored;
 mod tags;
+mod upgrades;

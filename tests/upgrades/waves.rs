@@ -2,6 +2,7 @@
 
 use ekstep_host::Clock;
 
+use super::edited;
 use crate::faults::invariants::assert_in_step;
 use crate::support::*;
 
@@ -12,12 +13,6 @@ fn guarded(stack: &Value) -> World {
         Twist::Pass
     });
     world
-}
-
-fn edited(version: &str, id: &str, props: Value) -> Value {
-    let mut stack = following(version);
-    stack["resources"][id]["props"] = with(stack["resources"][id]["props"].take(), props);
-    stack
 }
 
 #[test]

@@ -1,0 +1,268 @@
+//! Stopping between waves, pauses, canaries, and rolling the nodes once.
+
+use ekstep_engine::{Report, Stop};
+
+use super::*;
+use crate::support::binary::User;
+
+#[track_caller]
+fn run(world: &World, stack: &Value) -> Report {
+    let report = world.attempt(stack, Goal::Apply).unwrap().unwrap();
+    assert!(report.succeeded(), "{report:#?}");
+    report
+}
+
+fn numbers(world: &World, stack: &Value) -> Vec<(usize, usize)> {
+    world.plan(stack).sequence.iter().map(|wave| (wave.number, wave.of)).collect()
+}
+
+#[test]
+fn until_wave_stops_there_however_often_it_is_run() {
+    let world = watched(&following("1.31"));
+    let mut next = with(following("1.34"), json!({ "outputs": { "version": "${C.version}" } }));
+    next["resources"]["Later"] = profile(json!({}));
+    world.until_wave.set(Some(1));
+    for expected in [&["C 1.32", "G 1.32"][..], &[]] {
+        let report = run(&world, &next);
+        assert_eq!(steps_of_machines(&world), expected);
+        assert_eq!(
+            (report.stop, &report.outputs["version"]),
+            (Some(Stop { done: 1, of: 3 }), &json!("1.32"))
+        );
+        assert_eq!(numbers(&world, &next), [(2, 3), (3, 3)]);
+    }
+    world.until_wave.set(Some(2));
+    run(&world, &next);
+    assert_eq!(
+        (steps_of_machines(&world), world.profiles().len()),
+        (vec!["C 1.33".into(), "G 1.33".into()], 0)
+    );
+    world.until_wave.set(Some(3));
+    assert_eq!(world.apply(&next).stop, None);
+    assert_eq!((world.profiles().len(), world.state.snapshot().upgrade.clone()), (1, None));
+}
+
+#[test]
+fn a_wave_keeps_its_number_after_a_failure_or_a_crash_within_it() {
+    let world = World::with(&following("1.31"));
+    world.cloud().doom(Doom::VersionUpdate);
+    world.failure(&following("1.33"), Goal::Apply);
+    assert_eq!(numbers(&world, &following("1.33")), [(1, 2), (2, 2)]);
+    world.intercept(|call, _| match (call.action.as_str(), call.body["version"].as_str()) {
+        ("UpdateNodegroupVersion", Some("1.33")) => Twist::Crash { delivered: false },
+        _ => Twist::Pass,
+    });
+    assert!(world.attempt(&following("1.33"), Goal::Apply).is_none());
+    assert_eq!(numbers(&world, &following("1.33")), [(2, 2)]);
+    assert_eq!(
+        numbers(&world, &following("1.34")),
+        [(1, 2), (2, 2)],
+        "another goal is another upgrade"
+    );
+}
+
+#[test]
+fn a_manual_pause_stops_before_each_wave_of_nodes() {
+    let at = |version| paced(version, json!({ "pause": "manual", "canary": "First" }));
+    let world = watched(&at("1.31"));
+    let runs = [
+        (&["C 1.32"][..], Some(1)),
+        (&["First 1.32"], Some(2)),
+        (&["G 1.32", "C 1.33"], Some(4)),
+        (&["First 1.33"], Some(5)),
+        (&["G 1.33"], None),
+    ];
+    for (expected, done) in runs {
+        assert_eq!(run(&world, &at("1.33")).stop, done.map(|done| Stop { done, of: 6 }));
+        assert_eq!(steps_of_machines(&world), expected);
+    }
+    assert!(!world.plan(&at("1.33")).has_changes());
+}
+
+#[test]
+fn a_timed_pause_lies_between_the_add_ons_and_the_nodes() {
+    let at = |version| with(following(version), json!({ "upgrades": { "pause": "3h" } }));
+    let world = watched(&at("1.31"));
+    world.apply(&at("1.32"));
+    let calls = world.calls();
+    let last = |action| calls.iter().rfind(|call| call.action == action).unwrap().at;
+    let gap = last("UpdateNodegroupVersion") - last("UpdateAddon");
+    assert!((3 * HOUR..3 * HOUR + 5 * MINUTE).contains(&gap), "{gap}");
+}
+
+#[test]
+fn a_canary_that_fails_leaves_the_other_groups_as_they_are() {
+    let at = |version, disk_size| {
+        let mut stack = paced(version, json!({ "canary": "First" }));
+        stack["resources"]["G"]["props"]["diskSize"] = json!(disk_size);
+        stack
+    };
+    for (next, skipped) in [
+        (at("1.32", 20), &["G"][..]),
+        (at("1.32", 40), &["G"]),
+        (at("1.33", 20), &["C", "Cni", "G", "Proxy"]),
+    ] {
+        let world = watched(&at("1.31", 20));
+        // The second run finds the control plane done, and must hold the others back all the same.
+        for _ in 0..2 {
+            world.cloud().doom(Doom::VersionUpdate);
+            let report = world.attempt(&next, Goal::Apply).unwrap().unwrap();
+            let mut ids: Vec<_> =
+                report.outcomes.iter().filter(|it| it.was_skipped()).map(|it| &it.id).collect();
+            ids.sort();
+            assert_eq!(ids, skipped);
+            assert_eq!(
+                world.groups().iter().map(|it| &it["version"]).collect::<Vec<_>>(),
+                ["1.31"; 2]
+            );
+        }
+        world.apply(&next);
+    }
+}
+
+#[test]
+fn a_canary_also_goes_first_with_a_new_template_or_as_a_replacement() {
+    let at = |volume_size: u32, instance_type| {
+        let template = json!({ "id": "${T.launchTemplateId}", "version": "${T.latestVersion}" });
+        let nodes = group(json!({ "launchTemplate": template, "instanceTypes": [instance_type] }));
+        let template = json!({ "type": "AWS.EC2.LaunchTemplate", "props": { "rootVolume": { "volumeSize": volume_size } } });
+        let resources = json!({ "T": template, "G": nodes, "First": nodes });
+        with(stack(resources), json!({ "upgrades": { "canary": "First", "pause": "manual" } }))
+    };
+    let world = World::with(&at(20, "m7i.large"));
+    let of = |id: &str| {
+        world.groups().into_iter().filter(|it| it["tags"]["ekstep::id"] == id).collect::<Vec<_>>()
+    };
+    let shape = |id| {
+        of(id)
+            .iter()
+            .map(|it| json!([it["launchTemplate"]["version"], it["instanceTypes"][0]]))
+            .collect::<Value>()
+    };
+
+    assert_eq!(run(&world, &at(40, "m7i.large")).stop, Some(Stop { done: 1, of: 2 }));
+    assert_eq!(
+        [shape("First"), shape("G")],
+        [json!([["2", "m7i.large"]]), json!([["1", "m7i.large"]])]
+    );
+    world.apply(&at(40, "m7i.large"));
+
+    assert_eq!(run(&world, &at(40, "m7a.large")).stop, Some(Stop { done: 1, of: 2 }));
+    assert_eq!(
+        [shape("First"), shape("G")],
+        [json!([["2", "m7a.large"]]), json!([["2", "m7i.large"]])]
+    );
+    world.apply(&at(40, "m7a.large"));
+}
+
+#[test]
+fn a_change_that_replaces_no_node_is_not_paced() {
+    let at = |version, label| {
+        let mut stack = paced(version, json!({ "pause": "manual", "canary": "First" }));
+        for id in ["G", "First"] {
+            stack["resources"][id]["props"] = with(
+                stack["resources"][id]["props"].take(),
+                json!({ "version": "1.31", "labels": { "a": label } }),
+            );
+        }
+        stack
+    };
+    let world = World::with(&at("1.31", "old"));
+    assert_eq!(world.apply(&at("1.32", "new")).stop, None);
+    world.request.borrow_mut().roll = vec!["First".into(), "G".into()];
+    assert_eq!(run(&world, &at("1.32", "new")).stop, None);
+    assert_eq!(world.sent("UpdateNodegroupVersion").len(), 2);
+}
+
+#[test]
+fn nodes_roll_once_unless_they_would_fall_too_far_behind() {
+    let cases = [
+        ("1.32", &["C 1.31", "C 1.32", "G 1.32"][..]),
+        ("1.33", &["C 1.31", "C 1.32", "C 1.33", "G 1.33"]),
+        ("1.35", &["C 1.31", "C 1.32", "C 1.33", "G 1.33", "C 1.34", "C 1.35", "G 1.35"]),
+    ];
+    for upgrades in [json!({ "rollNodes": "once" }), json!({ "rollNodes": "once", "pause": "1m" })]
+    {
+        let at = |version| with(following(version), json!({ "upgrades": upgrades }));
+        for (version, expected) in cases {
+            let world = watched(&at("1.30"));
+            let planned: u64 =
+                world.plan(&at(version)).sequence.iter().map(|it| it.forecast.nodes).sum();
+            world.apply(&at(version));
+            assert_eq!(steps_of_machines(&world), expected);
+            assert_eq!(planned as usize, 2 * world.sent("UpdateNodegroupVersion").len());
+        }
+    }
+}
+
+#[test]
+fn slips_in_the_settings_are_refused_offline() {
+    let cases = [
+        (json!({ "pause": "soon" }), "expected none, manual, or a duration"),
+        (json!({ "pause": "49h" }), "from 1s to 48h"),
+        (json!({ "canary": "Frist" }), "did you mean `First`"),
+        (json!({ "canary": ["First", "Cni"] }), "`Cni` is AWS.EKS.Addon"),
+        (json!({ "rollNodes": true }), "expected eachMinor or once"),
+        (json!({ "canaries": "First" }), "unknown field"),
+        (json!("manual"), "expected a mapping"),
+    ];
+    for (upgrades, expected) in cases {
+        let problems = World::new().parse(&paced("1.31", upgrades).to_string()).err().unwrap();
+        assert_contains(&problems[0].message, &[expected]);
+    }
+}
+
+#[test]
+fn the_settings_take_variables_loops_and_groups_that_a_stage_leaves_out() {
+    let at = |version| {
+        let mut stack =
+            paced(version, json!({ "pause": "${var:pause}", "canary": ["First", "Absent"] }));
+        stack["vars"] = json!({ "pause": "none" });
+        stack["resources"]["Absent"] =
+            with(stack["resources"]["G"].clone(), json!({ "when": false }));
+        stack["resources"]["First"]["forEach"] = json!(["a", "b"]);
+        stack
+    };
+    let sequence = World::with(&at("1.31")).plan(&at("1.32")).sequence;
+    let ids: Vec<_> = sequence[1].moves.iter().map(|it| &it.id).collect();
+    assert_eq!(
+        (ids, sequence[1].pause),
+        (vec![&"First/a".to_owned(), &"First/b".to_owned()], None)
+    );
+}
+
+#[test]
+fn the_command_says_where_a_stopped_upgrade_stands() {
+    let user = User::with(&following("1.31"));
+    user.ok("apply -f s.yaml --simulate --yes");
+    user.write("s.yaml", following("1.33").to_string());
+    user.ok("plan -f s.yaml --simulate --out p");
+    let applied = user.json("apply --plan p --simulate --until-wave 1");
+    assert_eq!(
+        [&applied["ok"], &applied["stopped"]],
+        [&json!(true), &json!({ "done": 1, "of": 2 })]
+    );
+
+    let standing = "An upgrade is under way, with 1 of 2 waves done.";
+    assert_contains(user.ok("status -f s.yaml --simulate"), &[standing, "C version -> 1.33"]);
+    assert_contains(
+        user.ok("plan -f s.yaml --simulate --format markdown"),
+        &[standing, "2. about"],
+    );
+    assert_contains(user.ok("state history -f s.yaml --simulate"), &["1 of 2 waves done"]);
+    let upgrade = user.json("status -f s.yaml --simulate")["upgrade"].take();
+    assert_eq!(
+        json!([upgrade["done"], upgrade["of"], upgrade["next"][0]["to"]]),
+        json!([1, 2, "1.33"])
+    );
+    let wave = user.json("plan -f s.yaml --simulate")["waves"][0].take();
+    assert_eq!(
+        json!([wave["number"], wave["of"], wave["nodes"], wave["durationMs"]]),
+        json!([2, 2, 2, 21 * MINUTE])
+    );
+
+    // Its user may also decide to stay where it is.
+    user.write("s.yaml", following("1.32").to_string());
+    user.ok("apply -f s.yaml --simulate --yes");
+    assert_eq!(user.json("status -f s.yaml --simulate")["upgrade"], Value::Null);
+}
