@@ -36,7 +36,11 @@ fn what_is_committed_is_loaded_whole_with_the_newest_instance_first() {
             Edit::Outputs(json!({ "a": [1] }).as_object().unwrap().clone()),
             Edit::Release(Released { kind: "Kind".into(), marks: "marks".into() }),
             Edit::Incomplete(true),
-            Edit::Upgrade(Some(ekstep_state::Upgrade { waves: vec![Vec::new(); 2], done: 1 })),
+            Edit::Upgrade(Some(ekstep_state::Upgrade {
+                waves: vec![Vec::new(); 2],
+                done: 1,
+                is_waiting: true,
+            })),
             save("A", "1", Phase::Ready),
             save("A", "2", Phase::Creating),
             save("B", "3", Phase::Ready),

@@ -91,6 +91,33 @@ fn a_timed_pause_lies_between_the_add_ons_and_the_nodes() {
 }
 
 #[test]
+fn a_pause_that_an_interruption_cut_off_is_made_by_the_next_apply() {
+    use ekstep_host::Clock;
+    let at = |version, pause| with(following(version), json!({ "upgrades": { "pause": pause } }));
+    let interrupt_after = |world: &World, stack: &Value, duration| {
+        world.open(stack, async |workspace| {
+            let plan = workspace.plan(Goal::Apply).await.unwrap();
+            tokio::select! {
+                _ = workspace.apply(plan, Approval::Reviewed) => panic!("it has ended"),
+                () = world.wire.clock.sleep(duration) => {}
+            }
+        });
+    };
+    // EKS finishes the add-ons by itself, so that nothing is left of the first wave.
+    let world = World::with(&at("1.31", "manual"));
+    interrupt_after(&world, &at("1.32", "manual"), 10 * MINUTE + 30_000);
+    world.wait(HOUR);
+    assert_eq!(numbers(&world, &at("1.32", "manual")), [(2, 2)]);
+    assert_eq!(run(&world, &at("1.32", "manual")).stop, Some(Stop { done: 1, of: 2 }));
+    assert_eq!(world.apply(&at("1.32", "manual")).stop, None);
+
+    interrupt_after(&world, &at("1.33", "3h"), HOUR);
+    let start = world.now();
+    world.apply(&at("1.33", "3h"));
+    assert!(world.now() - start > 3 * HOUR);
+}
+
+#[test]
 fn a_canary_that_fails_leaves_the_other_groups_as_they_are() {
     let at = |version, disk_size| {
         let mut stack = paced(version, json!({ "canary": "First" }));

@@ -41,6 +41,8 @@ pub struct Upgrade {
     pub waves: Vec<Vec<Move>>,
     /// How many of them are done.
     pub done: usize,
+    /// Whether an apply has begun to wait before the next wave, and has not waited to the end.
+    pub is_waiting: bool,
 }
 
 /// One field that a wave moves.

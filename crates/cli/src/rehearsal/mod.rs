@@ -135,7 +135,7 @@ impl Theatre {
         copy: &Workspace,
         session: &Session<'_>,
     ) -> Result<Vec<Outcome>, Failure> {
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut last_stop) = (Vec::new(), None);
         loop {
             let plan = copy.plan(Goal::Apply).await.map_err(|refusals| {
                 view::warn(
@@ -147,8 +147,9 @@ impl Theatre {
                 self.begin(Part::Apply);
             }
             let report = copy.apply(plan, Approval::Unattended).await?;
-            // An apply that stops without having done anything would stop there every time.
-            let carries_on = report.stop.is_some() && !report.outcomes.is_empty();
+            // An apply that stops where the last one did would stop there every time.
+            let carries_on = report.stop.is_some() && report.stop != last_stop;
+            last_stop = report.stop;
             outcomes.extend(report.outcomes);
             self.count_nodes();
             if !carries_on {

@@ -26,7 +26,7 @@ pub fn json(
 }
 
 pub(super) fn upgrade_json(upgrade: Option<&Upgrade>) -> Value {
-    let describe = |Upgrade { waves, done }: &Upgrade| json!({ "done": done, "of": waves.len(), "next": waves.get(*done) });
+    let describe = |Upgrade { waves, done, .. }: &Upgrade| json!({ "done": done, "of": waves.len(), "next": waves.get(*done) });
     upgrade.map(describe).into()
 }
 

@@ -45,7 +45,7 @@ pub(super) fn lines(plan: &Plan) -> Vec<String> {
 }
 
 /// Where an upgrade stands, and what comes next.
-pub(super) fn status(Upgrade { waves, done }: &Upgrade) -> Vec<String> {
+pub(super) fn status(Upgrade { waves, done, .. }: &Upgrade) -> Vec<String> {
     let heading = format!("{} The next apply carries on with:", standing(*done, waves.len()));
     let next = waves.get(*done).into_iter().flatten().map(|it| format!("  {}", describe(it)));
     [heading].into_iter().chain(next).collect()

@@ -55,26 +55,39 @@ impl Applying<'_> {
         })
     }
 
-    /// Records that the waves before this one are done, and pauses. Gives the reason to stop, if
-    /// there is one.
+    /// Pauses before a wave. Says where the upgrade stands if it is to stop there.
     async fn begin(&self, outline: &Outline, plan: &Plan) -> Result<Option<Stop>, Error> {
         let workspace = self.terms.workspace;
-        let begun = workspace.upgrade();
-        let upgrade = (outline.of > 1)
-            .then(|| Upgrade { waves: all_moves(plan, begun.as_ref()), done: outline.number - 1 });
-        if upgrade != begun {
-            workspace.commit(vec![Edit::Upgrade(upgrade)]).await?;
-        }
         let is_too_far = workspace.options.until_wave.is_some_and(|last| outline.number > last);
-        if is_too_far || outline.pause == Some(Pause::Manual) {
-            return Ok(Some(Stop { done: outline.number - 1, of: outline.of }));
-        }
-        if let Some(Pause::For(ms)) = outline.pause {
+        if let Some(Pause::For(ms)) = outline.pause.filter(|_| !is_too_far) {
+            self.record(outline, plan, |upgrade| Upgrade { is_waiting: true, ..upgrade }).await?;
             workspace.tell(Event::Pausing(outline, ms));
             workspace.client.host().clock().sleep(ms).await;
         }
+        self.record(outline, plan, |upgrade| upgrade).await?;
+        if is_too_far || outline.pause == Some(Pause::Manual) {
+            return Ok(Some(Stop { done: outline.number - 1, of: outline.of }));
+        }
         workspace.tell(Event::Wave(outline));
         Ok(None)
+    }
+
+    /// Records that the waves before `next` are done.
+    async fn record(
+        &self,
+        next: &Outline,
+        plan: &Plan,
+        amend: fn(Upgrade) -> Upgrade,
+    ) -> Result<(), Error> {
+        let workspace = self.terms.workspace;
+        let begun = workspace.upgrade();
+        let waves = all_moves(plan, begun.as_ref());
+        let upgrade = (next.of > 1)
+            .then(|| amend(Upgrade { waves, done: next.number - 1, is_waiting: false }));
+        if upgrade != begun {
+            workspace.commit(vec![Edit::Upgrade(upgrade)]).await?;
+        }
+        Ok(())
     }
 
     /// Whether all of these waves have succeeded.

@@ -65,10 +65,19 @@ impl Planner<'_> {
         preview.add(waves.len(), &plan.decisions);
         let mut outlines = preview.outlines;
         let count = outlines.len();
-        match begun.and_then(|begun| Some((numbers_in(&begun, &outlines)?, begun.waves.len()))) {
-            Some((numbers, of)) => number(&mut outlines, numbers, of),
+        let resumed = begun.and_then(|begun| Some((numbers_in(&begun, &outlines)?, begun)));
+        match &resumed {
+            Some((numbers, begun)) => {
+                number(&mut outlines, numbers.iter().copied(), begun.waves.len())
+            }
             None if waves.is_empty() => outlines.clear(),
             None => number(&mut outlines, 1..=count, count),
+        }
+        // An apply begins at once, unless the last one was cut off before it had paused.
+        if let Some(first) = outlines.first_mut() {
+            let is_owed =
+                |(_, begun): (_, Upgrade)| begun.done + 1 < first.number || begun.is_waiting;
+            first.pause = first.pause.filter(|_| resumed.is_some_and(is_owed));
         }
         (plan.waves, plan.sequence) = (waves, outlines);
         Ok(())
@@ -113,7 +122,7 @@ impl Preview<'_> {
         let changing = decisions.iter().filter(|it| it.action != Action::Noop);
         busy.extend(changing.filter(|it| self.begun.insert(it.id.clone())).map(|it| (&*it.id, it)));
         if !moves.is_empty() {
-            let pauses = has_nodes && !self.paced.is_empty() && !self.outlines.is_empty();
+            let pauses = has_nodes && !self.paced.is_empty();
             let pause = self.planner.workspace.stack.upgrades.pause.filter(|_| pauses);
             let forecast = self.forecast(&busy);
             self.outlines.push(Outline { number: 0, of: 0, moves, forecast, pause, position });
