@@ -40,6 +40,7 @@ fn what_is_committed_is_loaded_whole_with_the_newest_instance_first() {
                 waves: vec![Vec::new(); 2],
                 done: 1,
                 is_waiting: true,
+                is_rollback: false,
             })),
             save("A", "1", Phase::Ready),
             save("A", "2", Phase::Creating),

@@ -12,6 +12,10 @@ fn run(world: &World, stack: &Value) -> Report {
     report
 }
 
+fn stop(done: usize, of: usize) -> Stop {
+    Stop { done, of, flags: Vec::new() }
+}
+
 fn numbers(world: &World, stack: &Value) -> Vec<(usize, usize)> {
     world.plan(stack).sequence.iter().map(|wave| (wave.number, wave.of)).collect()
 }
@@ -25,10 +29,7 @@ fn until_wave_stops_there_however_often_it_is_run() {
     for expected in [&["C 1.32", "G 1.32"][..], &[]] {
         let report = run(&world, &next);
         assert_eq!(steps_of_machines(&world), expected);
-        assert_eq!(
-            (report.stop, &report.outputs["version"]),
-            (Some(Stop { done: 1, of: 3 }), &json!("1.32"))
-        );
+        assert_eq!((report.stop, &report.outputs["version"]), (Some(stop(1, 3)), &json!("1.32")));
         assert_eq!(numbers(&world, &next), [(2, 3), (3, 3)]);
     }
     world.until_wave.set(Some(2));
@@ -73,7 +74,7 @@ fn a_manual_pause_stops_before_each_wave_of_nodes() {
         (&["G 1.33"], None),
     ];
     for (expected, done) in runs {
-        assert_eq!(run(&world, &at("1.33")).stop, done.map(|done| Stop { done, of: 6 }));
+        assert_eq!(run(&world, &at("1.33")).stop, done.map(|done| stop(done, 6)));
         assert_eq!(steps_of_machines(&world), expected);
     }
     assert!(!world.plan(&at("1.33")).has_changes());
@@ -108,7 +109,7 @@ fn a_pause_that_an_interruption_cut_off_is_made_by_the_next_apply() {
     interrupt_after(&world, &at("1.32", "manual"), 10 * MINUTE + 30_000);
     world.wait(HOUR);
     assert_eq!(numbers(&world, &at("1.32", "manual")), [(2, 2)]);
-    assert_eq!(run(&world, &at("1.32", "manual")).stop, Some(Stop { done: 1, of: 2 }));
+    assert_eq!(run(&world, &at("1.32", "manual")).stop, Some(stop(1, 2)));
     assert_eq!(world.apply(&at("1.32", "manual")).stop, None);
 
     interrupt_after(&world, &at("1.33", "3h"), HOUR);
@@ -167,19 +168,114 @@ fn a_canary_also_goes_first_with_a_new_template_or_as_a_replacement() {
             .collect::<Value>()
     };
 
-    assert_eq!(run(&world, &at(40, "m7i.large")).stop, Some(Stop { done: 1, of: 2 }));
+    assert_eq!(run(&world, &at(40, "m7i.large")).stop, Some(stop(1, 2)));
+    assert_eq!(numbers(&world, &at(40, "m7i.large")), [(2, 2)]);
     assert_eq!(
         [shape("First"), shape("G")],
         [json!([["2", "m7i.large"]]), json!([["1", "m7i.large"]])]
     );
     world.apply(&at(40, "m7i.large"));
 
-    assert_eq!(run(&world, &at(40, "m7a.large")).stop, Some(Stop { done: 1, of: 2 }));
+    assert_eq!(run(&world, &at(40, "m7a.large")).stop, Some(stop(1, 2)));
     assert_eq!(
         [shape("First"), shape("G")],
         [json!([["2", "m7a.large"]]), json!([["2", "m7i.large"]])]
     );
     world.apply(&at(40, "m7a.large"));
+}
+
+#[test]
+fn no_crash_lets_a_group_past_a_stop() {
+    let at = |version, pause| paced(version, json!({ "pause": pause, "canary": "First" }));
+    let cases = (0..10).flat_map(|write| [(write, 0), (write, HOUR)]);
+    for ((write, wait), (pause, until_wave)) in
+        cases.flat_map(|it| [(it, ("manual", None)), (it, ("none", Some(5)))])
+    {
+        let world = World::with(&at("1.31", pause));
+        world.until_wave.set(until_wave);
+        let mut left = write + 1;
+        world.intercept(move |call, _| {
+            left -= i32::from(call.is_write());
+            if call.is_write() && left == 0 {
+                Twist::Crash { delivered: true }
+            } else {
+                Twist::Pass
+            }
+        });
+        let mut taken = Vec::new();
+        for _ in 0..8 {
+            let report = world.attempt(&at("1.33", pause), Goal::Apply);
+            let steps = steps_of_machines(&world);
+            let is_alone = |step: &String| step.starts_with('C') || *step == steps[0];
+            assert!(
+                until_wave.is_some() || steps.iter().all(is_alone),
+                "after write {write}: {steps:?}"
+            );
+            taken.extend(steps);
+            if report.is_none() {
+                world.wait(wait);
+            }
+        }
+        let all = ["C 1.32", "First 1.32", "G 1.32", "C 1.33", "First 1.33", "G 1.33"];
+        assert_eq!(taken, all[..until_wave.unwrap_or(6)], "after write {write}");
+    }
+}
+
+#[test]
+fn until_wave_with_nobody_looking_is_refused_once_an_edit_has_changed_the_numbers() {
+    let world = World::with(&following("1.31"));
+    world.until_wave.set(Some(1));
+    run(&world, &following("1.33"));
+    let refusal = world.open(&following("1.34"), async |workspace| {
+        workspace.apply(workspace.plan(Goal::Apply).await.unwrap(), Approval::Unattended).await
+    });
+    assert_contains(refusal.unwrap().unwrap_err(), &["--until-wave may not mean what it did"]);
+    assert_eq!(world.writes(), [""; 0]);
+    assert_eq!(run(&world, &following("1.34")).stop, Some(stop(1, 2)));
+}
+
+#[test]
+fn a_targeted_apply_leaves_a_stopped_upgrade_on_record_and_warns_if_it_passes_the_canary() {
+    let at = |version| paced(version, json!({ "pause": "manual", "canary": "First" }));
+    let world = World::with(&at("1.31"));
+    run(&world, &at("1.32"));
+    let record = world.state.snapshot().upgrade.clone();
+    world.request.borrow_mut().targets = vec!["G".into()];
+    assert_eq!(world.plan(&at("1.32")).warnings, ["no canary goes before `G` in this plan"]);
+    world.request.borrow_mut().targets = vec!["First".into()];
+    run(&world, &at("1.32"));
+    assert_eq!(
+        (steps_of_machines(&world), world.state.snapshot().upgrade.clone()),
+        (vec!["First 1.32".into()], record)
+    );
+    world.request.borrow_mut().targets.clear();
+    assert_eq!(run(&world, &at("1.32")).stop, Some(stop(2, 3)));
+    assert_eq!(world.writes(), [""; 0]);
+}
+
+#[test]
+fn a_canary_that_is_new_is_made_before_the_others_move() {
+    let world = watched(&following("1.31"));
+    let next = paced("1.32", json!({ "canary": "First" }));
+    assert_eq!(world.plan(&next).warnings, [""; 0]);
+    assert_eq!(world.plan(&paced("1.33", json!({ "canary": "First" }))).warnings.len(), 1);
+    world.until_wave.set(Some(2));
+    run(&world, &next);
+    assert_eq!(
+        (steps_of_machines(&world), &world.sent("CreateNodegroup")[0]["version"]),
+        (vec!["C 1.32".into()], &json!("1.32"))
+    );
+    world.until_wave.set(None);
+    world.apply(&next);
+}
+
+#[test]
+fn a_stop_names_the_replacement_that_is_still_to_come() {
+    let at = |version| paced(version, json!({ "pause": "manual", "canary": "First" }));
+    let world = World::with(&at("1.31"));
+    world.request.borrow_mut().replace = vec!["First".into(), "G".into()];
+    assert_eq!(run(&world, &at("1.32")).stop.unwrap().flags, ["--replace First", "--replace G"]);
+    assert_eq!(run(&world, &at("1.32")).stop.unwrap().flags, ["--replace G"]);
 }
 
 #[test]
@@ -267,7 +363,7 @@ fn the_command_says_where_a_stopped_upgrade_stands() {
     let applied = user.json("apply --plan p --simulate --until-wave 1");
     assert_eq!(
         [&applied["ok"], &applied["stopped"]],
-        [&json!(true), &json!({ "done": 1, "of": 2 })]
+        [&json!(true), &json!({ "done": 1, "of": 2, "flags": [] })]
     );
 
     let standing = "An upgrade is under way, with 1 of 2 waves done.";

@@ -17,6 +17,10 @@ fn the_nodes_go_first_then_the_add_ons_and_the_control_plane_last() {
     let ids: Vec<Vec<_>> =
         sequence.iter().map(|it| it.moves.iter().map(|it| &it.id).collect()).collect();
     assert_eq!(json!(ids), json!([["G"], ["Cni", "Proxy"], ["C"]]));
+    assert!(
+        !warnings(&world, &following("1.31"), "C").contains("insight"),
+        "it mends those itself"
+    );
     world.apply(&following("1.31"));
     let mut taken = steps(&world);
     taken[1..3].sort();
@@ -46,6 +50,34 @@ fn an_upgrade_that_is_paused_before_its_nodes_goes_back_without_touching_them() 
 }
 
 #[test]
+fn nodes_that_lag_go_forward_only_after_the_control_plane_has_gone_back_and_at_the_usual_pace() {
+    let at = |version| paced(version, json!({ "rollNodes": "once", "canary": "First" }));
+    let world = watched(&at("1.31"));
+    world.until_wave.set(Some(2));
+    world.attempt(&at("1.34"), Goal::Apply).unwrap().unwrap();
+    world.until_wave.set(None);
+    world.request.borrow_mut().rollback = true;
+    world.apply(&at("1.32"));
+    assert_eq!(steps_of_machines(&world), ["C 1.32", "First 1.32", "G 1.32"]);
+}
+
+#[test]
+fn a_stopped_rollback_says_that_it_needs_the_flag_again() {
+    let user = binary::User::with(&following("1.31"));
+    user.ok("apply -f s.yaml --simulate --yes");
+    user.write("next.yaml", following("1.32").to_string());
+    user.ok("apply -f next.yaml --simulate --yes");
+    assert_contains(
+        user.ok("apply -f s.yaml --simulate --yes --rollback --until-wave 1"),
+        &["apply with --rollback."],
+    );
+    assert_contains(
+        user.ok("status -f s.yaml --simulate"),
+        &["A rollback is under way", "`apply --rollback`"],
+    );
+}
+
+#[test]
 fn what_eks_would_not_take_back_is_refused_before_anything_moves() {
     let world = upgraded(following);
     let refusal = |stack: &Value| world.refusal(stack, Goal::Apply);
@@ -59,9 +91,13 @@ fn what_eks_would_not_take_back_is_refused_before_anything_moves() {
     assert_contains(refusal(&edited("1.31", "G", json!({ "version": "1.32" }))), &["cannot lead"]);
     let pinned = edited("1.31", "Proxy", json!({ "addonVersion": "v1.32.0-eksbuild.1" }));
     assert_contains(refusal(&pinned), &["is not offered for Kubernetes 1.31"]);
-    let mut without = following("1.31");
-    without["resources"].as_object_mut().unwrap().remove("G");
-    assert_contains(refusal(&without), &["must go back to 1.31 or be deleted"]);
+    for (id, reason) in
+        [("G", "must go back to 1.31 or be deleted"), ("Proxy", "take it back or delete it first")]
+    {
+        let mut without = following("1.31");
+        without["resources"].as_object_mut().unwrap().remove(id);
+        assert_contains(refusal(&without), &[reason]);
+    }
 
     world.request.borrow_mut().rollback = false;
     assert_contains(refusal(&following("1.31")), &["without `--rollback`"]);

@@ -64,6 +64,9 @@ pub struct Diff {
     /// whatever else is `stepped`. Pass this resource to those in `upstream`, as it will be.
     #[serde(default, skip_serializing_if = "is_default")]
     pub goes_last: bool,
+    /// The nodes go back by one minor, which they must do before a cluster that `goesLast`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub goes_first: bool,
     /// With `options.forecast`: what the work is expected to take, if the kind can tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forecast: Option<Forecast>,

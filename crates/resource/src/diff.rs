@@ -67,6 +67,8 @@ pub struct Diff {
     pub last_wave: Option<Members>,
     /// The update is a rollback, which comes after those of everything that depends on it.
     pub goes_last: bool,
+    /// Its nodes go back, ahead of such a rollback.
+    pub goes_first: bool,
     /// What the work is expected to take.
     pub forecast: Option<Forecast>,
     /// The kind lists its changes itself.
@@ -102,6 +104,7 @@ impl Diff {
             keeps_step: false,
             last_wave: None,
             goes_last: false,
+            goes_first: false,
             forecast: None,
             itemised: false,
             unsettled_all: false,
@@ -268,6 +271,7 @@ impl Diff {
             keeps_step: self.keeps_step,
             last_wave: self.last_wave.filter(|_| options.forecast),
             goes_last: self.goes_last,
+            goes_first: self.goes_first,
             forecast: self.forecast.filter(|_| options.forecast && action != Action::Noop),
             undeletable: self.undeletable,
             broken: self.broken,

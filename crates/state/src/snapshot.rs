@@ -36,6 +36,7 @@ pub struct Snapshot {
 
 /// An upgrade as it was first planned. It keeps the numbers of its waves the same from run to run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Upgrade {
     /// What moves in each wave.
     pub waves: Vec<Vec<Move>>,
@@ -43,6 +44,8 @@ pub struct Upgrade {
     pub done: usize,
     /// Whether an apply has begun to wait before the next wave, and has not waited to the end.
     pub is_waiting: bool,
+    /// Whether it takes a cluster back.
+    pub is_rollback: bool,
 }
 
 /// One field that a wave moves.

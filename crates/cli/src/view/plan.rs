@@ -214,10 +214,15 @@ pub fn assignment(name: &str, value: &Value) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    let (verdict, next) = match report.stop {
-        Some(_) => ("Paused", " The next apply carries on."),
-        None if report.succeeded() => ("Done", ""),
-        None => ("Incomplete", ""),
+    let (verdict, next) = match &report.stop {
+        Some(Stop { flags, .. }) if flags.is_empty() => {
+            ("Paused", " The next apply carries on.".into())
+        }
+        Some(Stop { flags, .. }) => {
+            ("Paused", format!(" To carry on, apply with {}.", safe(&flags.join(" "))))
+        }
+        None if report.succeeded() => ("Done", String::new()),
+        None => ("Incomplete", String::new()),
     };
     format!("\n{verdict}: {}.{next}{}", result(report), outputs(&report.outputs))
 }
@@ -235,7 +240,9 @@ pub fn result(report: &Report) -> String {
             .filter(|(number, _)| *number > 0)
             .map(|(number, what)| format!("{number} {what}")),
     );
-    parts.extend(report.stop.map(|Stop { done, of }| format!("{done} of {of} waves done")));
+    parts.extend(
+        report.stop.iter().map(|Stop { done, of, .. }| format!("{done} of {of} waves done")),
+    );
     if parts.is_empty() { "nothing needed to change".to_owned() } else { parts.join(", ") }
 }
 

@@ -27,7 +27,10 @@ pub(super) fn lines(plan: &Plan) -> Vec<String> {
     let mut lines = vec![match (number, of) {
         (1, 1) => "In one wave:".to_owned(),
         (1, _) => "In waves, each finished before the next:".to_owned(),
-        _ => format!("{} The rest, each finished before the next:", standing(number - 1, *of)),
+        _ => format!(
+            "{} The rest, each finished before the next:",
+            standing(plan.is_rollback(), number - 1, *of)
+        ),
     }];
     for Outline { number, moves, forecast, pause, .. } in &plan.sequence {
         lines.extend(pause.map(|pause| match pause {
@@ -45,14 +48,19 @@ pub(super) fn lines(plan: &Plan) -> Vec<String> {
 }
 
 /// Where an upgrade stands, and what comes next.
-pub(super) fn status(Upgrade { waves, done, .. }: &Upgrade) -> Vec<String> {
-    let heading = format!("{} The next apply carries on with:", standing(*done, waves.len()));
+pub(super) fn status(Upgrade { waves, done, is_rollback, .. }: &Upgrade) -> Vec<String> {
+    let command = if *is_rollback { "`apply --rollback`" } else { "apply" };
+    let heading = format!(
+        "{} The next {command} carries on with:",
+        standing(*is_rollback, *done, waves.len())
+    );
     let next = waves.get(*done).into_iter().flatten().map(|it| format!("  {}", describe(it)));
     [heading].into_iter().chain(next).collect()
 }
 
-fn standing(done: usize, of: usize) -> String {
-    format!("An upgrade is under way, with {done} of {of} waves done.")
+fn standing(is_rollback: bool, done: usize, of: usize) -> String {
+    let subject = if is_rollback { "A rollback" } else { "An upgrade" };
+    format!("{subject} is under way, with {done} of {of} waves done.")
 }
 
 pub(super) fn describe(Move { id, path, to }: &Move) -> String {

@@ -18,7 +18,7 @@ pub use self::report::{Outcome, Report, Stop};
 use self::run::Run;
 use self::waves::{Halt, Passage};
 use crate::guards::{Consent, Shown};
-use crate::plan::{Planner, bad_output};
+use crate::plan::{Course, Planner, bad_output};
 use crate::saved::has_changed;
 use crate::stack::Lookup;
 use crate::{Action, Decision, Event, Goal, Plan, Stray, Workspace};
@@ -56,6 +56,7 @@ impl Workspace {
     /// and the deletion of those that have left the file.
     pub async fn apply(&self, plan: Plan, approval: Approval) -> Result<Report, Error> {
         self.require_current(&plan)?;
+        self.require_known_numbers(&plan, approval)?;
         let planner = Planner::applying(self, &plan);
         planner.read_secrets_in_use(&plan).await?;
         // First of all, so that no failure can leave a new guard or a found instance unrecorded.
@@ -78,7 +79,7 @@ impl Workspace {
         let shown = Shown::in_plan(&plan.decisions, plan.sequence.iter().flat_map(|it| &it.moves));
         let terms = Terms { workspace: self, planner, approval, consent, shown, forestalled };
         let mut applying = Applying { terms, outcomes: Vec::new() };
-        let ends_the_upgrade = is_whole || !plan.sequence.is_empty();
+        let ends_the_upgrade = plan.course != Course::Aside;
         let (decisions, stop) = match applying.pass_waves(&plan).await? {
             Passage::Passed(last_wave) => {
                 (applying.carry_out(last_wave.map_or(plan, |it| *it), None).await, None)

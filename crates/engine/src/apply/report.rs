@@ -52,12 +52,14 @@ pub struct Report {
 }
 
 /// Where an upgrade has stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Stop {
     /// How many waves are done.
     pub done: usize,
     /// How many there are.
     pub of: usize,
+    /// What the next apply must be passed again, such as `--rollback`.
+    pub flags: Vec<String>,
 }
 
 impl Report {

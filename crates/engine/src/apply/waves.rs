@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use ekstep_host::Error;
-use ekstep_state::{Edit, Move, Upgrade};
+use ekstep_host::{Code, Error};
+use ekstep_state::{Edit, Upgrade};
 
 use super::run::Blocker;
-use super::{Applying, Outcome, Stop};
-use crate::plan::{Role, Wave};
-use crate::{Event, Goal, Outline, Pause, Plan, Refusal};
+use super::{Applying, Approval, Outcome, Stop};
+use crate::plan::{Course, Role, Wave};
+use crate::{Event, Goal, Outline, Pause, Plan, Refusal, Workspace};
 
 /// How the waves before the last have ended.
 pub(super) enum Passage {
@@ -29,17 +29,43 @@ pub(super) struct Halt {
     pub reported: HashSet<String>,
 }
 
+impl Workspace {
+    /// The number that a script passes must not come to mean a later wave than it did before.
+    pub(super) fn require_known_numbers(
+        &self,
+        plan: &Plan,
+        approval: Approval,
+    ) -> Result<(), Error> {
+        let has_new_numbers = matches!(plan.course, Course::Renumbered | Course::Aside);
+        if self.options.until_wave.is_none() || approval == Approval::Reviewed || !has_new_numbers {
+            return Ok(());
+        }
+        let message = "the waves of this plan are not those of the upgrade that is under way, so --until-wave may not mean what it did";
+        Err(Error::of(Code::PlanChanged, message)
+            .with_hint("read the new numbers: apply without --yes, or apply a saved plan"))
+    }
+
+    /// The flags of this run that the one after a stop needs too.
+    fn flags_still_needed(&self, plan: &Plan) -> Vec<String> {
+        let mut flags: Vec<_> =
+            self.owed().replacements.iter().map(|id| format!("--replace {id}")).collect();
+        flags.sort();
+        flags.extend(plan.is_rollback().then(|| "--rollback".into()));
+        flags
+    }
+}
+
 impl Applying<'_> {
     /// Carries out the waves before the last, each planned afresh.
     pub(super) async fn pass_waves(&mut self, plan: &Plan) -> Result<Passage, Error> {
         let mut position = 0;
-        for outline in &plan.sequence {
+        for (index, outline) in plan.sequence.iter().enumerate() {
             if let Some(stop) = self.begin(outline, plan).await? {
                 return Ok(Passage::Stopped(stop));
             }
             // A wave in which the plan saw nothing move goes with the next one that has a number.
             let end = plan.waves.len().min(outline.position + 1);
-            if !self.pass(&plan.waves[position..end]).await {
+            if !self.pass(&plan.waves[position..end], &self.not_yet_due(plan, index)).await {
                 return Ok(Passage::Halted(self.halt(plan, outline.position)));
             }
             position = end;
@@ -47,7 +73,7 @@ impl Applying<'_> {
         if plan.waves.is_empty() {
             return Ok(Passage::Passed(None));
         }
-        let has_passed = self.pass(&plan.waves[position..]).await;
+        let has_passed = self.pass(&plan.waves[position..], &[]).await;
         let last = if has_passed { self.plan_again(None).await } else { None };
         Ok(match last {
             Some(last) => Passage::Passed(Some(last.into())),
@@ -66,7 +92,11 @@ impl Applying<'_> {
         }
         self.record(outline, plan, |upgrade| upgrade).await?;
         if is_too_far || outline.pause == Some(Pause::Manual) {
-            return Ok(Some(Stop { done: outline.number - 1, of: outline.of }));
+            return Ok(Some(Stop {
+                done: outline.number - 1,
+                of: outline.of,
+                flags: workspace.flags_still_needed(plan),
+            }));
         }
         workspace.tell(Event::Wave(outline));
         Ok(None)
@@ -81,19 +111,39 @@ impl Applying<'_> {
     ) -> Result<(), Error> {
         let workspace = self.terms.workspace;
         let begun = workspace.upgrade();
-        let waves = all_moves(plan, begun.as_ref());
-        let upgrade = (next.of > 1)
-            .then(|| amend(Upgrade { waves, done: next.number - 1, is_waiting: false }));
-        if upgrade != begun {
+        let waves = match &begun {
+            Some(begun) if plan.course == Course::Resumed => begun.waves.clone(),
+            _ => plan.sequence.iter().map(|outline| outline.moves.clone()).collect(),
+        };
+        let upgrade = Upgrade {
+            waves,
+            done: next.number - 1,
+            is_waiting: false,
+            is_rollback: plan.is_rollback(),
+        };
+        let upgrade = (next.of > 1).then(|| amend(upgrade));
+        if upgrade != begun && plan.course != Course::Aside {
             workspace.commit(vec![Edit::Upgrade(upgrade)]).await?;
         }
         Ok(())
     }
 
-    /// Whether all of these waves have succeeded.
-    async fn pass(&mut self, waves: &[Wave]) -> bool {
+    /// The groups that a paced upgrade shows only after the wave at `index` of its sequence. They
+    /// would otherwise follow a control plane that EKS has moved on since the plan.
+    fn not_yet_due<'p>(&self, plan: &'p Plan, index: usize) -> Vec<&'p String> {
+        let ids =
+            |outlines: &'p [Outline]| outlines.iter().flat_map(|it| &it.moves).map(|it| &it.id);
+        let due: HashSet<_> = ids(&plan.sequence[index..=index]).collect();
+        let is_paced = self.terms.workspace.stack.upgrades.are_paced();
+        let waits =
+            |id: &&String| is_paced && !due.contains(id) && self.terms.planner.is_a_group(id);
+        ids(&plan.sequence[index..]).filter(waits).collect()
+    }
+
+    /// Whether all of these waves have succeeded. What is `held` has no part in them.
+    async fn pass(&mut self, waves: &[Wave], held: &[&String]) -> bool {
         for wave in waves {
-            if let Some(revised) = self.plan_again(Some(wave)).await {
+            if let Some(revised) = self.plan_again(Some(&wave.holding(held))).await {
                 self.carry_out(revised, None).await;
             }
             if self.outcomes.iter().any(|outcome| outcome.error.is_some()) {
@@ -157,13 +207,5 @@ impl Applying<'_> {
             }
         }
         reached.into_values().collect()
-    }
-}
-
-/// What moves in each wave of the whole upgrade, of which `plan` may hold only the rest.
-fn all_moves(plan: &Plan, begun: Option<&Upgrade>) -> Vec<Vec<Move>> {
-    match begun.filter(|_| plan.sequence.iter().any(|it| it.of != plan.sequence.len())) {
-        Some(begun) => begun.waves.clone(),
-        None => plan.sequence.iter().map(|outline| outline.moves.clone()).collect(),
     }
 }

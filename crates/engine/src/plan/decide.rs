@@ -218,6 +218,8 @@ impl Draft<'_> {
         declared.keeps_step = diff.keeps_step;
         declared.last_wave = diff.last_wave;
         declared.goes_last = diff.goes_last;
+        let goes_back = |other: &Candidate| other.diff.as_ref().is_some_and(|it| it.goes_first);
+        declared.goes_first = diff.goes_first || others.iter().any(goes_back);
         decision.forecast = diff.forecast.unwrap_or_default();
 
         let has_served = |other: &&Candidate| other.found.instance.phase != Phase::Creating;
@@ -278,6 +280,7 @@ impl Draft<'_> {
                 || (decision.forced
                     && found.address.is_some()
                     && found.address == decision.address);
+            declared.goes_first |= diff.as_ref().is_some_and(|diff| diff.goes_first);
             if is_main {
                 describe_replacement(&found, diff, decision);
             }

@@ -160,6 +160,8 @@ pub(crate) struct Declared {
     pub last_wave: Option<Members>,
     /// Whether its update is a rollback, which waits for all that depends on it.
     pub goes_last: bool,
+    /// Whether its nodes go back, which such a rollback waits for.
+    pub goes_first: bool,
 }
 
 /// What is done about the instance that serves a declared resource.
@@ -335,6 +337,7 @@ impl Declared {
             keeps_step: false,
             last_wave: None,
             goes_last: false,
+            goes_first: false,
         }
     }
 }

@@ -38,7 +38,7 @@ pub(crate) use self::planner::{Planner, bad_output};
 use self::search::Inventory;
 pub use self::strays::Stray;
 pub use self::waves::Outline;
-pub(crate) use self::waves::{Role, Wave};
+pub(crate) use self::waves::{Course, Role, Wave};
 use crate::Workspace;
 
 /// What a plan aims for.
@@ -73,6 +73,7 @@ pub struct Plan {
     pub(crate) waves: Vec<Wave>,
     /// For the user: each wave of an upgrade in which something moves, the last included.
     pub sequence: Vec<Outline>,
+    pub(crate) course: Course,
     /// What has the stack's ownership tags, and is left alone.
     pub strays: Vec<Stray>,
     /// What the user should know that is about no one resource.
@@ -92,6 +93,11 @@ impl Plan {
     /// Whether the cloud differs from the goal, be that only by a stray.
     pub fn has_changes(&self) -> bool {
         self.has_work() || !self.strays.is_empty()
+    }
+
+    /// Whether a cluster goes back.
+    pub fn is_rollback(&self) -> bool {
+        self.decisions.iter().flat_map(|decision| &decision.declared).any(|it| it.goes_last)
     }
 
     /// The decisions, without those about resources that `--target` has left out.

@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::context::Influence;
 use super::{
-    Action, Change, Context, Decision, Goal, Graph, Inventory, Place, Plan, Refusal, Role, Wave,
-    When,
+    Action, Change, Context, Course, Decision, Goal, Graph, Inventory, Place, Plan, Refusal, Role,
+    Wave, When,
 };
 use crate::Workspace;
 use crate::guards::Guarded;
@@ -120,6 +120,7 @@ impl<'a> Planner<'a> {
             outputs,
             waves: Vec::new(),
             sequence: Vec::new(),
+            course: Course::Fresh,
         })
     }
 

@@ -21,16 +21,29 @@ const MOST_NAMED: usize = 10;
 struct Finding {
     /// Whether it is ERROR or UNKNOWN, as opposed to WARNING.
     blocks: bool,
+    /// The ARN or the Kubernetes path of each resource that fails it.
+    at_fault: Vec<String>,
     /// The insight, and then each deprecated API that it has seen in use.
     lines: Vec<String>,
 }
 
-/// Warns of each insight that does not pass, unless that is refused anyway.
-pub(super) async fn warn(io: &Io, props: &Props, cluster: &Attributes, wanted: Minor) {
+/// Warns of each insight that does not pass, unless that is refused anyway, or is only about the
+/// resources with the ARNs `mended`.
+pub(super) async fn warn(
+    io: &Io,
+    props: &Props,
+    cluster: &Attributes,
+    wanted: Minor,
+    mended: &[String],
+) {
     let is_refused = are_required(props, cluster, wanted);
     match findings(io, cluster, wanted).await {
         Ok(findings) => {
-            for finding in findings.into_iter().filter(|it| !(it.blocks && is_refused)) {
+            let lasts = |it: &Finding| {
+                it.at_fault.is_empty() || !it.at_fault.iter().all(|arn| mended.contains(arn))
+            };
+            for finding in findings.into_iter().filter(|it| !(it.blocks && is_refused) && lasts(it))
+            {
                 finding.lines.into_iter().for_each(|line| io.warn(line));
             }
         }
@@ -112,12 +125,14 @@ fn finding(noun: &str, insight: &Value) -> Finding {
     let at_fault = items(&insight["resources"]).filter(|it| status(it) != "PASSING");
     let names =
         at_fault.filter_map(|it| it["kubernetesResourceUri"].as_str().or(it["arn"].as_str()));
-    if let Some(names) = some_of(names.map(String::from).collect()) {
+    let at_fault: Vec<_> = names.map(String::from).collect();
+    if let Some(names) = some_of(at_fault.clone()) {
         line += &format!(" ({names})");
     }
     let deprecations = items(&insight["categorySpecificSummary"]["deprecationDetails"]);
     Finding {
         blocks: status(insight) != "WARNING",
+        at_fault,
         lines: [line].into_iter().chain(deprecations.filter_map(callers)).collect(),
     }
 }

@@ -6,6 +6,7 @@ use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
+use ekstep_resource::tags::Tags;
 
 use super::auto_mode::ROLE_NEEDS_POOLS;
 use super::{Attributes, Cluster, diff, encryption, insights, left_behind, rollback, support};
@@ -56,21 +57,27 @@ async fn check_version(call: &Call, input: &Input<Cluster>) -> Result<()> {
     }
     let Some(cluster) = existing else { return Ok(()) };
     let groups = find::members::<Nodegroup>(&call.io, &cluster.name).await?;
-    // The groups that depend on this resource have their own preflight, which knows their plan.
-    let is_planned = |group: &&nodegroup::Attributes| {
-        call.owner().sibling(&group.tags).is_some_and(|id| call.options.dependents.contains(id))
-    };
-    check_skew(groups.iter().filter(|group| !is_planned(group)), wanted, &mut problems);
+    check_skew(groups.iter().filter(|group| !is_planned(call, &group.tags)), wanted, &mut problems);
+    // The ARNs of what this plan itself takes back.
+    let mut going_back = Vec::new();
     if Some(wanted) < current {
         rollback::check(call, input, catalogue.as_ref(), &groups, &mut problems).await?;
+        going_back = rollback::check_addons(call, input, wanted, cluster, &mut problems).await?;
+        let planned = groups.iter().filter(|group| is_planned(call, &group.tags));
+        going_back.extend(planned.map(|group| group.nodegroup_arn.clone()));
     }
     problems.finish()?;
     if call.options.forecast && !call.options.interim {
         support::warn_if_old(&call.io, wanted).await?;
         left_behind::warn(call, cluster, wanted, &groups).await;
-        insights::warn(&call.io, &input.props, cluster, wanted).await;
+        insights::warn(&call.io, &input.props, cluster, wanted, &going_back).await;
     }
     insights::require_passing(&call.io, &input.props, cluster, wanted).await
+}
+
+/// What depends on this resource has a preflight of its own, which knows its plan.
+pub(super) fn is_planned(call: &Call, tags: &Tags) -> bool {
+    call.owner().sibling(tags).is_some_and(|id| call.options.dependents.contains(id))
 }
 
 /// Nodes may trail a control plane at `version` by a few minors, and may never lead it.

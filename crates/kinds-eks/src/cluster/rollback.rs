@@ -12,9 +12,11 @@ use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::Minor;
 use serde_json::Value;
 
-use super::Cluster;
+use super::preflight::is_planned;
 use super::support::Catalogue;
-use crate::{MINUTE_MS, nodegroup};
+use super::{Attributes, Cluster};
+use crate::addon::{Addon, Offer};
+use crate::{MINUTE_MS, find, nodegroup};
 
 const HOUR_MS: u64 = 60 * MINUTE_MS;
 const WINDOW_MS: u64 = 7 * 24 * HOUR_MS;
@@ -68,6 +70,33 @@ pub(super) async fn check(
         }
     }
     Ok(())
+}
+
+/// An add-on that stays, and does not fit `wanted`, would have EKS refuse the rollback after the nodes
+/// have gone back. Gives the ARNs of the add-ons that go back with their cluster.
+pub(super) async fn check_addons(
+    call: &Call,
+    input: &Input<Cluster>,
+    wanted: Minor,
+    cluster: &Attributes,
+    problems: &mut Problems,
+) -> Result<Vec<String>> {
+    let mut going_back = Vec::new();
+    for addon in find::members::<Addon>(&call.io, &cluster.name).await? {
+        if is_planned(call, &addon.tags) {
+            going_back.push(addon.addon_arn);
+        } else if let (name, Some(version)) = (&addon.addon_name, &addon.addon_version)
+            && input.props.force_update != Some(true)
+            && Offer::listed(&call.io, name, wanted).await?.is_some_and(|it| !it.has(version))
+        {
+            let message = format!(
+                "add-on {name} is at {version}, which is not offered for {wanted}; \
+                 take it back or delete it first, or set `forceUpdate: true`"
+            );
+            problems.add("/version", message);
+        }
+    }
+    Ok(going_back)
 }
 
 /// Whether EKS still takes a cluster back.

@@ -98,13 +98,14 @@ impl<'a> VersionDelta<'a> {
                  release; EKS may keep nodes that are up to date, which --replace does not",
             );
         }
+        let way_back = self.way_back();
+        diff.goes_first = way_back.is_some();
         if diff.replaces() {
             return;
         }
         if observed.has_custom_ami() {
             check::check_custom_ami(self.props, &mut diff.problems);
         }
-        let way_back = self.way_back();
         if let Some(message) =
             way_back.and_then(|(from, to)| rollback::refusal("node group", from, to, options))
         {

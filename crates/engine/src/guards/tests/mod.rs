@@ -92,6 +92,7 @@ fn kept(id: &str, address: &str) -> Decision {
         keeps_step: false,
         last_wave: None,
         goes_last: false,
+        goes_first: false,
     };
     Decision { address: Some(address.into()), declared: Some(declared), ..Decision::new(id, KIND) }
 }

@@ -37,14 +37,14 @@ pub(super) fn lay_out(planner: &Planner, decisions: &[Decision]) -> Layout {
     let last = decisions.iter().filter(|(_, (_, declared))| declared.goes_last);
     let builder = Builder { planner, last: last.map(|(id, _)| *id).collect(), decisions };
 
-    let going_back = builder.dependents_of(&builder.last);
-    let (back, forward): (BTreeSet<_>, BTreeSet<_>) = builder
-        .groups()
-        .filter(|id| builder.replaces_nodes(id))
-        .partition(|id| going_back.contains(id));
+    let in_a_rollback = builder.dependents_of(&builder.last);
+    let goes_back = |id: &&str| in_a_rollback.contains(id) && builder.may_lead(id);
+    let (back, mut forward): (BTreeSet<_>, BTreeSet<_>) =
+        builder.groups().filter(|id| builder.replaces_nodes(id)).partition(goes_back);
     let mut waves = builder.rollback(&back);
     let mut paced = back;
     if planner.workspace.stack.upgrades.are_paced() && !forward.is_empty() {
+        forward.extend(builder.groups().filter(|id| builder.is_new_canary(id)));
         waves.extend(builder.paced_upgrade(&forward));
         paced.extend(forward);
     } else {
@@ -91,17 +91,22 @@ impl<'a> Builder<'a> {
             let waiting = self.groups().map(|id| (id, Role::Waiting));
             self.wave(waiting.chain(groups).chain(self.leading(&leaders, props)))
         };
+        let is_new = |id: &&str| self.decisions[id].0.action == Action::Create;
         let mut waves = Vec::new();
-        for minor in 0..=self.minors() {
-            let is_last = minor == self.minors();
+        for minor in 0..self.minors() {
+            let following = |id| (id, self.following());
             waves.push(wave(minor, Vec::new()));
-            if canaries().next().is_some() {
-                let following = || canaries().map(|id| (id, self.following())).collect();
-                waves.push(wave(minor, if is_last { self.ahead(canaries()) } else { following() }));
+            if canaries().any(|id| !is_new(&id)) {
+                waves.push(wave(minor, canaries().map(following).collect()));
             }
-            if !is_last {
-                waves.push(wave(minor, self.groups().map(|id| (id, self.following())).collect()));
-            }
+            waves.push(wave(minor, self.groups().map(following).collect()));
+        }
+        let canaries = Some(self.ahead(canaries())).filter(|ahead| !ahead.is_empty());
+        for groups in [Some(Vec::new()), canaries].into_iter().flatten() {
+            let mut wave = wave(self.minors(), groups);
+            // A control plane that goes back does so before any nodes go forward.
+            wave.roles.extend(self.last.iter().map(|&id| (id.to_owned(), Role::Ahead)));
+            waves.push(wave);
         }
         waves
     }
@@ -133,19 +138,44 @@ impl<'a> Builder<'a> {
 
     /// Some groups go ahead with what they need, such as the new version of a launch template.
     fn ahead(&self, groups: impl Iterator<Item = &'a str>) -> Vec<(&'a str, Role)> {
-        let can_go_along = |(it, declared): &(&Decision, &Declared)| {
-            matches!(it.action, Action::Create | Action::Update)
-                && !(it.is_destructive() || declared.keeps_step || self.planner.has_nodes(&it.kind))
-                && self.planner.client.kind(&it.kind).is_ok_and(|kind| !kind.container)
-        };
         let mut unvisited: Vec<_> = groups.collect();
         let mut ids: BTreeSet<_> = unvisited.iter().copied().collect();
         while let Some(id) = unvisited.pop() {
             let needed = self.decisions[id].0.depends_on.iter().map(String::as_str);
-            unvisited
-                .extend(needed.filter(|id| can_go_along(&self.decisions[id]) && ids.insert(id)));
+            unvisited.extend(needed.filter(|id| self.can_go_along(id) && ids.insert(id)));
         }
         ids.into_iter().map(|id| (id, Role::Ahead)).collect()
+    }
+
+    fn can_go_along(&self, id: &str) -> bool {
+        let (it, declared) = self.decisions[id];
+        matches!(it.action, Action::Create | Action::Update)
+            && !(it.is_destructive() || declared.keeps_step || self.planner.has_nodes(&it.kind))
+            && self.planner.client.kind(&it.kind).is_ok_and(|kind| !kind.container)
+    }
+
+    /// A canary that is yet to be made goes ahead too, if all that it needs can be there by then.
+    fn is_new_canary(&self, id: &str) -> bool {
+        let stack = &self.planner.workspace.stack;
+        if !stack.upgrades.canaries.contains(id) || self.decisions[id].0.action != Action::Create {
+            return false;
+        }
+        let ahead: BTreeSet<_> = self
+            .ahead(self.groups().filter(|it| *it == id))
+            .into_iter()
+            .map(|(id, _)| id)
+            .collect();
+        let is_there = |id: &str| {
+            ahead.contains(id)
+                || matches!(self.decisions[id].0.action, Action::Noop | Action::Update)
+        };
+        stack.with_dependencies(stack.resource(id)).into_iter().all(is_there)
+    }
+
+    /// Whether its nodes may be too new for a cluster that goes back. Only a managed group can tell.
+    fn may_lead(&self, id: &str) -> bool {
+        let (it, declared) = self.decisions[id];
+        declared.goes_first || self.planner.client.kind(&it.kind).is_ok_and(|kind| !kind.contained)
     }
 
     fn upgrading(&self) -> BTreeSet<&'a str> {

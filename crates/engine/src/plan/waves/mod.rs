@@ -5,9 +5,10 @@
 //! the last wave, which is the plan itself.
 //!
 //! `layout` gives each resource its [`Role`] in each wave, this module decides about a resource in
-//! its role, and `outline` says for the user what that comes to.
+//! its role, `outline` says for the user what that comes to, and `numbering` relates it to earlier runs.
 
 mod layout;
+mod numbering;
 mod outline;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use ekstep_protocol::{Members, has_unknown, is_unknown};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::numbering::Course;
 pub use self::outline::Outline;
 use super::{Action, Context, Decision, Declared, Planner, Recheck, Removal, Work};
 use crate::stack::Resource;
@@ -48,6 +50,15 @@ pub(crate) enum Role {
     Ahead,
     /// It goes back in the last wave. Until then the others are fitted to what it will be.
     Last,
+}
+
+impl Wave {
+    /// The same wave, in which these resources stay as they are.
+    pub fn holding(&self, ids: &[&String]) -> Wave {
+        let mut wave = self.clone();
+        wave.roles.extend(ids.iter().map(|&id| (id.clone(), Role::Waiting)));
+        wave
+    }
 }
 
 impl Role {

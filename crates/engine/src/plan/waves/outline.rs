@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use ekstep_protocol::Forecast;
-use ekstep_state::{Move, Upgrade};
+use ekstep_protocol::{Forecast, pointer};
+use ekstep_state::Move;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::keeps_step;
 use super::layout::{Layout, lay_out};
+use super::{Course, keeps_step};
 use crate::Pause;
 use crate::plan::{Action, Decision, Goal, Plan, Planner, Refusal};
 
@@ -46,8 +46,7 @@ impl Planner<'_> {
     /// Adds the waves that the plan's decisions ask for, and what will move in each.
     pub(in crate::plan) async fn add_waves(&self, plan: &mut Plan) -> Result<(), Vec<Refusal>> {
         let Layout { waves, paced } = lay_out(self, &plan.decisions);
-        let begun = self.workspace.upgrade();
-        if waves.is_empty() && begun.is_none() {
+        if waves.is_empty() && self.workspace.upgrade().is_none() {
             return Ok(());
         }
         let leaders = waves.iter().flat_map(|wave| &wave.roles).filter(|(_, role)| role.leads());
@@ -64,41 +63,30 @@ impl Planner<'_> {
         }
         preview.add(waves.len(), &plan.decisions);
         let mut outlines = preview.outlines;
-        let count = outlines.len();
-        let resumed = begun.and_then(|begun| Some((numbers_in(&begun, &outlines)?, begun)));
-        match &resumed {
-            Some((numbers, begun)) => {
-                number(&mut outlines, numbers.iter().copied(), begun.waves.len())
-            }
-            None if waves.is_empty() => outlines.clear(),
-            None => number(&mut outlines, 1..=count, count),
+        plan.course = self.number(&mut outlines);
+        if waves.is_empty() && plan.course != Course::Resumed {
+            outlines.clear();
         }
-        // An apply begins at once, unless the last one was cut off before it had paused.
-        if let Some(first) = outlines.first_mut() {
-            let is_owed =
-                |(_, begun): (_, Upgrade)| begun.done + 1 < first.number || begun.is_waiting;
-            first.pause = first.pause.filter(|_| resumed.is_some_and(is_owed));
+        if plan.course != Course::Resumed && !paced.is_empty() && !plan.is_rollback() {
+            plan.warnings.extend(self.lack_of_a_canary(&outlines));
         }
         (plan.waves, plan.sequence) = (waves, outlines);
         Ok(())
     }
-}
 
-fn number(outlines: &mut [Outline], numbers: impl IntoIterator<Item = usize>, of: usize) {
-    for (outline, number) in outlines.iter_mut().zip(numbers) {
-        (outline.number, outline.of) = (number, of);
+    /// A canary may have nothing to change, or be left out by `--target`.
+    fn lack_of_a_canary(&self, outlines: &[Outline]) -> Option<String> {
+        let canaries = &self.workspace.stack.upgrades.canaries;
+        let moves = outlines.iter().flat_map(|outline| &outline.moves);
+        let first = &moves.map(|it| &it.id).find(|id| self.is_a_group(id))?;
+        (!canaries.is_empty() && !canaries.contains(*first))
+            .then(|| format!("no canary goes before `{first}` in this plan"))
     }
-}
 
-/// The numbers that some waves have in an upgrade which has begun, if they are what is left of it.
-fn numbers_in(begun: &Upgrade, outlines: &[Outline]) -> Option<Vec<usize>> {
-    let key = |it: &Move| (it.id.clone(), it.path.clone(), it.to.to_string());
-    let mut planned = (1..).zip(&begun.waves);
-    let number = |outline: &Outline| {
-        let moves: HashSet<_> = outline.moves.iter().map(key).collect();
-        Some(planned.find(|(_, wave)| wave.iter().any(|it| moves.contains(&key(it))))?.0)
-    };
-    outlines.iter().map(number).collect()
+    /// Whether the stack declares it, and it has nodes.
+    pub(crate) fn is_a_group(&self, id: &str) -> bool {
+        self.workspace.stack.resource(id).is_some_and(|it| self.has_nodes(&it.kind))
+    }
 }
 
 impl Preview<'_> {
@@ -131,10 +119,18 @@ impl Preview<'_> {
 
     fn new_moves(&mut self, decision: &Decision) -> Vec<Move> {
         let to = |path: &str, to: Value| Move { id: decision.id.clone(), path: path.into(), to };
-        let mut moves: Vec<_> =
-            decision.changes.iter().map(|it| to(&it.path, it.to.clone())).collect();
+        // A status is no move. It differs whenever an earlier run has left work under way.
+        let props = self.planner.client.kind(&decision.kind).map(|kind| &kind.props["properties"]);
+        let is_of_a_prop = |path: &str| {
+            pointer::segments(path)
+                .next()
+                .is_some_and(|name| props.as_ref().is_ok_and(|it| it.get(&*name).is_some()))
+        };
+        let changes = decision.changes.iter().filter(|it| is_of_a_prop(&it.path));
+        let mut moves: Vec<_> = changes.map(|it| to(&it.path, it.to.clone())).collect();
         if moves.is_empty() && self.paced.contains(&decision.id) {
-            moves.push(to("/nodes", "replaced".into()));
+            let fate = if decision.action == Action::Create { "new" } else { "replaced" };
+            moves.push(to("/nodes", fate.into()));
         }
         moves.retain(|it| {
             self.reached.insert((it.id.clone(), it.path.clone()), it.to.clone()).as_ref()

@@ -1,0 +1,69 @@
+//! The numbers of an upgrade's waves, which stay the same when it is stopped and taken up again.
+
+use std::collections::HashMap;
+
+use ekstep_protocol::has_unknown;
+use ekstep_state::{Move, Upgrade};
+use serde::{Deserialize, Serialize};
+
+use super::Outline;
+use crate::plan::Planner;
+
+/// What a plan has to do with the upgrade that the state says is under way.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Course {
+    /// None is under way.
+    #[default]
+    Fresh,
+    /// Its waves are what is left of that one, and have their numbers from it.
+    Resumed,
+    /// Its waves take the place of that one, and count from 1.
+    Renumbered,
+    /// `--target` leaves a part of that one out, so the state's record of it stays as it is.
+    Aside,
+}
+
+impl Planner<'_> {
+    /// Numbers the waves, and leaves the first its pause only if the last apply still owes that.
+    pub(super) fn number(&self, outlines: &mut [Outline]) -> Course {
+        let begun = self.workspace.upgrade();
+        let is_within_reach = |begun: &Upgrade| {
+            begun.waves.iter().skip(begun.done).flatten().all(|it| self.is_targeted(&it.id))
+        };
+        let count = outlines.len();
+        let afresh = |course| (course, (1..=count).collect(), count);
+        let (course, numbers, of) = match &begun {
+            None => afresh(Course::Fresh),
+            Some(begun) if !is_within_reach(begun) => afresh(Course::Aside),
+            Some(begun) => match numbers_in(begun, outlines) {
+                Some(numbers) => (Course::Resumed, numbers, begun.waves.len()),
+                None => afresh(Course::Renumbered),
+            },
+        };
+        for (outline, number) in outlines.iter_mut().zip(numbers) {
+            (outline.number, outline.of) = (number, of);
+        }
+        if let Some(first) = outlines.first_mut() {
+            let was_cut_off = |begun: Upgrade| begun.done + 1 < first.number || begun.is_waiting;
+            first.pause =
+                first.pause.filter(|_| course == Course::Resumed && begun.is_some_and(was_cut_off));
+        }
+        course
+    }
+}
+
+/// The numbers that some waves have in an upgrade which has begun, if they are what is left of it.
+fn numbers_in(begun: &Upgrade, outlines: &[Outline]) -> Option<Vec<usize>> {
+    let mut planned = (1..).zip(&begun.waves);
+    let number = |outline: &Outline| {
+        let values: HashMap<_, _> =
+            outline.moves.iter().map(|it| ((&it.id, &it.path), &it.to)).collect();
+        // A value that was not known then may be any now.
+        let is_among = |Move { id, path, to }: &Move| {
+            values.get(&(id, path)).is_some_and(|now| has_unknown(to) || *now == to)
+        };
+        Some(planned.find(|(_, wave)| wave.iter().any(is_among))?.0)
+    };
+    outlines.iter().map(number).collect()
+}
