@@ -289,7 +289,10 @@ impl Host {
         self.grants.admit(request, *verb, actions, sightings).map_err(TransportError::Refused)?;
         let send = async {
             if !request.carries_secrets() {
-                return self.limiters.send(request, &*self.transport, &*self.clock).await;
+                let mut response =
+                    self.limiters.send(request, &*self.transport, &*self.clock).await?;
+                response.withhold_containers(request);
+                return Ok(response);
             }
             let filled = self.vault.fill(request).map_err(TransportError::Refused)?;
             let mut response = self.limiters.send(&filled, &*self.transport, &*self.clock).await?;

@@ -14,7 +14,11 @@ pub struct Tapped {
     pub crash_in: Mutex<Option<usize>>,
     /// Sent once, just before the next write.
     rival: Mutex<Option<Request>>,
+    pub meanwhile: Mutex<Option<Meanwhile>>,
 }
+
+/// Sees each request first, and may give another to be sent before it.
+pub type Meanwhile = Box<dyn FnMut(&Request) -> Option<Request> + Send>;
 
 impl Tapped {
     async fn half_step(&self) {
@@ -36,8 +40,9 @@ impl Transport for Tapped {
         Box::pin(async move {
             self.half_step().await;
             let rival = self.rival.lock().unwrap().take_if(|_| request.method != "GET");
-            if let Some(rival) = rival {
-                assert_eq!(self.cluster.send(&rival).await.unwrap().status, 200);
+            let other = self.meanwhile.lock().unwrap().as_mut().and_then(|hook| hook(request));
+            if let Some(rival) = rival.or(other) {
+                assert!(self.cluster.send(&rival).await.unwrap().status < 300);
             }
             let reply = match request.service.as_str() {
                 "kubernetes" => self.cluster.send(request).await,
@@ -57,6 +62,7 @@ pub fn tapped(server: &ApiServer) -> (World, Arc<Tapped>) {
         wire: world.wire.clone(),
         crash_in: Mutex::default(),
         rival: Mutex::default(),
+        meanwhile: Mutex::default(),
     });
     world.host = Host::new(world::COMPONENT.clone(), tap.clone(), world.wire.clone())
         .with_grants(Grants::as_requested().allow("kubernetes:Evict"));

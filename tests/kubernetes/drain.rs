@@ -14,17 +14,21 @@ const NODES: &str = "/api/v1/nodes";
 const PODS: &str = "/api/v1/namespaces/default/pods";
 const BUDGETS: &str = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 
-/// A group `It` that has been applied, with the nodes `a` and `b`. The node `other` is not its own.
+/// A group `It` that has been applied, with the nodes `a` and `b`. The node `next` is that of its
+/// successor, and `other` that of neither.
 struct Scene {
     world: World,
     tap: Arc<Tapped>,
-    group: String,
+    group_arn: Value,
 }
 
 /// Another disk size takes a new group.
 fn nodes(disk_size: u32, drain: Value) -> Value {
     let drain = with(json!({ "cluster": "main" }), drain);
-    in_cluster(json!({ "It": group(json!({ "diskSize": disk_size, "drain": drain })) }))
+    let name = format!("disk-{disk_size}");
+    in_cluster(
+        json!({ "It": group(json!({ "nodegroupName": name, "diskSize": disk_size, "drain": drain })) }),
+    )
 }
 
 fn plain(disk_size: u32) -> Value {
@@ -35,35 +39,52 @@ fn owned_by(kind: &str, name: &str) -> Value {
     json!({ "ownerReferences": [{ "apiVersion": "apps/v1", "kind": kind, "name": name, "uid": "1", "controller": true }] })
 }
 
+fn node(name: &str, group: &str) -> Value {
+    json!({ "metadata": { "name": name, "labels": { "eks.amazonaws.com/nodegroup": group } } })
+}
+
+/// It has the label `app`, whose value is its name up to the first hyphen.
+fn pod(name: &str, node: &str, metadata: Value, spec: Value) -> Value {
+    let labels = json!({ "app": name.split('-').next() });
+    let container = json!({ "name": "c", "image": "i", "env": [{ "name": "PASSWORD", "value": "dummy-password" }] });
+    let base =
+        json!({ "nodeName": node, "terminationGracePeriodSeconds": 0, "containers": [container] });
+    json!({ "metadata": with(json!({ "name": name, "labels": labels }), metadata), "spec": with(base, spec) })
+}
+
+fn request(method: &str, path: &str, body: Value) -> Request {
+    let content_type =
+        if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+    Request {
+        service: "kubernetes".into(),
+        scope: Some("context:test".into()),
+        method: method.into(),
+        path: path.into(),
+        headers: vec![("content-type".into(), content_type.into())],
+        body: if body.is_null() { vec![] } else { body.to_string().into() },
+        sensitive: false,
+    }
+}
+
 impl Scene {
     fn new(server: &ApiServer, stack: &Value) -> Self {
         let (world, tap) = tapped(server);
         world.apply(stack);
-        let scene = Scene { group: world.group_name(), world, tap };
+        let scene = Scene { group_arn: world.group()["nodegroupArn"].take(), world, tap };
         for path in [PODS, BUDGETS, NODES] {
             scene.send("DELETE", &format!("{path}?gracePeriodSeconds=0"), Value::Null);
         }
-        for (name, group) in [("a", &*scene.group), ("b", &scene.group), ("other", "theirs")] {
-            let metadata =
-                json!({ "name": name, "labels": { "eks.amazonaws.com/nodegroup": group } });
-            scene.send("POST", NODES, json!({ "metadata": metadata }));
+        for (name, group) in
+            [("a", "disk-20"), ("b", "disk-20"), ("next", "disk-40"), ("other", "theirs")]
+        {
+            scene.send("POST", NODES, node(name, group));
         }
         scene
     }
 
     #[track_caller]
     fn send(&self, method: &str, path: &str, body: Value) -> Value {
-        let content_type =
-            if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let request = Request {
-            service: "kubernetes".into(),
-            scope: Some("context:test".into()),
-            method: method.into(),
-            path: path.into(),
-            headers: vec![("content-type".into(), content_type.into())],
-            body: if body.is_null() { vec![] } else { body.to_string().into() },
-            sensitive: false,
-        };
+        let request = request(method, path, body);
         let log = self.world.calls();
         let reply = self.world.drive(self.tap.cluster.send(&request)).unwrap().unwrap();
         *self.world.wire.log.lock().unwrap() = log;
@@ -72,12 +93,9 @@ impl Scene {
         body
     }
 
-    /// A running pod with the label `app`, whose value is its name up to the first hyphen.
+    /// Adds a pod that is running and ready.
     fn odd_pod(&self, name: &str, node: &str, metadata: Value, spec: Value) {
-        let labels = json!({ "app": name.split('-').next() });
-        let base = json!({ "nodeName": node, "terminationGracePeriodSeconds": 0, "containers": [{ "name": "c", "image": "i" }] });
-        let pod = json!({ "metadata": with(json!({ "name": name, "labels": labels }), metadata), "spec": with(base, spec) });
-        self.send("POST", PODS, pod);
+        self.send("POST", PODS, pod(name, node, metadata, spec));
         self.set_status(
             name,
             json!({ "phase": "Running", "conditions": [{ "type": "Ready", "status": "True" }] }),
@@ -118,14 +136,16 @@ impl Scene {
     }
 
     fn cordoned(&self) -> Vec<String> {
-        self.names(NODES, |node| node["spec"]["unschedulable"] == true)
+        self.names(NODES, |node| {
+            node["spec"]["unschedulable"] == true && node["metadata"]["name"] != "next"
+        })
     }
 
     fn has_old_group(&self) -> bool {
         self.world
             .groups()
             .iter()
-            .any(|it| it["nodegroupName"] == *self.group && it["status"] != "DELETING")
+            .any(|it| it["nodegroupArn"] == self.group_arn && it["status"] != "DELETING")
     }
 }
 
@@ -141,6 +161,11 @@ fn scenarios() {
 
     each_sort_of_pod_is_treated_as_kubectl_does(&server);
     a_budget_that_holds_out_keeps_the_group_and_its_nodes_open(&server);
+    a_budget_that_gives_way_slowly_is_waited_for(&server);
+    what_arrives_during_the_drain_is_drained_too(&server);
+    a_pod_gets_its_grace_period(&server);
+    a_context_that_shows_none_of_the_nodes_deletes_nothing(&server);
+    a_journal_holds_no_container_and_replays(&server);
     the_plan_names_the_budgets_that_would_block_a_roll(&server);
     the_files_drain_counts_without_having_been_applied(&server);
     eviction_is_a_grant_of_its_own(&server);
@@ -219,6 +244,101 @@ fn a_budget_that_holds_out_keeps_the_group_and_its_nodes_open(server: &ApiServer
     assert_eq!((scene.pods(), scene.has_old_group()), (vec!["db-1".into(), "db-2".into()], false));
 }
 
+fn a_budget_that_gives_way_slowly_is_waited_for(server: &ApiServer) {
+    use ekstep_host::Clock;
+    let scene = Scene::new(server, &plain(20));
+    for app in ["first", "second"] {
+        scene.pod(app, "a");
+        scene.budget(app, app, 1, 1);
+    }
+    let (clock, start) = (scene.world.wire.clock.clone(), scene.world.now());
+    let mut due = vec![(24, "second"), (12, "first")];
+    *scene.tap.meanwhile.lock().unwrap() = Some(Box::new(move |_| {
+        let (_, budget) = due.pop_if(|(minutes, _)| clock.now_ms() >= start + *minutes * MINUTE)?;
+        Some(request("DELETE", &format!("{BUDGETS}/{budget}"), Value::Null))
+    }));
+    scene.world.destroy(&plain(20));
+    assert!(scene.pods().is_empty() && scene.world.now() > start + 24 * MINUTE);
+}
+
+fn what_arrives_during_the_drain_is_drained_too(server: &ApiServer) {
+    let arrive = |name: &str, node| {
+        request("POST", PODS, pod(name, node, owned_by("ReplicaSet", "set"), json!({})))
+    };
+    let scene = Scene::new(server, &plain(20));
+    scene.pod("web", "b");
+    // These come while `b` is drained, which is after `a`.
+    let mut arrivals = vec![
+        arrive("on-the-new-node", "c"),
+        request("POST", NODES, node("c", "disk-20")),
+        arrive("tolerant", "a"),
+    ];
+    let mut has_begun = false;
+    *scene.tap.meanwhile.lock().unwrap() = Some(Box::new(move |request| {
+        has_begun |= request.path.ends_with("/web/eviction");
+        arrivals.pop_if(|_| has_begun)
+    }));
+    scene.world.destroy(&plain(20));
+    assert_eq!(
+        (scene.pods(), scene.cordoned()),
+        (vec![], ["a", "b", "c"].map(String::from).into())
+    );
+
+    // A pod that goes back and forth between the nodes never lets the group go.
+    let scene = Scene::new(server, &plain(20));
+    scene.pod("a-0", "a");
+    let mut count = 0;
+    *scene.tap.meanwhile.lock().unwrap() = Some(Box::new(move |request| {
+        count += usize::from(request.path.ends_with("/eviction"));
+        let node = ["a", "b"][count % 2];
+        request.path.ends_with("/eviction").then(|| arrive(&format!("{node}-{count}"), node))
+    }));
+    assert_contains(
+        scene.world.failure(&plain(20), Goal::Destroy),
+        &["keep arriving", "pod default/a-10"],
+    );
+    assert_eq!((scene.cordoned().len(), scene.has_old_group()), (0, true));
+}
+
+fn a_pod_gets_its_grace_period(server: &ApiServer) {
+    let scene = Scene::new(server, &plain(20));
+    scene.odd_pod(
+        "slow",
+        "a",
+        owned_by("ReplicaSet", "set"),
+        json!({ "terminationGracePeriodSeconds": 600 }),
+    );
+    let start = scene.world.now();
+    scene.world.destroy(&plain(20));
+    let deleted =
+        scene.world.calls().into_iter().find(|call| call.action == "DeleteNodegroup").unwrap();
+    assert_eq!((deleted.at - start) / MINUTE, 11);
+    assert_contains(
+        scene.world.notes.take().join("\n"),
+        &["pod default/slow has outlasted its grace period"],
+    );
+}
+
+fn a_context_that_shows_none_of_the_nodes_deletes_nothing(server: &ApiServer) {
+    let scene = Scene::new(server, &plain(20));
+    server.kubectl("delete node a b");
+    assert_contains(scene.world.decision(&plain(40)).warnings.join("\n"), &["`drain` would fail"]);
+    assert_contains(scene.world.failure(&plain(20), Goal::Destroy), &["shows none of its 2 nodes"]);
+    assert!(scene.has_old_group());
+}
+
+fn a_journal_holds_no_container_and_replays(server: &ApiServer) {
+    let mut scene = Scene::new(server, &plain(20));
+    scene.pod("web", "a");
+    let journal =
+        ekstep_host::Journal::create(&server.user.path("drain.jsonl"), &world::COMPONENT).unwrap();
+    scene.world.host = scene.world.host.clone().with_journal(Arc::new(journal));
+    scene.world.destroy(&plain(20));
+    let journal = server.user.read("drain.jsonl");
+    assert!(journal.contains("/web/eviction") && !journal.contains("dummy-password"));
+    server.user.ok("replay drain.jsonl");
+}
+
 fn the_plan_names_the_budgets_that_would_block_a_roll(server: &ApiServer) {
     let scene = Scene::new(server, &plain(20));
     for (app, least) in [("tight", 1), ("loose", 0), ("twice", 0)] {
@@ -226,6 +346,11 @@ fn the_plan_names_the_budgets_that_would_block_a_roll(server: &ApiServer) {
         scene.budget(app, app, least, 1);
     }
     scene.budget("again", "twice", 0, 1);
+    // The server evicts a pod that is not ready as long as the others meet the budget.
+    scene.pod("ailing-0", "a");
+    scene.set_status("ailing-0", json!({ "conditions": [{ "type": "Ready", "status": "False" }] }));
+    scene.pod("ailing-1", "other");
+    scene.budget("ailing", "ailing", 1, 1);
     assert_eq!(scene.world.decision(&plain(20)).warnings, [""; 0]);
     scene.world.request.borrow_mut().roll = vec!["It".into()];
     let warnings = scene.world.decision(&plain(20)).warnings.join("\n");
@@ -237,11 +362,13 @@ fn the_plan_names_the_budgets_that_would_block_a_roll(server: &ApiServer) {
             "default/again and twice",
         ],
     );
-    assert!(!warnings.contains("loose"), "{warnings}");
+    assert!(!warnings.contains("loose") && !warnings.contains("ailing"), "{warnings}");
 }
 
 fn the_files_drain_counts_without_having_been_applied(server: &ApiServer) {
-    let without = |disk_size| workers(json!({ "diskSize": disk_size }));
+    let without = |disk_size| {
+        workers(json!({ "nodegroupName": format!("disk-{disk_size}"), "diskSize": disk_size }))
+    };
     let cases = [
         (without(20), plain(40), Goal::Apply, 0),
         (without(20), plain(20), Goal::Destroy, 0),
@@ -317,25 +444,54 @@ fn a_crash_at_every_step(server: &ApiServer) {
 }
 
 #[test]
-fn a_context_of_another_eks_cluster_drains_nothing() {
+fn a_context_must_be_seen_to_lead_to_the_groups_own_cluster() {
+    let issuer =
+        |id: &str| json!({ "issuer": format!("https://oidc.eks.us-east-1.amazonaws.com/id/{id}") });
     let world = World::with(&plain(20));
+    let own = world.cloud().clusters(world.now())[0]["identity"]["oidc"]["issuer"].take();
+    let cases = [
+        (200, issuer("ANOTHER"), Some("the context test does not lead to cluster demo")),
+        (
+            403,
+            json!({ "kind": "Status", "message": "forbidden" }),
+            Some("openid-configuration got HTTP 403"),
+        ),
+        (200, issuer(own.as_str().unwrap().rsplit('/').next().unwrap()), None),
+    ];
     world.wire.modelled.store(false, std::sync::atomic::Ordering::Relaxed);
-    world.intercept(|call, _| match call.request.service.as_str() {
-        "kubernetes" => {
-            let body = json!({ "issuer": "https://oidc.eks.us-east-1.amazonaws.com/id/ANOTHER" })
-                .to_string()
-                .into();
-            Twist::Answer(Ok(ekstep_host::Response { status: 200, headers: vec![], body }))
+    for (status, body, refusal) in cases {
+        world.intercept(move |call, _| {
+            let (status, body) = match call.request.path.as_str() {
+                _ if call.request.service != "kubernetes" => return Twist::Pass,
+                "/.well-known/openid-configuration" => (status, body.clone()),
+                _ => (404, json!({ "kind": "Status" })),
+            };
+            Twist::Answer(Ok(ekstep_host::Response {
+                status,
+                headers: vec![],
+                body: body.to_string().into(),
+            }))
+        });
+        match refusal {
+            Some(refusal) => assert_contains(world.failure(&plain(20), Goal::Destroy), &[refusal]),
+            None => world.destroy(&plain(20)),
         }
-        _ => Twist::Pass,
-    });
-    assert_contains(
-        world.failure(&plain(20), Goal::Destroy),
-        &["the context test does not lead to cluster demo"],
-    );
-    assert!(
-        world.calls().iter().all(|call| call.request.method == "GET") && world.groups().len() == 1
-    );
+        assert_eq!(world.groups().len(), usize::from(refusal.is_some()));
+    }
+}
+
+#[test]
+fn only_a_plain_post_counts_as_an_eviction() {
+    let action = |method, path: &str| request(method, path, Value::Null).action();
+    let eviction = format!("{PODS}/web/eviction");
+    assert_eq!(action("POST", &eviction).as_deref(), Some("kubernetes:Evict"));
+    for (method, path) in [
+        ("DELETE", eviction),
+        ("POST", format!("{PODS}/web%2Fexec/eviction")),
+        ("POST", format!("{PODS}/web/exec")),
+    ] {
+        assert_eq!(action(method, &path), None, "{method} {path}");
+    }
 }
 
 #[test]

@@ -21,7 +21,9 @@ fn config(cluster: &str, arguments: &str, nodes: &str) -> String {
 
 fn a_rollback_takes_the_setting_and_two_applies(terraform: Terraform) {
     terraform.write(&config("1.35", "", "1.35")).apply();
+    terraform.configure("rollback = true");
     terraform.write(&config("1.36", "", "1.36")).apply();
+    terraform.configure("");
     let refusal = terraform.write(&config("1.35", "", "1.35")).expect(1, "plan");
     assert_contains(refusal, &["without `rollback = true` on the provider"]);
     terraform.configure("rollback = true");

@@ -123,8 +123,7 @@ impl Server<'_> {
             path: path.into(),
             headers: body.map(content_type).into_iter().collect(),
             body: body.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default(),
-            // The pods of other people may have passwords in their environment.
-            sensitive: path.contains("/secrets/") || path.contains("/pods?"),
+            sensitive: path.contains("/secrets/"),
         };
         let decode = |response: &Response| {
             let reply: Value = serde_json::from_slice(&response.body).ok()?;

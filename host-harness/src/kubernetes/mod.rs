@@ -2,6 +2,7 @@
 
 mod config;
 mod login;
+mod pods;
 pub(crate) mod route;
 
 use std::collections::HashMap;

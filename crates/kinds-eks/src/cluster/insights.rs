@@ -62,13 +62,14 @@ pub(super) async fn require_passing(
     if !are_required(props, cluster, wanted) {
         return Ok(());
     }
-    let findings = findings(io, cluster, wanted).await.map_err(|error| {
-        let code = error.code;
-        error.within(code, "requirePassingInsights is set, and the insights could not be read")
-    })?;
+    let lines: Vec<_> = match findings(io, cluster, wanted).await {
+        Ok(findings) => {
+            findings.into_iter().filter(|it| it.blocks).flat_map(|it| it.lines).collect()
+        }
+        Err(error) if error.is_passing() => return Err(error),
+        Err(error) => vec![format!("the insights could not be read: {}", error.message)],
+    };
     let mut problems = Problems::default();
-    let lines: Vec<_> =
-        findings.into_iter().filter(|it| it.blocks).flat_map(|it| it.lines).collect();
     problems.require(lines.is_empty(), "/requirePassingInsights", &lines.join("; "));
     problems.finish().map(drop)
 }

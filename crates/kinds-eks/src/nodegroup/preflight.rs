@@ -36,17 +36,21 @@ pub(super) async fn preflight(call: &Call, input: &Input<Nodegroup>) -> Result<(
     let rolls = existing.filter(|group| {
         VersionDelta::new(props, group).asked_for(call.options.roll).may_roll(&problems)
     });
+    let warns = call.options.forecast && !call.options.interim;
+    // A host that cannot pass the cluster as it will be disregards the problems, but not this.
+    if let Some(group) = rolls.filter(|_| warns) {
+        drain::warn_of_roll(call, props, group).await;
+    }
     problems.finish()?;
-    if call.options.forecast && !call.options.interim {
+    if warns {
         match (existing, rolls) {
             (None, _) => cni::warn_if_missing(call, input, &cluster).await?,
-            (_, Some(group)) => drain::warn_of_roll(call, props, group).await,
             (Some(group), None) if cluster.changes_version && group.has_custom_ami() => {
                 call.io.warn(
                     "its launch template names the AMI, so its nodes stay as they are".into(),
                 );
             }
-            (Some(_), None) => {}
+            (Some(_), _) => {}
         }
     }
     Ok(())

@@ -89,7 +89,8 @@ impl Call<'_> {
         let is_about_a_change =
             |problem: &Problem| diff.changes.iter().any(|it| it.path == problem.path);
         let problems = details(&error)?.problems;
-        let is_final = self.connection.settings.rollback
+        let is_final = diff.goes_last
+            || diff.goes_first
             || (moves_cluster && !problems.iter().all(is_about_a_change));
         if is_final && !problems.is_empty() {
             return Err(error);

@@ -14,16 +14,27 @@ struct Budget {
     metadata: Metadata,
     /// A label selector. Null selects no pod, and an empty one every pod of the namespace.
     selector: Value,
-    allows_one: bool,
+    allows_ready_pod: bool,
+    allows_unready_pod: bool,
 }
 
 impl Budget {
     fn decode(object: &Value) -> serde_json::Result<Self> {
+        let count = |name: &str| object["status"][name].as_u64().unwrap_or(0);
+        let allows_ready_pod = count("disruptionsAllowed") > 0;
+        let is_met =
+            count("desiredHealthy") > 0 && count("currentHealthy") >= count("desiredHealthy");
+        let spares_none = object["spec"]["unhealthyPodEvictionPolicy"] == "AlwaysAllow";
         Ok(Budget {
             metadata: Metadata::deserialize(&object["metadata"])?,
             selector: object["spec"]["selector"].clone(),
-            allows_one: object["status"]["disruptionsAllowed"].as_u64() > Some(0),
+            allows_ready_pod,
+            allows_unready_pod: allows_ready_pod || is_met || spares_none,
         })
+    }
+
+    fn allows(&self, pod: &Pod) -> bool {
+        if pod.is_ready { self.allows_ready_pod } else { self.allows_unready_pod }
     }
 
     fn covers(&self, pod: &Pod) -> bool {
@@ -61,7 +72,8 @@ pub(super) async fn in_the_way(cluster: &Cluster<'_>, pods: &[Pod]) -> Result<Ve
         let names: Vec<_> = covering.iter().map(|budget| &*budget.metadata.name).collect();
         let names = format!("{}/{}", pod.metadata.namespace, names.join(" and "));
         let line = match covering[..] {
-            [] | [Budget { allows_one: true, .. }] => continue,
+            [] => continue,
+            [budget] if budget.allows(pod) => continue,
             [_] => {
                 format!("the disruption budget {names} allows no eviction, and covers pod {pod}")
             }

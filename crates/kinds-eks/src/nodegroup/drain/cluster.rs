@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ekstep_machine::{Io, try_join_all};
 use ekstep_resource::aws::eks::describe_cluster;
-use ekstep_resource::aws::{encode, optional, unless_forbidden};
+use ekstep_resource::aws::{encode, optional};
 use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::kubernetes::{Connection, MERGE_PATCH, Server};
 use serde::Deserialize;
@@ -54,6 +54,8 @@ pub(super) struct Node {
 pub(super) enum Eviction {
     /// The pod is going, or has gone.
     Granted,
+    /// It had gone or changed already, or goes with its namespace. The next look shows which.
+    Moot,
     /// With the server's reason, which names the budget.
     Refused(String),
 }
@@ -62,6 +64,10 @@ impl Node {
     fn decode(object: &Value) -> serde_json::Result<Self> {
         let metadata = Metadata::deserialize(&object["metadata"])?;
         Ok(Node { metadata, is_cordoned: object["spec"]["unschedulable"] == true })
+    }
+
+    pub fn is_cordoned(&self) -> bool {
+        self.is_cordoned
     }
 
     pub fn name(&self) -> &str {
@@ -82,7 +88,7 @@ impl<'a> Cluster<'a> {
     pub async fn reach(io: &'a Io, connection: &Connection, group: &'a Attributes) -> Result<Self> {
         let cluster = Cluster::at(io, connection, group);
         let Some(context) = &connection.context else { return Ok(cluster) };
-        let issuer = optional(unless_forbidden(cluster.server().issuer().await))?.flatten();
+        let issuer = optional(cluster.server().issuer().await)?;
         let is_of_eks = |url: &String| url.starts_with("https://oidc") && url.contains("eks");
         let Some(issuer) = issuer.filter(is_of_eks) else { return Ok(cluster) };
         let own = describe_cluster(io, &group.cluster_name).await?.unwrap_or_default();
@@ -101,11 +107,11 @@ impl<'a> Cluster<'a> {
         Server { io: self.io, scope: &self.scope }
     }
 
-    /// A cluster that is gone has no nodes.
-    pub async fn nodes(&self) -> Result<Vec<Node>> {
+    /// Gives nothing if the cluster is gone, or is a simulator's.
+    pub async fn nodes(&self) -> Result<Option<Vec<Node>>> {
         let selector = encode(&format!("{GROUP_LABEL}={}", self.group));
         let path = format!("/api/v1/nodes?labelSelector={selector}");
-        Ok(self.server().list(&path, Node::decode).await?.unwrap_or_default())
+        self.server().list(&path, Node::decode).await
     }
 
     pub async fn pods_on(&self, node: &Node) -> Result<Vec<Pod>> {
@@ -130,15 +136,15 @@ impl<'a> Cluster<'a> {
     /// Undoes our own cordons. A failure to do so must not hide the failure that led here.
     pub async fn uncordon_or_warn(&self) {
         let uncordon = async {
-            let nodes = self.nodes().await?;
+            let nodes = self.nodes().await?.unwrap_or_default();
             let ours =
                 nodes.iter().filter(|node| node.metadata.annotations.contains_key(OUR_CORDON));
             try_join_all(ours.map(|node| self.set_cordon(node, None))).await
         };
         if let Err(error) = uncordon.await {
             self.io.warn(format!(
-                "its nodes may still be cordoned, which `kubectl uncordon -l {GROUP_LABEL}={}` undoes: {}",
-                self.group, error.message
+                "its nodes may still be cordoned; uncordon those with the annotation {OUR_CORDON}, and remove that: {}",
+                error.message
             ));
         }
     }
@@ -167,12 +173,11 @@ impl<'a> Cluster<'a> {
         match self.server().send("POST", &path, Some(("json", &eviction))).await {
             Ok(_) => Ok(Eviction::Granted),
             Err(error) if error.code == Code::Conflict => Ok(Eviction::Refused(error.message)),
-            // The pod has gone or changed, or goes with its namespace. The next look shows which.
             Err(error)
                 if matches!(error.code, Code::NotFound | Code::Busy)
                     || error.message.contains("being terminated") =>
             {
-                Ok(Eviction::Granted)
+                Ok(Eviction::Moot)
             }
             Err(error) => Err(error),
         }

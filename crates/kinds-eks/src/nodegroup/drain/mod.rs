@@ -25,11 +25,11 @@ use crate::MINUTE_MS;
 use crate::object::{Object, Status};
 use crate::target::Target;
 
-/// How long a budget may hold one node up by default. EKS allows as long in a roll.
+/// How long a budget may refuse every eviction from a node by default. EKS allows as long in a roll.
 const PATIENCE_MS: u64 = 15 * MINUTE_MS;
 /// A pod that is still there this long after its grace period is on a node that no longer answers.
 const OVERDUE_MS: u64 = MINUTE_MS;
-/// An autoscaler may add nodes meanwhile. After this many rounds it is taken not to stop.
+/// Nodes and pods may arrive during a drain. After this many rounds they are taken not to stop.
 const MOST_ROUNDS: usize = 5;
 /// More would bury the first.
 const MOST_NAMED: usize = 20;
@@ -102,83 +102,109 @@ async fn drain(
     settings: &Drain,
     group: &Attributes,
 ) -> Result<()> {
-    let mut drained = Vec::new();
+    let mut drain = Draining { call, cluster, settings, overdue: Vec::new() };
+    let mut nodes = nodes_of(call, cluster, settings, group).await?;
+    // A drain that could never finish should not begin.
+    let mut pods = drain.pods_on(&nodes).await?;
     for _ in 0..MOST_ROUNDS {
-        let mut nodes = cluster.nodes().await?;
-        nodes.retain(|node| !drained.iter().any(|name| name == node.name()));
-        if nodes.is_empty() {
-            if drained.is_empty() {
-                warn_of_unseen_nodes(call, group);
-            }
-            return Ok(());
-        }
-        // A drain that could never finish should not begin.
-        Sorted::on(cluster, &nodes, settings).await?.into_evictable()?;
         // All are cordoned first, or a pod could move to a node that is drained next.
         try_join_all(nodes.iter().map(|node| cluster.cordon(node))).await?;
-        let total = drained.len() + nodes.len();
-        for node in &nodes {
-            call.io.progress(format!("draining, {} of {total} nodes", drained.len()));
-            empty(call, cluster, settings, node).await?;
-            drained.push(node.name().to_owned());
+        for (done, node) in nodes.iter().enumerate() {
+            call.io.progress(format!("draining, {done} of {} nodes", nodes.len()));
+            drain.empty(node).await?;
         }
-    }
-    Err(Error::new(Code::DeleteFailed, "new nodes keep joining it")
-        .hint("stop the autoscaler from growing this group, then run again"))
-}
-
-/// Evicts the pods of one node, and waits until they have gone.
-async fn empty(call: &Call, cluster: &Cluster<'_>, settings: &Drain, node: &Node) -> Result<()> {
-    let patience_ms = call.options.timeout_ms.unwrap_or(PATIENCE_MS);
-    let (mut pace, started_ms) = (call.wait(), call.io.elapsed_ms());
-    let mut last_eviction_ms = started_ms;
-    loop {
-        let pods =
-            Sorted::on(cluster, std::slice::from_ref(node), settings).await?.into_evictable()?;
-        let (leaving, staying): (Vec<_>, Vec<_>) =
-            pods.iter().partition(|pod| pod.is_terminating());
-        let mut refusals = Vec::new();
-        for (pod, eviction) in
-            staying.iter().zip(try_join_all(staying.iter().map(|it| cluster.evict(it))).await?)
-        {
-            match eviction {
-                Eviction::Granted => last_eviction_ms = call.io.elapsed_ms(),
-                Eviction::Refused(why) => {
-                    refusals.push(format!("pod {pod} could not be evicted: {why}"))
-                }
-            }
-        }
-        let waited_ms = call.io.elapsed_ms() - last_eviction_ms;
-        let is_overdue = |pod: &&Pod| waited_ms >= pod.grace_ms().saturating_add(OVERDUE_MS);
-        if staying.is_empty() && leaving.iter().all(is_overdue) {
-            for pod in leaving {
-                call.io.warn(format!(
-                    "pod {pod} has outlasted its grace period, and ends with its node"
-                ));
-            }
+        // A node may have joined meanwhile, and a pod may tolerate the cordon.
+        nodes = cluster.nodes().await?.unwrap_or_default();
+        pods = drain.pods_on(&nodes).await?;
+        if pods.is_empty() && nodes.iter().all(Node::is_cordoned) {
             return Ok(());
         }
-        let has_held_out = !refusals.is_empty() && call.io.elapsed_ms() - started_ms >= patience_ms;
-        if !has_held_out && pace.pause().await {
-            continue;
+    }
+    Err(obstacles("new nodes or pods keep arriving", pods.iter().map(|pod| format!("pod {pod}")).collect())
+        .hint("stop the autoscaler from growing this group, and move pods that tolerate a cordon; then run again"))
+}
+
+/// Fails if a context shows none of the nodes of a healthy group, since it then leads elsewhere.
+async fn nodes_of(
+    call: &Call,
+    cluster: &Cluster<'_>,
+    settings: &Drain,
+    group: &Attributes,
+) -> Result<Vec<Node>> {
+    let listed = cluster.nodes().await?;
+    if listed.as_ref().is_none_or(Vec::is_empty) && group.size() > 0 && !group.status.has_failed() {
+        let unseen = format!("the cluster shows none of its {}", group.nodes());
+        if listed.is_some() && settings.cluster.context.is_some() {
+            return Err(Error::new(Code::WrongCluster, unseen).hint(
+                "check where the context leads; if the group has no nodes, take `drain` out",
+            ));
         }
-        if refusals.is_empty() {
-            let message = format!(
-                "the pods on {} are still ending after {}",
-                node.name(),
-                duration(call.timeout_ms())
-            );
-            return Err(
-                Error::new(Code::DeleteFailed, message).hint("run again, or raise `timeout`")
-            );
+        call.io.warn(format!("{unseen}, so nothing is drained"));
+    }
+    Ok(listed.unwrap_or_default())
+}
+
+/// A drain in progress.
+struct Draining<'a> {
+    call: &'a Call,
+    cluster: &'a Cluster<'a>,
+    settings: &'a Drain,
+    /// The uids of the evicted pods that are no longer waited for.
+    overdue: Vec<String>,
+}
+
+impl Draining<'_> {
+    /// The pods that have yet to go. Fails if one of them may not be evicted.
+    async fn pods_on(&self, nodes: &[Node]) -> Result<Vec<Pod>> {
+        let mut pods = Sorted::on(self.cluster, nodes, self.settings).await?.into_evictable()?;
+        pods.retain(|pod| !self.overdue.contains(&pod.metadata.uid));
+        Ok(pods)
+    }
+
+    /// Evicts the pods of one node, and waits until they have gone.
+    async fn empty(&mut self, node: &Node) -> Result<()> {
+        let (call, cluster) = (self.call, self.cluster);
+        let patience_ms = call.options.timeout_ms.unwrap_or(PATIENCE_MS);
+        let (mut pace, mut last_eviction_ms) = (call.wait(), call.io.elapsed_ms());
+        loop {
+            let pods = self.pods_on(std::slice::from_ref(node)).await?;
+            let (leaving, staying): (Vec<_>, Vec<_>) =
+                pods.iter().partition(|pod| pod.is_terminating());
+            let evictions = try_join_all(staying.iter().map(|pod| cluster.evict(pod))).await?;
+            let mut refusals = Vec::new();
+            for (pod, eviction) in staying.iter().zip(evictions) {
+                match eviction {
+                    Eviction::Granted => last_eviction_ms = call.io.elapsed_ms(),
+                    Eviction::Moot => {}
+                    Eviction::Refused(why) => {
+                        refusals.push(format!("pod {pod} could not be evicted: {why}"))
+                    }
+                }
+            }
+            let waited_ms = call.io.elapsed_ms() - last_eviction_ms;
+            let is_overdue = |pod: &&Pod| waited_ms >= pod.grace_ms().saturating_add(OVERDUE_MS);
+            if staying.is_empty() && leaving.iter().all(is_overdue) {
+                for pod in leaving {
+                    call.io.warn(format!(
+                        "pod {pod} has outlasted its grace period, and ends with its node"
+                    ));
+                    self.overdue.push(pod.metadata.uid.clone());
+                }
+                return Ok(());
+            }
+            if !refusals.is_empty() && waited_ms >= patience_ms {
+                let opening =
+                    format!("a disruption budget has held out for {}", duration(patience_ms));
+                return Err(obstacles(&opening, refusals)
+                    .hint("give those pods' workloads room elsewhere, or relax their budgets, then run again"));
+            }
+            if !pace.pause().await {
+                refusals.extend(leaving.iter().map(|pod| format!("pod {pod} is still ending")));
+                let opening =
+                    format!("{} is not empty after {}", node.name(), duration(call.timeout_ms()));
+                return Err(obstacles(&opening, refusals).hint("run again, or raise `timeout`"));
+            }
         }
-        return Err(obstacles(
-            &format!("a disruption budget has held out for {}", duration(patience_ms)),
-            refusals,
-        )
-        .hint(
-            "give those pods' workloads room elsewhere, or relax their budgets, then run again",
-        ));
     }
 }
 
@@ -195,15 +221,6 @@ fn first_few(mut lines: Vec<String>) -> Vec<String> {
     lines
 }
 
-fn warn_of_unseen_nodes(call: &Call, group: &Attributes) {
-    if group.size() > 0 && !group.status.has_failed() {
-        call.io.warn(format!(
-            "the cluster shows none of its {}, so nothing is drained",
-            group.nodes()
-        ));
-    }
-}
-
 /// For a plan: warns of what would stop the drain.
 pub(super) async fn warn_of_delete(call: &Call, props: &Props, group: &Attributes) {
     let Some(settings) = props.drain.as_ref().filter(|_| group.status != Status::Deleting) else {
@@ -211,10 +228,7 @@ pub(super) async fn warn_of_delete(call: &Call, props: &Props, group: &Attribute
     };
     let look = async {
         let cluster = Cluster::reach(&call.io, &settings.cluster, group).await?;
-        let nodes = cluster.nodes().await?;
-        if nodes.is_empty() {
-            warn_of_unseen_nodes(call, group);
-        }
+        let nodes = nodes_of(call, &cluster, settings, group).await?;
         let Sorted { evictable, refusals } = Sorted::on(&cluster, &nodes, settings).await?;
         Ok([refusals, budgets::in_the_way(&cluster, &evictable).await?].concat())
     };
@@ -234,7 +248,8 @@ pub(super) async fn warn_of_roll(call: &Call, props: &Props, group: &Attributes)
     };
     let look = async {
         let cluster = Cluster::reach(&call.io, &settings.cluster, group).await?;
-        let sorted = Sorted::on(&cluster, &cluster.nodes().await?, &as_eks_does).await?;
+        let sorted =
+            Sorted::on(&cluster, &cluster.nodes().await?.unwrap_or_default(), &as_eks_does).await?;
         budgets::in_the_way(&cluster, &sorted.evictable).await
     };
     warn(call, "the roll", look.await);
@@ -246,6 +261,9 @@ fn warn(call: &Call, work: &str, obstacles: Result<Vec<String>>) {
             for line in first_few(lines) {
                 call.io.warn(format!("as things stand, {work} would fail: {line}"));
             }
+        }
+        Err(error) if error.code == Code::WrongCluster => {
+            call.io.warn(format!("`drain` would fail: {}", error.message))
         }
         Err(error) => {
             call.io.warn(format!("cannot tell what would block {work}: {}", error.message))

@@ -20,6 +20,7 @@ const NODES_AT_ONCE: usize = 8;
 pub(super) struct Pod {
     pub metadata: Metadata,
     phase: String,
+    pub is_ready: bool,
     has_empty_dir: bool,
 }
 
@@ -28,6 +29,8 @@ impl Pod {
         Ok(Pod {
             metadata: Metadata::deserialize(&object["metadata"])?,
             phase: text(&object["status"]["phase"]).into(),
+            is_ready: items(&object["status"]["conditions"])
+                .any(|it| it["type"] == "Ready" && it["status"] == "True"),
             has_empty_dir: items(&object["spec"]["volumes"]).any(|it| it.get("emptyDir").is_some()),
         })
     }
