@@ -36,8 +36,25 @@ fn control_plane(world: &World) -> u32 {
     minor(&clusters.iter().find(|it| it["name"] == "main").unwrap()["version"])
 }
 
+/// Stops an apply just after one of its writes, so that the next finds that work under way.
+fn interrupt(world: &World, stack: &Value, mut writes_before: u32) {
+    world.intercept(move |call, cloud| {
+        assert_within_skew(call, cloud);
+        match writes_before.checked_sub(call.is_write().into()) {
+            Some(left) => writes_before = left,
+            None => return Twist::Crash { delivered: true },
+        }
+        Twist::Pass
+    });
+    world.attempt(stack, Goal::Apply);
+    world.calm();
+    world.durations.take();
+}
+
 pub fn run(rng: &mut Rng, seen: &Mutex<Seen>) {
     let (world, past) = (setting(rng), Arc::default());
+    // A roll outlasts the work on the control plane and the add-ons, as it does in AWS.
+    world.cloud().settings_mut().durations.roll_base = 30_000;
     let upgrades = json!({
         "pause": pick(rng, &["none", "manual", "20s"]),
         "canary": pick(rng, &[&[][..], &["First"]]),
@@ -60,6 +77,10 @@ pub fn run(rng: &mut Rng, seen: &Mutex<Seen>) {
         if rng.u8(..8) == 0 {
             meddle(rng, &mut world.cloud(), world.now());
             world.wait(STALE + 1);
+        }
+        if rng.u8(..4) == 0 {
+            interrupt(&world, &stack, rng.u32(..8));
+            continue;
         }
         let report = stormy_apply(rng, &world, &stack, &past);
         let mut seen = seen.lock().unwrap();

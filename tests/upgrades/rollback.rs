@@ -78,6 +78,41 @@ fn a_stopped_rollback_says_that_it_needs_the_flag_again() {
 }
 
 #[test]
+fn nodes_that_are_still_on_their_way_up_are_waited_for_and_taken_back_first() {
+    let world = World::with(&following("1.31"));
+    world.twist("UpdateNodegroupVersion", 1, || Twist::Crash { delivered: true });
+    assert!(world.attempt(&following("1.32"), Goal::Apply).is_none());
+    world.intercept(|call, cloud| {
+        assert_within_skew(call, cloud);
+        Twist::Pass
+    });
+    world.request.borrow_mut().rollback = true;
+    let mut without = following("1.31");
+    without["resources"].as_object_mut().unwrap().remove("G");
+    assert_contains(world.refusal(&without, Goal::Apply), &["is being updated"]);
+    assert_contains(warnings(&world, &following("1.31"), "G"), &["must end first"]);
+    // The plan could not show where the work under way would take the add-ons.
+    world.approval.set(Approval::Unattended);
+    world.apply(&following("1.31"));
+    assert_eq!(steps_of_machines(&world), ["G 1.31", "C 1.31"]);
+}
+
+#[test]
+fn an_add_on_that_is_still_on_its_way_up_goes_back_before_its_cluster() {
+    let at = |version| {
+        let mut stack = following(version);
+        stack["resources"].as_object_mut().unwrap().retain(|id, _| ["C", "Proxy"].contains(&&**id));
+        stack
+    };
+    let world = World::with(&at("1.31"));
+    world.twist("UpdateAddon", 1, || Twist::Crash { delivered: true });
+    assert!(world.attempt(&at("1.32"), Goal::Apply).is_none());
+    world.request.borrow_mut().rollback = true;
+    world.apply(&at("1.31"));
+    assert_eq!(steps(&world), ["kube-proxy v1.31.0", "C 1.31"]);
+}
+
+#[test]
 fn what_eks_would_not_take_back_is_refused_before_anything_moves() {
     let world = upgraded(following);
     let refusal = |stack: &Value| world.refusal(stack, Goal::Apply);

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::model::{Association, Attributes, Props};
 use super::{Addon, versions};
 use crate::MINUTE_MS;
+use crate::object::Status;
 
 pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     diff.takes(MINUTE_MS);
@@ -25,6 +26,8 @@ pub(super) fn diff(input: &Input<Addon>, diff: &mut Diff) {
     if props.namespace().is_some() {
         diff.replace("/namespaceConfig/namespace", &observed.namespace(), &props.namespace());
     }
+    // An update under way may be taking it to a version that the older cluster cannot run.
+    diff.keeps_step = input.json.options.rollback && observed.status == Status::Updating;
     let delta = AddonDelta::new(props, input.previous_props.as_ref(), observed);
     if let Some(version) = delta.version {
         diff.update("/addonVersion", &observed.addon_version.as_ref(), &Some(version));

@@ -12,6 +12,7 @@ use super::auto_mode::ROLE_NEEDS_POOLS;
 use super::{Attributes, Cluster, diff, encryption, insights, left_behind, rollback, support};
 use crate::find;
 use crate::nodegroup::{self, Nodegroup};
+use crate::object::Status;
 use crate::parent::check_account;
 
 pub(super) async fn preflight(call: &Call, input: &Input<Cluster>) -> Result<()> {
@@ -57,7 +58,12 @@ async fn check_version(call: &Call, input: &Input<Cluster>) -> Result<()> {
     }
     let Some(cluster) = existing else { return Ok(()) };
     let groups = find::members::<Nodegroup>(&call.io, &cluster.name).await?;
-    check_skew(groups.iter().filter(|group| !is_planned(call, &group.tags)), wanted, &mut problems);
+    check_skew(
+        groups.iter().filter(|group| !is_planned(call, &group.tags)),
+        current,
+        wanted,
+        &mut problems,
+    );
     // The ARNs of what this plan itself takes back.
     let mut going_back = Vec::new();
     if Some(wanted) < current {
@@ -80,9 +86,11 @@ pub(super) fn is_planned(call: &Call, tags: &Tags) -> bool {
     call.owner().sibling(tags).is_some_and(|id| call.options.dependents.contains(id))
 }
 
-/// Nodes may trail a control plane at `version` by a few minors, and may never lead it.
+/// Nodes may trail a control plane at `version` by a few minors, and may never lead it. `current`
+/// is the version that it has.
 pub(super) fn check_skew<'a>(
     groups: impl Iterator<Item = &'a nodegroup::Attributes>,
+    current: Option<Minor>,
     version: Minor,
     problems: &mut Problems,
 ) {
@@ -96,6 +104,10 @@ pub(super) fn check_skew<'a>(
                 format!(
                     "{own}, and must go back to {version} or be deleted before its cluster goes back"
                 )
+            }
+            // A group shows its old version until a roll has ended.
+            Some(own) if group.status == Status::Updating && Some(version) < current => {
+                format!("{own}, and is being updated; that must end before its cluster goes back")
             }
             _ => continue,
         };

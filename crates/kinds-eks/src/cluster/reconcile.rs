@@ -72,7 +72,7 @@ async fn change_version(
     let (io, props) = (target.cx.io, &target.cx.input.props);
     let mut problems = Problems::default();
     let groups = find::members::<Nodegroup>(io, &cluster.attributes.name).await?;
-    preflight::check_skew(groups.iter(), next, &mut problems);
+    preflight::check_skew(groups.iter(), cluster.attributes.minor(), next, &mut problems);
     problems.finish()?;
     insights::require_passing(io, props, &cluster.attributes, next).await?;
 

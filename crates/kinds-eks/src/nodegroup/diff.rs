@@ -10,6 +10,7 @@ use super::settings::{LaunchTemplate, RemoteAccess};
 use super::version::VersionDelta;
 use super::{Nodegroup, scaling};
 use crate::MINUTE_MS;
+use crate::object::Status;
 
 /// The default quota of nodes in one group.
 const NODE_QUOTA: i64 = 450;
@@ -60,6 +61,11 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
     if diff.replaces() {
         diff.forecast =
             Some(Forecast { duration_ms: CREATE_MS + DELETE_MS, nodes: observed.size() });
+    } else if input.json.options.rollback && observed.status == Status::Updating {
+        // A group shows its old version until a roll has ended, so these nodes may be going forward.
+        diff.goes_first = true;
+        diff.warn("the update under way must end first, which the estimate leaves out");
+        diff.forecast = Some(roll.forecast());
     } else if versions.may_roll(&diff.problems) {
         diff.forecast = Some(roll.forecast());
     }

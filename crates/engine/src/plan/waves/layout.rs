@@ -199,8 +199,9 @@ impl<'a> Builder<'a> {
 
     /// `roll` and `--replace` do not count. They would ask for the same nodes again after each pause.
     fn replaces_nodes(&self, id: &str) -> bool {
-        let (decision, _) = self.decisions[id];
+        let (decision, declared) = self.decisions[id];
         match decision.action {
+            _ if declared.goes_first => true,
             _ if self.planner.workspace.owed().rolls.contains(id) => false,
             // A replacement that an earlier run began has only the old nodes left to delete.
             Action::Update => {
