@@ -62,9 +62,11 @@ pub fn run(rng: &mut Rng, seen: &Mutex<Seen>) {
     });
     let mut stack = draw(rng, 30, &upgrades);
     world.apply(&stack);
+    let mut regrets = false;
     for _ in 0..rng.usize(3..7) {
         let present = control_plane(&world);
         let (goal, rollback) = match rng.u8(..7) {
+            _ if std::mem::take(&mut regrets) => (Some(present - 1), true),
             0..3 => (Some((present + rng.u32(1..5)).min(36)), false),
             3 | 4 => (Some(present - 1), true),
             _ => (None, world.request.borrow().rollback),
@@ -80,6 +82,8 @@ pub fn run(rng: &mut Rng, seen: &Mutex<Seen>) {
         }
         if rng.u8(..4) == 0 {
             interrupt(&world, &stack, rng.u32(..8));
+            // Whoever interrupts an upgrade often wants to go back.
+            regrets = rng.bool();
             continue;
         }
         let report = stormy_apply(rng, &world, &stack, &past);

@@ -235,13 +235,21 @@ fn until_wave_with_nobody_looking_is_refused_once_an_edit_has_changed_the_number
 }
 
 #[test]
-fn a_targeted_apply_leaves_a_stopped_upgrade_on_record_and_warns_if_it_passes_the_canary() {
+fn a_targeted_apply_leaves_a_stopped_upgrade_on_record_and_cannot_pass_the_canary() {
     let at = |version| paced(version, json!({ "pause": "manual", "canary": "First" }));
     let world = World::with(&at("1.31"));
     run(&world, &at("1.32"));
     let record = world.state.snapshot().upgrade.clone();
     world.request.borrow_mut().targets = vec!["G".into()];
-    assert_eq!(world.plan(&at("1.32")).warnings, ["no canary goes before `G` in this plan"]);
+    assert_contains(
+        world.refusal(&at("1.32"), Goal::Apply),
+        &["before those of the canary `First`"],
+    );
+    let mut resized = at("1.32");
+    resized["resources"]["G"]["props"]["version"] = json!("1.31");
+    resized["resources"]["G"]["props"]["scalingConfig"] = sizes(1, 2, 9);
+    run(&world, &resized);
+    assert_eq!(world.writes(), ["UpdateNodegroupConfig"]);
     world.request.borrow_mut().targets = vec!["First".into()];
     run(&world, &at("1.32"));
     assert_eq!(
@@ -258,7 +266,8 @@ fn a_canary_that_is_new_is_made_before_the_others_move() {
     let world = watched(&following("1.31"));
     let next = paced("1.32", json!({ "canary": "First" }));
     assert_eq!(world.plan(&next).warnings, [""; 0]);
-    assert_eq!(world.plan(&paced("1.33", json!({ "canary": "First" }))).warnings.len(), 1);
+    let further = paced("1.33", json!({ "canary": "First" }));
+    assert_eq!(world.plan(&further).warnings, ["no canary goes before `G` in this plan"]);
     world.until_wave.set(Some(2));
     run(&world, &next);
     assert_eq!(
@@ -267,6 +276,36 @@ fn a_canary_that_is_new_is_made_before_the_others_move() {
     );
     world.until_wave.set(None);
     world.apply(&next);
+}
+
+#[test]
+fn a_group_that_gives_way_to_one_of_another_id_waits_for_its_wave_too() {
+    let at = |version, ids: [&str; 2]| {
+        let mut stack = with(
+            following(version),
+            json!({ "upgrades": { "pause": "manual", "canary": ids[0] } }),
+        );
+        let nodes = stack["resources"].as_object_mut().unwrap().remove("G").unwrap();
+        ids.iter().for_each(|id| stack["resources"][id] = nodes.clone());
+        stack
+    };
+    for canary in ["First", "NewFirst"] {
+        let world = World::with(&at("1.31", ["First", "Blue"]));
+        let next = at("1.32", [canary, "Green"]);
+        for done in [1, 2] {
+            assert_eq!(run(&world, &next).stop, Some(stop(done, 3)));
+            assert_eq!(world.sent("DeleteNodegroup").len(), 0);
+        }
+        assert_eq!(world.apply(&next).stop, None);
+        world.destroy(&next);
+    }
+}
+
+#[test]
+fn waves_that_an_edit_has_joined_are_numbered_anew() {
+    let world = World::with(&paced("1.31", json!({})));
+    run(&world, &paced("1.32", json!({ "pause": "manual", "canary": "First" })));
+    assert_eq!(numbers(&world, &paced("1.32", json!({ "pause": "manual" }))), [(1, 1)]);
 }
 
 #[test]

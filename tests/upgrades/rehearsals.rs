@@ -169,6 +169,13 @@ fn a_rollback_is_rehearsed_from_the_real_upgrade() {
 }
 
 #[test]
+fn work_that_eks_has_under_way_is_named() {
+    let (user, cloud) = applied(&following("1.31"));
+    cloud.with(|cloud, now| cloud.occupy_cluster(now, "main", 365 * DAY));
+    assert_contains(user.ok("rehearse -f s.yaml"), &["EKS is still updating C."]);
+}
+
+#[test]
 fn what_cannot_be_copied_is_named_and_a_new_group_gets_the_role_that_it_needs() {
     let mut next = following("1.31");
     next["resources"]["Entry"] = inside(entry(json!({})));

@@ -91,6 +91,8 @@ fn nodes_that_are_still_on_their_way_up_are_waited_for_and_taken_back_first() {
     without["resources"].as_object_mut().unwrap().remove("G");
     assert_contains(world.refusal(&without, Goal::Apply), &["is being updated"]);
     assert_contains(warnings(&world, &following("1.31"), "G"), &["must end first"]);
+    let replaced = world.plan(&edited("1.31", "G", json!({ "diskSize": 40 })));
+    assert_eq!(replaced.sequence[0].moves[0].id, "G");
     // The plan could not show where the work under way would take the add-ons.
     world.approval.set(Approval::Unattended);
     world.apply(&following("1.31"));

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ekstep_engine::{
-    Action, Approval, Cloud, Event, Fidelity, Goal, Outcome, Plan, Status, Upgrade, Workspace,
+    Action, Approval, Cloud, Decision, Event, Fidelity, Goal, Outcome, Plan, Status, Upgrade,
+    Workspace,
 };
 use ekstep_host::{BoxFuture, Clock, Error, Reply, Request, Transport, VirtualClock};
 use ekstep_sim::{Quotas, Replica, Settings};
@@ -29,6 +30,8 @@ pub struct Rehearsed {
     pub timeline: Timeline,
     /// By kind, the resources that took no part, each with what the plan does to it.
     pub left_out: BTreeMap<String, Vec<(String, Action)>>,
+    /// The resources that EKS is still working on. Their copies are as before that work.
+    pub under_way: Vec<String>,
     /// What a failure leaves of the resources that took part. Without a failure it is empty.
     pub aftermath: Vec<Status>,
     /// Where a failure leaves the upgrade.
@@ -105,7 +108,10 @@ pub async fn run(
     let outcomes = theatre.clock.run(theatre.apply(&copy, session)).await?;
     let timeline = std::mem::take(&mut *lock(&theatre.timeline));
     let has_failed = outcomes.iter().any(Outcome::has_failed);
+    let is_busy =
+        |it: &&Decision| it.changes.iter().any(|it| it.path == "/status" && it.from == "UPDATING");
     Ok(Rehearsed {
+        under_way: plan.targeted().filter(is_busy).map(|it| it.id.clone()).collect(),
         timeline,
         left_out,
         aftermath: if has_failed { theatre.clock.run(copy.status()).await } else { Vec::new() },

@@ -42,6 +42,7 @@ pub fn json(rehearsed: &Rehearsed) -> Value {
         "leastCapacity": timeline.least_capacity(),
         "timeline": timeline.spans.iter().map(span).collect::<Value>(),
         "work": timeline.work.iter().map(work).collect::<Value>(),
+        "underWay": rehearsed.under_way,
         "leftOut": left_out.collect::<Value>(),
         "errors": rehearsed.failures().map(|(id, error)| json!({ "id": id, "error": error })).collect::<Value>(),
         "resources": aftermath.iter().map(status::resource).collect::<Value>(),
@@ -107,11 +108,17 @@ pub(super) fn label(part: &Part) -> String {
 }
 
 /// What the rehearsal cannot tell, in sentences.
-pub(super) fn caveats(Rehearsed { left_out, .. }: &Rehearsed) -> Vec<String> {
+pub(super) fn caveats(Rehearsed { left_out, under_way, .. }: &Rehearsed) -> Vec<String> {
     let mut lines = vec![
         "This ran in a simulated copy, and changed nothing.".to_owned(),
         "The times are estimates: a batch of nodes is taken to need 5 minutes, and no pod to resist.".to_owned(),
     ];
+    if !under_way.is_empty() {
+        let ids = some_of(under_way.iter().map(|id| safe(id)).collect());
+        lines.push(format!(
+            "EKS is still updating {ids}. The figures take that as not begun, and may be hours off."
+        ));
+    }
     if !left_out.is_empty() {
         let kinds: Vec<_> = left_out.keys().map(|kind| safe(kind)).collect();
         lines.push(format!("Not copied: {}.", kinds.join(", ")));

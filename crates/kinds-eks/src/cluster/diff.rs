@@ -10,6 +10,7 @@ use super::model::{Attributes, Props};
 use super::settings::SettingsDelta;
 use super::{Cluster, encryption, rollback};
 use crate::MINUTE_MS;
+use crate::object::Status;
 
 /// A version further ahead than this is refused by the preflight.
 const MOST_WAVES: usize = 20;
@@ -90,6 +91,11 @@ fn compare_versions(input: &Input<Cluster>, cluster: &Attributes, diff: &mut Dif
     if to != from {
         diff.unsettle("platformVersion");
         diff.takes(CONTROL_PLANE_MS);
+    }
+    if to == from && input.json.options.rollback && cluster.status == Status::Updating {
+        diff.warn(
+            "if the update under way is an upgrade, it must end first, and is then rolled back",
+        );
     }
     if to < from && !diff.replaces() {
         let refusal = rollback::refusal("cluster", from, to, &input.json.options);

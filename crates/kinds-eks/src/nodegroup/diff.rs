@@ -58,15 +58,16 @@ pub(super) fn diff(input: &Input<Nodegroup>, diff: &mut Diff) {
     let current = observed.scaling_config.unwrap_or_default();
     let nodes = props.scaling_config.unwrap_or_default().wanted(size, current).size();
     let roll = model::roll(nodes, props.update_config.as_ref().or(observed.update_config.as_ref()));
+    // A group shows its old version until a roll has ended, so these nodes may be going forward.
+    let may_be_going_forward = input.json.options.rollback && observed.status == Status::Updating;
+    if may_be_going_forward {
+        diff.goes_first = true;
+        diff.warn("the update under way must end first, which the estimate leaves out");
+    }
     if diff.replaces() {
         diff.forecast =
             Some(Forecast { duration_ms: CREATE_MS + DELETE_MS, nodes: observed.size() });
-    } else if input.json.options.rollback && observed.status == Status::Updating {
-        // A group shows its old version until a roll has ended, so these nodes may be going forward.
-        diff.goes_first = true;
-        diff.warn("the update under way must end first, which the estimate leaves out");
-        diff.forecast = Some(roll.forecast());
-    } else if versions.may_roll(&diff.problems) {
+    } else if may_be_going_forward || versions.may_roll(&diff.problems) {
         diff.forecast = Some(roll.forecast());
     }
 }

@@ -116,9 +116,12 @@ async fn check_skew(
     let oldest = newest.oldest_nodes();
     match own {
         Some(own) if own < oldest => {
+            let remedy = match input.attributes {
+                Some(_) => format!("upgrade the group with its cluster, {advice}"),
+                None => "its replacement would wait for the last wave, so apply that first".into(),
+            };
             let message = format!(
-                "nodes at {own} are too old for a cluster at {newest}, which needs {oldest} to {newest}; \
-                 upgrade the group with its cluster, {advice}"
+                "nodes at {own} are too old for a cluster at {newest}, which needs {oldest} to {newest}; {remedy}"
             );
             problems.add("/version", message);
         }

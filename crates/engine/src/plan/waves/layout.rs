@@ -32,6 +32,12 @@ struct Builder<'a> {
 }
 
 pub(super) fn lay_out(planner: &Planner, decisions: &[Decision]) -> Layout {
+    // A group that gives way to one of another id has its nodes replaced too.
+    let groups_with = |action| {
+        let all =
+            decisions.iter().filter(move |it| it.action == action && planner.has_nodes(&it.kind));
+        all.map(|it| it.id.as_str())
+    };
     let decisions: HashMap<_, _> =
         decisions.iter().filter_map(|it| Some((&*it.id, (it, it.declared.as_ref()?)))).collect();
     let last = decisions.iter().filter(|(_, (_, declared))| declared.goes_last);
@@ -43,10 +49,13 @@ pub(super) fn lay_out(planner: &Planner, decisions: &[Decision]) -> Layout {
         builder.groups().filter(|id| builder.replaces_nodes(id)).partition(goes_back);
     let mut waves = builder.rollback(&back);
     let mut paced = back;
-    if planner.workspace.stack.upgrades.are_paced() && !forward.is_empty() {
+    if planner.workspace.stack.upgrades.are_paced()
+        && (!forward.is_empty() || groups_with(Action::Delete).next().is_some())
+    {
         forward.extend(builder.groups().filter(|id| builder.is_new_canary(id)));
         waves.extend(builder.paced_upgrade(&forward));
         paced.extend(forward);
+        paced.extend(groups_with(Action::Create).chain(groups_with(Action::Delete)));
     } else {
         waves.extend(builder.upgrade());
     }

@@ -45,9 +45,10 @@ impl Planner<'_> {
             (outline.number, outline.of) = (number, of);
         }
         if let Some(first) = outlines.first_mut() {
-            let was_cut_off = |begun: Upgrade| begun.done + 1 < first.number || begun.is_waiting;
-            first.pause =
-                first.pause.filter(|_| course == Course::Resumed && begun.is_some_and(was_cut_off));
+            let was_cut_off = |begun: Upgrade| {
+                begun.is_waiting || (course == Course::Resumed && begun.done + 1 < first.number)
+            };
+            first.pause = first.pause.filter(|_| begun.is_some_and(was_cut_off));
         }
         course
     }
@@ -55,7 +56,6 @@ impl Planner<'_> {
 
 /// The numbers that some waves have in an upgrade which has begun, if they are what is left of it.
 fn numbers_in(begun: &Upgrade, outlines: &[Outline]) -> Option<Vec<usize>> {
-    let mut planned = (1..).zip(&begun.waves);
     let number = |outline: &Outline| {
         let values: HashMap<_, _> =
             outline.moves.iter().map(|it| ((&it.id, &it.path), &it.to)).collect();
@@ -63,7 +63,10 @@ fn numbers_in(begun: &Upgrade, outlines: &[Outline]) -> Option<Vec<usize>> {
         let is_among = |Move { id, path, to }: &Move| {
             values.get(&(id, path)).is_some_and(|now| has_unknown(to) || *now == to)
         };
-        Some(planned.find(|(_, wave)| wave.iter().any(is_among))?.0)
+        let mut matches = (1..).zip(&begun.waves).filter(|(_, wave)| wave.iter().any(is_among));
+        // An edit may have joined two waves into one.
+        matches.next().filter(|_| matches.next().is_none()).map(|(number, _)| number)
     };
-    outlines.iter().map(number).collect()
+    let numbers: Vec<usize> = outlines.iter().map(number).collect::<Option<_>>()?;
+    numbers.is_sorted_by(|earlier, later| earlier < later).then_some(numbers)
 }

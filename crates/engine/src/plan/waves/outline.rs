@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use ekstep_host::{Code, Error};
 use ekstep_protocol::{Forecast, pointer};
 use ekstep_state::Move;
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,9 @@ struct Preview<'a> {
 impl Planner<'_> {
     /// Adds the waves that the plan's decisions ask for, and what will move in each.
     pub(in crate::plan) async fn add_waves(&self, plan: &mut Plan) -> Result<(), Vec<Refusal>> {
+        if plan.goal == Goal::Destroy {
+            return Ok(());
+        }
         let Layout { waves, paced } = lay_out(self, &plan.decisions);
         if waves.is_empty() && self.workspace.upgrade().is_none() {
             return Ok(());
@@ -68,19 +72,31 @@ impl Planner<'_> {
             outlines.clear();
         }
         if plan.course != Course::Resumed && !paced.is_empty() && !plan.is_rollback() {
-            plan.warnings.extend(self.lack_of_a_canary(&outlines));
+            plan.warnings
+                .extend(self.lack_of_a_canary(&outlines).map_err(|refusal| vec![refusal])?);
         }
         (plan.waves, plan.sequence) = (waves, outlines);
         Ok(())
     }
 
-    /// A canary may have nothing to change, or be left out by `--target`.
-    fn lack_of_a_canary(&self, outlines: &[Outline]) -> Option<String> {
+    /// A canary may have nothing to change, or be left out by `--target`. That takes a warning, or a
+    /// refusal if an upgrade is under way and waits for that canary.
+    fn lack_of_a_canary(&self, outlines: &[Outline]) -> Result<Option<String>, Refusal> {
         let canaries = &self.workspace.stack.upgrades.canaries;
-        let moves = outlines.iter().flat_map(|outline| &outline.moves);
-        let first = &moves.map(|it| &it.id).find(|id| self.is_a_group(id))?;
-        (!canaries.is_empty() && !canaries.contains(*first))
-            .then(|| format!("no canary goes before `{first}` in this plan"))
+        let mut moved = outlines.iter().flat_map(|outline| &outline.moves).map(|it| &it.id);
+        let first = moved.find(|id| self.is_a_group(id));
+        let Some(first) = first.filter(|id| !canaries.is_empty() && !canaries.contains(*id)) else {
+            return Ok(None);
+        };
+        let begun = self.workspace.upgrade();
+        let mut next =
+            begun.iter().filter_map(|it| it.waves.get(it.done)).flatten().map(|it| &it.id);
+        let Some(canary) = next.find(|id| canaries.contains(*id) && !self.is_targeted(id)) else {
+            return Ok(Some(format!("no canary goes before `{first}` in this plan")));
+        };
+        let message = format!("its nodes would be replaced before those of the canary `{canary}`");
+        let hint = format!("add --target {canary}, or pin this group to the version that it has");
+        Err(Refusal::of(first, Error::of(Code::Protected, message).with_hint(hint)))
     }
 
     /// Whether the stack declares it, and it has nodes.
@@ -129,7 +145,11 @@ impl Preview<'_> {
         let changes = decision.changes.iter().filter(|it| is_of_a_prop(&it.path));
         let mut moves: Vec<_> = changes.map(|it| to(&it.path, it.to.clone())).collect();
         if moves.is_empty() && self.paced.contains(&decision.id) {
-            let fate = if decision.action == Action::Create { "new" } else { "replaced" };
+            let fate = match decision.action {
+                Action::Create => "new",
+                Action::Delete => "deleted",
+                _ => "replaced",
+            };
             moves.push(to("/nodes", fate.into()));
         }
         moves.retain(|it| {

@@ -166,8 +166,10 @@ impl Draining<'_> {
         let (call, cluster) = (self.call, self.cluster);
         let patience_ms = call.options.timeout_ms.unwrap_or(PATIENCE_MS);
         let (mut pace, mut last_eviction_ms) = (call.wait(), call.io.elapsed_ms());
+        let mut pods = self.pods_on(std::slice::from_ref(node)).await?;
+        // A pod that arrives from now on is left to the next round, so that none comes back for ever.
+        let uids: Vec<_> = pods.iter().map(|pod| pod.metadata.uid.clone()).collect();
         loop {
-            let pods = self.pods_on(std::slice::from_ref(node)).await?;
             let (leaving, staying): (Vec<_>, Vec<_>) =
                 pods.iter().partition(|pod| pod.is_terminating());
             let evictions = try_join_all(staying.iter().map(|pod| cluster.evict(pod))).await?;
@@ -204,6 +206,8 @@ impl Draining<'_> {
                     format!("{} is not empty after {}", node.name(), duration(call.timeout_ms()));
                 return Err(obstacles(&opening, refusals).hint("run again, or raise `timeout`"));
             }
+            pods = self.pods_on(std::slice::from_ref(node)).await?;
+            pods.retain(|pod| uids.contains(&pod.metadata.uid));
         }
     }
 }
