@@ -1,6 +1,6 @@
 //! Stopping between waves, pauses, canaries, and rolling the nodes once.
 
-use ekstep_engine::{Report, Stop};
+use ekstep_engine::{Pause, Report, Stop};
 
 use super::*;
 use crate::support::binary::User;
@@ -91,19 +91,20 @@ fn a_timed_pause_lies_between_the_add_ons_and_the_nodes() {
     assert!((3 * HOUR..3 * HOUR + 5 * MINUTE).contains(&gap), "{gap}");
 }
 
+fn interrupt_after(world: &World, stack: &Value, duration: u64) {
+    use ekstep_host::Clock;
+    world.open(stack, async |workspace| {
+        let plan = workspace.plan(Goal::Apply).await.unwrap();
+        tokio::select! {
+            _ = workspace.apply(plan, Approval::Reviewed) => panic!("it has ended"),
+            () = world.wire.clock.sleep(duration) => {}
+        }
+    });
+}
+
 #[test]
 fn a_pause_that_an_interruption_cut_off_is_made_by_the_next_apply() {
-    use ekstep_host::Clock;
     let at = |version, pause| with(following(version), json!({ "upgrades": { "pause": pause } }));
-    let interrupt_after = |world: &World, stack: &Value, duration| {
-        world.open(stack, async |workspace| {
-            let plan = workspace.plan(Goal::Apply).await.unwrap();
-            tokio::select! {
-                _ = workspace.apply(plan, Approval::Reviewed) => panic!("it has ended"),
-                () = world.wire.clock.sleep(duration) => {}
-            }
-        });
-    };
     // EKS finishes the add-ons by itself, so that nothing is left of the first wave.
     let world = World::with(&at("1.31", "manual"));
     interrupt_after(&world, &at("1.32", "manual"), 10 * MINUTE + 30_000);
@@ -116,6 +117,18 @@ fn a_pause_that_an_interruption_cut_off_is_made_by_the_next_apply() {
     let start = world.now();
     world.apply(&at("1.33", "3h"));
     assert!(world.now() - start > 3 * HOUR);
+}
+
+#[test]
+fn a_wait_that_was_cut_off_holds_up_neither_a_rollback_nor_a_manual_pace() {
+    let at = |version, pause| paced(version, json!({ "pause": pause, "canary": "First" }));
+    let world = World::with(&at("1.31", "3h"));
+    interrupt_after(&world, &at("1.32", "3h"), 4 * HOUR);
+    let first_pause = |stack| world.plan(&stack).sequence[0].pause;
+    assert_eq!(first_pause(at("1.32", "3h")), Some(Pause::For(3 * HOUR)));
+    assert_eq!(first_pause(at("1.32", "manual")), None);
+    world.request.borrow_mut().rollback = true;
+    assert_eq!(first_pause(at("1.31", "3h")), None);
 }
 
 #[test]
@@ -234,31 +247,78 @@ fn until_wave_with_nobody_looking_is_refused_once_an_edit_has_changed_the_number
     assert_eq!(run(&world, &following("1.34")).stop, Some(stop(1, 2)));
 }
 
+fn target(world: &World, ids: &[&str]) {
+    world.request.borrow_mut().targets = ids.iter().map(|id| id.to_string()).collect();
+}
+
 #[test]
-fn a_targeted_apply_leaves_a_stopped_upgrade_on_record_and_cannot_pass_the_canary() {
+fn a_targeted_apply_leaves_a_stopped_upgrade_on_record() {
     let at = |version| paced(version, json!({ "pause": "manual", "canary": "First" }));
     let world = World::with(&at("1.31"));
+    let record = || world.state.snapshot().upgrade.clone().unwrap();
     run(&world, &at("1.32"));
-    let record = world.state.snapshot().upgrade.clone();
-    world.request.borrow_mut().targets = vec!["G".into()];
-    assert_contains(
-        world.refusal(&at("1.32"), Goal::Apply),
-        &["before those of the canary `First`"],
-    );
+    let before = record();
+    target(&world, &["First"]);
+    run(&world, &at("1.32"));
+    assert_eq!((steps_of_machines(&world), record()), (vec!["First 1.32".into()], before));
+    target(&world, &[]);
+    assert_eq!(run(&world, &at("1.32")).stop, Some(stop(2, 3)));
+    assert_eq!(world.writes(), [""; 0]);
+
+    // The only group that has yet to move is pinned, for the sake of an urgent change.
     let mut resized = at("1.32");
     resized["resources"]["G"]["props"]["version"] = json!("1.31");
     resized["resources"]["G"]["props"]["scalingConfig"] = sizes(1, 2, 9);
+    target(&world, &["G"]);
     run(&world, &resized);
-    assert_eq!(world.writes(), ["UpdateNodegroupConfig"]);
-    world.request.borrow_mut().targets = vec!["First".into()];
+    assert_eq!((world.writes(), record().done), (vec!["UpdateNodegroupConfig".into()], 2));
+    target(&world, &["First"]);
+    assert!(world.attempt(&resized, Goal::Destroy).unwrap().unwrap().succeeded());
+    assert_eq!(record().done, 2);
+    target(&world, &[]);
+    world.destroy(&resized);
+    assert_eq!(world.state.snapshot().upgrade, None);
+}
+
+#[test]
+fn a_target_cannot_pass_any_canary() {
+    let at = |version| {
+        let mut stack = paced(version, json!({ "canary": ["First", "Second"] }));
+        stack["resources"]["Second"] = stack["resources"]["First"].clone();
+        stack
+    };
+    let world = World::with(&at("1.31"));
+    world.until_wave.set(Some(1));
     run(&world, &at("1.32"));
-    assert_eq!(
-        (steps_of_machines(&world), world.state.snapshot().upgrade.clone()),
-        (vec!["First 1.32".into()], record)
-    );
-    world.request.borrow_mut().targets.clear();
-    assert_eq!(run(&world, &at("1.32")).stop, Some(stop(2, 3)));
-    assert_eq!(world.writes(), [""; 0]);
+    world.until_wave.set(None);
+    let mut without = at("1.32");
+    without["resources"].as_object_mut().unwrap().remove("G");
+    for stack in [at("1.32"), without] {
+        for (ids, canary) in [(&["G"][..], "First"), (&["G", "First"], "Second")] {
+            target(&world, ids);
+            assert_contains(
+                world.refusal(&stack, Goal::Apply),
+                &[&format!("the canary `{canary}`, which is left out")],
+            );
+        }
+    }
+    for (ids, moved) in [
+        (&["Second"][..], &["Second 1.32"][..]),
+        (&["First", "Second", "G"], &["First 1.32", "G 1.32"]),
+    ] {
+        target(&world, ids);
+        run(&world, &at("1.32"));
+        assert_eq!(steps_of_machines(&world), moved);
+    }
+}
+
+#[test]
+fn groups_that_come_and_go_outside_an_upgrade_take_no_waves() {
+    let mut stack = paced("1.31", json!({ "pause": "manual", "canary": "First" }));
+    let world = World::with(&stack);
+    stack["resources"]["New"] = stack["resources"].as_object_mut().unwrap().remove("G").unwrap();
+    let plan = world.plan(&stack);
+    assert_eq!((plan.sequence, plan.warnings), (vec![], vec![]));
 }
 
 #[test]

@@ -70,6 +70,11 @@ fn fidelity(kind: &str) -> Fidelity {
     }
 }
 
+/// The diff of a kind of EKS lists a status that is not yet at rest among its changes.
+fn is_updating(decision: &Decision) -> bool {
+    decision.changes.iter().any(|it| it.path == "/status" && it.from == "UPDATING")
+}
+
 /// `recording` holds what making `plan` has read. The work on what `failing` names fails.
 pub async fn run(
     session: &Session<'_>,
@@ -108,10 +113,8 @@ pub async fn run(
     let outcomes = theatre.clock.run(theatre.apply(&copy, session)).await?;
     let timeline = std::mem::take(&mut *lock(&theatre.timeline));
     let has_failed = outcomes.iter().any(Outcome::has_failed);
-    let is_busy =
-        |it: &&Decision| it.changes.iter().any(|it| it.path == "/status" && it.from == "UPDATING");
     Ok(Rehearsed {
-        under_way: plan.targeted().filter(is_busy).map(|it| it.id.clone()).collect(),
+        under_way: plan.targeted().filter(|it| is_updating(it)).map(|it| it.id.clone()).collect(),
         timeline,
         left_out,
         aftermath: if has_failed { theatre.clock.run(copy.status()).await } else { Vec::new() },

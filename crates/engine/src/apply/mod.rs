@@ -79,7 +79,10 @@ impl Workspace {
         let shown = Shown::in_plan(&plan.decisions, plan.sequence.iter().flat_map(|it| &it.moves));
         let terms = Terms { workspace: self, planner, approval, consent, shown, forestalled };
         let mut applying = Applying { terms, outcomes: Vec::new() };
-        let ends_the_upgrade = plan.course != Course::Aside;
+        let ends_the_upgrade = match goal {
+            Goal::Apply => plan.course != Course::Aside,
+            Goal::Destroy => is_whole,
+        };
         let (decisions, stop) = match applying.pass_waves(&plan).await? {
             Passage::Passed(last_wave) => {
                 (applying.carry_out(last_wave.map_or(plan, |it| *it), None).await, None)

@@ -57,14 +57,45 @@ impl Planner<'_> {
         self.targets.as_ref().is_none_or(|ids| ids.contains(id))
     }
 
+    /// Whether the user has named only a part of the stack. A rehearsal plans a part too, but the
+    /// plan that it tries out has passed the rules for targets already.
+    pub(super) fn is_partial(&self) -> bool {
+        self.targets.is_some() && self.workspace.rehearsal.is_none()
+    }
+
+    /// Refuses to take the nodes of one of the `paced` groups while a canary is no target. That
+    /// canary has not been read, so nothing shows that it has gone first.
+    pub(super) fn require_the_canaries(
+        &self,
+        decisions: &[Decision],
+        paced: &BTreeSet<String>,
+    ) -> Result<(), Refusal> {
+        let canaries = &self.workspace.stack.upgrades.canaries;
+        let follows_them = |it: &&Decision| {
+            let goes_back = it.declared.as_ref().is_some_and(|it| it.goes_first);
+            paced.contains(&it.id)
+                && !(canaries.contains(&it.id) || it.action == Action::Create || goes_back)
+        };
+        if self.is_partial()
+            && let Some(canary) = canaries.iter().find(|id| !self.is_targeted(id))
+            && let Some(group) = decisions.iter().find(follows_them)
+        {
+            let message =
+                format!("its nodes may go only after the canary `{canary}`, which is left out");
+            let error =
+                Error::of(Code::Protected, message).with_hint(format!("add --target {canary}"));
+            return Err(Refusal::of(&group.id, error));
+        }
+        Ok(())
+    }
+
     /// Refuses a plan that would leave a resource behind that is no target, and adds all such
     /// resources as bystanders if the plan deletes anything.
     pub(super) async fn spare_the_rest(
         &self,
         decisions: &mut Vec<Decision>,
     ) -> Result<(), Refusal> {
-        // The plan that is rehearsed has passed this already.
-        if self.targets.is_none() || self.workspace.rehearsal.is_some() {
+        if !self.is_partial() {
             return Ok(());
         }
         let users = self.workspace.users();

@@ -32,12 +32,11 @@ struct Builder<'a> {
 }
 
 pub(super) fn lay_out(planner: &Planner, decisions: &[Decision]) -> Layout {
-    // A group that gives way to one of another id has its nodes replaced too.
-    let groups_with = |action| {
-        let all =
-            decisions.iter().filter(move |it| it.action == action && planner.has_nodes(&it.kind));
-        all.map(|it| it.id.as_str())
+    let groups_with = |action| -> Vec<_> {
+        let is_such = |it: &&Decision| it.action == action && planner.has_nodes(&it.kind);
+        decisions.iter().filter(is_such).map(|it| it.id.as_str()).collect()
     };
+    let (created, deleted) = (groups_with(Action::Create), groups_with(Action::Delete));
     let decisions: HashMap<_, _> =
         decisions.iter().filter_map(|it| Some((&*it.id, (it, it.declared.as_ref()?)))).collect();
     let last = decisions.iter().filter(|(_, (_, declared))| declared.goes_last);
@@ -49,13 +48,16 @@ pub(super) fn lay_out(planner: &Planner, decisions: &[Decision]) -> Layout {
         builder.groups().filter(|id| builder.replaces_nodes(id)).partition(goes_back);
     let mut waves = builder.rollback(&back);
     let mut paced = back;
-    if planner.workspace.stack.upgrades.are_paced()
-        && (!forward.is_empty() || groups_with(Action::Delete).next().is_some())
-    {
-        forward.extend(builder.groups().filter(|id| builder.is_new_canary(id)));
+    let new_canaries: Vec<_> = builder.groups().filter(|id| builder.is_new_canary(id)).collect();
+    // A group may give way to one of another id, so its delete waits for whatever would go first.
+    let holds_a_delete = !deleted.is_empty()
+        && (builder.minors() > 0
+            || !new_canaries.is_empty()
+            || planner.workspace.upgrade().is_some());
+    if planner.workspace.stack.upgrades.are_paced() && (!forward.is_empty() || holds_a_delete) {
+        forward.extend(new_canaries);
         waves.extend(builder.paced_upgrade(&forward));
-        paced.extend(forward);
-        paced.extend(groups_with(Action::Create).chain(groups_with(Action::Delete)));
+        paced.extend(forward.into_iter().chain(created).chain(deleted));
     } else {
         waves.extend(builder.upgrade());
     }
@@ -210,6 +212,7 @@ impl<'a> Builder<'a> {
     fn replaces_nodes(&self, id: &str) -> bool {
         let (decision, declared) = self.decisions[id];
         match decision.action {
+            // Nodes that go back must do so before their cluster, whatever else is asked of them.
             _ if declared.goes_first => true,
             _ if self.planner.workspace.owed().rolls.contains(id) => false,
             // A replacement that an earlier run began has only the old nodes left to delete.

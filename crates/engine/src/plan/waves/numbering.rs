@@ -7,6 +7,7 @@ use ekstep_state::{Move, Upgrade};
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
+use crate::Pause;
 use crate::plan::Planner;
 
 /// What a plan has to do with the upgrade that the state says is under way.
@@ -29,7 +30,9 @@ impl Planner<'_> {
     pub(super) fn number(&self, outlines: &mut [Outline]) -> Course {
         let begun = self.workspace.upgrade();
         let is_within_reach = |begun: &Upgrade| {
-            begun.waves.iter().skip(begun.done).flatten().all(|it| self.is_targeted(&it.id))
+            let mut left = begun.waves.iter().skip(begun.done).flatten();
+            // A part of the stack with nothing to move does not show that the upgrade is over.
+            !self.is_partial() || (!outlines.is_empty() && left.all(|it| self.is_targeted(&it.id)))
         };
         let count = outlines.len();
         let afresh = |course| (course, (1..=count).collect(), count);
@@ -44,13 +47,22 @@ impl Planner<'_> {
         for (outline, number) in outlines.iter_mut().zip(numbers) {
             (outline.number, outline.of) = (number, of);
         }
-        if let Some(first) = outlines.first_mut() {
-            let was_cut_off = |begun: Upgrade| {
-                begun.is_waiting || (course == Course::Resumed && begun.done + 1 < first.number)
-            };
-            first.pause = first.pause.filter(|_| begun.is_some_and(was_cut_off));
+        if let Some(first) = outlines.first_mut()
+            && !begun.is_some_and(|begun| self.owes_the_pause(&begun, course, first))
+        {
+            first.pause = None;
         }
         course
+    }
+
+    /// Whether the last apply was cut off before the pause that comes before `first` had ended.
+    fn owes_the_pause(&self, begun: &Upgrade, course: Course, first: &Outline) -> bool {
+        let waits_again = begun.is_waiting && matches!(first.pause, Some(Pause::For(_)));
+        match course {
+            Course::Resumed => waits_again || begun.done + 1 < first.number,
+            // Whoever cuts a pause off in order to go back has seen enough.
+            _ => waits_again && !self.workspace.options.request.rollback,
+        }
     }
 }
 
@@ -63,9 +75,12 @@ fn numbers_in(begun: &Upgrade, outlines: &[Outline]) -> Option<Vec<usize>> {
         let is_among = |Move { id, path, to }: &Move| {
             values.get(&(id, path)).is_some_and(|now| has_unknown(to) || *now == to)
         };
-        let mut matches = (1..).zip(&begun.waves).filter(|(_, wave)| wave.iter().any(is_among));
-        // An edit may have joined two waves into one.
-        matches.next().filter(|_| matches.next().is_none()).map(|(number, _)| number)
+        let planned = (1..).zip(&begun.waves).filter(|(_, wave)| wave.iter().any(is_among));
+        match planned.collect::<Vec<_>>()[..] {
+            [(number, _)] => Some(number),
+            // An edit has brought this wave about, or has joined several into it.
+            _ => None,
+        }
     };
     let numbers: Vec<usize> = outlines.iter().map(number).collect::<Option<_>>()?;
     numbers.is_sorted_by(|earlier, later| earlier < later).then_some(numbers)

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use ekstep_host::{Code, Error};
 use ekstep_protocol::{Forecast, pointer};
 use ekstep_state::Move;
 use serde::{Deserialize, Serialize};
@@ -53,6 +52,9 @@ impl Planner<'_> {
         if waves.is_empty() && self.workspace.upgrade().is_none() {
             return Ok(());
         }
+        if !plan.is_rollback() {
+            self.require_the_canaries(&plan.decisions, &paced).map_err(|refusal| vec![refusal])?;
+        }
         let leaders = waves.iter().flat_map(|wave| &wave.roles).filter(|(_, role)| role.leads());
         let mut preview = Preview {
             planner: self,
@@ -72,31 +74,19 @@ impl Planner<'_> {
             outlines.clear();
         }
         if plan.course != Course::Resumed && !paced.is_empty() && !plan.is_rollback() {
-            plan.warnings
-                .extend(self.lack_of_a_canary(&outlines).map_err(|refusal| vec![refusal])?);
+            plan.warnings.extend(self.lack_of_a_canary(&outlines));
         }
         (plan.waves, plan.sequence) = (waves, outlines);
         Ok(())
     }
 
-    /// A canary may have nothing to change, or be left out by `--target`. That takes a warning, or a
-    /// refusal if an upgrade is under way and waits for that canary.
-    fn lack_of_a_canary(&self, outlines: &[Outline]) -> Result<Option<String>, Refusal> {
+    /// A canary may have nothing to change, or be made too late.
+    fn lack_of_a_canary(&self, outlines: &[Outline]) -> Option<String> {
         let canaries = &self.workspace.stack.upgrades.canaries;
         let mut moved = outlines.iter().flat_map(|outline| &outline.moves).map(|it| &it.id);
-        let first = moved.find(|id| self.is_a_group(id));
-        let Some(first) = first.filter(|id| !canaries.is_empty() && !canaries.contains(*id)) else {
-            return Ok(None);
-        };
-        let begun = self.workspace.upgrade();
-        let mut next =
-            begun.iter().filter_map(|it| it.waves.get(it.done)).flatten().map(|it| &it.id);
-        let Some(canary) = next.find(|id| canaries.contains(*id) && !self.is_targeted(id)) else {
-            return Ok(Some(format!("no canary goes before `{first}` in this plan")));
-        };
-        let message = format!("its nodes would be replaced before those of the canary `{canary}`");
-        let hint = format!("add --target {canary}, or pin this group to the version that it has");
-        Err(Refusal::of(first, Error::of(Code::Protected, message).with_hint(hint)))
+        let first = moved.find(|id| self.is_a_group(id))?;
+        (!canaries.is_empty() && !canaries.contains(first))
+            .then(|| format!("no canary goes before `{first}` in this plan"))
     }
 
     /// Whether the stack declares it, and it has nodes.
