@@ -53,8 +53,8 @@ impl Entropy {
 /// What the requests of one operation have in common.
 struct Sender<'a> {
     verb: Verb,
-    /// The manifest's `actions` for the operation's kind.
-    actions: &'a Value,
+    /// What the manifest says about the operation's kind.
+    kind: &'a Value,
     /// How long a request may go unanswered.
     timeout_ms: u64,
     asked: Asked,
@@ -217,7 +217,7 @@ impl Host {
         let timeout_ms = input["options"]["timeoutMs"].as_u64().or(kind["timeoutMs"].as_u64());
         let sender = Sender {
             verb,
-            actions: &kind["actions"],
+            kind,
             timeout_ms: timeout_ms.unwrap_or(limits.total_ms),
             asked: Asked::default(),
             sightings: Sightings::default(),
@@ -285,8 +285,8 @@ impl Host {
     }
 
     async fn send(&self, sender: &Sender<'_>, request: &Request) -> Reply {
-        let Sender { verb, actions, asked, sightings, .. } = sender;
-        self.grants.admit(request, *verb, actions, sightings).map_err(TransportError::Refused)?;
+        let Sender { verb, kind, asked, sightings, .. } = sender;
+        self.grants.admit(request, *verb, kind, sightings).map_err(TransportError::Refused)?;
         let send = async {
             if !request.carries_secrets() {
                 let mut response =

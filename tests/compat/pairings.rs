@@ -46,6 +46,19 @@ impl Pairing {
     }
 }
 
+/// 0.1.0 takes any kind with a Kubernetes verb under `actions` for one that lives inside a cluster.
+#[test]
+fn a_kind_of_aws_asks_for_kubernetes_verbs_apart_from_its_actions() {
+    let user = User::new();
+    let kinds = user.json("inspect")["kinds"].take();
+    for (name, kind) in kinds.as_object().unwrap() {
+        let has_a_verb = kind["actions"].to_string().contains("kubernetes:");
+        assert_eq!(has_a_verb, name.starts_with("Kubernetes."), "{name}");
+    }
+    assert_eq!(kinds["AWS.EKS.Nodegroup"]["kubernetesActions"]["write"][0], "kubernetes:Evict");
+    assert_contains(user.ok("inspect"), &["write: kubernetes:Evict"]);
+}
+
 fn count(user: &User, kind: &str) -> usize {
     user.json(&format!("list {kind} --simulate")).as_array().unwrap().len()
 }

@@ -49,10 +49,10 @@ fn page(name: &str, kind: &Value) -> String {
     };
     let stable = |path: &str| lists("stables", path.into()).then_some("stable");
     let actions = |side: &str| {
-        kind["actions"][side]
-            .as_array()
-            .unwrap()
+        ekstep_protocol::Kind::MEMBERS_OF_ACTIONS
             .iter()
+            .filter_map(|member| kind[member][side].as_array())
+            .flatten()
             .map(|it| format!("`{}`", it.as_str().unwrap()))
             .collect::<Vec<_>>()
             .join(", ")

@@ -17,11 +17,10 @@ pub fn find_kind<'a>(client: &'a Client, name: &str) -> Result<&'a Kind, Error> 
     })
 }
 
-/// Whether a kind works through the Kubernetes API alone.
+/// Whether a kind works through the Kubernetes API, as opposed to AWS's.
 pub fn is_kubernetes(kind: &Kind) -> bool {
-    let actions = kind.actions.read.iter().chain(&kind.actions.write).chain(&kind.actions.list);
-    let mut actions = actions.peekable();
-    actions.peek().is_some() && actions.all(|action| action.starts_with("kubernetes:"))
+    let mut actions = kind.actions.read.iter().chain(&kind.actions.write).chain(&kind.actions.list);
+    actions.any(|action| action.starts_with("kubernetes:"))
 }
 
 /// What tells an object from the others of its kind, and from a later one at its address: the

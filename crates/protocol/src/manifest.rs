@@ -98,9 +98,16 @@ pub struct Kind {
     pub timeout_ms: u64,
     /// The requests that it may make.
     pub actions: Actions,
+    /// For a kind of AWS: the requests that it may also make to a Kubernetes cluster. They are apart
+    /// from `actions`, because an engine knows a Kubernetes kind by finding such requests there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes_actions: Option<Actions>,
 }
 
 impl Kind {
+    /// The members of its JSON that hold [`Actions`].
+    pub const MEMBERS_OF_ACTIONS: [&str; 2] = ["actions", "kubernetesActions"];
+
     /// Whether it has the prop `tags`.
     pub fn takes_tags(&self) -> bool {
         self.props["properties"].get("tags").is_some()

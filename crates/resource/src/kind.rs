@@ -12,7 +12,7 @@ use crate::lifecycle::{self, erased};
 use crate::operation::Verb;
 use crate::permissions::Permissions;
 use crate::props::{self, Conformed, Schema};
-use crate::resource::{Meta, Nesting, Resource};
+use crate::resource::{Actions, Meta, Nesting, Resource};
 use crate::sizing;
 
 /// A kind's behaviour, without its types.
@@ -30,6 +30,7 @@ pub struct Declared {
     pub(crate) entry: Entry,
     pub(crate) props: fn() -> Value,
     attributes: fn() -> Value,
+    kubernetes_actions: Option<Actions>,
 }
 
 /// Declares a kind, for its family's list.
@@ -38,6 +39,7 @@ pub const fn resource<R: Resource>() -> Declared {
         entry: Entry(&erased::KindOf::<R>(PhantomData)),
         props: props::props_schema::<R::Props>,
         attributes: props::attributes_schema::<R::Attributes>,
+        kubernetes_actions: R::KUBERNETES_ACTIONS,
     }
 }
 
@@ -46,6 +48,11 @@ impl Declared {
     pub(crate) fn describe(&self) -> protocol::Kind {
         let Meta { fields, timeouts, nesting, actions, .. } = self.entry.meta();
         let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect();
+        let listed = |Actions { read, write, list }| protocol::Actions {
+            read: owned(read),
+            write: owned(write),
+            list: owned(list),
+        };
         let props = (self.props)();
         protocol::Kind {
             autoscaled: sizing::autoscaled(&props),
@@ -58,11 +65,8 @@ impl Declared {
             stables: owned(fields.stable),
             replace_on: owned(fields.immutable),
             timeout_ms: timeouts.timeout_ms,
-            actions: protocol::Actions {
-                read: owned(actions.read),
-                write: owned(actions.write),
-                list: owned(actions.list),
-            },
+            actions: listed(*actions),
+            kubernetes_actions: self.kubernetes_actions.map(listed),
         }
     }
 }

@@ -25,6 +25,8 @@ use crate::props::Problems;
 pub trait Resource: Sized + 'static {
     /// What is fixed for the kind.
     const META: Meta;
+    /// For a kind of AWS that reaches into its cluster too, the Kubernetes verbs that it uses.
+    const KUBERNETES_ACTIONS: Option<Actions> = None;
 
     /// What a user declares. Its doc comments become the reference page.
     ///

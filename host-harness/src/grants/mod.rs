@@ -3,6 +3,7 @@
 
 mod iam;
 
+use ekstep_protocol::Kind;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
@@ -95,12 +96,12 @@ impl Grants {
         self
     }
 
-    /// `asked` is the manifest's `actions` for the kind that the operation is about.
+    /// `kind` is what the manifest says about the kind that the operation is about.
     pub(crate) fn admit(
         &self,
         request: &Request,
         verb: Verb,
-        asked: &Value,
+        kind: &Value,
         seen: &Sightings,
     ) -> Result<(), String> {
         check_shape(request)?;
@@ -114,8 +115,8 @@ impl Grants {
         if !is_read && !verb.writes() {
             return Err(format!("{action} writes, and this operation may only read"));
         }
-        let mut lists =
-            asked.as_object().into_iter().flatten().filter_map(|(_, list)| list.as_array());
+        let asked = Kind::MEMBERS_OF_ACTIONS.iter().filter_map(|member| kind[member].as_object());
+        let mut lists = asked.flatten().filter_map(|(_, list)| list.as_array());
         if !lists.any(|list| list.iter().any(|it| *it == *action)) {
             return Err(format!("the component's manifest does not ask for {action}"));
         }

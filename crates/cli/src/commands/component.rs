@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ekstep_host::Component;
+use ekstep_protocol::{Kind, Members};
 use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
@@ -31,7 +32,7 @@ pub async fn inspect(shared: &Shared, source: Option<&str>) -> Done {
             "size": bytes.len(),
             "builtIn": is_built_in,
             "exports": component.exports(),
-            "kinds": kinds().map(|(name, kind)| (name, json!({ "actions": kind["actions"] }))).collect::<Value>(),
+            "kinds": kinds().map(|(name, kind)| (name, asked_by(kind))).collect::<Value>(),
         }));
         return SUCCESS;
     }
@@ -50,7 +51,7 @@ pub async fn inspect(shared: &Shared, source: Option<&str>) -> Done {
     view::out(safe(&format!("imports nothing, exports {}", component.exports().join(", "))));
     for (name, kind) in kinds() {
         view::out(format!("\n{}", safe(name)));
-        for (purpose, actions) in kind["actions"].as_object().into_iter().flatten() {
+        for (purpose, actions) in asked_by(kind).values().filter_map(Value::as_object).flatten() {
             let actions: Vec<_> = actions.as_array().into_iter().flatten().map(text).collect();
             if !actions.is_empty() {
                 view::out(safe(&format!("  {purpose}: {}", actions.join(", "))));
@@ -70,4 +71,10 @@ pub async fn push(shared: &Shared, url: &str) -> Done {
         view::out(safe(&pinned));
     }
     SUCCESS
+}
+
+/// The members of a kind's manifest in which it asks for actions.
+fn asked_by(kind: &Value) -> Members {
+    let member = |name: &str| Some((name.to_owned(), kind.get(name)?.clone()));
+    Kind::MEMBERS_OF_ACTIONS.into_iter().filter_map(member).collect()
 }

@@ -100,7 +100,6 @@ impl Resource for Nodegroup {
                 "eks:ListAddons",
                 "eks:ListNodegroups",
                 "eks:ListUpdates",
-                "kubernetes:Get",
                 "ssm:GetParameter",
             ],
             write: &[
@@ -114,12 +113,16 @@ impl Resource for Nodegroup {
                 "eks:UntagResource",
                 "eks:UpdateNodegroupConfig",
                 "eks:UpdateNodegroupVersion",
-                "kubernetes:Evict",
-                "kubernetes:Patch",
             ],
             list: &["eks:ListClusters"],
         },
     };
+    // Only a group with `drain` uses them.
+    const KUBERNETES_ACTIONS: Option<Actions> = Some(Actions {
+        read: &["kubernetes:Get"],
+        write: &["kubernetes:Evict", "kubernetes:Patch"],
+        list: &[],
+    });
 
     type Props = Props;
     type Observed = Object<Self>;
