@@ -284,19 +284,19 @@ fn what_arrives_during_the_drain_is_drained_too(server: &ApiServer) {
         (vec![], ["a", "b", "c"].map(String::from).into())
     );
 
-    // A pod that keeps coming back never lets the group go.
-    let scene = Scene::new(server, &plain(20));
-    scene.pod("a-0", "a");
-    let mut count = 0;
-    *scene.tap.meanwhile.lock().unwrap() = Some(Box::new(move |request| {
-        count += usize::from(request.path.ends_with("/eviction"));
-        request.path.ends_with("/eviction").then(|| arrive(&format!("a-{count}"), "a"))
-    }));
-    assert_contains(
-        scene.world.failure(&plain(20), Goal::Destroy),
-        &["keep arriving", "pod default/a-5"],
-    );
-    assert_eq!((scene.cordoned().len(), scene.has_old_group()), (0, true));
+    // A pod that keeps coming back, to its own node or to the other, never lets the group go.
+    for (nodes, last) in [(["a", "a"], "pod default/a-5"), (["a", "b"], "pod default/a-10")] {
+        let scene = Scene::new(server, &plain(20));
+        scene.pod("a-0", "a");
+        let mut count = 0;
+        *scene.tap.meanwhile.lock().unwrap() = Some(Box::new(move |request| {
+            count += usize::from(request.path.ends_with("/eviction"));
+            let node = nodes[count % 2];
+            request.path.ends_with("/eviction").then(|| arrive(&format!("{node}-{count}"), node))
+        }));
+        assert_contains(scene.world.failure(&plain(20), Goal::Destroy), &["keep arriving", last]);
+        assert_eq!((scene.cordoned().len(), scene.has_old_group()), (0, true));
+    }
 }
 
 fn a_pod_gets_its_grace_period(server: &ApiServer) {
