@@ -4,11 +4,13 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Aws } from "./aws/index.js";
 import type { AwsOptions } from "./aws/options.js";
 import { Operation, unwrap, type Reply, type Verb, type wit } from "./component.js";
-import { encode, invalid, requireObject, requireSubject } from "./input.js";
+import { encode, invalid, requireObject, requireSubject, requireText } from "./input.js";
 import { asAttributes, asReading } from "./results.js";
+import { sealInput, sealProps } from "./secrets/props.js";
+import { Vault } from "./secrets/vault.js";
+import { Transport } from "./transport.js";
 import type {
   Attributes,
   Input,
@@ -21,10 +23,17 @@ import type {
   Subject,
 } from "./types.js";
 
-/** What is left out comes from the AWS environment. */
+/** What is left out comes from the environment. */
 export interface HostOptions extends AwsOptions {
   /** Runs the host's clock this many times faster, for emulators. Signatures keep real time. */
   timeScale?: number;
+  /** The file that defines contexts, or a list as in `KUBECONFIG`. Default: as for kubectl. */
+  kubeconfig?: string;
+  /**
+   * The salt of the placeholders for secrets. Those of two hosts compare equal only under one salt,
+   * so keep it with the state. Default: a random one, with which bootstrap data is not sealed.
+   */
+  salt?: string;
 }
 
 /** How to follow and stop one operation. */
@@ -34,19 +43,34 @@ export interface CallOptions {
   onNote?: (note: Note) => void;
 }
 
-/** The component joined to one account and region. Any number of calls may run at once. */
+/** The component joined to one account and region, and to clusters. Calls may run at once. */
 export class Host {
-  readonly #aws: Aws;
+  readonly #vault: Vault;
+  readonly #transport: Transport;
   readonly #timeScale: number;
   readonly #startedMs = Date.now();
 
   constructor(options: HostOptions = {}) {
-    const { timeScale = 1 } = options;
+    const { timeScale = 1, salt, kubeconfig } = options;
     if (!Number.isFinite(timeScale) || timeScale <= 0 || timeScale > 1e6) {
       throw invalid("timeScale must be a number above 0 and at most 1000000");
     }
-    this.#aws = new Aws(options);
+    if (kubeconfig !== undefined) requireText("kubeconfig", kubeconfig);
+    if (salt !== undefined) requireText("salt", salt);
+    this.#vault = new Vault(salt);
+    this.#transport = new Transport(options, this.#vault);
     this.#timeScale = timeScale;
+  }
+
+  /**
+   * A copy of `props` with a placeholder for each secret value, which is fit to be stored and to
+   * be given to `diff`. The host's own operations seal their props themselves.
+   */
+  seal<K extends Kind>(kind: K, props: Props<K>): Props<K>;
+  seal<K extends Kind>(kind: K, props: Planned<Props<K>>): Planned<Props<K>>;
+  seal(kind: Kind, props: unknown): unknown {
+    const copy: unknown = JSON.parse(encode("the props", props));
+    return sealProps(requireText("the kind", kind), copy, this.#vault, "declared");
   }
 
   /** Absent, owned or unowned, with attributes and facts. Only reads. */
@@ -97,7 +121,8 @@ export class Host {
   async #run<T>(verb: Verb, subject: Subject, input: object, call: CallOptions = {}): Promise<T> {
     call.signal?.throwIfAborted();
     const json = encode("the input", { ...requireObject("the input", input), nonce: randomUUID() });
-    const operation = new Operation(verb, requireSubject(subject), json);
+    const about = requireSubject(subject);
+    const operation = new Operation(verb, about, sealInput(verb, about.kind, json, this.#vault));
     // A signal of its own, because each request of a step listens to it.
     const own = new AbortController();
     setMaxListeners(0, own.signal);
@@ -111,7 +136,7 @@ export class Host {
         const { next, notes } = operation.advance(this.#nowMs(), replies);
         for (const note of notes) call.onNote?.(note);
         if (next.tag === "done") return unwrap(next.val) as T;
-        replies = await this.#carryOut(next, own.signal);
+        replies = await this.#carryOut(verb, next, own.signal);
       }
     } catch (error) {
       throw call.signal?.aborted ? call.signal.reason : error;
@@ -122,13 +147,17 @@ export class Host {
     }
   }
 
-  async #carryOut(next: Exclude<wit.Next, { tag: "done" }>, signal: AbortSignal): Promise<Reply[]> {
+  async #carryOut(
+    verb: Verb,
+    next: Exclude<wit.Next, { tag: "done" }>,
+    signal: AbortSignal,
+  ): Promise<Reply[]> {
     signal.throwIfAborted();
     if (next.tag === "sleep") return sleep(Number(next.val) / this.#timeScale, [], { signal });
     // Loading credentials cannot be cancelled, so it is left behind instead.
     return new Promise((resolve, reject) => {
       signal.addEventListener("abort", reject);
-      Promise.all(next.val.map((request) => this.#aws.send(request, signal)))
+      Promise.all(next.val.map((request) => this.#transport.send(verb, request, signal)))
         .then(resolve, reject)
         .finally(() => {
           signal.removeEventListener("abort", reject);

@@ -5,6 +5,7 @@ import { randomBytes } from "node:crypto";
 import { attempt, machine, unwrap } from "./component.js";
 import { encode, requireSubject, requireText } from "./input.js";
 import { asDiff } from "./results.js";
+import { requireSealedAlike } from "./secrets/props.js";
 import type { Diff, Input, Kind, Manifest, Planned, Props, Subject } from "./types.js";
 
 /** Describes every kind. */
@@ -20,12 +21,16 @@ export function check(kind: Kind, props: unknown): unknown {
   return unwrap(attempt((it) => it.check(name, json)));
 }
 
-/** Compares props with the attributes just read, or with none for a new resource. */
+/**
+ * Compares props with the attributes just read, or with none for a new resource. A host seals the
+ * secret values that it reads, so props with such values must come from that host's `seal`.
+ */
 export function diff<K extends Kind>(
   subject: Subject<K>,
   input: Input<K, Planned<Props<K>>>,
 ): Diff<K> {
   const [about, json] = [requireSubject(subject), encode("the input", input)];
+  requireSealedAlike(about.kind, input);
   return asDiff(unwrap(attempt((it) => it.diff(about, json))));
 }
 

@@ -1,5 +1,6 @@
 // Where requests go and how they are signed. Nothing here is sent. The vectors are what botocore
-// 1.45.8 gives: host names from its endpoint rules (`-` where it has none), and its signatures.
+// 1.45.8 gives: host names from its endpoint rules (`-` where it has none), and its signatures. The
+// presigned URLs are those of botocore 1.43.106.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -8,7 +9,7 @@ import { test } from "node:test";
 import { route } from "../src/aws/route.js";
 import { signingRegion } from "../src/aws/services.js";
 import type { Settings } from "../src/aws/settings.js";
-import { sign } from "../src/aws/sign.js";
+import { presign, sign } from "../src/aws/sign.js";
 import type { wit } from "../src/component.js";
 
 const vectors = (name: string) => readFileSync(new URL(`vectors/${name}`, import.meta.url), "utf8");
@@ -68,6 +69,27 @@ test("signatures equal botocore's", async () => {
     const date = new Date("2025-06-15T12:00:00Z");
     const headers = await sign(it, route(it, settings()), { region, credentials }, date);
     assert.equal(headers.authorization, vector.authorization, vector.path);
+  }
+});
+
+test("presigned URLs equal botocore's", async () => {
+  type Vector = Partial<wit.Request> & { seconds: number; url: string };
+  const credentials = {
+    accessKeyId: "dummy-key",
+    secretAccessKey: "dummy-secret",
+    sessionToken: "dummy/token+=",
+  };
+  const partsOf = (url: string) => url.split(/[?&]/).sort();
+  for (const vector of JSON.parse(vectors("presigned.json")) as Vector[]) {
+    const [it, date] = [request(vector), new Date("2025-06-15T12:00:00Z")];
+    const url = await presign(
+      it,
+      route(it, settings()),
+      { region, credentials },
+      vector.seconds,
+      date,
+    );
+    assert.deepEqual(partsOf(url), partsOf(vector.url));
   }
 });
 

@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import http from "node:http";
-import type { AddressInfo, Server } from "node:net";
+import { connect, type AddressInfo, type Server } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -28,6 +28,7 @@ export const AMPLE_MS = 24 * 3_600_000;
 
 // No test may see the configuration of whoever runs it.
 process.env.AWS_CONFIG_FILE = process.env.AWS_SHARED_CREDENTIALS_FILE = "/dev/null";
+process.env.KUBECONFIG = "/dev/null";
 
 export interface Scope {
   after(cleanUp: () => void): void;
@@ -37,6 +38,34 @@ export function scratch(t: Scope): string {
   const folder = mkdtempSync(join(tmpdir(), "ekstep-js-"));
   t.after(() => rmSync(folder, { recursive: true }));
   return folder;
+}
+
+/** The path of a test server. If it is missing, its tests are skipped loudly, and fail in CI. */
+export function tool(path: string): { path: string; skip: string | false } {
+  const found = { path: `${ROOT}/target/tools/${path}`, skip: false as const };
+  if (existsSync(found.path)) return found;
+  assert.ok(!process.env.CI, `${path} is not installed`);
+  console.error(`\n*** SKIPPED: ${path} is not installed ***\n`);
+  return { ...found, skip: `${path} is not installed` };
+}
+
+/** Writes a kubeconfig with a context for each pair of a cluster and a user. Returns its path. */
+export function writeKubeconfig(path: string, contexts: Record<string, [object, object]>): string {
+  const all = Object.entries(contexts);
+  const config = {
+    "current-context": all[0]?.[0],
+    clusters: all.map(([name, [cluster]]) => ({ name, cluster })),
+    users: all.map(([name, [, user]]) => ({ name, user })),
+    contexts: all.map(([name]) => ({ name, context: { cluster: name, user: name } })),
+  };
+  writeFileSync(path, JSON.stringify(config));
+  return path;
+}
+
+/** The settings of a user whose exec plugin is this JavaScript. */
+export function plugin(source: string, settings: object = {}): object {
+  const apiVersion = "client.authentication.k8s.io/v1";
+  return { exec: { apiVersion, command: process.execPath, args: ["-e", source], ...settings } };
 }
 
 /** The TypeScript examples of a page of the manual. */
@@ -107,6 +136,20 @@ export async function server(
     });
   });
   return { url: `http://127.0.0.1:${await listen(t, listener)}`, seen };
+}
+
+/** A proxy that leads every tunnel to one port of loopback, and keeps the names asked for. */
+export async function tunnelTo(t: Scope, port: number): Promise<{ url: string; asked: unknown[] }> {
+  const asked: unknown[] = [];
+  const proxy = http.createServer().on("connect", (request, client) => {
+    asked.push(request.url);
+    client.write("HTTP/1.1 200 OK\r\n\r\n");
+    const upstream = connect(port, "127.0.0.1");
+    const close = () => [client.destroy(), upstream.destroy()];
+    client.on("error", close).pipe(upstream).on("error", close).pipe(client);
+    t.after(close);
+  });
+  return { url: `http://127.0.0.1:${await listen(t, proxy)}`, asked };
 }
 
 /** Passes a request on to `origin`. */

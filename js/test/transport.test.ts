@@ -6,13 +6,22 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import { connect } from "node:net";
 import { test } from "node:test";
 
-import { Host, newInstanceId, type CallOptions, type HostOptions } from "ekstep";
+import { Host, type CallOptions, type HostOptions } from "ekstep";
 
 import { Aws } from "../src/aws/index.js";
-import { DUMMY, listen, ROLE, scratch, server, setEnv, type Scope, type Seen } from "./support.js";
+import {
+  DUMMY,
+  listen,
+  ROLE,
+  scratch,
+  server,
+  setEnv,
+  tunnelTo,
+  type Scope,
+  type Seen,
+} from "./support.js";
 
 const NO_CLUSTERS = '{"clusters":[]}';
 const empty = (t: Scope) => server(t, (response) => response.end(NO_CLUSTERS));
@@ -132,23 +141,6 @@ test("a host that is set up wrongly says how, and sends nothing", async (t) => {
   assert.deepEqual(seen, []);
 });
 
-test("Kubernetes is refused by name", async (t) => {
-  const { url, seen } = await empty(t);
-  const subject = {
-    kind: "Kubernetes.Service",
-    stack: "s",
-    stage: "s",
-    id: "i",
-    instanceId: newInstanceId(),
-  } as const;
-  const props = { cluster: { eks: "demo" }, name: "web", ports: [{ port: 80 }] } as never;
-  await assert.rejects(new Host(at(url)).read(subject, { props }), {
-    code: "refused",
-    message: /no connection for the service `kubernetes`/,
-  });
-  assert.deepEqual(seen, []);
-});
-
 test("a redirect is not followed, and a failure is not retried", async (t) => {
   const other = await empty(t);
   for (const status of [307, 503]) {
@@ -227,15 +219,8 @@ test("HTTPS trusts AWS_CA_BUNDLE, directly and through a proxy", async (t) => {
     t,
     https.createServer(identity, (_, response) => response.end(NO_CLUSTERS)),
   );
-  const [url, tunnels] = [`https://localhost:${port}`, [] as unknown[]];
-  const proxy = http.createServer().on("connect", (request, client) => {
-    tunnels.push(request.url);
-    client.write("HTTP/1.1 200 OK\r\n\r\n");
-    const upstream = connect(port, "127.0.0.1");
-    client.pipe(upstream).pipe(client);
-    t.after(() => [client.destroy(), upstream.destroy()]);
-  });
-  const proxyUrl = `http://127.0.0.1:${await listen(t, proxy)}`;
+  const url = `https://localhost:${port}`;
+  const { url: proxyUrl, asked: tunnels } = await tunnelTo(t, port);
 
   setEnv(t, { no_proxy: "*" });
   await assert.rejects(list(at(url)), /self.signed certificate/);

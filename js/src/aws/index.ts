@@ -5,24 +5,39 @@ import { NodeHttpHandler } from "@smithy/node-http-handler";
 
 import type { Reply, wit } from "../component.js";
 import { EkstepError, messageOf } from "../error.js";
-import { Http } from "./http.js";
+import { Http, type Route } from "../http.js";
+import { failed, headerOf, scrub, type Failed } from "../messages.js";
 import type { AwsOptions, Credentials } from "./options.js";
-import { route, type Route } from "./route.js";
+import { route } from "./route.js";
 import { signingRegion } from "./services.js";
-import { loadSettings, type Settings } from "./settings.js";
-import { scrub, sign } from "./sign.js";
+import { loadSettings, readBundle, type Settings } from "./settings.js";
+import { presign, sign, type Identity } from "./sign.js";
 
 const RENEW = "sign in again, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+const LONGEST_URL_S = 7 * 24 * 3600;
 
 interface Connection {
   settings: Settings;
   http: Http;
 }
 
-function hasExpired({ status, headers, body }: wit.Response): boolean {
-  if (status < 400) return false;
-  const header = headers.find(([name]) => name === "x-amzn-errortype")?.[1];
-  return /ExpiredToken|RequestExpired/.test(header ?? Buffer.from(body).toString("utf8", 0, 1024));
+interface Prepared {
+  http: Http;
+  way: Route;
+  identity: Identity;
+}
+
+interface Presigned {
+  url: string;
+  /** When the keys that signed it expire, and the URL with them. */
+  keysExpireMs: number | undefined;
+}
+
+/** Whether this is an error whose code fits `codes`, in AWS's header or in its body. */
+export function isErrorNamed(response: wit.Response, codes: RegExp): boolean {
+  if (response.status < 400) return false;
+  const header = headerOf(response, "x-amzn-errortype");
+  return codes.test(header ?? Buffer.from(response.body).toString("utf8", 0, 1024));
 }
 
 export class Aws {
@@ -37,35 +52,71 @@ export class Aws {
 
   /** Throws if the host is set up wrongly, since no retry would cure that. */
   async send(request: wit.Request, signal: AbortSignal): Promise<Reply> {
+    if (request.service === "s3-presign") return this.#presignDownload(request);
+    const ready = await this.#prepare(request);
+    if ("tag" in ready) return ready;
+    const { http, way, identity } = ready;
+    const reply = await http.send(request, way, await sign(request, way, identity), signal);
+    if (reply.tag === "err" || reply.val.status < 400) return reply;
+    if (isErrorNamed(reply.val, /ExpiredToken|RequestExpired/)) this.#chain = undefined;
+    // AWS answers a bad signature by quoting the request, and an error's text ends up in logs.
+    const { sessionToken = "", secretAccessKey, accessKeyId } = identity.credentials;
+    return { tag: "ok", val: scrub(reply.val, [sessionToken, secretAccessKey, accessKeyId]) };
+  }
+
+  /** A URL with which somebody else can send `request` on our behalf. Nothing is sent. */
+  async presign(request: wit.Request, seconds: number): Promise<Presigned | Failed> {
+    const ready = await this.#prepare(request);
+    if ("tag" in ready) return ready;
+    const url = await presign(request, ready.way, ready.identity, seconds);
+    // The SDK's credential providers say this too, although our own type does not ask for it.
+    const { expiration } = ready.identity.credentials as { expiration?: unknown };
+    return { url, keysExpireMs: expiration instanceof Date ? expiration.getTime() : undefined };
+  }
+
+  /** The host's own service, which answers `GET /KEY?X-Amz-Expires=SECONDS` with a URL. */
+  async #presignDownload(request: wit.Request): Promise<Reply> {
+    const [, path, digits] = /^(\/[^?]+)\?X-Amz-Expires=(\d+)$/.exec(request.path) ?? [];
+    if (path === undefined || request.method !== "GET" || request.scope === undefined) {
+      return failed("refused", "only the download of an object can be presigned");
+    }
+    const seconds = Number(digits);
+    if (seconds < 1 || seconds > LONGEST_URL_S) {
+      return failed("refused", "a URL lasts from a second to a week");
+    }
+    const signed = await this.presign({ ...request, service: "s3", path }, seconds);
+    if ("tag" in signed) return signed;
+    return { tag: "ok", val: { status: 200, headers: [], body: Buffer.from(signed.url) } };
+  }
+
+  /** Finds where a request goes, and who signs it. */
+  async #prepare(request: wit.Request): Promise<Prepared | Failed> {
     const connection = await (this.#connection ??= this.#connect());
     const { settings, http } = connection;
     let way: Route, credentials: Credentials;
     try {
       way = route(request, settings);
     } catch (error) {
-      return { tag: "err", val: { tag: "refused", val: messageOf(error) } };
+      return failed("refused", messageOf(error));
     }
     try {
       credentials = await this.#credentials(connection);
     } catch (error) {
       const message = `the AWS credentials could not be loaded: ${messageOf(error)}`;
       // A source that has worked before may work again, and a long wait should outlive the lapse.
-      if (this.#hasSigned) return { tag: "err", val: { tag: "not-sent", val: message } };
+      if (this.#hasSigned) return failed("not-sent", message);
       throw new EkstepError("credentials", message, { hint: RENEW });
     }
-    const region = signingRegion(request, settings.region);
-    const headers = await sign(request, way, { region, credentials });
     this.#hasSigned = true;
-    const reply = await http.send(request, way, headers, signal);
-    if (reply.tag === "err") return reply;
-    if (hasExpired(reply.val)) this.#chain = undefined;
-    return { tag: "ok", val: scrub(reply.val, credentials) };
+    const region = signingRegion(request, settings.region);
+    return { http, way, identity: { region, credentials } };
   }
 
   async #connect(): Promise<Connection> {
     try {
       const settings = await loadSettings(this.#options);
-      return { settings, http: new Http(settings.caBundle) };
+      const ca = settings.caBundle === undefined ? undefined : readBundle(settings.caBundle);
+      return { settings, http: new Http({ ca }) };
     } catch (error) {
       this.#connection = undefined;
       throw error;

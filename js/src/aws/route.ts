@@ -1,6 +1,8 @@
 // Where a request goes. The origin comes from its service and the settings, never from its path.
 
 import type { wit } from "../component.js";
+import type { Route } from "../http.js";
+import { requirePlainPath } from "../messages.js";
 import { apiOf, hostName } from "./services.js";
 import type { Settings } from "./settings.js";
 
@@ -8,18 +10,8 @@ import type { Settings } from "./settings.js";
 const HOSTS_OWN =
   /^(host|authorization|x-amz-(date|security-token|content-sha256)|content-length|transfer-encoding|connection|proxy-.*)$/i;
 
-export interface Route {
-  origin: URL;
-  /** The path and query, to be sent exactly as they are. */
-  target: string;
-}
-
 function checkShape({ service, scope, path, headers }: wit.Request): void {
-  const [beforeQuery = ""] = path.split("?");
-  const climbs = /(\/|%2f|%5c)(\.|%2e){1,2}($|\/|%2f|%5c)/i.test(beforeQuery);
-  if (!/^\/[\w.~%/?&=:,+*@-]*$/.test(path) || beforeQuery.includes("//") || climbs) {
-    throw new Error("its path is not a plain, percent-encoded path and query");
-  }
+  requirePlainPath(path);
   if (scope !== undefined && service !== "s3") {
     throw new Error(`the service \`${service}\` takes no scope`);
   }

@@ -1,5 +1,7 @@
 // What the options, the environment and the shared configuration files say, in that order.
 
+import { readFileSync } from "node:fs";
+
 import {
   getProfileName,
   loadConfig,
@@ -8,7 +10,7 @@ import {
   NODE_REGION_CONFIG_OPTIONS,
 } from "@smithy/core/config";
 
-import { EkstepError } from "../error.js";
+import { EkstepError, messageOf } from "../error.js";
 import type { AwsOptions } from "./options.js";
 
 export interface Settings {
@@ -40,6 +42,16 @@ async function findRegion(given: string | undefined): Promise<string> {
     throw new EkstepError("no-region", `\`${region}\` is not an AWS region such as us-east-1`);
   }
   return region;
+}
+
+export function readBundle(path: string): string {
+  try {
+    const pem = readFileSync(path, "utf8");
+    if (!pem.includes("BEGIN CERTIFICATE")) throw new Error("it holds no PEM certificate");
+    return pem;
+  } catch (error) {
+    throw new EkstepError("refused", `AWS_CA_BUNDLE (${path}) cannot be used: ${messageOf(error)}`);
+  }
 }
 
 export async function loadSettings(options: AwsOptions): Promise<Settings> {

@@ -3,50 +3,68 @@
 import { parse } from "node:querystring";
 
 import { Sha256 } from "@smithy/core/checksum";
+import { buildQueryString } from "@smithy/core/protocols";
 import { SignatureV4 } from "@smithy/signature-v4";
 
 import type { wit } from "../component.js";
+import type { Route } from "../http.js";
 import type { Credentials } from "./options.js";
-import type { Route } from "./route.js";
 
-/** Real keys are longer. Shorter ones are dummies, which may well occur in ordinary text. */
-const SHORTEST_SECRET = 16;
+const BODY_HASH = "x-amz-content-sha256";
 
-/** Returns all the headers to send. */
-export async function sign(
-  { service, method, headers, body }: wit.Request,
-  { origin, target }: Route,
-  identity: { region: string; credentials: Credentials },
-  signingDate = new Date(),
-): Promise<Record<string, string>> {
+export interface Identity {
+  region: string;
+  credentials: Credentials;
+}
+
+function signerFor(service: string, identity: Identity): SignatureV4 {
   // S3 alone wants the body's hash in a header, and its path encoded only once.
   const isS3 = service === "s3";
   const quirks = { applyChecksum: isS3, uriEscapePath: !isS3 };
-  const signer = new SignatureV4({ ...identity, ...quirks, service, sha256: Sha256 });
+  return new SignatureV4({ ...identity, ...quirks, service, sha256: Sha256 });
+}
+
+function unsigned({ method, headers, body }: wit.Request, { origin, target }: Route) {
   const [path = "", ...query] = target.split("?");
-  const unsigned = {
+  return {
     method,
     protocol: origin.protocol,
     hostname: origin.hostname,
     path,
     query: parse(query.join("?"), "&", "=", { maxKeys: 0 }) as Record<string, string | string[]>,
-    headers: { ...Object.fromEntries(headers), host: origin.host },
+    headers: Object.fromEntries([...headers, ["host", origin.host]]),
     body,
   };
-  return (await signer.sign(unsigned, { signingDate })).headers;
 }
 
-/** AWS answers a bad signature by quoting the request, and an error's text ends up in logs. */
-export function scrub(response: wit.Response, credentials: Credentials): wit.Response {
-  if (response.status < 400) return response;
-  const { accessKeyId, secretAccessKey, sessionToken = "" } = credentials;
-  const text = [sessionToken, secretAccessKey, accessKeyId]
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    // JSON may escape the slashes of a base64 token.
-    .flatMap((secret) => [secret, secret.replaceAll("/", "\\/")])
-    .reduce(
-      (text, secret) => text.replaceAll(secret, "(withheld)"),
-      Buffer.from(response.body).toString("latin1"),
-    );
-  return { ...response, body: Buffer.from(text, "latin1") };
+/** Returns all the headers to send. */
+export async function sign(
+  request: wit.Request,
+  route: Route,
+  identity: Identity,
+  signingDate = new Date(),
+): Promise<Record<string, string>> {
+  const signer = signerFor(request.service, identity);
+  return (await signer.sign(unsigned(request, route), { signingDate })).headers;
+}
+
+/** Returns a URL that holds the signature. Whoever uses it must send the request's headers too. */
+export async function presign(
+  request: wit.Request,
+  route: Route,
+  identity: Identity,
+  seconds: number,
+  signingDate = new Date(),
+): Promise<string> {
+  const signable = unsigned(request, route);
+  // S3 leaves the body out of such a signature. The signer learns that from a header, which must
+  // itself be neither signed nor moved into the URL.
+  if (request.service === "s3") signable.headers[BODY_HASH] = "UNSIGNED-PAYLOAD";
+  const { path, query = {} } = await signerFor(request.service, identity).presign(signable, {
+    signingDate,
+    expiresIn: seconds,
+    unsignableHeaders: new Set([BODY_HASH]),
+    unhoistableHeaders: new Set([BODY_HASH]),
+  });
+  return `${route.origin.origin}${path}?${buildQueryString(query)}`;
 }

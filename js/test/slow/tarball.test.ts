@@ -19,10 +19,11 @@ test("the tarball installs, type-checks and runs in an empty folder", async (t) 
   await run("npm", "install", "--no-audit", "--no-fund", TARBALL, "@types/node@20");
   assert.doesNotMatch(readFileSync(`${cwd}/package-lock.json`, "utf8"), /node_modules\/alchemy/);
 
-  const [group = "", replay = ""] = examples("javascript.md");
+  const [group = "", replay = "", secret = ""] = examples("javascript.md");
   writeFileSync(`${cwd}/group.mts`, group);
   writeFileSync(`${cwd}/replay.mts`, replay);
-  await run(...TSC, "--types", "node", "group.mts", "replay.mts");
+  writeFileSync(`${cwd}/secret.mts`, secret);
+  await run(...TSC, "--types", "node", "group.mts", "replay.mts", "secret.mts");
   assert.match(
     await run("node", "group.mjs"),
     /^creating node group shop-Workers-dev-\w+\nACTIVE\nreplace\n$/,

@@ -1,15 +1,16 @@
 // One attempt at one request. It follows no redirect and retries nothing: the component decides.
 
-import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
+import { isIP } from "node:net";
+import { checkServerIdentity } from "node:tls";
 
 import { HttpsProxyAgent } from "https-proxy-agent";
 import { getProxyForUrl } from "proxy-from-env";
 
-import type { Reply, wit } from "../component.js";
-import { EkstepError, messageOf } from "../error.js";
-import type { Route } from "./route.js";
+import type { Reply, wit } from "./component.js";
+import { messageOf } from "./error.js";
+import { failed } from "./messages.js";
 
 const POOL = { keepAlive: true, maxSockets: 50 };
 const PATIENCE_MS = 60_000;
@@ -17,14 +18,24 @@ const LARGEST_REPLY = 16 << 20;
 /** Errors that can only come before the first byte has left. */
 const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$|CERT|UNABLE_TO_VERIFY/;
 
-function readBundle(path: string): string {
-  try {
-    const pem = readFileSync(path, "utf8");
-    if (!pem.includes("BEGIN CERTIFICATE")) throw new Error("it holds no PEM certificate");
-    return pem;
-  } catch (error) {
-    throw new EkstepError("refused", `AWS_CA_BUNDLE (${path}) cannot be used: ${messageOf(error)}`);
-  }
+export interface Route {
+  origin: URL;
+  /** The path and query, to be sent exactly as they are. */
+  target: string;
+}
+
+/** How to reach a server, and whom to trust. */
+export interface HttpOptions {
+  /** The certificates to trust in place of Node's, in PEM. */
+  ca?: string;
+  /** The client's certificate and key, in PEM. */
+  identity?: { cert: string; key: string };
+  /** The name that the server's certificate must have. Default: that of the origin. */
+  serverName?: string;
+  /** Accepts any certificate. */
+  insecure?: boolean;
+  /** The URL of the proxy. Default: the environment's, for HTTPS only. */
+  proxy?: string;
 }
 
 async function receive(incoming: http.IncomingMessage): Promise<wit.Response> {
@@ -43,23 +54,42 @@ async function receive(incoming: http.IncomingMessage): Promise<wit.Response> {
 }
 
 export class Http {
-  readonly #ca: string | undefined;
+  readonly #options: HttpOptions;
   readonly #plain = new http.Agent(POOL);
   /** By the proxy's URL, which is empty for a direct connection. */
-  readonly #secure = new Map<string, http.Agent>();
+  readonly #agents = new Map<string, http.Agent>();
 
-  constructor(caBundle: string | undefined) {
-    this.#ca = caBundle === undefined ? undefined : readBundle(caBundle);
+  constructor(options: HttpOptions) {
+    this.#options = options;
   }
 
   agentFor(origin: URL): http.Agent {
-    if (origin.protocol === "http:") return this.#plain;
-    const [proxy, options] = [getProxyForUrl(origin.href), { ...POOL, ca: this.#ca }];
+    const proxy = this.#proxyFor(origin);
+    if (!proxy && origin.protocol === "http:") return this.#plain;
+    const options = { ...POOL, ca: this.#options.ca };
     const agent =
-      this.#secure.get(proxy) ??
+      this.#agents.get(proxy) ??
       (proxy ? new HttpsProxyAgent(proxy, options) : new https.Agent(options));
-    this.#secure.set(proxy, agent);
+    this.#agents.set(proxy, agent);
     return agent;
+  }
+
+  #proxyFor(origin: URL): string {
+    return this.#options.proxy ?? (origin.protocol === "http:" ? "" : getProxyForUrl(origin.href));
+  }
+
+  #tlsFor(origin: URL): https.RequestOptions {
+    const { ca, identity, serverName, insecure } = this.#options;
+    const name = serverName ?? origin.hostname.replace(/^\[|\]$/g, "");
+    const tls: https.RequestOptions = { ca, ...identity };
+    if (insecure) tls.rejectUnauthorized = false;
+    if (!isIP(name)) {
+      tls.servername = name;
+    } else if (serverName !== undefined || this.#proxyFor(origin)) {
+      // TLS cannot announce an address, so Node would check the name of whatever it connected to.
+      tls.checkServerIdentity = (_, certificate) => checkServerIdentity(name, certificate);
+    }
+    return tls;
   }
 
   async send(
@@ -81,7 +111,7 @@ export class Http {
             "user-agent": "ekstep-js",
           },
           agent: this.agentFor(origin),
-          ca: this.#ca,
+          ...this.#tlsFor(origin),
           signal,
         });
         timer = setTimeout(() => {
@@ -97,7 +127,7 @@ export class Http {
       const tag = UNSENT.test((error as NodeJS.ErrnoException).code ?? "")
         ? "not-sent"
         : "no-reply";
-      return { tag: "err", val: { tag, val: `${origin.origin}: ${messageOf(error)}` } };
+      return failed(tag, `${origin.origin}: ${messageOf(error)}`);
     } finally {
       clearTimeout(timer);
     }
