@@ -18,7 +18,12 @@ interface Replaceable {
 
 type NodegroupExtras = Pick<
   Props<"AWS.EKS.Nodegroup">,
-  "desiredSizePolicy" | "forceUpdate" | "launchTemplate" | "nodeRepairConfig" | "warmPoolConfig"
+  | "desiredSizePolicy"
+  | "drain"
+  | "forceUpdate"
+  | "launchTemplate"
+  | "nodeRepairConfig"
+  | "warmPoolConfig"
 >;
 type AddonExtras = Pick<
   Props<"AWS.EKS.Addon">,
