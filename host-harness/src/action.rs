@@ -5,6 +5,9 @@ use percent_encoding::percent_decode;
 use crate::Request;
 use crate::aws::services::{Api, Protocol};
 
+/// A patch that the Kubernetes API server only tries.
+pub(crate) const DRY_RUN: &str = "kubernetes:DryRun";
+
 impl Request {
     /// The IAM action that AWS will take this for, such as `eks:DescribeNodegroup`. Nothing if
     /// that is unknown, or could be read in two ways.
@@ -110,7 +113,7 @@ impl Request {
 
 /// Whether an IAM action changes nothing.
 pub(crate) fn only_reads(action: &str) -> bool {
-    [":Describe", ":List", ":Get"].iter().any(|verb| action.contains(verb))
+    action == DRY_RUN || [":Describe", ":List", ":Get"].iter().any(|verb| action.contains(verb))
 }
 
 /// Whether `query` has one parameter, which starts with `name`.

@@ -22,6 +22,9 @@ use crate::{
     Clock, Component, Error, Grants, Note, Reply, Request, Subject, Transport, TransportError, Verb,
 };
 
+/// An operation with a larger input gets the memory of an instance to itself.
+const LARGEST_SHARING: usize = 256 << 10;
+
 /// A component joined to one account and region. Clones share everything.
 #[derive(Clone)]
 pub struct Host {
@@ -222,13 +225,15 @@ impl Host {
             asked: Asked::default(),
             sightings: Sightings::default(),
         };
-        let instance = match self.shared_reads.as_ref().filter(|_| !verb.writes()) {
+        let json = text(&input);
+        let may_share = !verb.writes() && json.len() <= LARGEST_SHARING;
+        let instance = match self.shared_reads.as_ref().filter(|_| may_share) {
             Some(shared) => shared.instance(&self.component)?,
             None => Arc::new(Mutex::new(Instance::new(&self.component)?)),
         };
-        let operation = lock(&instance).start(verb, subject, &text(&input));
+        let operation = lock(&instance).start(verb, subject, &json);
         let number = self.begin(verb.name(), subject, &input, operation.as_ref().err().map(Err))?;
-        drop(input);
+        drop((input, json));
         let operation = operation?;
         let started_ms = self.clock.now_ms();
         let mut requests = Vec::new();

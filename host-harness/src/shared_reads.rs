@@ -37,7 +37,9 @@ impl SharedReads {
         asked: &Asked,
         send: impl Future<Output = Reply>,
     ) -> Reply {
-        if !lock(&asked.0).insert(request.clone()) {
+        // No two operations try the same write, and its body and its reply can be large.
+        let is_dry_run = request.method == "PATCH";
+        if is_dry_run || !lock(&asked.0).insert(request.clone()) {
             return send.await;
         }
         let cell = {

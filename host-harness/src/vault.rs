@@ -117,8 +117,12 @@ impl Vault {
         }
         let mut body: Value = json_or_null(&response.body);
         if let Some(Value::String(message)) = body.get_mut("message") {
-            for value in lock(&self.values).values().filter(|value| value.len() >= SHORTEST_BLANKED)
-            {
+            let known = lock(&self.values);
+            let mut values: Vec<_> =
+                known.values().filter(|it| it.len() >= SHORTEST_BLANKED).collect();
+            // Blanking a value within a longer one would leave the rest of that one readable.
+            values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+            for value in values {
                 let quoted = Value::from(String::from_utf8_lossy(value)).to_string();
                 for spelling in [
                     &BASE64.encode(value),

@@ -1,8 +1,5 @@
-use std::sync::Mutex;
-
 use super::*;
 use crate::support::binary::Ran;
-use crate::support::server::Server;
 
 fn one_secret() -> Value {
     json!({ "It": resource("Secret", json!({})) })
@@ -63,50 +60,9 @@ fn a_cluster_that_holds_a_guarded_object_stays(server: &ApiServer) {
     server.user.ok("plan -f s.yaml --detailed-exitcode");
 }
 
-/// The simulator plays EKS and hands out the real API server's address, whose webhook plays IAM.
 #[test]
 fn a_cluster_made_in_the_same_apply_is_reached_with_an_eks_token_and_another_is_refused() {
-    let iam = Server::start(|request| {
-        let user = json!({ "username": "me", "groups": ["system:masters"] });
-        let status = json!({ "authenticated": request.contains("\"k8s-aws-v1."), "user": user });
-        ("200 OK\r\ncontent-type: application/json".into(), json!({ "apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "status": status }).to_string())
-    });
-    let Some(mut server) = ApiServer::start(Some(&iam.url())) else { return };
-    let authority = Ran::of(server.user.program("/usr/bin/openssl").args([
-        "base64",
-        "-A",
-        "-in",
-        "certs/apiserver.crt",
-    ]))
-    .out;
-    let (url, cloud) =
-        (server.url.clone(), Mutex::new((ekstep_sim::Cloud::new(Default::default()), 0)));
-    let eks = Server::start(move |request| {
-        let (words, body): (Vec<_>, _) =
-            (request.splitn(3, ' ').collect(), request.split_once("\r\n\r\n").unwrap().1);
-        let request = ekstep_sim::Request {
-            service: "eks".into(),
-            method: words[0].into(),
-            path: words[1].into(),
-            headers: vec![],
-            body: body.into(),
-        };
-        let (cloud, now) = &mut *cloud.lock().unwrap();
-        *now += 5 * MINUTE;
-        let reply = cloud.handle(*now, &request);
-        let mut body: Value = serde_json::from_slice(&reply.body).unwrap();
-        if body["cluster"]["endpoint"].is_string() {
-            (body["cluster"]["endpoint"], body["cluster"]["certificateAuthority"]["data"]) =
-                (json!(url), json!(authority.trim()));
-        }
-        (
-            reply.headers.iter().fold(format!("{} X", reply.status), |head, (name, value)| {
-                format!("{head}\r\n{name}: {value}")
-            }),
-            body.to_string(),
-        )
-    });
-    server.user.set("AWS_ENDPOINT_URL", &eks.url());
+    let Some((mut server, iam)) = eks::start(|_| {}, || true) else { return };
     let both = stack(with(one_secret(), json!({ "C": cluster(json!({ "name": null })) })));
     server.user.write(
         "s.yaml",

@@ -38,6 +38,47 @@ pub fn gateway(group: &str, namespace: &str, name: &str) -> Value {
     json!({ "apiVersion": format!("{group}/v1"), "kind": "Gateway", "metadata": metadata })
 }
 
+fn pods(name: &str, image: &str) -> Value {
+    let containers =
+        json!([{ "name": "web", "image": image }, { "name": "proxy", "image": "envoy" }]);
+    json!({ "metadata": { "labels": { "app": name } }, "spec": { "containers": containers } })
+}
+
+pub fn deployment(name: &str, image: &str) -> Value {
+    let spec =
+        json!({ "selector": { "matchLabels": { "app": name } }, "template": pods(name, image) });
+    let metadata = json!({ "namespace": "default", "name": name });
+    json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec })
+}
+
+pub fn job(name: &str, image: &str) -> Value {
+    let template = edited(pods(name, image), "/spec/restartPolicy", json!("Never"));
+    let metadata = json!({ "namespace": "default", "name": name });
+    json!({ "apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": { "template": template } })
+}
+
+/// A webhook that every write to `resources` of `group` must pass.
+pub fn webhook(group: &str, resources: &str, client: Value) -> Value {
+    let rule = json!({ "apiGroups": [group], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": [resources] });
+    let hook = json!({
+        "name": "check.example.com", "clientConfig": client, "rules": [rule],
+        "sideEffects": "None", "admissionReviewVersions": ["v1"],
+    });
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": { "name": "check" },
+        "webhooks": [hook],
+    })
+}
+
+/// `value` with `new` at `pointer`, whose parent must exist.
+pub fn edited(mut value: Value, pointer: &str, new: Value) -> Value {
+    let (parent, key) = pointer.rsplit_once('/').unwrap();
+    value.pointer_mut(parent).unwrap()[key] = new;
+    value
+}
+
 /// Just enough of a manifest to say which object is meant.
 pub fn bare(manifest: &Value) -> Value {
     ["apiVersion", "kind", "metadata"].map(|key| (key, manifest[key].clone())).into_iter().collect()

@@ -1,17 +1,25 @@
-//! The Kubernetes kinds against a real API server, which takes a few seconds to start. So each test
-//! runs several scenarios against one.
+//! The Kubernetes kinds against a real API server, which takes a few seconds to start. So some tests
+//! run several scenarios against one.
 
+mod access;
+mod changes;
 mod connections;
 mod crashes;
 mod drain;
 mod draw;
+mod dry_runs;
+mod eks;
 mod guards;
 mod identity;
+mod kubeconfig;
 mod manifests;
+mod readiness;
+mod reading;
 mod reconcilers;
 mod secrets;
 mod seeded;
 mod services;
+mod sets;
 
 use std::process::Stdio;
 
@@ -59,6 +67,53 @@ impl ApiServer {
     fn fails(&self, resources: Value) -> String {
         self.user.write("s.yaml", in_cluster(resources).to_string());
         self.user.fails("apply -f s.yaml --yes --time-scale 100")
+    }
+
+    /// The plan as a user reads it.
+    #[track_caller]
+    fn plan(&self, resources: Value) -> String {
+        self.user.write("s.yaml", in_cluster(resources).to_string());
+        self.user.ok("plan -f s.yaml --time-scale 100")
+    }
+
+    #[track_caller]
+    fn plan_fails(&self, resources: Value) -> String {
+        self.user.write("s.yaml", in_cluster(resources).to_string());
+        self.user.fails("plan -f s.yaml --time-scale 100")
+    }
+
+    /// Writes `objects` to a file, and gives a set of that file which does not wait.
+    fn set(&self, file: &str, objects: &[Value]) -> Value {
+        let documents: Vec<_> = objects.iter().map(|object| format!("---\n{object}\n")).collect();
+        self.user.write(file, documents.concat());
+        resource("Manifests", json!({ "yaml": format!("${{file:{file}}}"), "wait": false }))
+    }
+
+    /// What the cluster holds of the object that a manifest is about, or null.
+    fn live(&self, manifest: &Value) -> Value {
+        self.get(&manifests::path(manifest))
+    }
+
+    /// Plays the object's controller.
+    #[track_caller]
+    fn report(&self, object: &str, status: Value) {
+        self.user.write("status.json", json!({ "status": status }).to_string());
+        self.kubectl(&format!(
+            "patch {object} --subresource status --type merge --patch-file status.json"
+        ));
+    }
+
+    /// Waits until a controller, or a run in the background, has brought something about.
+    #[track_caller]
+    fn until(&self, holds: impl Fn() -> bool) {
+        let pause = || std::thread::sleep(std::time::Duration::from_millis(200));
+        assert!(
+            (0..900).any(|_| holds() || {
+                pause();
+                false
+            }),
+            "it never came about"
+        );
     }
 
     #[track_caller]

@@ -41,7 +41,7 @@ pub fn the_cni_and_kube_proxy(server: &ApiServer) {
     for name in ["aws-node", "kube-proxy"] {
         server.put(daemon_set(name));
     }
-    let helms = json!({ "name": "aws-node", "namespace": "kube-system", "labels": { "app.kubernetes.io/managed-by": "Helm" } });
+    let helms = json!({ "name": "aws-node", "namespace": "kube-system", "annotations": { "meta.helm.sh/release-name": "cni" } });
     server.put(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": helms }));
     let cni = |props| json!({ "Cni": resource("VpcCni", props) });
     let state = || {
@@ -109,4 +109,24 @@ pub fn aws_auth_keeps_the_entries_of_others(server: &ApiServer) {
     write(&whole);
     server.destroy();
     assert_eq!(["role/node", "bob"].map(mapped), [true, false]);
+}
+
+#[test]
+fn disabling_the_cni_spares_only_what_a_helm_release_has_annotated_and_says_so() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let mut of_eks = daemon_set("aws-node");
+    of_eks["metadata"]["labels"] = json!({ "app.kubernetes.io/managed-by": "Helm" });
+    let annotations = json!({ "meta.helm.sh/release-name": "my-cni" });
+    let metadata =
+        json!({ "name": "aws-node", "namespace": "kube-system", "annotations": annotations });
+    let of_helm = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata });
+    server.put(of_eks.clone());
+    server.put(of_helm.clone());
+    let disabled = json!({ "Cni": resource("VpcCni", json!({ "disabled": true })) });
+    assert_contains(
+        server.plan(disabled.clone()),
+        &["ServiceAccount/kube-system/aws-node stays, because the Helm release `my-cni`"],
+    );
+    server.apply(disabled);
+    assert!(server.live(&of_eks).is_null() && server.live(&of_helm).is_object());
 }

@@ -91,3 +91,41 @@ pub fn one_object_can_change_its_kind(server: &ApiServer) {
     assert!(before.is_string() && uid() == before);
     server.destroy();
 }
+
+#[test]
+fn a_load_balancer_that_its_controller_makes_internal_by_default_is_not_public() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let cases = [
+        (json!({}), None, "public"),
+        (json!({ "type": "nlb" }), None, "public"),
+        (json!({ "type": "external" }), None, "external"),
+        (json!({ "type": "nlb-ip" }), None, "external"),
+        (json!({ "type": "external", "scheme": "internet-facing" }), None, "public"),
+        (json!({}), Some("service.k8s.aws/nlb"), "external"),
+        (json!({}), Some("eks.amazonaws.com/nlb"), "external"),
+        (json!({ "internal": "false" }), Some("service.k8s.aws/nlb"), "public"),
+    ];
+    for (settings, class, visibility) in cases {
+        let annotation = |(name, value): (&String, &Value)| {
+            (format!("service.beta.kubernetes.io/aws-load-balancer-{name}"), value.clone())
+        };
+        let annotations: Value = settings.as_object().unwrap().iter().map(annotation).collect();
+        let spec = json!({ "type": "LoadBalancer", "loadBalancerClass": class, "ports": [{ "port": 443 }] });
+        let metadata = json!({ "name": "it", "annotations": annotations });
+        server.put(
+            json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec }),
+        );
+        server.report(
+            "service it",
+            json!({ "loadBalancer": { "ingress": [{ "hostname": "a.elb.example.com" }] } }),
+        );
+        let found = endpoints(&server, json!({ "mode": "read" }), "endpoints");
+        assert_eq!(
+            found[2],
+            format!("tcp a.elb.example.com:443 {visibility}"),
+            "{settings} {class:?}"
+        );
+        server.destroy();
+        server.kubectl("delete service it");
+    }
+}

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use ekstep_host::{Component, Error, Grants, Host, Limits};
+use ekstep_host::{Component, Error, Grants, Host, Kubernetes, Limits, RealClock};
 
+use crate::support::apiserver::kubeconfig;
 use crate::support::binary::User;
 use crate::support::rogue::{KIND, Rogue, sending};
 use crate::support::server::Server;
@@ -140,6 +141,53 @@ fn only_reconcile_and_delete_may_write() {
         let passed = passes(&sending("DELETE", "/clusters/demo"), Grants::as_requested(), verb);
         assert_eq!(passed, matches!(verb, Verb::Reconcile | Verb::Delete));
     }
+}
+
+#[test]
+fn a_dry_run_passes_as_a_read_only_if_the_request_proves_that_it_is_one() {
+    let user = User::new();
+    let cluster = Server::quiet();
+    user.write("kubeconfig", kubeconfig(json!({ "server": cluster.url() }), json!({})));
+    let is_sent = |method, path: &str, media_type: &str| {
+        let rogue = Rogue {
+            service: "kubernetes",
+            scope: Some("context:test".into()),
+            headers: vec![("content-type", format!("application/{media_type}"))],
+            ..sending(method, &format!("/api/v1/namespaces/a/pods{path}"))
+        };
+        let before = cluster.heads().len();
+        let transport = Kubernetes::with_kubeconfig(None, vec![user.path("kubeconfig")]);
+        let host = Host::new(
+            load(&rogue).unwrap(),
+            Arc::new(transport),
+            Arc::new(RealClock::scaled(0, 1.0)),
+        );
+        let host = host.with_grants(Grants::as_requested());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(host.run(Verb::Read, &subject(KIND), json!({}), drop)).unwrap();
+        cluster.heads().len() > before
+    };
+    let apply = "apply-patch+yaml";
+    assert!(is_sent("PATCH", "/b?fieldManager=x&dryRun=All", apply));
+    for path in [
+        "/b",
+        "/b?dryRun",
+        "/b?dryRun=",
+        "/b?dryRun=all",
+        "/b?dryRun=All&dryRun=",
+        "/b?dryrun=All",
+        "/b?fieldManager=dryRun=All",
+        "/b?fieldManager=x?dryRun=All",
+        "/b?fieldManager=x%26dryRun=All",
+        "/b%3FdryRun=All",
+        "/b/proxy?dryRun=All",
+        "?dryRun=All",
+    ] {
+        assert!(!is_sent("PATCH", path, apply), "{path}");
+    }
+    assert!(!is_sent("DELETE", "/b?dryRun=All", apply));
+    assert!(!is_sent("POST", "/b/eviction?dryRun=All", apply));
+    assert!(!is_sent("PATCH", "/b?dryRun=All", "x-www-form-urlencoded"));
 }
 
 #[test]

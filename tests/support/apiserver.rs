@@ -68,7 +68,8 @@ impl ApiServer {
         }
         let hook = webhook.map_or(String::new(), |url| {
             user.write("webhook.json", kubeconfig(json!({ "server": url }), json!({})));
-            "--authentication-token-webhook-config-file=webhook.json --authentication-token-webhook-version=v1".into()
+            "--authentication-token-webhook-config-file=webhook.json --authentication-token-webhook-version=v1 \
+             --authentication-token-webhook-cache-ttl=0s".into()
         });
         let server = start(
             "kube-apiserver",
@@ -162,7 +163,7 @@ fn etcdctl(user: &User, bin: &Path, url: &str, arguments: &[&str]) -> String {
     ran.out
 }
 
-fn kubeconfig(cluster: Value, user: Value) -> String {
+pub fn kubeconfig(cluster: Value, user: Value) -> String {
     json!({
         "apiVersion": "v1",
         "kind": "Config",

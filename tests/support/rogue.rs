@@ -74,6 +74,8 @@ impl Rogue {
             "ec2:DescribeVpcs",
             "iam:CreateAccessKey",
             "iam:DeleteRole",
+            "kubernetes:DryRun",
+            "kubernetes:Patch",
         ];
         let manifest = json!({ "name": "rogue\u{1b}[2J", "kinds": { KIND: { "actions": { "read": asked } } } });
         let manifest = memory.text(&manifest.to_string());

@@ -122,3 +122,36 @@ resource "ekstep_kubernetes_aws_auth" "main" {{
     said += &terraform.expect(2, "plan -detailed-exitcode");
     assert!(["xone", "xtwo", "xthree"].iter().all(|value| !said.contains(value)), "{said}");
 }
+
+#[test]
+fn a_set_of_manifests_is_checked_by_the_server_pruned_and_never_printed() {
+    let Some((terraform, server)) = connected() else { return };
+    let config = r#"
+resource "ekstep_kubernetes_manifests" "it" {
+  cluster = { context = "test" }
+  yaml    = [file("m.yaml")]
+}
+"#;
+    let map = |name: &str, data: &str| {
+        format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{ name: {name} }}\n{data}\n")
+    };
+    let write = |maps: String| {
+        let secret =
+            "apiVersion: v1\nkind: Secret\nmetadata: { name: db }\nstringData: { a: MARKER }\n";
+        terraform.user.write("m.yaml", secret.to_owned() + &maps);
+        terraform.write(config)
+    };
+    let mut said = write(map("a", "dat: {}")).expect(1, "plan");
+    assert_contains(&said, &["the cluster would refuse ConfigMap/default/a"]);
+    said += &write(map("a", "data: { k: one }") + &map("b", "")).apply();
+    said += &write(map("a", "data: { k: two }")).apply();
+    assert_contains(&said, &["[\"ConfigMap default a\"].data.k", "this change deletes"]);
+    assert_eq!(
+        server.kubectl("get configmaps -o jsonpath={.items[*].data.k}|{.items[*].metadata.name}"),
+        "two|a"
+    );
+    assert_eq!(server.get("/api/v1/namespaces/default/secrets/db")["data"]["a"], "TUFSS0VS");
+    said += &terraform.expect(0, "destroy -auto-approve");
+    assert!(!said.contains("MARKER"), "{said}");
+    assert_eq!(server.kubectl("get configmaps,secrets -o name"), "");
+}

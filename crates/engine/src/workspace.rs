@@ -1,6 +1,6 @@
 //! The one way in for front ends: a stack, its state and its cloud, known to belong together.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ekstep_host::typed::Client;
@@ -102,6 +102,8 @@ pub struct Workspace {
     identity: Identity,
     pub(crate) salt: String,
     owed: Mutex<Owed>,
+    /// The ids of the resources that this run has created or updated.
+    changed: Mutex<HashSet<String>>,
 }
 
 // An operator works on many stacks at once, each on whichever thread is free.
@@ -160,7 +162,20 @@ impl Workspace {
             identity,
             salt,
             owed,
+            changed: Mutex::default(),
         })
+    }
+
+    pub(crate) fn changed(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.changed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The kinds of the resources that `id` depends on and that this run has changed.
+    fn just_changed(&self, id: &str) -> Vec<String> {
+        let changed = self.changed();
+        let used = self.stack.resource(id).into_iter().flat_map(|it| &it.settings.depends_on);
+        let used = used.filter(|id| changed.contains(*id)).filter_map(|id| self.stack.resource(id));
+        used.map(|resource| resource.kind.clone()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub(crate) fn owed(&self) -> MutexGuard<'_, Owed> {
@@ -213,6 +228,7 @@ impl Workspace {
             account: known(account),
             forecast: self.client.can_pace_upgrades(),
             rollback: self.options.request.rollback,
+            dry_run: true,
             ..self.stack.options()
         }
     }
@@ -225,6 +241,7 @@ impl Workspace {
             options: Options {
                 timeout_ms: instance.settings.timeout_ms,
                 roll: self.owed().rolls.contains(&instance.id),
+                just_changed: self.just_changed(&instance.id),
                 ..self.call_options()
             },
             ..Input::default()

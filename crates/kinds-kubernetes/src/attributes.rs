@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::apply::Survey;
+use crate::apply::{Findings, Survey};
 use crate::cluster::{Cluster, Live, Reference};
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -18,6 +18,9 @@ pub struct Found {
     /// The objects as the cluster holds them.
     #[schemars(with = "Vec<Value>", extend("x-sensitive" = "always"))]
     objects: Vec<Live>,
+    #[serde(rename = "$findings", default, skip_serializing_if = "Findings::is_empty")]
+    #[schemars(skip)]
+    findings: Findings,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -39,13 +42,14 @@ pub struct FoundOne {
 
 impl Found {
     pub fn of(survey: &Survey) -> Self {
-        let Cluster { connection, id } = survey.cluster.clone();
-        Found { cluster_id: id, connection, objects: survey.objects.clone() }
+        let Survey { cluster, objects, findings, .. } = survey.clone();
+        Found { cluster_id: cluster.id, connection: cluster.connection, objects, findings }
     }
 
     pub fn survey(&self) -> Survey {
-        let cluster = Cluster { connection: self.connection.clone(), id: self.cluster_id.clone() };
-        Survey { cluster, place: None, objects: self.objects.clone() }
+        let (connection, id) = (self.connection.clone(), self.cluster_id.clone());
+        let cluster = Cluster { connection, id, namespace: None };
+        Survey::new(cluster, self.objects.clone(), self.findings.clone())
     }
 }
 

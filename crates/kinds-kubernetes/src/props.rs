@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use ekstep_protocol::pointer;
 use ekstep_resource::error::to_json;
+use ekstep_resource::input::Untyped;
 use ekstep_resource::json::members;
 use ekstep_resource::kubernetes::Connection;
 pub use ekstep_resource::kubernetes::ServiceType;
+use ekstep_resource::permissions::Permissions;
 use ekstep_resource::props::Problems;
 use ekstep_resource::syntax::{WORD_RULE, check_namespace, is_dns_label, is_key, is_word};
 use schemars::JsonSchema;
@@ -17,8 +19,16 @@ use crate::apply::{Mode, Scope, Want, Wants};
 use crate::cluster::WellKnown;
 
 /// The props that a resource may have although it only reads.
-const PASSIVE: [&str; 7] =
-    ["cluster", "endpointFilter", "manifest", "mode", "name", "namespace", "waitForAddress"];
+const PASSIVE: [&str; 8] = [
+    "cluster",
+    "endpointFilter",
+    "manifest",
+    "mode",
+    "name",
+    "namespace",
+    "wait",
+    "waitForAddress",
+];
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct InCluster {
@@ -59,6 +69,14 @@ impl InCluster {
 
     pub fn check(&self, problems: &mut Problems) {
         self.cluster.check("/cluster", problems);
+    }
+
+    pub fn permissions(&self, input: &Untyped, permissions: &mut Permissions) {
+        let any_name = input.unknown.touches("/cluster/eks").then_some("*");
+        if let Some(name) = self.cluster.eks.as_deref().or(any_name) {
+            let cluster = format!("arn:*:eks:${{Region}}:*:cluster/{name}");
+            permissions.add_reading("eks:DescribeCluster", &cluster);
+        }
     }
 }
 

@@ -24,6 +24,9 @@ pub struct Diff {
     /// that refer to it, and their permissions narrow to that pattern.
     #[serde(default, skip_serializing_if = "Members::is_empty")]
     pub foreseen: Members,
+    /// For a create: by name, what a plan should show in place of a prop that is too long to read.
+    #[serde(default, skip_serializing_if = "Members::is_empty")]
+    pub summary: Members,
     /// Where the resource lives, if the props alone decide that.
     pub address: Option<String>,
     /// A replacement needs the old resource's name, so **the old one must be deleted first**.
@@ -123,7 +126,8 @@ pub enum Action {
 /// One field that differs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
-    /// A JSON Pointer into the props or the attributes.
+    /// A JSON Pointer into the props or the attributes. Within a Kubernetes object, the segment
+    /// `[KEY]` stands for the item of a list that has this key.
     pub path: String,
     /// What the cloud holds.
     pub from: Value,

@@ -163,4 +163,12 @@ pub struct Options {
     /// With `interim`: `read` keeps a group at its version for as long as the skew rules allow.
     #[serde(skip_serializing_if = "is_default")]
     pub defer_roll: bool,
+    /// The host lets `kubernetes:DryRun` through as a read. The cluster then decides what counts as
+    /// a change, and `preflight` reports what it would refuse.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dry_run: bool,
+    /// The kinds of the resources that this one depends on and that this run has just changed. Access
+    /// to a cluster that one of them grants is waited for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub just_changed: Vec<String>,
 }

@@ -16,11 +16,13 @@ mod diff;
 mod facts;
 mod failure;
 mod input;
+pub mod kubectl;
 mod manifest;
 pub mod pointer;
 pub mod presigned;
 mod reading;
 mod value;
+pub mod yaml;
 
 pub use diff::{Action, Change, Diff, Forecast, Parent, Permission};
 pub use facts::{Claim, Facts, Health, ObjectId, Owner};

@@ -40,7 +40,7 @@ impl Manifest {
         Manifest {
             name: name.into(),
             version: version.into(),
-            features: vec![Feature::Facts, Feature::Search, Feature::Upgrades],
+            features: vec![Feature::Facts, Feature::Search, Feature::Upgrades, Feature::DryRuns],
             kinds,
             failures: Code::ALL.iter().map(describe).collect(),
             protocol: schemas(),
@@ -60,6 +60,8 @@ pub enum Feature {
     Search,
     /// It takes `options.forecast`, `options.rollback`, `options.deferRoll` and `options.deleting`.
     Upgrades,
+    /// It takes `options.dryRun` and `options.justChanged`, and `diff` gives `summary`.
+    DryRuns,
     /// A feature of a later component, which this host does not use.
     #[serde(other)]
     #[schemars(skip)]

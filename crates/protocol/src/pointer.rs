@@ -7,6 +7,11 @@ pub fn child(parent: &str, key: &str) -> String {
     [parent, "/", Token::new(key).encoded()].concat()
 }
 
+/// The path to the item of a list that has `key` for its name. JSON Pointer itself has only indexes.
+pub fn keyed_item(list: &str, key: &str) -> String {
+    child(list, &format!("[{key}]"))
+}
+
 /// The member names and list indexes along a pointer. Text that is no pointer has none.
 pub fn segments(pointer: &str) -> impl Iterator<Item = String> {
     let tokens = Pointer::parse(pointer).into_iter().flat_map(Pointer::tokens);
@@ -26,10 +31,11 @@ pub fn overlaps(left: &str, right: &str) -> bool {
     is_within(left, right) || is_within(right, left)
 }
 
-/// A pointer as people write it: `taints[0].key` or `labels["a.b/c"]`.
+/// A pointer as people write it: `taints[0].key`, `containers[web].image` or `labels["a.b/c"]`.
 pub fn field_name(pointer: &str) -> String {
     let part = |segment: String| match segment.parse::<usize>() {
         Ok(_) => format!("[{segment}]"),
+        Err(_) if segment.starts_with('[') && segment.ends_with(']') => segment,
         Err(_) if segment.is_empty() || segment.contains(['.', '[', ' ']) => {
             format!("[{segment:?}]")
         }

@@ -1,5 +1,7 @@
 //! Collects the differences that a kind finds, and turns them into a verdict.
 
+use std::collections::BTreeSet;
+
 use ekstep_protocol::{
     self as protocol, Action, Change, Forecast, Members, ObjectId, Parent, has_unknown, pointer,
     pointer::overlaps,
@@ -28,12 +30,16 @@ pub struct Fields {
 pub struct Diff {
     unknown: UnknownPaths,
     changes: Vec<Change>,
+    /// Those of `changes`, of which a set of manifests can have thousands.
+    paths: BTreeSet<String>,
     disruption: Vec<String>,
     warnings: Vec<String>,
     unsettled: Vec<&'static str>,
     foreseen: Map<String, Value>,
     /// Reasons why the props cannot be applied to this resource at all.
     pub problems: Problems,
+    /// For a create: what a plan should show in place of a prop that is too long to read.
+    pub summary: Members,
     /// Where the resource lives, if the props alone decide that.
     pub address: Option<String>,
     /// A replacement would need the name that the old resource holds.
@@ -83,6 +89,8 @@ impl Diff {
         Diff {
             unknown: unknown.clone(),
             changes: Vec::new(),
+            paths: BTreeSet::new(),
+            summary: Members::new(),
             disruption: Vec::new(),
             warnings: Vec::new(),
             unsettled: Vec::new(),
@@ -133,7 +141,7 @@ impl Diff {
 
     fn record_members(&mut self, path: &str, from: &Value, to: &Value) {
         let keys = [from, to].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-        for key in keys.collect::<std::collections::BTreeSet<_>>() {
+        for key in keys.collect::<BTreeSet<_>>() {
             match (&from[key], &to[key]) {
                 (from @ Value::Object(_), to @ Value::Object(_)) => {
                     self.record_members(&pointer::child(path, key), from, to)
@@ -151,18 +159,16 @@ impl Diff {
     /// Takes over the further changes in `other` as ones that come along but force nothing.
     pub fn absorb(&mut self, other: Diff) {
         for change in other.changes {
-            if !self.changes.iter().any(|known| known.path == change.path) {
+            if self.paths.insert(change.path.clone()) {
                 self.changes.push(Change { action: Action::Update, ..change });
             }
         }
     }
 
-    fn record(&mut self, path: &str, from: Value, to: Value, action: Action) {
+    /// Records a change, unless its two values are equal or its path has one already.
+    pub fn record(&mut self, path: &str, from: Value, to: Value, action: Action) {
         // What stands in for an unknown value says nothing; `finish` reports those.
-        if from != to
-            && !self.unknown.touches(path)
-            && !self.changes.iter().any(|it| it.path == path)
-        {
+        if from != to && !self.unknown.touches(path) && self.paths.insert(path.to_owned()) {
             self.changes.push(Change { path: path.to_owned(), from, to, action });
         }
     }
@@ -205,6 +211,11 @@ impl Diff {
     /// Whether the kind has said what changes, so that the fields behind that need no mention.
     pub fn is_itemised(&self) -> bool {
         self.itemised && !self.changes.is_empty()
+    }
+
+    /// Whether anything differs so far, or is not yet known.
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty() || !self.unknown.is_empty()
     }
 
     /// Whether any change so far takes a new resource.
@@ -259,6 +270,7 @@ impl Diff {
             changes: self.changes,
             attributes,
             foreseen: changing,
+            summary: self.summary,
             address: self.address,
             same_name: self.same_name,
             parent: self.parent,

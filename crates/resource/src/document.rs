@@ -1,13 +1,10 @@
 //! Documents inside values, such as an add-on's configuration: a mapping, JSON text or YAML text.
 
-use std::collections::BTreeMap;
-
-use saphyr_parser::{Event, Parser, ScalarStyle};
+use ekstep_protocol::yaml::{self, Dialect, Entries};
 use serde_json::{Map, Value};
 
-const DEEPEST: usize = 48;
-/// With aliases expanded. Real configurations have a few hundred.
-const MOST_VALUES: usize = 50_000;
+/// YAML's core schema. Real configurations are a thousandth of this size.
+const DIALECT: Dialect = Dialect { plain, tagged, mapping, deepest: 48, heaviest: 6 << 20 };
 
 /// Reads a document, or says why it cannot. The result is always a mapping: no document is an empty
 /// one.
@@ -23,85 +20,41 @@ pub fn parse(value: &Value) -> Result<Value, String> {
     }
 }
 
-/// A list or mapping being read: its anchor, and its children so far.
-struct Open(usize, Vec<Value>);
-
 /// Reads YAML text as JSON, within limits on its size and depth.
 pub fn yaml(text: &str) -> Result<Value, String> {
-    let (mut open, mut root) = (Vec::<Open>::new(), Value::Null);
-    let (mut anchors, mut budget) = (BTreeMap::<usize, Value>::new(), MOST_VALUES);
-    let too_big = || "the document is too large or too deeply nested".to_owned();
-    for item in Parser::new_from_str(text) {
-        let (event, _) = item.map_err(|error| format!("this is neither JSON nor YAML: {error}"))?;
-        let (anchor, value) = match event {
-            Event::Scalar(text, style, anchor, _) => (anchor, scalar(&text, style)),
-            Event::Alias(anchor) => (0, anchors.get(&anchor).cloned().unwrap_or_default()),
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _)
-                if open.len() < DEEPEST =>
-            {
-                open.push(Open(anchor, Vec::new()));
-                continue;
-            }
-            Event::SequenceStart(..) | Event::MappingStart(..) => return Err(too_big()),
-            Event::SequenceEnd | Event::MappingEnd => {
-                let Some(Open(anchor, children)) = open.pop() else { continue };
-                (
-                    anchor,
-                    if event == Event::SequenceEnd {
-                        Value::Array(children)
-                    } else {
-                        mapping(&children)?
-                    },
-                )
-            }
-            _ => continue,
-        };
-        // Counting every level again overstates the size a little, and bounds the depth too.
-        budget = budget
-            .checked_sub(size(&value, open.len()).ok_or_else(too_big)?)
-            .ok_or_else(too_big)?;
-        if anchor != 0 {
-            anchors.insert(anchor, value.clone());
-        }
-        match open.last_mut() {
-            Some(Open(_, children)) => children.push(value),
-            None => root = value,
-        }
-    }
-    Ok(root)
+    let mut last = Value::Null;
+    yaml::read(text, DIALECT, &mut |document| {
+        last = document.value;
+        Ok(())
+    })?;
+    Ok(last)
 }
 
-fn size(value: &Value, depth: usize) -> Option<usize> {
-    let items = value.as_array().into_iter().flatten();
-    let inner = items.chain(value.as_object().into_iter().flat_map(Map::values));
-    let own = 1 + value.as_str().map_or(0, |text| text.len() / 100);
-    (depth <= DEEPEST)
-        .then(|| inner.map(|it| size(it, depth + 1)).sum::<Option<usize>>())?
-        .map(|sum| sum + own)
-}
-
-fn scalar(text: &str, style: ScalarStyle) -> Value {
-    match text {
-        _ if style != ScalarStyle::Plain => text.into(),
+fn plain(text: &str) -> Result<Value, String> {
+    Ok(match text {
         "" | "~" | "Null" | "NULL" => Value::Null,
         "True" | "TRUE" => true.into(),
         "False" | "FALSE" => false.into(),
         _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
-    }
+    })
 }
 
-fn mapping(children: &[Value]) -> Result<Value, String> {
+fn tagged(tag: &str, text: &str) -> Result<Value, String> {
+    if tag == "str" { Ok(text.into()) } else { plain(text) }
+}
+
+fn mapping(entries: Entries) -> Result<Map<String, Value>, String> {
     let (mut members, mut merged) = (Map::new(), Vec::new());
-    for [key, value] in children.as_chunks().0 {
-        let key = key.as_str().map_or_else(|| key.to_string(), String::from);
+    for (key, value) in entries {
+        let key = crate::json::plain(&key);
         if key == "<<" {
-            merged.extend(value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-        } else if members.insert(key.clone(), value.clone()).is_some() {
+            merged.extend(yaml::merged(value));
+        } else if members.insert(key.clone(), value).is_some() {
             return Err(format!("the document has the key `{key}` twice"));
         }
     }
-    for (key, value) in merged.into_iter().filter_map(Value::as_object).flatten() {
-        members.entry(key).or_insert_with(|| value.clone());
+    for (key, value) in merged.into_iter().flatten() {
+        members.entry(key).or_insert(value);
     }
-    Ok(Value::Object(members))
+    Ok(members)
 }

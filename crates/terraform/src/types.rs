@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ekstep_protocol::kubectl::Manifests;
 use serde_json::{Value, json};
 
 #[derive(Clone)]
@@ -104,7 +105,8 @@ fn members(schema: &Value, side: Side, depth: Depth) -> Vec<Field> {
         let description = member["description"].as_str().unwrap_or_default();
         let field = Field::new(key, Type::of(member, side, depth), role, description);
         let secret = member["x-secret"].is_string();
-        Field { secret, sensitive: secret || member["x-sensitive"] == "always", ..field }
+        let may_hold_secrets = secret || Manifests::in_prop(member) == Some(Manifests::Many);
+        Field { secret, sensitive: may_hold_secrets || member["x-sensitive"] == "always", ..field }
     };
     schema["properties"].as_object().into_iter().flatten().map(field).collect()
 }

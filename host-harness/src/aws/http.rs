@@ -15,8 +15,9 @@ use reqwest::{Certificate, Client};
 use crate::error::chain;
 use crate::{Reply, Response, TransportError};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const USER_AGENT: &str = concat!("ekstep/", env!("CARGO_PKG_VERSION"));
 pub(crate) const LARGEST_REPLY: usize = 16 << 20;
 
 /// A client for `http` and one for `https`, each made on first use: reading the system's
@@ -73,37 +74,40 @@ impl Http {
     }
 }
 
-pub(crate) async fn execute(
-    client: &Client,
-    request: http::Request<Vec<u8>>,
-    largest_reply: usize,
-) -> Reply {
+async fn execute(client: &Client, request: http::Request<Vec<u8>>, largest_reply: usize) -> Reply {
     let request =
         reqwest::Request::try_from(request).map_err(|e| TransportError::Refused(chain(&e)))?;
     let mut response = client.execute(request).await.map_err(failure)?;
-    let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
-        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-    };
-    let headers = response.headers().iter().map(header).collect();
+    let headers = as_text(response.headers());
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
         body.extend_from_slice(&chunk);
         if body.len() > largest_reply {
-            let why = format!("the reply is larger than {} MiB", largest_reply >> 20);
-            return Err(TransportError::NoReply(why));
+            return Err(too_large(largest_reply));
         }
     }
     Ok(Response { status: response.status().as_u16(), headers, body })
 }
 
+pub(crate) fn as_text(headers: &http::HeaderMap) -> Vec<(String, String)> {
+    let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
+    headers.iter().map(header).collect()
+}
+
+pub(crate) fn too_large(largest_reply: usize) -> TransportError {
+    TransportError::NoReply(format!("the reply is larger than {} MiB", largest_reply >> 20))
+}
+
 /// A client that follows no redirect, retries nothing and gives up in time.
-pub(crate) fn builder() -> reqwest::ClientBuilder {
+fn builder() -> reqwest::ClientBuilder {
     Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(REQUEST_TIMEOUT)
-        .user_agent(concat!("ekstep/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
 }
 
 fn build(secure: bool, ca_bundle: Option<&CaBundle>) -> Result<Client, String> {

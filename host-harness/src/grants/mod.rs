@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use self::iam::IamGrant;
 pub(crate) use self::iam::Sightings;
-use crate::action::only_reads;
+use crate::action::{DRY_RUN, only_reads};
 use crate::aws::services::Api;
+use crate::kubernetes::IDENTITY_PATH;
 use crate::kubernetes::route::Route;
 use crate::{Request, Verb};
 
@@ -123,7 +124,9 @@ impl Grants {
         let is_granted = if action == EVICT {
             self.actions.contains(&action)
         } else {
+            // Whoever may write a patch may try one.
             matches(&self.actions, &action)
+                || (action == DRY_RUN && matches(&self.actions, "kubernetes:Patch"))
         };
         if !is_granted {
             return Err(format!("{action} is not granted"));
@@ -133,7 +136,7 @@ impl Grants {
         }
         // Every operation asks for the one namespace whose UID says which cluster this is.
         if let Some(Route { resource: Some(kind), namespace, .. }) = request.route()
-            && !(is_read && request.path == "/api/v1/namespaces/kube-system")
+            && !(request.method == "GET" && request.path == IDENTITY_PATH)
         {
             if !matches(&self.kinds, kind) {
                 return Err(format!("the kind `{kind}` is not granted"));

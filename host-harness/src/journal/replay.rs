@@ -206,8 +206,10 @@ impl Player<'_> {
         for key in ["http", "sleep", "done", "notes"] {
             compare(key, recorded.get(key), replayed.get(key), &mut place.differences);
         }
-        if !self.features.contains(&Feature::Facts) {
-            place.differences.retain(|difference| !is_a_new_fact(difference));
+        let added =
+            [(Feature::Facts, &Feature::MEMBERS_OF_FACTS[..]), (Feature::DryRuns, &["summary"])];
+        for (_, members) in added.iter().filter(|(feature, _)| !self.features.contains(feature)) {
+            place.differences.retain(|difference| !is_new(difference, members));
         }
         if !place.differences.is_empty() {
             self.replay.steps = self.replay.steps.saturating_sub(1);
@@ -217,9 +219,9 @@ impl Player<'_> {
 }
 
 /// A result that says more than an older component could is not another decision.
-fn is_a_new_fact(Difference { field, recorded, .. }: &Difference) -> bool {
+fn is_new(Difference { field, recorded, .. }: &Difference, members: &[&str]) -> bool {
     let member = field.strip_prefix("done.ok.");
-    recorded.is_none() && member.is_some_and(|it| Feature::MEMBERS_OF_FACTS.contains(&it))
+    recorded.is_none() && member.is_some_and(|it| members.contains(&it))
 }
 
 impl fmt::Display for Divergence {

@@ -7,17 +7,25 @@ pub(crate) mod route;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
+use tokio::sync::OnceCell;
 
-use self::config::Entry;
+use self::config::Sources;
 use self::login::Login;
-use crate::aws::http::{LARGEST_REPLY, execute};
+use crate::clock::lock;
 use crate::transport::json_or_null;
 use crate::{Aws, BoxFuture, Reply, Request, Response, Transport, TransportError};
+
+/// The request by which a component learns which cluster it has reached.
+pub(crate) const IDENTITY_PATH: &str = "/api/v1/namespaces/kube-system";
+/// In the reply to that, this says which namespace the kubeconfig's context has.
+const NAMESPACE_HEADER: &str = "ekstep-namespace";
+
+/// One try at logging in, which all who wait for it share. There is no login to a missing EKS cluster.
+type Attempt = OnceCell<Result<Option<Arc<Login>>, TransportError>>;
 
 /// Sends requests for the service `kubernetes` to their cluster, and any other to AWS.
 ///
@@ -25,19 +33,21 @@ use crate::{Aws, BoxFuture, Reply, Request, Response, Transport, TransportError}
 /// an exec plugin. A component sees none of that.
 pub struct Kubernetes {
     aws: Option<Arc<Aws>>,
-    files: Vec<PathBuf>,
-    logins: Mutex<HashMap<String, Arc<Login>>>,
+    sources: Sources,
+    /// By scope, so that a slow login holds up no other cluster.
+    logins: Mutex<HashMap<String, Arc<Attempt>>>,
 }
 
 impl Kubernetes {
     /// Takes contexts from `KUBECONFIG`, or else `~/.kube/config`. Without `aws`, only those work.
+    /// In a pod, the context `in-cluster` is the pod's own cluster and service account.
     pub fn from_env(aws: Option<Arc<Aws>>) -> Self {
-        Self::with_kubeconfig(aws, config::default_files())
+        Kubernetes { aws, sources: Sources::from_env(), logins: Mutex::default() }
     }
 
-    /// Takes contexts from `files`.
+    /// Takes contexts from `files` alone.
     pub fn with_kubeconfig(aws: Option<Arc<Aws>>, files: Vec<PathBuf>) -> Self {
-        Kubernetes { aws, files, logins: Mutex::default() }
+        Kubernetes { aws, sources: Sources { files, in_cluster: false }, logins: Mutex::default() }
     }
 
     fn aws(&self) -> Result<&Aws, TransportError> {
@@ -46,30 +56,47 @@ impl Kubernetes {
             .ok_or_else(|| TransportError::Refused("this host has no connection to AWS".into()))
     }
 
-    /// Gives nothing if there is no such EKS cluster.
-    async fn login(&self, scope: &str) -> Result<Option<Arc<Login>>, TransportError> {
-        let mut logins = self.logins.lock().await;
-        if let Some(login) = logins.get(scope).filter(|login| login.expiry > SystemTime::now()) {
-            return Ok(Some(login.clone()));
-        }
-        let refused = |why: String| TransportError::Refused(format!("{scope}: {why}"));
-        let (cluster, user) = match scope.split_once(':') {
-            Some(("context", name)) => config::context(&self.files, name).map_err(refused)?,
-            Some(("eks", name)) => match self.eks(name).await? {
-                Some(entries) => entries,
-                None => return Ok(None),
-            },
-            _ => return Err(refused("expected eks:NAME or context:NAME".into())),
+    fn attempt(&self, scope: &str) -> Arc<Attempt> {
+        let has_expired = |attempt: &Attempt| match attempt.get() {
+            Some(Ok(Some(login))) => login.expiry.is_some_and(|expiry| expiry <= SystemTime::now()),
+            _ => false,
         };
-        let login = tokio::task::spawn_blocking(move || Login::new(&cluster, &user)).await;
-        let login = Arc::new(login.map_err(|error| refused(error.to_string()))?.map_err(refused)?);
-
-        logins.insert(scope.into(), login.clone());
-        Ok(Some(login))
+        let mut logins = lock(&self.logins);
+        let attempt = logins.entry(scope.into()).or_default();
+        if has_expired(attempt) {
+            *attempt = Arc::default();
+        }
+        attempt.clone()
     }
 
-    /// What a kubeconfig would say about an EKS cluster.
-    async fn eks(&self, name: &str) -> Result<Option<(Entry, Entry)>, TransportError> {
+    /// Makes the next request log in afresh, unless another has already.
+    fn forget(&self, attempt: &Arc<Attempt>) {
+        lock(&self.logins).retain(|_, known| !Arc::ptr_eq(known, attempt));
+    }
+
+    async fn log_in(&self, scope: &str) -> Result<Option<Arc<Login>>, TransportError> {
+        let refused = |why: String| TransportError::Refused(format!("{scope}: {why}"));
+        let login = match scope.split_once(':') {
+            Some(("context", name)) => {
+                Login::new(self.sources.context(name).map_err(refused)?).await
+            }
+            Some(("eks", name)) => {
+                let Some(cluster) = self.describe(name).await? else { return Ok(None) };
+                let token = self.aws()?.cluster_token(name).await;
+                let (token, expiry) =
+                    token.map_err(|error| TransportError::NotSent(error.message))?;
+                let server = cluster["endpoint"].as_str().unwrap_or_default();
+                let config =
+                    config::of_eks(server, cluster["certificateAuthority"]["data"].as_str(), token);
+                Login::new(config.map_err(refused)?).await.map(|login| login.until(expiry))
+            }
+            _ => Err("expected eks:NAME or context:NAME".into()),
+        };
+        Ok(Some(Arc::new(login.map_err(refused)?)))
+    }
+
+    /// Gives nothing unless there is such an EKS cluster, with an endpoint.
+    async fn describe(&self, name: &str) -> Result<Option<Value>, TransportError> {
         let aws = self.aws()?;
         let path = format!(
             "/clusters/{}",
@@ -94,23 +121,16 @@ impl Kubernetes {
             described["message"].as_str().unwrap_or_default()
         );
         match reply.status {
-            404 if reply.is_error_named(&["ResourceNotFoundException"]) => return Ok(None),
+            404 if reply.is_error_named(&["ResourceNotFoundException"]) => Ok(None),
             200 if cluster["status"].is_string()
                 && (cluster["endpoint"].is_null() || cluster["status"] == "DELETING") =>
             {
-                return Ok(None);
+                Ok(None)
             }
-            200 if cluster["endpoint"].is_string() => {}
-            400..429 => return Err(TransportError::Refused(why)),
-            _ => return Err(TransportError::NotSent(why)),
+            200 if cluster["endpoint"].is_string() => Ok(Some(cluster.clone())),
+            400..429 => Err(TransportError::Refused(why)),
+            _ => Err(TransportError::NotSent(why)),
         }
-        let (token, _) = aws
-            .cluster_token(name)
-            .await
-            .map_err(|error| TransportError::NotSent(error.message))?;
-        let entry = |settings| Entry { settings, folder: PathBuf::new() };
-        let place = json!({ "server": cluster["endpoint"], "certificate-authority-data": cluster["certificateAuthority"]["data"] });
-        Ok(Some((entry(place), entry(json!({ "token": token })))))
     }
 
     async fn carry(&self, request: &Request) -> Reply {
@@ -121,7 +141,12 @@ impl Kubernetes {
         let scope = scope.ok_or_else(|| {
             TransportError::Refused("it needs a scope, and a path that starts with `/`".into())
         })?;
-        let Some(login) = self.login(scope).await? else {
+        let attempt = self.attempt(scope);
+        let login = attempt.get_or_init(|| self.log_in(scope)).await.clone();
+        if !matches!(login, Ok(Some(_))) {
+            self.forget(&attempt);
+        }
+        let Some(login) = login? else {
             let status = json!({ "kind": "Status", "reason": "NotFound", "message": format!("there is no cluster at {scope}") });
             return Ok(Response {
                 status: 404,
@@ -129,36 +154,16 @@ impl Kubernetes {
                 body: status.to_string().into_bytes(),
             });
         };
-        let builder = http::Request::builder()
-            .method(request.method.as_str())
-            .uri(format!("{}{}", login.server, request.path));
-        let bearer = login
-            .token
-            .as_ref()
-            .map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
-        let builder = request
-            .headers
-            .iter()
-            .chain(&bearer)
-            .fold(builder, |builder, (name, value)| builder.header(name, value));
-        let sending = builder.header("accept", "application/json").body(request.body.clone());
-        let mut reply = execute(
-            &login.client,
-            sending.map_err(|error| TransportError::Refused(error.to_string()))?,
-            LARGEST_REPLY,
-        )
-        .await;
+        let mut reply = login.send(request).await;
         // The token may have expired, or the cluster moved. The next try then logs in afresh.
         if !reply.as_ref().is_ok_and(|response| response.status != 401) {
-            self.logins.lock().await.remove(scope);
+            self.forget(&attempt);
         }
-        let tokens: Vec<_> =
-            login.token.iter().filter(|token| token.len() >= 16).cloned().collect();
-        // A Secret may well hold the very token, and the vault hides that.
-        if let Ok(response) = &mut reply
-            && response.status >= 300
-        {
-            crate::aws::scrub::scrub(response, &tokens);
+        if let Ok(response) = &mut reply {
+            response.headers.retain(|(name, _)| name != NAMESPACE_HEADER);
+            if request.path == IDENTITY_PATH && login.namespace() != "default" {
+                response.headers.push((NAMESPACE_HEADER.into(), login.namespace().into()));
+            }
         }
         reply
     }

@@ -14,6 +14,9 @@ const PARAMETERS: [&str; 7] = [
     "limit",
 ];
 
+const DRY_RUN: &str = "dryRun=All";
+const PATCH_TYPES: [&str; 2] = ["application/apply-patch+yaml", "application/merge-patch+json"];
+
 pub(crate) struct Route<'a> {
     pub verb: &'static str,
     /// Nothing for discovery.
@@ -27,8 +30,11 @@ impl Request {
     /// anything else unusual.
     pub(crate) fn route(&self) -> Option<Route<'_>> {
         let (path, query) = self.path.split_once('?').unwrap_or((&self.path, ""));
+        let is_dry_run = self.is_dry_run(query);
         let is_known = |pair: &str| {
-            pair.is_empty() || PARAMETERS.contains(&pair.split('=').next().unwrap_or_default())
+            pair.is_empty()
+                || (is_dry_run && pair == DRY_RUN)
+                || PARAMETERS.contains(&pair.split('=').next().unwrap_or_default())
         };
         let segments: Vec<_> = path.split('/').skip(1).collect();
         let rest = match segments[..] {
@@ -40,7 +46,7 @@ impl Request {
                     Route { verb: "Evict", resource: Some("pods"), namespace: Some(namespace) };
                 return is_plain.then_some(route);
             }
-            [".well-known", "openid-configuration"] => &[],
+            [".well-known", "openid-configuration"] | ["apis", _] => &[],
             ["api", _, ref rest @ ..] | ["apis", _, _, ref rest @ ..] => rest,
             _ => return None,
         };
@@ -64,11 +70,23 @@ impl Request {
         let verb = match (self.method.as_str(), name) {
             _ if hides => return None,
             ("GET", _) => "Get",
+            ("PATCH", Some(_)) if is_dry_run => "DryRun",
             ("PATCH", Some(_)) => "Patch",
             ("DELETE", Some(_)) => "Delete",
             _ => return None,
         };
         Some(Route { verb, resource, namespace })
+    }
+
+    /// Only a patch proves by its query that the server stores nothing. The body of a delete or of
+    /// an eviction has options of its own, which win over the query.
+    fn is_dry_run(&self, query: &str) -> bool {
+        let is_a_patch = |(name, value): &(String, String)| {
+            name.eq_ignore_ascii_case("content-type") && PATCH_TYPES.contains(&value.as_str())
+        };
+        self.method == "PATCH"
+            && self.headers.iter().any(is_a_patch)
+            && query.split('&').filter(|pair| *pair == DRY_RUN).count() == 1
     }
 
     pub(crate) fn is_about_secrets(&self) -> bool {

@@ -174,7 +174,9 @@ pub(super) fn describe(decision: &Decision) -> Vec<String> {
     let mut lines = Vec::new();
     if decision.action == Action::Create {
         let props = decision.props().and_then(Value::as_object).into_iter().flatten();
-        lines.extend(props.flat_map(|(name, value)| values::field(&safe(name), value)));
+        for (name, value) in props {
+            lines.extend(values::field(&safe(name), decision.summary.get(name).unwrap_or(value)));
+        }
     }
     for change in &decision.changes {
         let effect = match change.action {

@@ -2,15 +2,20 @@
 //! otherwise indented.
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
 
 use ekstep_engine::is_secret;
 use ekstep_protocol::is_unknown;
 use serde_json::{Map, Value};
+use similar::{ChangeTag, TextDiff};
 
 use super::safe;
 
 /// A longer list or mapping gets a line for each of its parts.
 const LONGEST_INLINE: usize = 72;
+/// Nobody reviews more than this of one value. `--json` has all of it.
+const MOST_LINES: usize = 200;
+const LONGEST_LINE: usize = 2000;
 
 /// A value on one line, in the style of YAML.
 pub fn show(value: &Value) -> String {
@@ -59,14 +64,30 @@ fn indented(lines: Vec<String>) -> impl Iterator<Item = String> {
 /// The lines of `name: value`.
 pub fn field(name: &str, value: &Value) -> Vec<String> {
     if !is_long(value) {
-        return vec![format!("{name}: {}", show(value))];
+        return vec![format!("{name}: {}", shortened(show(value)))];
     }
-    [format!("{name}:")].into_iter().chain(indented(block(value))).collect()
+    [format!("{name}:")].into_iter().chain(indented(abridged(block(value)))).collect()
+}
+
+fn shortened(mut line: String) -> String {
+    if let Some((end, _)) = line.char_indices().nth(LONGEST_LINE) {
+        let cut = line.split_off(end).chars().count();
+        line += &format!("… ({cut} more characters; see --json)");
+    }
+    line
+}
+
+fn abridged(mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > MOST_LINES + 1 {
+        lines.truncate(MOST_LINES);
+        lines.push("… (more lines; see --json)".into());
+    }
+    lines
 }
 
 fn block(value: &Value) -> Vec<String> {
     match value {
-        _ if !is_long(value) => vec![show(value)],
+        _ if !is_long(value) => vec![shortened(show(value))],
         Value::Object(members) => {
             set_members(members).flat_map(|(key, it)| field(&safe(key), it)).collect()
         }
@@ -87,15 +108,23 @@ fn marked(mark: &str, lines: Vec<String>) -> Vec<String> {
 
 /// The lines of a field's change. In an indented diff, `+` marks what comes and `-` what goes.
 pub fn change(name: &str, from: &Value, to: &Value) -> Vec<String> {
-    let is_hard_to_read = [from, to].into_iter().any(|value| is_nested(value) || is_long(value));
+    let has_lines = |value: &Value| value.as_str().is_some_and(|it| it.trim_end().contains('\n'));
+    let is_hard_to_read =
+        [from, to].into_iter().any(|it| is_nested(it) || is_long(it) || has_lines(it));
     match parts(from, to).filter(|lines| is_hard_to_read && !lines.is_empty()) {
-        Some(lines) => [format!("{name}:")].into_iter().chain(indented(lines)).collect(),
-        None => vec![format!("{name}: {} -> {}", show(from), show(to))],
+        Some(lines) => [format!("{name}:")].into_iter().chain(indented(abridged(lines))).collect(),
+        None => vec![format!("{name}: {} -> {}", shortened(show(from)), shortened(show(to)))],
     }
 }
 
 /// The parts that differ, unless the two values have no parts to compare.
 fn parts(from: &Value, to: &Value) -> Option<Vec<String>> {
+    if let (Value::String(old), Value::String(new)) = (from, to) {
+        let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
+        let edits = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal);
+        let shown = |line: &str| shortened(safe(line.strip_suffix('\n').unwrap_or(line)));
+        return Some(edits.map(|line| format!("{} {}", line.tag(), shown(line.value()))).collect());
+    }
     let both = |is: fn(&Value) -> bool| {
         [from, to].into_iter().all(|it| it.is_null() || (is(it) && !is_unknown(it)))
     };

@@ -119,6 +119,7 @@ impl Run<'_> {
             self.workspace.owed().replacements.remove(&decision.id);
         }
         self.workspace.owed().rolls.remove(&decision.id);
+        self.workspace.changed().insert(decision.id.clone());
         instance.phase = Phase::Ready;
         instance.settings.former_id = None;
         instance.props = Some(input.props);

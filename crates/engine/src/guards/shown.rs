@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ekstep_protocol::pointer::{field_name, is_within};
+use ekstep_protocol::pointer::field_name;
 use ekstep_protocol::presigned::withhold;
 use ekstep_protocol::{has_unknown, is_unknown};
 use serde_json::Value;
@@ -15,7 +15,8 @@ pub(crate) struct Shown {
     adopt: bool,
     /// The props to apply. They may hold values that were not yet known.
     pub props: Option<Value>,
-    changes: Vec<Change>,
+    /// By path, since a set of manifests can have thousands.
+    changes: HashMap<String, Vec<Change>>,
     /// The path and the value of each move in the waves of an upgrade.
     moves: Vec<(String, Value)>,
 }
@@ -38,11 +39,15 @@ impl Shown {
     }
 
     pub fn of(decision: &Decision) -> Self {
+        let mut changes = HashMap::<_, Vec<_>>::new();
+        for change in &decision.changes {
+            changes.entry(change.path.clone()).or_default().push(change.clone());
+        }
         Shown {
             action: decision.action,
             adopt: decision.adopt,
             props: decision.props().cloned(),
-            changes: decision.changes.clone(),
+            changes,
             moves: Vec::new(),
         }
     }
@@ -52,7 +57,7 @@ impl Shown {
             action: Action::Noop,
             adopt: false,
             props: None,
-            changes: Vec::new(),
+            changes: HashMap::new(),
             moves: Vec::new(),
         }
     }
@@ -122,9 +127,11 @@ impl Shown {
         };
         let is_shown = |shown: &Change| match shown.path == change.path {
             true => agrees(&shown.to, &change.to) && starts_as_shown(shown),
-            false => is_within(&change.path, &shown.path) && has_unknown(&shown.to),
+            false => has_unknown(&shown.to),
         };
-        self.changes.iter().any(is_shown) || moves().any(|to| agrees(to, &change.to))
+        let parents = change.path.match_indices('/').map(|(end, _)| &change.path[..end]);
+        let related = parents.chain([&*change.path]).filter_map(|path| self.changes.get(path));
+        related.flatten().any(is_shown) || moves().any(|to| agrees(to, &change.to))
     }
 }
 

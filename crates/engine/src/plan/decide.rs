@@ -3,6 +3,9 @@
 //! A resource may have several instances after an interrupted replacement. Nothing here depends on
 //! how that came about: the newest instance that fits the props is kept, and the others go.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Claim, Diff, Health, Input, Predecessor, has_unknown};
 use ekstep_state::{Instance, Phase};
@@ -256,6 +259,7 @@ impl Draft<'_> {
         decision.drift = old.is_empty() && vanished.iter().any(|it| it.phase == Phase::Ready);
         decision.address = diff.address;
         decision.attributes = diff.attributes;
+        decision.summary = diff.summary;
         decision.warnings = diff.warnings;
         decision.forecast = diff.forecast.unwrap_or_default();
         declared.objects = diff.objects;
@@ -332,8 +336,9 @@ fn inheritance(vanished: &[Instance], resource: &Resource) -> Option<Predecessor
 }
 
 /// The items of `first`, then the further ones of `second`.
-fn union<T: PartialEq>(mut first: Vec<T>, mut second: Vec<T>) -> Vec<T> {
-    second.retain(|item| !first.contains(item));
+fn union<T: Eq + Hash>(mut first: Vec<T>, mut second: Vec<T>) -> Vec<T> {
+    let known: HashSet<_> = first.iter().collect();
+    second.retain(|item| !known.contains(item));
     first.append(&mut second);
     first
 }

@@ -81,6 +81,8 @@ pub struct Decision {
     pub drift: bool,
     /// The fields that differ.
     pub changes: Vec<Change>,
+    /// For a create: what to show in place of the props that are too long to read.
+    pub summary: Members,
     /// The instances that are given up.
     pub removals: Vec<Removal>,
     /// How running workloads are affected.
@@ -247,6 +249,7 @@ impl Decision {
             forced: false,
             drift: false,
             changes: Vec::new(),
+            summary: Members::new(),
             removals: Vec::new(),
             disruption: Vec::new(),
             warnings: Vec::new(),

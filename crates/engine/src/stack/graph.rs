@@ -38,6 +38,19 @@ pub(super) fn add_containers(stack: &mut Stack, containments: Vec<Containment>) 
     }
 }
 
+/// Does the same where that makes no cycle. The user has not asked for this order, so one that the
+/// file spells out wins.
+pub(super) fn add_homes(stack: &mut Stack, mut homes: Vec<Containment>) {
+    let edge = |home: &Containment| (home.inner, stack.index[&home.container]);
+    let all = edges(stack).into_iter().chain(homes.iter().map(edge)).collect();
+    let mut group_of = vec![0; stack.resources.len()];
+    for (number, group) in strongly_connected(stack, all).into_iter().enumerate() {
+        group.into_iter().for_each(|node| group_of[node.index()] = number);
+    }
+    homes.retain(|home| group_of[edge(home).0] != group_of[edge(home).1]);
+    add_containers(stack, homes);
+}
+
 /// Lists each resource's dependents, in the order of the file.
 pub(super) fn add_dependents(stack: &mut Stack) {
     for (dependent, dependency) in edges(stack) {
@@ -48,12 +61,12 @@ pub(super) fn add_dependents(stack: &mut Stack) {
 
 /// The positions of all resources, each after those it depends on as far as cycles allow.
 pub(super) fn in_order(stack: &Stack) -> impl Iterator<Item = usize> {
-    strongly_connected(stack).into_iter().flatten().map(NodeIndex::index)
+    strongly_connected(stack, edges(stack)).into_iter().flatten().map(NodeIndex::index)
 }
 
 /// Reports one cycle for each group of resources that depend on each other.
 pub(super) fn check_cycles(stack: &Stack, findings: &mut Findings) {
-    for group in strongly_connected(stack) {
+    for group in strongly_connected(stack, edges(stack)) {
         let members = group.into_iter().map(NodeIndex::index).collect();
         let Some(cycle) = cycle_among(stack, &members) else { continue };
         let ids: Vec<_> = cycle.iter().chain(&cycle[..1]).map(|it| it.id.as_str()).collect();
@@ -78,10 +91,10 @@ fn cycle_among<'a>(stack: &'a Stack, members: &HashSet<usize>) -> Option<Vec<&'a
 
 /// The groups come with dependencies first. Kosaraju's algorithm does not recurse, which matters
 /// because a chain of dependencies may be as long as the stack.
-fn strongly_connected(stack: &Stack) -> Vec<Vec<NodeIndex>> {
+fn strongly_connected(stack: &Stack, edges: Vec<(usize, usize)>) -> Vec<Vec<NodeIndex>> {
     let mut graph = DiGraph::<(), ()>::new();
     let nodes: Vec<_> = stack.resources.iter().map(|_| graph.add_node(())).collect();
-    for (dependent, dependency) in edges(stack) {
+    for (dependent, dependency) in edges {
         graph.add_edge(nodes[dependent], nodes[dependency], ());
     }
     kosaraju_scc(&graph)

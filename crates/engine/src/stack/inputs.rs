@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use ekstep_protocol::Members;
+use ekstep_protocol::{Members, kubectl};
 use serde::{Deserialize, Serialize};
 
 use super::text::{self, Unreadable};
 
-/// A Secret holds 1 MiB, which takes more as base64.
-const LARGEST_FILE_MIB: u64 = 2;
+/// A set of manifests is the largest thing that a prop takes.
+const LARGEST_FILE_MIB: u64 = kubectl::LARGEST_MIB as u64;
 
 /// Answers `${env:…}` and `${file:…}`. A front end that serves tenants withholds its own.
 pub trait Machine: Sync {

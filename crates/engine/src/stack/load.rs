@@ -53,9 +53,10 @@ pub(super) fn load(
     check_moves(stack, findings);
     references::check(stack, expanded, client, findings);
     graph::add_references(stack);
-    let offline::Survey { containments, clusters } = offline::check(stack, client, findings);
+    let offline::Survey { containments, homes, clusters } = offline::check(stack, client, findings);
     stack.clusters = clusters;
     graph::add_containers(stack, containments);
+    graph::add_homes(stack, homes);
     graph::add_dependents(stack);
     graph::check_cycles(stack, findings);
 }

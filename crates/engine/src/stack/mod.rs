@@ -11,6 +11,7 @@ mod graph;
 mod header;
 mod inputs;
 mod load;
+mod manifests;
 mod node;
 mod offline;
 mod problem;

@@ -48,6 +48,8 @@ fn diff_each<'a>(
 pub(super) struct Survey {
     /// The resources that live in another of the stack.
     pub containments: Vec<Containment>,
+    /// The resources that need an object of another, such as its namespace or its definition.
+    pub homes: Vec<Containment>,
     /// The names of the clusters that it declares or has anything in.
     pub clusters: BTreeSet<String>,
 }
@@ -57,6 +59,7 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
     let mut clusters = BTreeSet::new();
     let mut addresses = BTreeMap::new();
     let mut parents = Vec::new();
+    let (mut makers, mut needs) = (HashMap::new(), Vec::new());
     for (position, diff) in diff_each(stack, client, stack.options(), |it| &it.id) {
         let resource = &stack.resources[position];
         match diff {
@@ -67,6 +70,8 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
                 clusters
                     .extend(resource.eks_connection().and_then(Value::as_str).map(String::from));
                 addresses.extend(diff.address.map(|address| (position, address)));
+                makers.extend(diff.objects.into_iter().map(|object| (object, &resource.id)));
+                needs.extend(diff.containers.into_iter().map(|object| (position, object)));
                 parents.extend(diff.parent.map(|parent| (position, parent.object())));
             }
             Err(error) => {
@@ -90,7 +95,14 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
     let containment = |(inner, parent): (usize, ObjectId)| {
         Some(Containment { inner, container: declared_by.get(&parent)?.to_string() })
     };
-    Survey { containments: parents.into_iter().filter_map(containment).collect(), clusters }
+    let home = |(inner, object): (usize, ObjectId)| {
+        Some(Containment { inner, container: makers.get(&object)?.to_string() })
+    };
+    Survey {
+        containments: parents.into_iter().filter_map(containment).collect(),
+        homes: needs.into_iter().filter_map(home).collect(),
+        clusters,
+    }
 }
 
 impl Stack {

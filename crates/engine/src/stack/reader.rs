@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ekstep_protocol::kubectl::{self, Manifests};
 use ekstep_protocol::{pointer, unknown};
 use serde_json::{Map, Value};
 
@@ -40,6 +41,7 @@ impl Values {
             pointer: at.to_owned(),
             root_length: at.len(),
             depth: 0,
+            is_in_manifest: false,
             slots: Vec::new(),
         };
         match reader.value(node, schema, Secrecy::Open) {
@@ -61,16 +63,22 @@ struct Reader<'r> {
     root_length: usize,
     /// How far the node in hand is below the top of the template.
     depth: usize,
+    /// Whether the node in hand is a part of a Kubernetes manifest, where `0400` is octal.
+    is_in_manifest: bool,
     slots: Vec<Slot>,
 }
 
 impl Reader<'_> {
     fn value(&mut self, node: &Node, schema: &Value, outer: Secrecy) -> Result<Value, TooLarge> {
         let secrecy = if schema.get("x-secret").is_some() { Secrecy::Secret } else { outer };
-        match node.text() {
+        let was_in_manifest = self.is_in_manifest;
+        self.is_in_manifest |= Manifests::in_prop(schema).is_some();
+        let value = match node.text() {
             Some(name) if schema["x-connection"] == true => self.cluster(name, node.place, schema),
             _ => self.content(node, schema, secrecy),
-        }
+        };
+        self.is_in_manifest = was_in_manifest;
+        value
     }
 
     /// A cluster's name stands for its entry, references and all. So the resource depends on what
@@ -109,7 +117,10 @@ impl Reader<'_> {
             Content::Unknown => Ok(unknown()),
             Content::Faulty(message) => self.refuse(node.place, message),
             Content::Scalar(text, Style::Plain) if schema["type"] != "string" => {
-                Ok(number_or_boolean(text).unwrap_or_else(|| Value::from(&**text)))
+                let octal = kubectl::octal(text).filter(|_| self.is_in_manifest);
+                Ok(octal
+                    .or_else(|| number_or_boolean(text))
+                    .unwrap_or_else(|| Value::from(&**text)))
             }
             Content::Scalar(text, _) => Ok(Value::from(&**text)),
         }

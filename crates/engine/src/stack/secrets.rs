@@ -4,6 +4,7 @@
 use data_encoding::BASE64;
 use ekstep_host::typed::invalid_props;
 use ekstep_host::{Error, Host};
+use ekstep_protocol::kubectl::Manifests;
 use ekstep_protocol::{Problem, is_unknown, pointer};
 use serde_json::Value;
 
@@ -18,7 +19,8 @@ pub(crate) fn secret_members(schema: &Value) -> impl Iterator<Item = &String> {
     members.filter(|(_, schema)| schema.get("x-secret").is_some()).map(|(name, _)| name)
 }
 
-/// Seals the props whose schema says `x-secret`. No error quotes a value.
+/// Seals the props whose schema says `x-secret`, and the Secrets in a set of manifests. No error
+/// quotes a value.
 pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error> {
     let mut problems = Vec::new();
     // The component would quote such text, which may be secret props that lack a space.
@@ -27,10 +29,13 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
     }
     for (name, member) in props.as_object_mut().into_iter().flatten() {
         let schema = &schema["properties"][name];
-        let Some(encoding) = schema["x-secret"].as_str() else { continue };
         let mut refuse =
             |path, message: &str| problems.push(Problem { path, message: message.into() });
         let path = pointer::child("", name);
+        if Manifests::in_prop(schema) == Some(Manifests::Many) {
+            super::manifests::seal(member, &path, host, &mut refuse);
+        }
+        let Some(encoding) = schema["x-secret"].as_str() else { continue };
         match member {
             _ if member.is_null() || is_unknown(member) => {}
             _ if schema["type"] == "string" => match bytes(member, encoding, host) {
@@ -60,7 +65,7 @@ fn in_pieces(bytes: &[u8], size: &Value, host: &Host) -> String {
     bytes.chunks(size.max(1)).map(|piece| host.seal(piece)).collect()
 }
 
-fn bytes(value: &Value, encoding: &str, host: &Host) -> Result<Vec<u8>, &'static str> {
+pub(super) fn bytes(value: &Value, encoding: &str, host: &Host) -> Result<Vec<u8>, &'static str> {
     let text = match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

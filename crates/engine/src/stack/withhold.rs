@@ -8,12 +8,14 @@ use std::path::Path;
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error, Host};
+use ekstep_protocol::kubectl::Manifests;
+use ekstep_protocol::pointer;
 use ekstep_protocol::presigned::withhold;
 use serde_json::Value;
 
 use super::inputs::Source;
+use super::manifests::may_hold_secrets;
 use super::node::{Content, Node};
-use super::secrets::secret_members;
 use super::template::{Part, Secrecy, Template};
 use super::{Inputs, Stack, StackFile};
 
@@ -88,20 +90,23 @@ impl Template {
         match &mut self.value {
             Value::Object(props) => {
                 for (name, value) in props {
-                    let is_secret = secret_members(schema).any(|secret| secret == name);
-                    collect(
-                        value,
-                        if is_secret { Secrecy::Secret } else { Secrecy::Open },
-                        &mut found,
-                    );
+                    let prop = &schema["properties"][name];
+                    let has_secrets = |text: &str| match Manifests::in_prop(prop) {
+                        Some(Manifests::Many) => may_hold_secrets(text),
+                        _ => prop.get("x-secret").is_some(),
+                    };
+                    collect(value, &has_secrets, &mut found);
                 }
             }
-            other => collect(other, Secrecy::Open, &mut found),
+            other => collect(other, &|_| false, &mut found),
         }
         for slot in &mut self.slots {
+            let prop = pointer::segments(&slot.pointer).next().unwrap_or_default();
+            let is_of_a_set =
+                Manifests::in_prop(&schema["properties"][prop]) == Some(Manifests::Many);
             for part in &mut slot.parts {
                 if let Part::Text(text) = part
-                    && is_secret(text, slot.secrecy)
+                    && (slot.secrecy == Secrecy::Secret || is_of_a_set || is_secret_anywhere(text))
                 {
                     found.push(text);
                 }
@@ -111,18 +116,22 @@ impl Template {
     }
 }
 
-fn collect<'v>(value: &'v mut Value, secrecy: Secrecy, found: &mut Vec<&'v mut String>) {
+fn collect<'v>(
+    value: &'v mut Value,
+    is_secret: &dyn Fn(&str) -> bool,
+    found: &mut Vec<&'v mut String>,
+) {
     match value {
-        Value::String(text) if is_secret(text, secrecy) => found.push(text),
-        Value::Array(items) => items.iter_mut().for_each(|it| collect(it, secrecy, found)),
-        Value::Object(members) => members.values_mut().for_each(|it| collect(it, secrecy, found)),
+        Value::String(text) if is_secret_anywhere(text) || is_secret(text) => found.push(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| collect(it, is_secret, found)),
+        Value::Object(members) => members.values_mut().for_each(|it| collect(it, is_secret, found)),
         _ => {}
     }
 }
 
 /// A presigned URL is a secret wherever it stands, and so is the placeholder that takes its place.
-fn is_secret(text: &str, secrecy: Secrecy) -> bool {
-    secrecy == Secrecy::Secret || withhold(text) != text || Host::is_sealed(text)
+fn is_secret_anywhere(text: &str) -> bool {
+    withhold(text) != text || Host::is_sealed(text)
 }
 
 /// Variables and aliases share their nodes, so `seen` keeps the walk as short as the file.

@@ -1,12 +1,12 @@
 //! `diff`: what it takes to get from a survey to what the props want.
 
-use ekstep_protocol::{is_unknown, pointer};
+use ekstep_protocol::{Change, is_unknown, pointer};
 use ekstep_resource::diff::Diff;
+use ekstep_resource::tags::Ownership;
 
-use super::fields::{Change, changes};
 use super::footprint::Names;
-use super::{Job, Mode, Survey, Want, Wants};
-use crate::cluster::{Live, Reference};
+use super::{Job, Mode, Survey, Verdict, Want, Wants};
+use crate::cluster::{Live, Reference, access};
 
 impl Job<'_> {
     pub(super) fn compare(&self, seen: &Survey, diff: &mut Diff) {
@@ -26,6 +26,9 @@ impl Job<'_> {
         }
         if !self.input.unknown.is_empty() {
             diff.unsettle_all();
+        }
+        if seen.findings.barred {
+            access::await_in(diff);
         }
         self.props.diff(self, seen, diff);
         if diff.is_itemised() {
@@ -51,12 +54,16 @@ impl Job<'_> {
     }
 
     fn compare_object(&self, want: &Want, old: Option<&Want>, seen: &Survey, diff: &mut Diff) {
-        let (owner, live) = (self.input.owner(), want.find(&seen.objects));
+        let live = want.find(&seen.objects);
         let prefix = if seen.place.is_some() { String::new() } else { path_of(&want.place) };
-        let changes = changes(want, old, live, &owner);
-        for Change { path, from, to } in &changes {
-            diff.update(&format!("{prefix}{path}"), from, to);
+        let Verdict { changes, doubt } = self.verdict(want, old, seen);
+        let is_changed = !changes.is_empty();
+        for Change { path, from, to, action } in changes {
+            diff.record(&format!("{prefix}{path}"), from, to, action);
             diff.unsettle_all();
+        }
+        if let Some(doubt) = doubt {
+            diff.warn(doubt);
         }
         let Some(live) = live else { return };
         let names = Names::within(&seen.cluster);
@@ -69,37 +76,42 @@ impl Job<'_> {
         if want.mode == Mode::Absent {
             diff.disrupt(format!("{} will be deleted", want.place.title()));
             diff.deletes.extend(names.of_live(live));
-        } else if !changes.is_empty() && self.drops_load_balancer(want, old, live) {
+        } else if is_changed && drops_load_balancer(want, old, live, &self.input.owner()) {
             diff.disrupt("its load balancer will be deleted");
-            diff.deletes.push(names.of_load_balancer(live));
+            diff.deletes.push(names.of_load_balancer(live.reference()));
         }
         if let Some(awaited) = self.props.awaits(live) {
             diff.update("/status", format!("waiting for {awaited}").as_str(), "ready");
             diff.unsettle_all();
         }
     }
+}
 
-    /// Whether applying `want` gives a Service of the type LoadBalancer another type.
-    fn drops_load_balancer(&self, want: &Want, old: Option<&Want>, live: &Live) -> bool {
-        if !live.as_service().is_some_and(|service| service.has_load_balancer()) {
-            return false;
-        }
-        let spec = &want.manifest["spec"];
-        match spec.get("type") {
-            // A value that is not yet known is judged again before it is applied.
-            Some(wanted) => wanted != "LoadBalancer" && !is_unknown(wanted),
-            None if is_unknown(spec) => false,
-            // The server resets a field that we set before. Without the previous props, that may
-            // be any field of an object that some resource has written.
-            None => match old {
-                Some(old) => old.manifest["spec"].get("type").is_some(),
-                None => self.names_an_owner(live),
-            },
-        }
+/// Whether applying `want` gives a Service of the type LoadBalancer another type.
+pub fn drops_load_balancer(
+    want: &Want,
+    old: Option<&Want>,
+    live: &Live,
+    owner: &Ownership,
+) -> bool {
+    if !live.as_service().is_some_and(|service| service.has_load_balancer()) {
+        return false;
+    }
+    let spec = &want.manifest["spec"];
+    match spec.get("type").filter(|wanted| !wanted.is_null()) {
+        // A value that is not yet known is judged again before it is applied.
+        Some(wanted) => wanted != "LoadBalancer" && !is_unknown(wanted),
+        None if is_unknown(spec) => false,
+        // The server resets a field that we set before. Without the previous props, that may be any
+        // field of an object that some resource has written.
+        None => match old {
+            Some(old) => old.manifest["spec"].get("type").is_some(),
+            None => owner.named_in(&live.marks()).is_some(),
+        },
     }
 }
 
 /// Where the changes of one object go, among those of a resource that has several.
-fn path_of(object: &Reference) -> String {
+pub fn path_of(object: &Reference) -> String {
     pointer::child("", &object.title().replace('/', " "))
 }

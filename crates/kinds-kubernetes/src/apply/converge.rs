@@ -1,19 +1,17 @@
 //! Writing until the cluster holds what a resource wants, and undoing that.
 
 use ekstep_machine::Pace;
+use ekstep_protocol::Change;
 use ekstep_resource::call::{Call, duration};
 use ekstep_resource::diff::Diff;
 use ekstep_resource::error::{Code, Error, Result};
 
-use super::fields::{Change, changes};
 use super::survey::require_targets;
 use super::{Job, Mode, Survey, Want};
-use crate::cluster::{Api, Live, not_served};
+use crate::cluster::{Discovery, Live, Terms};
 
 /// How often others may undo or overtake our writes before we give up.
 const ROUNDS: u32 = 12;
-/// How long a kind that was defined a moment ago may take to be served.
-const DEFINITION_MS: u64 = 30_000;
 
 /// Fails unless the call may write to the objects of a survey.
 type Claim<'a> = &'a dyn Fn(&Survey) -> Result<()>;
@@ -29,6 +27,18 @@ impl Job<'_> {
         let mut pace = call.wait();
         loop {
             self.settle(call, &mut seen, claim).await?;
+            if let Some((live, unready)) = self.unready(&seen) {
+                call.io.progress(format!(
+                    "waiting for {}: {}",
+                    live.reference().title(),
+                    unready.reason
+                ));
+                if unready.has_failed || !pace.pause().await {
+                    return Err(unready.error(self.discovery(call, &seen).api, live).await);
+                }
+                self.look(call, &mut seen).await?;
+                continue;
+            }
             let Some(awaited) = seen.object().and_then(|live| self.props.awaits(live)) else {
                 return Ok(seen);
             };
@@ -61,10 +71,10 @@ impl Job<'_> {
             if due.is_empty() && surplus.is_empty() {
                 return Ok(());
             }
-            if let Err(error) = self.write(call, seen, &due, &surplus).await
-                && (error.code != Code::Busy || !overtaken.pause().await)
-            {
-                return Err(error);
+            match self.write(call, seen, &due, &surplus).await {
+                Ok(written) => seen.written = written,
+                Err(error) if error.code == Code::Busy && overtaken.pause().await => {}
+                Err(error) => return Err(error),
             }
             self.look(call, seen).await?;
         }
@@ -77,44 +87,54 @@ impl Job<'_> {
     }
 
     fn outstanding(&self, want: &Want, seen: &Survey) -> Vec<Change> {
-        changes(want, None, want.find(&seen.objects), &self.input.owner())
+        self.verdict(want, None, seen).changes
     }
 
+    /// Gives what the server has stored for the applies of this call.
     async fn write(
         &self,
         call: &Call,
         seen: &Survey,
         due: &[&Want],
         surplus: &[&Live],
-    ) -> Result<()> {
-        let api = seen.api(call);
+    ) -> Result<Vec<Live>> {
+        let (discovery, mut written) = (self.discovery(call, seen), Vec::new());
         for want in due {
             match (want.mode, want.find(&seen.objects)) {
-                (Mode::Absent, Some(live)) => delete(api, live, want.plural).await?,
+                (Mode::Absent, Some(live)) => delete(&discovery, live, want.plural).await?,
                 // It can be made again only once it has gone, which the next round sees.
                 (Mode::Own, Some(live)) if live.is_terminating() => {
-                    delete(api, live, want.plural).await?;
+                    delete(&discovery, live, want.plural).await?;
                 }
-                (_, live) => self.apply(api, want, live).await?,
+                (_, live) => written.extend(self.apply(&discovery, want, live).await?),
             }
         }
         for live in surplus {
-            give_up(api, live).await?;
+            give_up(&discovery, live).await?;
         }
-        Ok(())
+        written.extend_from_slice(&seen.written);
+        Ok(written)
     }
 
-    async fn apply(&self, api: Api<'_>, want: &Want, live: Option<&Live>) -> Result<()> {
-        let mut defining = Pace::polling(&api.call.io, DEFINITION_MS);
-        while want.locate(api).await?.is_none() && defining.pause().await {}
-        api.call.io.progress(format!("applying {}", want.place.title()));
-        let endpoint = want.locate(api).await?.ok_or_else(|| not_served(&want.place))?;
+    async fn apply(
+        &self,
+        discovery: &Discovery<'_>,
+        want: &Want,
+        live: Option<&Live>,
+    ) -> Result<Option<Live>> {
+        let endpoint = discovery.await_kind(&want.place, want.plural).await?;
+        discovery.api.call.io.progress(format!("applying {}", want.place.title()));
         let manifest = want.marked(&self.input.owner());
         match (want.mode, live) {
-            (Mode::Merge, Some(live)) => endpoint.merge(manifest, live).await,
+            (Mode::Merge, Some(live)) => endpoint.merge(manifest, live).await.map(|()| None),
             // A merge needs a version to pin, so this makes the object, empty, for the next round.
-            (Mode::Merge, None) => endpoint.apply(want.place.bare_manifest(), None, false).await,
-            _ => endpoint.apply(manifest, live, self.props.in_cluster().is_forced()).await,
+            (Mode::Merge, None) => {
+                endpoint.apply(want.place.bare_manifest(), Terms::default()).await.map(|_| None)
+            }
+            _ => {
+                let (uid, force) = (live.and_then(Live::uid), self.props.in_cluster().is_forced());
+                endpoint.apply(manifest, Terms { uid, force, dry_run: false }).await.map(Some)
+            }
         }
     }
 
@@ -125,13 +145,13 @@ impl Job<'_> {
             job.look(call, &mut seen).await?;
             return job.settle(call, &mut seen, &|_| Ok(())).await;
         }
-        let (api, wants) = (seen.api(call), self.wants(&seen));
+        let (discovery, wants) = (&self.discovery(call, &seen), self.wants(&seen));
         for live in &seen.objects {
             let want = wants.iter().find(|want| want.place.is_same(live.reference()));
             match want.map(|want| want.mode) {
-                Some(Mode::Own) => delete(api, live, None).await?,
-                Some(Mode::Patch) if self.has_marked(live) => release(api, live).await?,
-                None if self.has_marked(live) => give_up(api, live).await?,
+                Some(Mode::Own) => delete(discovery, live, None).await?,
+                Some(Mode::Patch) if self.has_marked(live) => release(discovery, live).await?,
+                None if self.has_marked(live) => give_up(discovery, live).await?,
                 _ => {}
             }
         }
@@ -140,20 +160,24 @@ impl Job<'_> {
 }
 
 /// For an object that has our marks, and that the props do not mention.
-async fn give_up(api: Api<'_>, live: &Live) -> Result<()> {
-    if live.is_owned() { delete(api, live, None).await } else { release(api, live).await }
+async fn give_up(discovery: &Discovery<'_>, live: &Live) -> Result<()> {
+    if live.is_owned() {
+        delete(discovery, live, None).await
+    } else {
+        release(discovery, live).await
+    }
 }
 
-async fn delete(api: Api<'_>, live: &Live, plural: Option<&str>) -> Result<()> {
-    match api.locate(live.reference(), plural).await? {
-        Some(endpoint) => endpoint.delete(live).await,
+async fn delete(discovery: &Discovery<'_>, live: &Live, plural: Option<&str>) -> Result<()> {
+    match discovery.locate(live.reference(), plural).await? {
+        Some(endpoint) => endpoint.delete(live.uid()).await,
         None => Ok(()),
     }
 }
 
-async fn release(api: Api<'_>, live: &Live) -> Result<()> {
-    match api.locate(live.reference(), None).await? {
-        Some(endpoint) => endpoint.release(live).await,
+async fn release(discovery: &Discovery<'_>, live: &Live) -> Result<()> {
+    match discovery.locate(live.reference(), None).await? {
+        Some(endpoint) => endpoint.release(live.uid()).await,
         None => Ok(()),
     }
 }

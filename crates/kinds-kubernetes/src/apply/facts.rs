@@ -3,11 +3,7 @@
 use ekstep_resource::facts::{Facts, Health, Identity, Marks};
 
 use super::{Job, Mode, Survey, Want};
-use crate::cluster::Live;
-use crate::cluster::body::Body;
-
-/// The API server refuses to delete these.
-const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
+use crate::cluster::{Live, Unready};
 
 impl Job<'_> {
     /// Whether there is a resource to speak of. One that is about well-known objects, or that only
@@ -63,8 +59,15 @@ impl Job<'_> {
         match seen.object() {
             Some(live) if live.is_terminating() && !owned.is_empty() => Health::Deleting,
             Some(live) if self.props.awaits(live).is_some() => Health::Changing,
+            _ if self.unready(seen).is_some() => Health::Changing,
             _ => Health::Healthy,
         }
+    }
+
+    /// The one object, if the props wait for it and it is not ready.
+    pub(super) fn unready<'s>(&self, seen: &'s Survey) -> Option<(&'s Live, Unready)> {
+        let live = seen.object().filter(|_| self.props.waits() && !seen.findings.expired)?;
+        Some((live, live.readiness().err()?))
     }
 }
 
@@ -74,18 +77,15 @@ fn owned_by<'s>(wants: &[Want], seen: &'s Survey) -> Vec<&'s Live> {
 }
 
 fn why_permanent(live: &Live) -> Option<String> {
-    let (reference, name) = (live.reference(), live.reference().name.as_str());
-    (reference.is_built_in("Namespace") && PERMANENT_NAMESPACES.contains(&name))
-        .then(|| format!("Kubernetes never deletes the namespace {name}, so retain it"))
+    let reference = live.reference();
+    let why = || format!("Kubernetes never deletes the namespace {}, so retain it", reference.name);
+    reference.is_permanent().then(why)
 }
 
 fn loss(applied: &[Want], owned: &[&Live]) -> &'static str {
     let has = |mode| applied.iter().any(|want| want.mode == mode);
-    let owns = |is_it: fn(&Live) -> bool| owned.iter().any(|live| is_it(live));
-    if owns(|live| live.reference().is_built_in("Namespace")) {
-        "every object in the namespace is deleted too, whoever made it"
-    } else if owns(|live| matches!(live.body(), Body::Definition(_))) {
-        "every object of the kind that it defines is deleted too, whoever made it"
+    if let Some(collateral) = owned.iter().find_map(|live| live.reference().collateral()) {
+        collateral
     } else if has(Mode::Own) {
         "what it created is deleted from the cluster"
     } else if has(Mode::Patch) || has(Mode::Merge) {

@@ -16,7 +16,7 @@ use crate::cluster::{Cluster, Live, Reference, eks_name};
 /// Props know a cluster only by its connection, and two connections may lead to one cluster. So an
 /// object that exists has one id that props can spell, and one that holds over every connection.
 #[derive(Clone, Copy)]
-pub(super) struct Names<'a> {
+pub struct Names<'a> {
     connection: &'a str,
     /// Nothing until the cluster has been reached.
     cluster_id: Option<&'a str>,
@@ -27,29 +27,37 @@ impl<'a> Names<'a> {
         Names { connection: &cluster.connection, cluster_id: Some(&cluster.id) }
     }
 
-    /// The ids that are lost when this object is deleted.
-    pub fn of_live(self, live: &Live) -> Vec<ObjectId> {
-        let mut ids = self.of_place(live.reference());
-        ids.extend(live.metadata().uid.as_deref().map(of_uid));
-        if let Body::Definition(definition) = live.body() {
-            ids.extend(self.of_kind(&definition.defined_kind()));
-        }
+    /// For a cluster that has not been reached.
+    pub fn over(connection: &'a str) -> Self {
+        Names { connection, cluster_id: None }
+    }
+
+    /// The ids that are lost when an object is deleted. `defines` is the kind that it defines.
+    pub fn of_object(
+        self,
+        place: &Reference,
+        uid: Option<&str>,
+        defines: Option<&str>,
+    ) -> Vec<ObjectId> {
+        let mut ids = self.of_place(place);
+        ids.extend(uid.map(of_uid));
+        ids.extend(defines.into_iter().flat_map(|kind| self.of_kind(kind)));
         ids
     }
 
-    pub fn of_load_balancer(self, service: &Live) -> ObjectId {
-        let address = format!("{}/{}", self.connection, service.reference().key());
-        ObjectId::new("the load balancer of", &address)
+    pub(super) fn of_live(self, live: &Live) -> Vec<ObjectId> {
+        self.of_object(live.reference(), live.uid(), live.body().defined_kind().as_deref())
+    }
+
+    pub fn of_load_balancer(self, service: &Reference) -> ObjectId {
+        ObjectId::new("the load balancer of", &format!("{}/{}", self.connection, service.key()))
     }
 
     /// The same as far as a manifest tells.
     fn of_want(self, want: &Want) -> Vec<ObjectId> {
-        let mut ids = self.of_place(&want.place);
         // A manifest that is partial, or not yet known, does not say which kind it defines.
-        if let Ok(Body::Definition(definition)) = Body::of(&want.place, &want.manifest) {
-            ids.extend(self.of_kind(&definition.defined_kind()));
-        }
-        ids
+        let defines = Body::of(&want.place, &want.manifest).ok().and_then(|it| it.defined_kind());
+        self.of_object(&want.place, None, defines.as_deref())
     }
 
     fn of_place(self, place: &Reference) -> Vec<ObjectId> {
@@ -81,19 +89,23 @@ impl<'a> Names<'a> {
             (_, Some(live)) => self.of_live(live),
             (_, None) => self.of_place(&want.place),
         };
-        let place = live.map_or(&want.place, Live::reference);
-        if let Some(namespace) = &place.namespace {
-            ids.extend(self.of_place(&Reference::of_namespace(namespace)));
-        }
-        if place.is_custom() {
-            ids.extend(self.of_kind(&place.qualified_kind()));
-        }
-        let owners = live.iter().flat_map(|live| &live.metadata().owner_references);
-        ids.extend(owners.map(|owner| of_uid(&owner.uid)));
+        let owners = live.map(Live::owners).unwrap_or_default();
+        ids.extend(self.holding(live.map_or(&want.place, Live::reference), &owners));
         ids
     }
 
-    fn footprint(
+    /// What an object is deleted with. `owners` are the uids in its owner references.
+    pub fn holding(self, place: &Reference, owners: &[String]) -> Vec<ObjectId> {
+        let namespace = place.namespace.as_deref().map(Reference::of_namespace);
+        let mut ids: Vec<_> = namespace.iter().flat_map(|it| self.of_place(it)).collect();
+        if place.is_custom() {
+            ids.extend(self.of_kind(&place.qualified_kind()));
+        }
+        ids.extend(owners.iter().map(|uid| of_uid(uid)));
+        ids
+    }
+
+    pub fn footprint(
         self,
         address: Option<String>,
         objects: Vec<ObjectId>,
@@ -133,7 +145,7 @@ impl Job<'_> {
         let Some(connection) = &self.props.in_cluster().connection() else {
             return Footprint { address: None, parent: None, objects: vec![], containers: vec![] };
         };
-        let (names, declared) = (Names { connection, cluster_id: None }, self.declared(&[]));
+        let (names, declared) = (Names::over(connection), self.declared(&[]));
         let address = match &declared {
             Wants::One(want) => Some(names.address(Some(&want.place))),
             Wants::Unplaced { .. } => None,
@@ -147,7 +159,7 @@ impl Job<'_> {
     /// What creating the resource deletes, if it is there.
     pub(super) fn planned_deletes(&self) -> Vec<ObjectId> {
         let Some(connection) = &self.props.in_cluster().connection() else { return Vec::new() };
-        in_mode(Mode::Absent, &self.declared(&[]).at(None), Names { connection, cluster_id: None })
+        in_mode(Mode::Absent, &self.declared(&[]).at(None), Names::over(connection))
     }
 }
 

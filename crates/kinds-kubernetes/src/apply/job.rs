@@ -33,6 +33,11 @@ pub trait Intent {
         None
     }
 
+    /// Whether an apply waits until the object's controller says that it is ready.
+    fn waits(&self) -> bool {
+        false
+    }
+
     /// The props whose writes undo these, where that is the only way to remove the resource.
     fn undoing(&self) -> Option<Box<dyn Intent>> {
         None
@@ -89,13 +94,24 @@ impl Job<'_> {
 
     /// What the props ask for, wherever the resource is at present.
     pub(super) fn declared(&self, live: &[Live]) -> Wants {
-        self.props.wants(self.scope(), live)
+        self.as_placed(self.props.wants(self.scope(), live), live)
+    }
+
+    /// Only its object shows that a custom kind has no use for the namespace in a manifest.
+    fn as_placed(&self, wants: Wants, live: &[Live]) -> Wants {
+        let Wants::One(want) = wants else { return wants };
+        let stored = self.stored.iter().flat_map(|stored| &stored.objects);
+        let mut known = live.iter().chain(stored).map(Live::reference);
+        let kind = want.place.qualified_kind();
+        let is_in_none = known.any(|it| it.namespace.is_none() && it.qualified_kind() == kind);
+        Wants::One(if is_in_none { want.within(None) } else { want })
     }
 
     /// What the props last applied asked for, if the host gave those.
     pub fn previous(&self, seen: &Survey) -> Option<Vec<Want>> {
         let scope = Scope { input: self.input, unknown: None };
-        Some(self.previous_props?.wants(scope, &seen.objects).at(seen.place.as_ref()))
+        let wants = self.as_placed(self.previous_props?.wants(scope, &seen.objects), &seen.objects);
+        Some(wants.at(seen.place.as_ref()))
     }
 
     /// The wants that a `delete` would undo.

@@ -11,10 +11,12 @@ mod fields;
 mod footprint;
 mod job;
 mod survey;
+mod trial;
 mod want;
 
 use std::marker::PhantomData;
 
+use ekstep_protocol::Members;
 use ekstep_resource::call::{Call, Timeouts};
 use ekstep_resource::context::Context;
 use ekstep_resource::diff::{Diff, Fields};
@@ -32,10 +34,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::fields::is_zero;
+pub use self::compare::{drops_load_balancer, path_of};
+pub use self::fields::{changes, is_zero};
+pub use self::footprint::Names;
 pub use self::job::{Intent, Job, Scope};
-pub use self::survey::Survey;
-pub use self::want::{Mode, Want, Wants};
+pub use self::survey::{Findings, Survey};
+pub use self::trial::{Before, Trial, Verdict, is_past_checking};
+pub use self::want::{Mode, Want, Wants, digest};
+use crate::cluster::no_cluster;
 
 /// A Kubernetes kind.
 pub trait Kind: 'static {
@@ -46,6 +52,11 @@ pub trait Kind: 'static {
 
     /// Checks the rules that the schema cannot express, except those of the connection.
     fn check(props: &Self::Props, problems: &mut Problems);
+
+    /// What the plan of a create should show in place of some props.
+    fn summary(_props: &Self::Props) -> Members {
+        Members::new()
+    }
 
     fn attributes(props: &Self::Props, seen: &Survey) -> Self::Attributes;
 
@@ -80,11 +91,20 @@ pub const fn meta(name: &'static str, noun: &'static str, keys: Keys) -> Meta {
         consistency: Consistency::Strong,
         timeouts: Timeouts { timeout_ms: 600_000, queue_length: 1 },
         actions: Actions {
-            read: &["kubernetes:Get"],
+            read: &["kubernetes:DryRun", "kubernetes:Get"],
             write: &["kubernetes:Delete", "kubernetes:Patch"],
             list: &[],
         },
     }
+}
+
+/// The answer of every Kubernetes kind to `list`.
+pub fn unlisted(call: &Call) -> Result<Vec<Place>> {
+    if call.options.export {
+        return Ok(Vec::new());
+    }
+    let message = "a Kubernetes kind cannot be listed across an account";
+    Err(Error::new(Code::InvalidInput, message).hint("use kubectl"))
 }
 
 /// The `Resource` that a [`Kind`] is.
@@ -116,15 +136,11 @@ impl<K: Kind> Resource for ServerSideApply<K> {
         let job = Self::job(cx.input);
         // A create needs the survey of an empty place too, and would otherwise have to repeat it.
         let may_be_empty = cx.call.verb == Verb::Reconcile;
-        Ok(job.survey(cx.call).await?.filter(|seen| may_be_empty || job.exists(seen)))
+        Ok(job.observe(cx.call).await?.filter(|seen| may_be_empty || job.exists(seen)))
     }
 
     async fn candidates(call: &Call, _cluster: Option<&str>) -> Result<Vec<Place>> {
-        if call.options.export {
-            return Ok(Vec::new());
-        }
-        let message = "a Kubernetes kind cannot be listed across an account";
-        Err(Error::new(Code::InvalidInput, message).hint("use kubectl"))
+        unlisted(call)
     }
 
     fn attributes(cx: &Context<'_, Self>, seen: &Survey) -> K::Attributes {
@@ -143,17 +159,16 @@ impl<K: Kind> Resource for ServerSideApply<K> {
         let job = Self::job(input);
         match &job.stored {
             Some(seen) => job.compare(seen, diff),
-            None => diff.deletes = job.planned_deletes(),
+            None => {
+                diff.deletes = job.planned_deletes();
+                diff.summary = K::summary(&input.props);
+                diff.summary.retain(|name, shown| input.json.props[name] != *shown);
+            }
         }
     }
 
     fn permissions(input: &Input<Self>, permissions: &mut Permissions) {
-        let name = input.props.in_cluster().cluster.eks.as_deref();
-        let any_name = input.json.unknown.touches("/cluster/eks").then_some("*");
-        if let Some(name) = name.or(any_name) {
-            let cluster = format!("arn:*:eks:${{Region}}:*:cluster/{name}");
-            permissions.add_reading("eks:DescribeCluster", &cluster);
-        }
+        input.props.in_cluster().permissions(&input.json, permissions);
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
@@ -170,7 +185,8 @@ impl<K: Kind> Resource for ServerSideApply<K> {
             }
             Ok(())
         };
-        job.converge(cx.call, seen.ok_or_else(|| job.no_cluster())?, &claim).await
+        let seen = seen.ok_or_else(|| no_cluster(job.props.in_cluster().connection()))?;
+        job.converge(cx.call, seen, &claim).await
     }
 
     async fn remove(cx: &Context<'_, Self>, seen: Survey) -> Result<()> {

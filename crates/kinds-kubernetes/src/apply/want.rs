@@ -1,13 +1,16 @@
 //! The objects that a resource wants, and what it wants of each.
 
 use data_encoding::HEXLOWER;
+use ekstep_protocol::SEALED;
 use ekstep_resource::aws::rest::drop_nulls;
-use ekstep_resource::json::members;
+use ekstep_resource::error::to_text;
+use ekstep_resource::json::{members, text};
 use ekstep_resource::tags::{Ownership, Tags};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::is_zero;
 use crate::cluster::{APPLIED, Live, MODE, Reference, WellKnown};
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
@@ -61,27 +64,83 @@ impl Want {
         live.iter().find(|live| self.place.is_same(live.reference()))
     }
 
+    /// Takes a manifest as it was published, which may say things that could never hold.
+    pub fn of_manifest(mode: Mode, mut place: Reference, mut manifest: Value) -> Self {
+        // The controller fills in the rules of such a role, and would fight over an empty list.
+        if place.is_built_in("ClusterRole")
+            && manifest["aggregationRule"].is_object()
+            && is_zero(&manifest["rules"])
+            && let Value::Object(members) = &mut manifest
+        {
+            members.remove("rules");
+        }
+        let is_in_none = place.is_cluster_scoped();
+        place.namespace.take_if(|name| name.is_empty() || is_in_none);
+        let want = Want { mode, place, plural: None, manifest };
+        if want.place.namespace.is_none() { want.within(None) } else { want }
+    }
+
+    /// Puts its object in a namespace, or in none.
+    pub fn within(mut self, namespace: Option<String>) -> Self {
+        if let Some(Value::Object(metadata)) = self.manifest.get_mut("metadata") {
+            metadata.remove("namespace");
+            metadata.extend(namespace.clone().map(|name| ("namespace".into(), name.into())));
+        }
+        self.place.namespace = namespace;
+        self
+    }
+
+    /// Whether it is a Job that the cluster deletes once it has ended.
+    pub fn expires(&self) -> bool {
+        self.mode == Mode::Own
+            && self.place.is_built_in("Job")
+            && self.manifest["spec"]["ttlSecondsAfterFinished"].is_number()
+    }
+
     /// The manifest to send, with the ownership marks.
-    pub(super) fn marked(&self, owner: &Ownership) -> Value {
+    pub fn marked(&self, owner: &Ownership) -> Value {
         let mut manifest = self.manifest.clone();
         let annotations = &manifest["metadata"]["annotations"];
         if self.mode == Mode::Merge || !(annotations.is_object() || annotations.is_null()) {
             return manifest;
         }
-        drop_nulls(&mut manifest);
-        // The values of a Secret are compared one by one, and no digest of them may be stored.
-        let mut outline = manifest.clone();
-        if self.place.kind == "Secret" {
-            outline["data"] = members(&manifest["data"]).map(|(key, _)| key.as_str()).collect();
-        }
         let annotations = &mut manifest["metadata"]["annotations"];
-        annotations[APPLIED] = HEXLOWER.encode(&Sha256::digest(outline.to_string())[..8]).into();
+        annotations[APPLIED] = self.digest().into();
         annotations[MODE] = if self.mode == Mode::Own { "own" } else { "patch" }.into();
         for (key, value) in owner.complete(&Tags::new()) {
             annotations[key.replace("::", "/")] = value.into();
         }
         manifest
     }
+
+    /// Whether the last write of an ekstep to `live` had this manifest.
+    pub(super) fn was_applied_to(&self, live: &Live) -> bool {
+        self.mode == Mode::Merge || live.annotation(APPLIED) == Some(&self.digest())
+    }
+
+    fn digest(&self) -> String {
+        if self.place.kind != "Secret" {
+            return digest(&to_text(&self.manifest));
+        }
+        // The values of a Secret are compared one by one, and no digest of them may be stored.
+        let mut outline = self.manifest.clone();
+        outline["data"] = members(&self.manifest["data"]).map(|(key, _)| key.as_str()).collect();
+        digest(&to_text(&outline))
+    }
+
+    /// What tells this want from any other. Gives nothing for a Secret whose host has not sealed it.
+    pub(super) fn fingerprint(&self, owner: &Ownership) -> Option<String> {
+        let is_open = |(_, value)| !text(value).starts_with(SEALED);
+        let holds_values =
+            self.place.kind == "Secret" && members(&self.manifest["data"]).any(is_open);
+        (matches!(self.mode, Mode::Own | Mode::Patch) && !holds_values)
+            .then(|| digest(&to_text(&self.marked(owner))))
+    }
+}
+
+/// Sixteen hex digits that stand for a text.
+pub fn digest(text: &str) -> String {
+    HEXLOWER.encode(&Sha256::digest(text)[..8])
 }
 
 impl Wants {

@@ -28,6 +28,12 @@ impl Body {
             _ => Body::Other,
         })
     }
+
+    /// The qualified name of the kind that it defines, if it is a definition.
+    pub fn defined_kind(&self) -> Option<String> {
+        let Body::Definition(Definition { spec }) = self else { return None };
+        Some(qualified_kind(&spec.group, &spec.names.kind))
+    }
 }
 
 #[derive(Deserialize)]
@@ -46,6 +52,8 @@ pub struct Definition {
 struct DefinitionSpec {
     group: String,
     names: DefinitionNames,
+    #[serde(default)]
+    scope: String,
 }
 
 #[derive(Deserialize)]
@@ -54,9 +62,8 @@ struct DefinitionNames {
 }
 
 impl Definition {
-    /// The qualified name of the kind that it defines.
-    pub fn defined_kind(&self) -> String {
-        qualified_kind(&self.spec.group, &self.spec.names.kind)
+    pub fn is_namespaced(&self) -> bool {
+        self.spec.scope != "Cluster"
     }
 }
 
@@ -102,6 +109,7 @@ pub struct ServiceSpec {
     #[serde(rename = "externalIPs")]
     pub external_ips: Vec<String>,
     pub external_name: Option<String>,
+    pub load_balancer_class: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

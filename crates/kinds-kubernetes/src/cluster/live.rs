@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use ekstep_resource::json::items;
 use ekstep_resource::tags::Tags;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Reference;
 use super::body::{self, Body};
+use super::{MANAGER, Reference};
 
 /// The annotation with a digest of what was last applied. It shows that a field has left the
 /// manifest, which comparing the remaining fields cannot.
@@ -34,17 +35,15 @@ pub struct Metadata {
     /// Only an aggregated API may leave it out.
     pub uid: Option<String>,
     pub resource_version: Option<String>,
-    pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
-    /// The garbage collector deletes the object once its owners are gone.
-    pub owner_references: Vec<OwnerReference>,
+    owner_references: Vec<OwnerReference>,
     finalizers: Vec<String>,
     deletion_timestamp: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct OwnerReference {
-    pub uid: String,
+struct OwnerReference {
+    uid: String,
 }
 
 impl TryFrom<Value> for Live {
@@ -79,6 +78,15 @@ impl Live {
         &self.0.metadata
     }
 
+    pub fn uid(&self) -> Option<&str> {
+        self.metadata().uid.as_deref()
+    }
+
+    /// The uids of its owners. The garbage collector deletes it once those are gone.
+    pub fn owners(&self) -> Vec<String> {
+        self.metadata().owner_references.iter().map(|owner| owner.uid.clone()).collect()
+    }
+
     pub fn body(&self) -> &Body {
         &self.0.body
     }
@@ -101,6 +109,16 @@ impl Live {
     /// Whether the resource that its marks name created or adopted it, and did not just patch it.
     pub fn is_owned(&self) -> bool {
         self.annotation(MODE) == Some("own")
+    }
+
+    /// The tree of the fields that our applies own. Attributes do not keep it.
+    pub fn our_fields(&self) -> &Value {
+        let mut entries = items(&self.json()["metadata"]["managedFields"]);
+        entries.find(|entry| Self::is_our_entry(entry)).map_or(&Value::Null, |it| &it["fieldsV1"])
+    }
+
+    pub(super) fn is_our_entry(entry: &Value) -> bool {
+        entry["manager"] == MANAGER && entry["operation"] == "Apply"
     }
 
     pub fn is_terminating(&self) -> bool {

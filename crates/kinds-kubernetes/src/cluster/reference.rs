@@ -21,6 +21,42 @@ const BUILT_IN_GROUPS: [&str; 14] = [
     "storage.k8s.io",
 ];
 
+/// The kinds of Kubernetes's own whose objects are in no namespace.
+const CLUSTER_SCOPED: [&str; 29] = [
+    "APIService",
+    "CSIDriver",
+    "CSINode",
+    "CertificateSigningRequest",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ClusterTrustBundle",
+    "CustomResourceDefinition",
+    "DeviceClass",
+    "FlowSchema",
+    "IPAddress",
+    "IngressClass",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PriorityClass",
+    "PriorityLevelConfiguration",
+    "ResourceSlice",
+    "RuntimeClass",
+    "ServiceCIDR",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+    "VolumeAttachment",
+    "VolumeAttributesClass",
+];
+
+/// The API server refuses to delete these.
+const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
+
 /// One object in a cluster, which may or may not exist.
 #[derive(Clone, Default)]
 pub struct Reference {
@@ -99,6 +135,26 @@ impl Reference {
     /// Whether a CustomResourceDefinition defines its kind.
     pub fn is_custom(&self) -> bool {
         self.qualified_kind() != self.kind
+    }
+
+    /// Whether its kind is known, without asking a cluster, to live in no namespace.
+    pub fn is_cluster_scoped(&self) -> bool {
+        CLUSTER_SCOPED.iter().any(|kind| self.is_built_in(kind))
+    }
+
+    pub fn is_permanent(&self) -> bool {
+        self.is_built_in("Namespace") && PERMANENT_NAMESPACES.contains(&self.name.as_str())
+    }
+
+    /// What else Kubernetes deletes with it, in words for the user.
+    pub fn collateral(&self) -> Option<&'static str> {
+        if self.is_built_in("Namespace") {
+            Some("every object in the namespace is deleted too, whoever made it")
+        } else if self.is_built_in("CustomResourceDefinition") {
+            Some("every object of the kind that it defines is deleted too, whoever made it")
+        } else {
+            None
+        }
     }
 
     /// For messages: `Gateway/shop/main`.

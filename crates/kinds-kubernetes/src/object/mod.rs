@@ -1,17 +1,18 @@
 //! `Kubernetes.Object`: any manifest.
 
 mod model;
-mod secrets;
 
-use ekstep_resource::json::text;
+use ekstep_protocol::{Members, pointer};
+use ekstep_resource::error::to_text;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::Meta;
 use serde_json::Value;
 
 use self::model::Props;
-use crate::apply::{Intent, Keys, Kind, Scope, Survey, Want, Wants, is_zero, meta};
+use crate::apply::{Intent, Keys, Kind, Mode, Scope, Survey, Want, Wants, meta};
 use crate::attributes::FoundOne;
 use crate::cluster::{Live, Reference};
+use crate::manifest;
 use crate::props::{InCluster, check_mode};
 
 const KEYS: Keys = Keys {
@@ -25,9 +26,8 @@ const KEYS: Keys = Keys {
     ],
 };
 
-/// The fields that only the cluster may set.
-const SERVER_FIELDS: [&str; 4] =
-    ["/status", "/metadata/resourceVersion", "/metadata/uid", "/metadata/managedFields"];
+/// The plan of a create shows each member of a manifest of up to this many bytes in full.
+const LONGEST_SHOWN: usize = 8 << 10;
 
 pub struct Object;
 
@@ -38,24 +38,28 @@ impl Kind for Object {
 
     fn check(props: &Props, problems: &mut Problems) {
         check_mode(props.mode.unwrap_or_default(), props, problems);
-        let field = |path| props.manifest.pointer(path).unwrap_or(&Value::Null);
-        let mut require =
-            |holds, path, rule| problems.require(holds, &format!("/manifest{path}"), rule);
-        // These become parts of a URL.
-        for (path, most_parts) in [("/apiVersion", 2), ("/kind", 1), ("/metadata/name", 1)] {
-            let mut parts = text(field(path)).split('/');
-            let is_plain = parts.clone().count() <= most_parts
-                && parts.all(|part| !matches!(part, "" | "." | ".."));
-            require(is_plain, path, "this is required, as one plain name");
+        if let Some(Err(why)) = props.manifest.as_str().map(model::one_object) {
+            return problems.add("/manifest", why);
         }
-        for path in SERVER_FIELDS {
-            require(is_zero(field(path)), path, "the cluster sets this, so leave it out");
+        for (path, rule) in manifest::faults(&props.manifest) {
+            problems.add(&format!("/manifest{path}"), rule);
         }
-        let path = "/metadata/namespace";
-        require(field(path).is_null() || field(path).is_string(), path, "expected text");
-        let path = "/metadata/annotations";
-        require(field(path).is_null() || field(path).is_object(), path, "expected a mapping");
-        secrets::check(&props.manifest, problems);
+        let is_stub = manifest::is_hollow(&props.manifest["status"]);
+        problems.require(is_stub, "/manifest/status", manifest::SET_BY_THE_CLUSTER);
+        refuse_secrets(&props.manifest, problems);
+        let waits_in_vain = props.wait == Some(true) && props.mode == Some(Mode::Absent);
+        problems.require(!waits_in_vain, "/wait", "an object that is absent is never ready");
+    }
+
+    fn summary(props: &Props) -> Members {
+        let mut shown = props.manifest.clone();
+        for (key, member) in shown.as_object_mut().into_iter().flatten() {
+            let bytes = to_text(member).len();
+            if bytes > LONGEST_SHOWN && key != "metadata" {
+                *member = format!("{} KiB, not shown", bytes >> 10).into();
+            }
+        }
+        Members::from_iter([("manifest".into(), shown)])
     }
 
     fn attributes(_: &Props, seen: &Survey) -> FoundOne {
@@ -78,9 +82,24 @@ impl Intent for Props {
         let is_mapping = self.manifest["metadata"].is_object();
         match Reference::in_manifest(&self.manifest) {
             Ok(place) if is_mapping => {
-                Wants::one(Want { mode, place, plural, manifest: self.manifest.clone() })
+                Wants::one(Want::of_manifest(mode, place, self.manifest.clone()))
             }
             _ => Wants::Unplaced { mode, plural },
         }
+    }
+
+    fn waits(&self) -> bool {
+        self.wait == Some(true)
+    }
+}
+
+fn refuse_secrets(object: &Value, problems: &mut Problems) {
+    let Some(member) = manifest::member_with_values(object) else { return };
+    // A problem at a value that is not yet known would be put off, and this one cannot wait.
+    let member_path = pointer::child("/manifest", member);
+    let paths = ["/manifest/kind", &member_path, "/manifest/apiVersion", "/manifest/metadata/name"];
+    if let Some(path) = paths.into_iter().find(|path| problems.can_judge(path)) {
+        let advice = "use Kubernetes.Secret, which keeps values out of plans and state";
+        problems.add(path, format!("`{member}` may hold the values of a Secret; {advice}"));
     }
 }

@@ -65,10 +65,7 @@ fn hosts<'a>(
     service: &'a Service,
     dns_name: &'a str,
 ) -> Vec<Host<'a>> {
-    // An internal network load balancer's name looks like any other's.
-    let setting =
-        |name| live.annotation(&format!("service.beta.kubernetes.io/aws-load-balancer-{name}"));
-    let is_private = setting("scheme") == Some("internal") || setting("internal") == Some("true");
+    let is_private = has_internal_load_balancer(live, service);
     let host = |name: &'a str, visibility| Host { name, visibility, is_node: false };
 
     let mut hosts = vec![host(dns_name, Visibility::Internal)];
@@ -83,6 +80,23 @@ fn hosts<'a>(
         hosts.push(Host { name, visibility: visibility(name), is_node: true });
     }
     hosts
+}
+
+/// An internal network load balancer's name looks like any other's. The AWS Load Balancer Controller
+/// and Auto Mode make an internal one unless they are told otherwise, and Kubernetes's own
+/// controller a public one.
+fn has_internal_load_balancer(live: &Live, service: &Service) -> bool {
+    let setting =
+        |name| live.annotation(&format!("service.beta.kubernetes.io/aws-load-balancer-{name}"));
+    let class = service.spec.load_balancer_class.as_deref();
+    match (setting("scheme"), setting("internal")) {
+        (Some("internal"), _) | (_, Some("true")) => true,
+        (Some(_), _) | (_, Some("false")) => false,
+        _ => {
+            matches!(class, Some("service.k8s.aws/nlb" | "eks.amazonaws.com/nlb"))
+                || matches!(setting("type"), Some("external" | "nlb-ip"))
+        }
+    }
 }
 
 fn endpoint(host: &Host, port: &ServicePort, service: Backend) -> Endpoint {

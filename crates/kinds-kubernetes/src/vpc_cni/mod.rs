@@ -4,12 +4,13 @@ mod model;
 
 use ekstep_protocol::{pointer, unknown};
 use ekstep_resource::aws::rest::drop_nulls;
+use ekstep_resource::diff::Diff;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::Meta;
 use serde_json::{Value, json};
 
 use self::model::Props;
-use crate::apply::{Intent, Keys, Kind, Mode, Scope, Survey, Want, Wants, meta};
+use crate::apply::{Intent, Job, Keys, Kind, Mode, Scope, Survey, Want, Wants, meta};
 use crate::attributes::Found;
 use crate::cluster::{Live, WellKnown};
 use crate::props::{InCluster, is_subdomain};
@@ -76,6 +77,17 @@ impl Intent for Props {
     fn collection(&self) -> Option<WellKnown> {
         Some(ENI_CONFIG)
     }
+
+    fn diff(&self, _: &Job, seen: &Survey, diff: &mut Diff) {
+        for live in seen.objects.iter().filter(|_| self.disabled == Some(true)) {
+            if let Some(release) = helm_release(live) {
+                let title = live.reference().title();
+                diff.warn(format!(
+                    "{title} stays, because the Helm release `{release}` manages it"
+                ));
+            }
+        }
+    }
 }
 
 impl Props {
@@ -114,14 +126,20 @@ impl Props {
     }
 }
 
+/// A chart of the same name is somebody's own choice of CNI. The label `managed-by: Helm` does not
+/// show one, because EKS renders its own from a chart too.
+fn helm_release(live: &Live) -> Option<&str> {
+    live.annotation("meta.helm.sh/release-name")
+}
+
 fn without_its_parts(live: &[Live]) -> Vec<Want> {
-    // A chart of the same name is somebody's own choice of CNI.
-    let is_helms = |live: &Live| {
-        live.metadata().labels.get("app.kubernetes.io/managed-by").is_some_and(|by| by == "Helm")
-    };
     let part = |(kind, namespace)| {
         let want = Want::well_known(Mode::Absent, kind, namespace, NAME);
-        if want.find(live).is_some_and(is_helms) { Want { mode: Mode::Read, ..want } } else { want }
+        if want.find(live).and_then(helm_release).is_some() {
+            Want { mode: Mode::Read, ..want }
+        } else {
+            want
+        }
     };
     let parts = [
         (WellKnown::DAEMON_SET, NAMESPACE),

@@ -18,8 +18,8 @@ pub struct Props {
     pub env: Option<BTreeMap<String, String>>,
     /// ENIConfigs by name, which is usually the zone.
     pub eni_configs: Option<BTreeMap<String, EniConfig>>,
-    /// Deletes its DaemonSet, service account and roles, unless Helm manages them. Setting it back
-    /// installs nothing.
+    /// Deletes its DaemonSet, service account and roles, except those that a Helm release has
+    /// annotated as its own. Setting it back installs nothing.
     pub disabled: Option<bool>,
 }
 

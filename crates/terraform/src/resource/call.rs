@@ -105,6 +105,7 @@ impl<'a> Call<'a> {
             ignore_tags: settings.ignore_tags.clone(),
             forecast: true,
             rollback: settings.rollback,
+            dry_run: true,
             ..Options::default()
         };
         Input { props: props.clone(), options, ..Input::default() }

@@ -26,7 +26,7 @@ impl Call<'_> {
         let previous = self.check_leniently(&previous)?;
         let mut props = self.check(declared)?;
         let Observation { existing, resolved } =
-            self.read_if_edited(prior, declared, &props).await?;
+            self.read_if_edited(prior, declared, &props, &previous).await?;
         pin(&mut props, &resolved);
 
         let mut input = Input {
@@ -35,8 +35,9 @@ impl Call<'_> {
             ..self.input(&props)
         };
         let mut diff = self.diff(ownership, &input)?;
-        // A read with the new props may find that they name the same place in other words.
-        if diff.action == Action::Replace
+        // A read with the new props may find that they name the same place in other words. It also
+        // has the cluster's word on what they change.
+        if (diff.action == Action::Replace || self.kind.has_dry_runs())
             && let Some(fresh) = existing
         {
             let input = Input { attributes: Some(fresh.attributes), ..input.clone() };
@@ -64,12 +65,15 @@ impl Call<'_> {
         prior: &Value,
         declared: &Value,
         props: &Value,
+        previous: &Value,
     ) -> Result<Observation, Error> {
         if self.record.props.as_ref() == Some(declared) {
             let resolved = self.record.resolved.clone().unwrap_or_default();
             return Ok(Observation { existing: None, resolved });
         }
-        match self.read_stored(&Ownership::of(prior)?, self.input(props)).await {
+        let previous_props = self.kind.has_dry_runs().then(|| previous.clone());
+        let input = Input { previous_props, ..self.input(props) };
+        match self.read_stored(&Ownership::of(prior)?, input).await {
             // What an alias refers to may be made earlier in the same apply.
             Err(error) if error.is(Code::NotFound) => {
                 Ok(Observation { existing: None, resolved: Members::new() })

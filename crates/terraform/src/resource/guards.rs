@@ -5,11 +5,14 @@
 
 use ekstep_host::typed::{Existing, details};
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Action, Claim, Diff, Facts, Health, Input, Owner, Problem};
+use ekstep_protocol::{Action, Claim, Diff, Facts, Health, Input, Owner, Problem, Upstream};
 use serde_json::Value;
 
 use super::call::Call;
 use super::ownership::Ownership;
+
+/// How long a plan waits for a cluster that may not be there yet.
+const DRY_RUN_MS: u64 = 10_000;
 
 impl Call<'_> {
     /// Whether another resource has adopted this one. Tags that name an owner which we were
@@ -134,6 +137,29 @@ impl Call<'_> {
         match self.preflight_quietly(ownership, input).await {
             Err(error) if error.is(Code::Conflict) || error.is_transient() => Err(error),
             // Other changes of this plan may remove any other cause, and the apply checks again.
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if a Kubernetes cluster would refuse `input` whatever else this plan does first.
+    ///
+    /// Terraform does not say what that is. It may even be making the cluster, so one that cannot
+    /// be reached is no reason to fail.
+    pub async fn require_acceptance(
+        &self,
+        ownership: &Ownership,
+        input: &Input,
+        diff: &Diff,
+    ) -> Result<(), Error> {
+        if !self.kind.has_dry_runs() || diff.action == Action::Noop {
+            return Ok(());
+        }
+        let mut input = Input { upstream: vec![Upstream::default()], ..input.clone() };
+        input.options.timeout_ms = Some(DRY_RUN_MS);
+        // The create of a replacement is planned while the old object is still there.
+        input.options.delete_first = diff.action == Action::Create;
+        match self.preflight_quietly(ownership, &input).await {
+            Err(error) if error.is(Code::Conflict) || error.is(Code::Rejected) => Err(error),
             _ => Ok(()),
         }
     }

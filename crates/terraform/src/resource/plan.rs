@@ -75,6 +75,7 @@ impl Call<'_> {
         let input = self.input(&self.check(&self.kind.props(config))?);
         let diff = self.diff(&stand_in, &input)?;
         self.require_no_conflict(&stand_in, &input, &diff).await?;
+        self.require_acceptance(&stand_in, &input, &diff).await?;
         self.warn_of(&diff);
         let mut state = self.with_computed(config, |_| unknown());
         state[DRIFT] = json!([]);
@@ -96,6 +97,7 @@ impl Call<'_> {
             let attributes = self.record.attributes.clone();
             let input = Input { attributes, ..self.input(&comparison.props) };
             self.require_no_conflict(&ownership, &input, diff).await?;
+            self.require_acceptance(&ownership, &input, diff).await?;
             self.review_version_change(&ownership, &input, diff).await?;
             self.warn_of(diff);
             self.plan_update(prior, config, &ownership, diff).into()
@@ -210,6 +212,13 @@ impl Call<'_> {
         }
         for object in &diff.deletes {
             self.warn(format!("this change deletes {object}"));
+        }
+        // Terraform hides a set of manifests, because that may hold Secrets.
+        let is_hidden = |it: &Field| it.is_prop() && it.sensitive && !it.secret;
+        if diff.action == Action::Update && self.kind.fields.iter().any(is_hidden) {
+            let names: Vec<_> =
+                diff.changes.iter().map(|it| pointer::field_name(&it.path)).collect();
+            self.warn(format!("these objects and fields change\n{}", names.join("\n")));
         }
     }
 }

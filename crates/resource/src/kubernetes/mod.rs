@@ -1,10 +1,14 @@
 //! Talking to a Kubernetes API server. The host knows where that is, and authenticates.
 
+mod refusal;
+
 use ekstep_machine::{Io, Request, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::refusal::Refusal;
+use self::refusal::classify;
 use crate::aws::paging::{Page, all_pages};
 use crate::aws::{Retry, encode, exchange_with, optional};
 use crate::error::{Code, Error, Result};
@@ -14,8 +18,10 @@ use crate::syntax::check_name;
 
 /// The second part of the media type of a merge patch.
 pub const MERGE_PATCH: &str = "merge-patch+json";
-/// The server can quote a whole object in a message.
-const LONGEST_MESSAGE: usize = 2000;
+/// What ends the query of a write that the server only tries.
+pub const DRY_RUN: &str = "&dryRun=All";
+/// Where a host says which namespace a kubeconfig's context has.
+const NAMESPACE_HEADER: &str = "ekstep-namespace";
 /// Pods and nodes are large, and a reply must stay within the host's limit.
 const PAGE_SIZE: usize = 100;
 
@@ -67,6 +73,16 @@ impl Connection {
 /// The second part of a body's media type, and the body.
 pub type Body<'a> = (&'a str, &'a Value);
 
+/// What the server answered.
+pub struct Reply {
+    /// Its body.
+    pub json: Value,
+    /// The size of that.
+    pub bytes: usize,
+    /// The namespace of the kubeconfig's context, if the host names one.
+    pub namespace: Option<String>,
+}
+
 /// The API server of one cluster.
 #[derive(Clone, Copy)]
 pub struct Server<'a> {
@@ -79,7 +95,12 @@ pub struct Server<'a> {
 impl Server<'_> {
     /// Sends a request that is safe to send twice. A disruption budget's refusal is a `conflict`.
     pub async fn send(self, method: &str, path: &str, body: Option<Body<'_>>) -> Result<Value> {
-        self.exchange(method, path, body, "kind").await.map(|(reply, _)| reply)
+        self.ask(method, path, body).await.map(|reply| reply.json)
+    }
+
+    /// The same, with what the host and the transport say about the reply.
+    pub async fn ask(self, method: &str, path: &str, body: Option<Body<'_>>) -> Result<Reply> {
+        self.exchange(method, path, body, "kind").await
     }
 
     /// The objects on every page of a list. Gives nothing if there is no such cluster.
@@ -92,7 +113,8 @@ impl Server<'_> {
             let token = token.map(|token| format!("&continue={}", encode(&token)));
             let joint = if path.contains('?') { '&' } else { '?' };
             let whole = format!("{path}{joint}limit={PAGE_SIZE}{}", token.unwrap_or_default());
-            let (reply, bytes) = self.exchange("GET", &whole, None, "items").await?;
+            let Reply { json: reply, bytes, .. } =
+                self.exchange("GET", &whole, None, "items").await?;
             let decoded: serde_json::Result<_> = items(&reply["items"]).map(decode).collect();
             let next = reply["metadata"]["continue"].as_str().map(String::from);
             Ok(Page { items: decoded.map_err(|_| malformed(path))?, next, bytes })
@@ -103,18 +125,17 @@ impl Server<'_> {
     /// The issuer of the cluster's service account tokens.
     pub async fn issuer(self) -> Result<String> {
         let path = "/.well-known/openid-configuration";
-        let (reply, _) = self.exchange("GET", path, None, "issuer").await?;
-        Ok(text(&reply["issuer"]).into())
+        Ok(text(&self.exchange("GET", path, None, "issuer").await?.json["issuer"]).into())
     }
 
-    /// Gives the reply, which must have the member `proof`, and its size in bytes.
+    /// Gives the reply, which must have the member `proof`.
     async fn exchange(
         self,
         method: &str,
         path: &str,
         body: Option<Body<'_>>,
         proof: &str,
-    ) -> Result<(Value, usize)> {
+    ) -> Result<Reply> {
         let content_type = |(subtype, _)| ("content-type".into(), format!("application/{subtype}"));
         let request = Request {
             service: "kubernetes".into(),
@@ -126,11 +147,18 @@ impl Server<'_> {
             sensitive: path.contains("/secrets/"),
         };
         let decode = |response: &Response| {
-            let reply: Value = serde_json::from_slice(&response.body).ok()?;
-            (!reply[proof].is_null()).then_some((reply, response.body.len()))
+            let json: Value = serde_json::from_slice(&response.body).ok()?;
+            let namespace = response.header(NAMESPACE_HEADER).map(String::from);
+            (!json[proof].is_null()).then_some(Reply {
+                json,
+                bytes: response.body.len(),
+                namespace,
+            })
         };
         let action = format!("{method} {}", path.split('?').next().unwrap_or_default());
-        exchange_with(self.io, &action, request, &decode, classify, Retry::Always).await
+        // A plan can do without a dry run, and should not wait for a webhook that is down.
+        let retry = if path.ends_with(DRY_RUN) { Retry::UnlessInDoubt } else { Retry::Always };
+        exchange_with(self.io, &action, request, &decode, classify, retry).await
     }
 }
 
@@ -139,36 +167,4 @@ impl Server<'_> {
 pub fn malformed(path: &str) -> Error {
     Error::new(Code::Unavailable, format!("the reply to GET {path} is not that of an API server"))
         .hint("check the cluster and any proxy in between, then run again")
-}
-
-fn classify(action: &str, response: &Response) -> Error {
-    let status: Value = serde_json::from_slice(&response.body).unwrap_or_default();
-    let shortened =
-        |message: &Value| text(message).chars().take(LONGEST_MESSAGE).collect::<String>();
-    let message = shortened(&status["message"]);
-    // The server gives these two refusals of an eviction the statuses of a throttle and of a fault.
-    if let Some(cause) =
-        items(&status["details"]["causes"]).find(|it| it["reason"] == "DisruptionBudget")
-    {
-        return Error::new(Code::Conflict, shortened(&cause["message"]));
-    }
-    if message.contains("more than one PodDisruptionBudget") {
-        return Error::new(Code::Conflict, message);
-    }
-    // For a group that it lacks, the API server itself answers in plain text.
-    let is_server = status["kind"] == "Status" || response.body.starts_with(b"404 page not found");
-    let (code, hint) = match response.status {
-        429 => (Code::Throttled, "run again later"),
-        401 => (Code::Credentials, "renew the credentials of this cluster"),
-        403 if is_server => {
-            (Code::AccessDenied, "allow this in the cluster's RBAC or access entries")
-        }
-        404 if is_server => (Code::NotFound, "check the name and the namespace"),
-        409 if is_server => (Code::Busy, "run again"),
-        400..500 if is_server => (Code::Rejected, "correct what the cluster names and run again"),
-        _ => (Code::Unavailable, "check the cluster and any proxy in between, then run again"),
-    };
-    Error::new(code, format!("{action} got HTTP {}: {message}", response.status))
-        .hint(hint)
-        .with(|details| details.request_id = response.header("audit-id").map(String::from))
 }

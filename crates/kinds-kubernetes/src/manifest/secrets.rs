@@ -3,9 +3,8 @@
 //! The server would refuse a Secret that is misspelt, but by then its values have been written
 //! down. So this judges what a manifest is likely meant to be, and not what it is.
 
-use ekstep_protocol::pointer;
 use ekstep_resource::json::{items, members, text};
-use ekstep_resource::props::{Problems, fold};
+use ekstep_resource::props::fold;
 use serde_json::Value;
 
 use crate::apply::is_zero;
@@ -17,19 +16,8 @@ const OPEN_MEMBERS: [&str; 5] = ["apiVersion", "immutable", "kind", "metadata", 
 /// kubectl keeps a copy of the whole object in this annotation, values and all.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-pub(super) fn check(manifest: &Value, problems: &mut Problems) {
-    let Some(member) = member_with_values(manifest) else { return };
-    // A problem at a value that is not yet known would be put off, and this one cannot wait.
-    let member_path = pointer::child("/manifest", member);
-    let paths = ["/manifest/kind", &member_path, "/manifest/apiVersion", "/manifest/metadata/name"];
-    if let Some(path) = paths.into_iter().find(|path| problems.can_judge(path)) {
-        let advice = "use Kubernetes.Secret, which keeps values out of plans and state";
-        problems.add(path, format!("`{member}` may hold the values of a Secret; {advice}"));
-    }
-}
-
 /// The name of a member that may hold a Secret's values.
-fn member_with_values(manifest: &Value) -> Option<&str> {
+pub fn member_with_values(manifest: &Value) -> Option<&str> {
     let kind = fold(text(&manifest["kind"]).trim());
     // The group of a custom kind has a dot. Such a kind may be called Secret and have a `spec`.
     let is_custom =

@@ -1,0 +1,179 @@
+//! Writing the objects of a set in their order, deleting those that have left, and waiting.
+
+use std::collections::BTreeMap;
+
+use ekstep_machine::{Pace, join_all, try_join_all};
+use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::kubernetes::Refusal;
+
+use super::documents::Placed;
+use super::model::{Attributes, Member};
+use super::order::{Stage, batches};
+use super::survey::{Set, together};
+use crate::cluster::{Live, Terms, Unready};
+
+/// How often a write is tried again that the server may take a moment later.
+const RETRIES: u32 = 4;
+
+/// Says what a failure from now on leaves behind.
+type Record<'r> = &'r dyn Fn(&Attributes) -> Result<()>;
+
+impl Set<'_> {
+    /// `members` are those of this call's survey.
+    pub async fn converge(
+        mut self,
+        mut members: Vec<Member>,
+        record: Record<'_>,
+    ) -> Result<Attributes> {
+        let left = members.split_off(members.iter().take_while(|it| it.is_wanted()).count());
+        let documents = self.input.props.documents().all.iter();
+        let documents: BTreeMap<_, _> = documents.map(|it| (&it.digest, it)).collect();
+        let placed = |member: &Member| {
+            let document = documents.get(member.note.digest.as_ref()?)?;
+            Some(Placed { place: member.place.clone(), document })
+        };
+        let wanted: Option<Vec<_>> = members.iter().map(placed).collect();
+        let wanted =
+            wanted.ok_or_else(|| Error::input("reconcile takes no `upstream` or `factsOnly`"))?;
+        let written = self.write_all(&wanted, &mut members).await;
+        record(&self.attributes(&[&members[..], &left].concat()))?;
+        written?;
+        self.remove(&left).await?;
+        self.ledger.holder = Some(self.call.subject.id.clone());
+        if self.input.props.wait != Some(false) {
+            let waited = self.await_all(&wanted, &mut members).await;
+            record(&self.attributes(&members))?;
+            waited?;
+        }
+        Ok(self.attributes(&members))
+    }
+
+    async fn write_all(&self, wanted: &[Placed<'_>], members: &mut [Member]) -> Result<()> {
+        let redefines = members.iter().any(|it| it.is_due() && it.note.defines.is_some());
+        for stage in Stage::ALL {
+            let is_due = |&index: &usize| {
+                members[index].is_due() && Stage::of(&wanted[index].place) == stage
+            };
+            let due: Vec<_> = (0..wanted.len()).filter(is_due).collect();
+            self.discovery
+                .prepare(&due.iter().map(|&it| &wanted[it].place).collect::<Vec<_>>())
+                .await?;
+            for batch in batches(&due, |&index| wanted[index].bytes()) {
+                let writes = batch
+                    .iter()
+                    .map(|&index| self.write(&wanted[index], &members[index], redefines));
+                let mut errors = Vec::new();
+                for (&index, written) in batch.iter().zip(join_all(writes).await) {
+                    match written {
+                        Ok(member) => members[index] = member,
+                        Err(error) => errors.push(error),
+                    }
+                }
+                together(errors)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `redefines` says that this apply changes a definition, whose new schema takes a moment to hold.
+    async fn write(&self, placed: &Placed<'_>, member: &Member, redefines: bool) -> Result<Member> {
+        let endpoint = self.discovery.await_kind(&placed.place, None).await?;
+        let mut uid = member.pin();
+        if member.note.verdict.replaces() || member.note.terminating {
+            endpoint.delete(uid.take()).await?;
+        }
+        self.call.io.progress(format!("applying {}", placed.place.title()));
+        let terms = Terms { uid, force: self.input.props.in_cluster.is_forced(), dry_run: false };
+        let may_pass = |error: &Error| {
+            let is_early =
+                matches!(Refusal::of(error), Refusal::Invalid) || error.code == Code::NotFound;
+            error.code == Code::Busy || (redefines && placed.place.is_custom() && is_early)
+        };
+        let mut pace = Pace::backoff(&self.call.io, RETRIES);
+        loop {
+            match endpoint.apply(placed.want().marked(&self.input.owner()), terms).await {
+                Ok(live) => return Ok(self.member(placed, &live)),
+                Err(error) if may_pass(&error) && pace.pause().await => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// All objects share one timeout, since they all get ready side by side.
+    async fn await_all(&self, wanted: &[Placed<'_>], members: &mut [Member]) -> Result<()> {
+        let mut pace = self.call.wait();
+        loop {
+            let is_awaited = |&index: &usize| members[index].note.trouble.is_some();
+            let awaited: Vec<_> = (0..wanted.len()).filter(is_awaited).collect();
+            // Of those that are not ready, the first that has failed, or else the first.
+            let mut worst = None;
+            let mut count = 0;
+            for batch in batches(&awaited, |&index| wanted[index].bytes()) {
+                let looks = batch.iter().map(|&index| self.look_again(&wanted[index]));
+                for (&index, live) in batch.iter().zip(try_join_all(looks).await?) {
+                    let Some(live) = live else {
+                        members[index].note.trouble = None;
+                        continue;
+                    };
+                    members[index] = self.member(&wanted[index], &live);
+                    if let Err(unready) = live.readiness() {
+                        count += 1;
+                        worst.take_if(|(_, known): &mut (Live, Unready)| {
+                            unready.has_failed && !known.has_failed
+                        });
+                        worst.get_or_insert((live, unready));
+                    }
+                }
+            }
+            let Some((live, unready)) = worst else { return Ok(()) };
+            let others = if count > 1 {
+                format!(" (and {} more are not ready)", count - 1)
+            } else {
+                String::new()
+            };
+            let title = live.reference().title();
+            self.call.io.progress(format!("waiting for {title}: {}{others}", unready.reason));
+            if unready.has_failed || !pace.pause().await {
+                let unready = Unready { reason: unready.reason + &others, ..unready };
+                return Err(unready.error(self.discovery.api, &live).await);
+            }
+        }
+    }
+
+    /// Gives nothing for a Job that has ended and gone.
+    async fn look_again(&self, placed: &Placed<'_>) -> Result<Option<Live>> {
+        let live = self.discovery.fetch(&placed.place, None).await?;
+        if live.is_none() && !placed.want().expires() {
+            let message = format!("{} was deleted before it was ready", placed.place.title());
+            return Err(Error::new(Code::NotConverged, message).hint("stop whatever deletes it"));
+        }
+        Ok(live)
+    }
+
+    /// Deletes objects that the set holds, and waits until they are gone.
+    pub async fn remove(&self, members: &[Member]) -> Result<()> {
+        let remove =
+            async |member: &Member| match self.discovery.locate(&member.place, None).await? {
+                Some(endpoint) if member.place.is_permanent() => {
+                    endpoint.release(member.pin()).await
+                }
+                Some(endpoint) => endpoint.delete(member.pin()).await,
+                None => Ok(()),
+            };
+        self.discovery.prepare(&members.iter().map(|it| &it.place).collect::<Vec<_>>()).await?;
+        for stage in Stage::ALL.into_iter().rev() {
+            let due = members.iter().filter(|member| Stage::of(&member.place) == stage);
+            together(
+                join_all(due.map(&remove)).await.into_iter().filter_map(Result::err).collect(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Member {
+    /// The uid to which a write is pinned.
+    fn pin(&self) -> Option<&str> {
+        self.uid.as_deref().filter(|uid| !uid.is_empty())
+    }
+}

@@ -1,0 +1,183 @@
+//! Props and attributes. The doc comments are the user's reference.
+
+use std::cell::OnceCell;
+
+use ekstep_protocol::Owner;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::documents::Documents;
+use crate::apply::Verdict;
+use crate::cluster::{Cluster, Reference};
+use crate::props::InCluster;
+
+/// A set of Kubernetes objects, from manifests as they are published. An object that leaves the set
+/// is deleted.
+#[derive(Deserialize, JsonSchema)]
+pub struct Props {
+    #[serde(flatten)]
+    pub in_cluster: InCluster,
+    /// A text with any number of documents, usually `${file:PATH}`, or a list of such texts. It is
+    /// read as kubectl reads it.
+    #[schemars(extend("x-manifests" = "many"))]
+    pub yaml: Value,
+    /// The namespace of the objects that name none. Default: that of the kubeconfig's context when
+    /// the set was created, or else `default`.
+    pub namespace: Option<String>,
+    /// Waits until every object is ready. Default: true.
+    pub wait: Option<bool>,
+    #[serde(skip)]
+    documents: OnceCell<Documents>,
+}
+
+impl Props {
+    /// What `yaml` holds. Reading that takes long, and many calls need only a part of their input.
+    pub fn documents(&self) -> &Documents {
+        self.documents.get_or_init(|| Documents::read(&self.yaml))
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attributes {
+    /// The cluster's identity: the UID of its kube-system namespace.
+    pub cluster_id: String,
+    /// How it was reached: `eks:NAME` or `context:NAME`.
+    pub connection: String,
+    /// The objects of the set.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub objects: Vec<Listed>,
+    #[serde(rename = "$ledger", default)]
+    #[schemars(skip)]
+    pub ledger: Ledger,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    /// The object's API version.
+    pub api_version: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its namespace, unless its kind lives in none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Its name.
+    pub name: String,
+    /// Its UID, if it exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uid: Option<String>,
+}
+
+/// What a diff and the guards must know, in place of the objects themselves.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Ledger {
+    /// The id that the last apply put in the objects' marks, which differs after a move.
+    pub holder: Option<String>,
+    /// The namespace of the kubeconfig's context, which must not move the objects if it changes.
+    pub namespace: Option<String>,
+    /// The caller is yet to be let in, so all this is what was last seen.
+    pub barred: bool,
+    /// One for each of `objects`.
+    pub notes: Vec<Note>,
+}
+
+/// What is known of one object. For one that needs nothing, this is little more than a digest.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Note {
+    /// The digest of the document that it was compared with. One that has left the set has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stranger: Option<Stranger>,
+    /// The kind that it defines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defines: Option<String>,
+    /// The uids of its owners.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
+    /// Whether the write takes its load balancer away.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drops_load_balancer: bool,
+    /// Whether it is being deleted.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub terminating: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<Trouble>,
+}
+
+/// An object whose marks are not the subject's.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stranger {
+    /// No resource owns it.
+    Unowned,
+    Of(Owner),
+}
+
+/// An object that is not ready.
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trouble {
+    Unready,
+    Failed,
+}
+
+/// One object of a set, or one that has left it.
+#[derive(Clone)]
+pub struct Member {
+    pub place: Reference,
+    /// Nothing if it does not exist. A Job that has ended and gone keeps its uid.
+    pub uid: Option<String>,
+    pub note: Note,
+}
+
+impl Member {
+    pub fn is_wanted(&self) -> bool {
+        self.note.digest.is_some()
+    }
+
+    pub fn is_due(&self) -> bool {
+        !self.note.verdict.changes.is_empty()
+    }
+}
+
+impl Attributes {
+    pub fn new(cluster: &Cluster, ledger: &Ledger, members: &[Member]) -> Self {
+        let listed = |Member { place, uid, .. }: &Member| {
+            let Reference { api_version, kind, namespace, name } = place.clone();
+            Listed { api_version, kind, namespace, name, uid: uid.clone() }
+        };
+        let notes = members.iter().map(|member| member.note.clone()).collect();
+        Attributes {
+            cluster_id: cluster.id.clone(),
+            connection: cluster.connection.clone(),
+            objects: members.iter().map(listed).collect(),
+            ledger: Ledger { notes, ..ledger.clone() },
+        }
+    }
+
+    pub fn cluster(&self) -> Cluster {
+        Cluster {
+            connection: self.connection.clone(),
+            id: self.cluster_id.clone(),
+            namespace: None,
+        }
+    }
+
+    /// When Terraform rebuilds attributes from its state, they have no notes.
+    pub fn members(&self) -> Vec<Member> {
+        let member = |(index, listed): (usize, &Listed)| {
+            let Listed { api_version, kind, namespace, name, uid } = listed.clone();
+            let note = self.ledger.notes.get(index).cloned().unwrap_or_default();
+            Member { place: Reference { api_version, kind, namespace, name }, uid, note }
+        };
+        self.objects.iter().enumerate().map(member).collect()
+    }
+}
