@@ -9,7 +9,7 @@ use super::*;
 /// While this many tokens are yet to be refused, there is no access entry.
 const NEVER: i32 = i32::MAX;
 
-/// An existing cluster that refuses `lag` more requests once it has been given an access entry.
+/// The simulator's cluster `demo`, which refuses `lag` more requests once it has been given an access entry.
 fn cluster_with_lag(lag: i32) -> Option<(ApiServer, Arc<AtomicI32>)> {
     let refusals = Arc::new(AtomicI32::new(NEVER));
     let (of_eks, of_iam) = (refusals.clone(), refusals.clone());
@@ -19,11 +19,6 @@ fn cluster_with_lag(lag: i32) -> Option<(ApiServer, Arc<AtomicI32>)> {
         }
     };
     let (server, _) = eks::start(on_request, move || of_iam.fetch_sub(1, SeqCst) <= 0)?;
-    let existing = json!({ "C": cluster(json!({ "name": "demo" })) });
-    server
-        .user
-        .write("cluster.yaml", with(stack(existing), json!({ "stack": "base" })).to_string());
-    server.user.ok("apply -f cluster.yaml --yes --time-scale 100");
     Some((server, refusals))
 }
 
@@ -54,7 +49,7 @@ fn what_a_stack_cannot_see_until_it_has_let_itself_in_is_planned_as_not_yet_know
     write_stack(&server, json!({}));
     let plan = server.user.ok("plan -f s.yaml --out plan.json --time-scale 100");
     assert_contains(plan, &["is not yet known", "4 to create"]);
-    server.user.ok("apply plan.json --time-scale 100");
+    server.user.ok("apply --plan plan.json --time-scale 100");
 
     // The API server remembers a token for a while, so this is another caller's.
     server.user.set("AWS_ACCESS_KEY_ID", "another-key");
@@ -63,6 +58,6 @@ fn what_a_stack_cannot_see_until_it_has_let_itself_in_is_planned_as_not_yet_know
     write_stack(&server, json!({ "principalArn": "arn:aws:iam::123456789012:role/another" }));
     let plan = server.user.ok("plan -f s.yaml --out plan.json --time-scale 100");
     assert_contains(plan, &["access: denied -> (known after apply)", "3 to update"]);
-    server.user.ok("apply plan.json --time-scale 100");
+    server.user.ok("apply --plan plan.json --time-scale 100");
     server.user.ok("plan -f s.yaml --detailed-exitcode");
 }

@@ -115,7 +115,7 @@ fn a_caller_who_may_only_read_gets_a_warning_and_a_plan_that_another_can_apply()
     );
     assert_eq!(plan.matches("only compares fields").count(), 2, "{plan}");
     server.log_in(json!({ "token": "admin-token" }));
-    server.user.ok("apply plan.json");
+    server.user.ok("apply --plan plan.json");
     server.user.ok("plan -f s.yaml --detailed-exitcode");
 }
 

@@ -116,6 +116,12 @@ impl ApiServer {
         );
     }
 
+    /// The namespace controller takes real seconds.
+    #[track_caller]
+    fn destroy_namespaces(&self) {
+        self.user.ok("destroy -f s.yaml --yes --time-scale 3");
+    }
+
     #[track_caller]
     fn destroy(&self) {
         self.user.ok("destroy -f s.yaml --yes --time-scale 100");

@@ -34,7 +34,7 @@ fn resources_follow_their_namespaces_and_definitions_without_being_told() {
     }
     server.apply(resources);
     assert_eq!(server.kubectl("get doors -A -o name").lines().count(), 8);
-    server.destroy();
+    server.destroy_namespaces();
     assert!(server.live(&namespace("team-7")).is_null());
 }
 
@@ -68,7 +68,7 @@ fn a_set_orders_its_namespaces_definitions_and_webhooks_and_undoes_that() {
     assert!(objects.iter().all(|it| server.live(it).is_object()));
     assert_contains(server.plan(all(&server, &objects)), &["failed calling webhook", "No changes"]);
     assert_contains(server.plan_fails(all(&server, &objects[..4])), &["is still declared in it"]);
-    server.destroy();
+    server.destroy_namespaces();
     assert!(objects.iter().all(|it| server.live(it).is_null()));
 }
 
@@ -143,6 +143,23 @@ fn a_set_keeps_its_objects_under_a_new_id_and_finds_them_without_a_state() {
 }
 
 #[test]
+fn an_object_survives_when_its_resource_becomes_a_set_or_stops_being_one() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let alone = json!({ "All": object(config_map("default", "a")) });
+    let uid = || server.live(&config_map("default", "a"))["metadata"]["uid"].take();
+    server.apply(alone.clone());
+    let before = uid();
+    server.apply(all(&server, &maps(["a", "b"])));
+    assert_contains(
+        server.fails(alone.clone()),
+        &["would be deleted, but `All` is still declared in it"],
+    );
+    server.apply(all(&server, &maps(["a"])));
+    server.apply(alone);
+    assert_eq!(uid(), before);
+}
+
+#[test]
 fn what_a_killed_apply_made_is_deleted_once_it_leaves_the_set() {
     let Some(server) = ApiServer::start(None) else { return };
     let web = deployment("web", "web:1");
@@ -164,7 +181,6 @@ fn what_a_killed_apply_made_is_deleted_once_it_leaves_the_set() {
 #[test]
 fn several_files_share_a_default_namespace_and_may_refer_to_other_resources() {
     let Some(server) = ApiServer::start(None) else { return };
-    let _controllers = server.start_controllers();
     let homeless = |name| edited(config_map("", name), "/metadata", json!({ "name": name }));
     server.set("one.yaml", &[namespace("shop"), homeless("a")]);
     server.set("two.yaml", &[namespace("shop"), config_map("default", "b")]);
@@ -177,7 +193,6 @@ fn several_files_share_a_default_namespace_and_may_refer_to_other_resources() {
     assert_eq!(names(&server), "b first");
     let uid = server.live(&config_map("default", "first"))["metadata"]["uid"].take();
     assert_eq!(server.live(&config_map("shop", "c"))["data"]["uid"], uid);
-    server.destroy();
 }
 
 #[test]
@@ -230,7 +245,7 @@ fn the_values_of_a_secret_in_a_set_are_written_nowhere_but_in_the_cluster() {
     run("plan -f s.yaml --detailed-exitcode");
     write("MARKER-c");
     assert_contains(run("plan -f s.yaml --out plan.json"), &["data.b: (secret) -> (secret)"]);
-    run("apply plan.json");
+    run("apply --plan plan.json");
     assert_eq!(data()["b"], "TUFSS0VSLWM=");
     written += &(server.user.read("plan.json") + &String::from_utf8_lossy(&state(&server)));
     assert_contains(&written, &["ekstep-secret:"]);

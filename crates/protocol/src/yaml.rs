@@ -1,14 +1,17 @@
 //! YAML text as JSON. A [`Dialect`] says what its scalars mean, on which readers of YAML disagree.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use granit_parser::{Event, Parser, ScalarStyle};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError};
 use serde_json::Value;
 
 use crate::Members;
 
 /// What every value weighs besides its text, so that empty ones cannot multiply for free.
 const VALUE_WEIGHT: usize = 16;
+/// Each takes another pass over the text.
+const MOST_LONE_DASHES: usize = 32;
 const TOO_LARGE: &str = "the document is too large or too deeply nested";
 
 /// The keys and values of a mapping, in the order in which they are written.
@@ -65,13 +68,43 @@ pub fn read(
     dialect: Dialect,
     take: &mut dyn FnMut(Document) -> Result<(), String>,
 ) -> Result<(), String> {
+    let (mut text, mut taken) = (Cow::Borrowed(text), 0);
+    for _ in 0..MOST_LONE_DASHES {
+        match read_from(&text, taken, dialect, take)? {
+            Pass::Ended => return Ok(()),
+            Pass::LoneDash { offset, documents } => {
+                text.to_mut().replace_range(offset..=offset, "'-'");
+                taken = documents;
+            }
+        }
+    }
+    Err("too many lists have a lone `-` in brackets; put those in quotes".into())
+}
+
+/// How one pass over a text ended.
+enum Pass {
+    Ended,
+    /// The readers that Kubernetes and AWS use take `[cat, -]`, and this parser does not.
+    LoneDash {
+        offset: usize,
+        documents: usize,
+    },
+}
+
+/// Leaves out the first `taken` documents.
+fn read_from(
+    text: &str,
+    taken: usize,
+    dialect: Dialect,
+    take: &mut dyn FnMut(Document) -> Result<(), String>,
+) -> Result<Pass, String> {
     let mut builder = Builder { dialect, open: Vec::new(), anchors: BTreeMap::new(), weight: 0 };
-    let mut first_line = 1;
+    let (mut first_line, mut documents) = (1, 0);
     for item in Parser::new_from_str(text) {
-        let (event, span) = item.map_err(|error| {
-            let (line, column) = (error.marker().line(), error.marker().col() + 1);
-            format!("line {line}, column {column}: this is neither JSON nor YAML: {}", error.info())
-        })?;
+        let (event, span) = match item {
+            Ok(item) => item,
+            Err(error) => return lone_dash(text, &error, documents.max(taken)),
+        };
         let line = span.start.line();
         if builder.open.is_empty() {
             first_line = line;
@@ -79,11 +112,27 @@ pub fn read(
         let ended = builder.take(event).map_err(|why| format!("line {line}: {why}"))?;
         match (ended, builder.open.last_mut()) {
             (Some(node), Some(parent)) => parent.children.push(node),
-            (Some(root), None) => take(Document { line: first_line, value: root.value })?,
+            (Some(root), None) => {
+                documents += 1;
+                if documents > taken {
+                    take(Document { line: first_line, value: root.value })?;
+                }
+            }
             (None, _) => {}
         }
     }
-    Ok(())
+    Ok(Pass::Ended)
+}
+
+fn lone_dash(text: &str, error: &ScanError, documents: usize) -> Result<Pass, String> {
+    let place = error.marker();
+    if let (ErrorKind::PlainScalarStartsWithDashFlowIndicator, Some((offset, '-'))) =
+        (error.kind(), text.char_indices().nth(place.index()))
+    {
+        return Ok(Pass::LoneDash { offset, documents });
+    }
+    let (line, column) = (place.line(), place.col() + 1);
+    Err(format!("line {line}, column {column}: this is neither JSON nor YAML: {}", error.info()))
 }
 
 impl Builder {

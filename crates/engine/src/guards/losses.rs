@@ -51,10 +51,16 @@ pub(super) fn stakes(decision: &Decision) -> impl Iterator<Item = ObjectId> {
 }
 
 /// An edit can make a resource live in its own old instance, as when a Namespace's manifest gives
-/// way to that of an object in it.
+/// way to that of an object in it. An old instance of another kind may even include what is declared.
 pub(super) fn spare_own_home(decision: &Decision) -> Result<(), Error> {
     let Some(declared) = &decision.declared else { return Ok(()) };
-    match losses(decision).find(|loss| declared.containers.contains(loss.object)) {
+    let is_needed = |loss: &Loss| {
+        let goes_later =
+            |old: &Removal| old.instance.kind != decision.kind && old.when == When::After;
+        declared.containers.contains(loss.object)
+            || (loss.removal.is_some_and(goes_later) && declared.objects.contains(loss.object))
+    };
+    match losses(decision).find(is_needed) {
         Some(loss) => Err(still_in_use(&loss, decision)),
         None => Ok(()),
     }

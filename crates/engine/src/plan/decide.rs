@@ -185,8 +185,11 @@ impl Draft<'_> {
         let Found { mut instance, is_recorded, address, facts } = current;
         // Two kinds may describe one object, and so may two names where the cloud ignores their
         // letter case. The object then only changes hands.
-        let is_same_object = |other: &mut Candidate| {
-            facts.identity.is_some() && other.found.facts.identity == facts.identity
+        let is_same_object = |Candidate { found: other, .. }: &mut Candidate| {
+            let is_taken_in = other.instance.kind != instance.kind
+                && !other.facts.objects.is_empty()
+                && other.facts.objects.iter().all(|object| facts.objects.contains(object));
+            is_taken_in || (facts.identity.is_some() && other.facts.identity == facts.identity)
         };
         let same = others.extract_if(.., is_same_object);
         decision.obsolete.extend(same.map(|other| other.found.instance.instance_id));

@@ -271,6 +271,11 @@ impl Resource {
         self.props.value.pointer("/cluster/eks")
     }
 
+    /// That name, if it is a reference.
+    fn cluster_slot(&self) -> Option<&template::Slot> {
+        self.props.slots.iter().find(|slot| slot.pointer == "/cluster/eks")
+    }
+
     /// `at` is a JSON Pointer from the resource's entry.
     fn problem(&self, file: &str, at: &str, message: String) -> Problem {
         let place = self.source.as_ref().map(|entry| entry.value.find(at).unwrap_or(entry.place));

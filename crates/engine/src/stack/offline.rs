@@ -1,10 +1,11 @@
 //! What the component can say about a stack without a cloud.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
-use ekstep_protocol::{Diff, Input, Members, ObjectId, Options, Permission};
+use ekstep_protocol::{Diff, Input, Members, ObjectId, Options, Permission, is_unknown};
 use ekstep_state::Location;
 use serde_json::{Value, json};
 
@@ -22,6 +23,17 @@ fn diff_each<'a>(
     options: Options,
     id: fn(&Resource) -> &str,
 ) -> impl Iterator<Item = (usize, Result<Diff, Error>)> {
+    diff_each_edited(stack, client, options, id, |_, _| {})
+}
+
+/// The same with `edit` applied to each resource's props.
+fn diff_each_edited<'a>(
+    stack: &'a Stack,
+    client: &'a Client,
+    options: Options,
+    id: fn(&Resource) -> &str,
+    edit: fn(&Resource, &mut Value),
+) -> impl Iterator<Item = (usize, Result<Diff, Error>)> {
     let mut known: HashMap<&str, Members> = HashMap::new();
     let needed: BTreeSet<_> =
         stack.resources.iter().flat_map(|resource| &resource.settings.depends_on).collect();
@@ -30,7 +42,8 @@ fn diff_each<'a>(
         // An unknown kind is reported where it is written.
         client.manifest().kinds.get(&resource.kind)?;
         let lookup = |(id, attribute): (&str, &str)| known.get(id)?.get(attribute).cloned();
-        let diff = stack.props(resource, &lookup, client).and_then(|props| {
+        let diff = stack.props(resource, &lookup, client).and_then(|mut props| {
+            edit(resource, &mut props);
             let subject = stack.subject(&resource.kind, id(resource), &"0".repeat(32));
             client.diff(&subject, &Input { props, options: options.clone(), ..Input::default() })
         });
@@ -59,7 +72,7 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
     let mut clusters = BTreeSet::new();
     let mut addresses = BTreeMap::new();
     let mut parents = Vec::new();
-    let (mut makers, mut needs) = (HashMap::new(), Vec::new());
+    let (mut homes, mut has_unnamed_cluster) = (Homes::default(), false);
     for (position, diff) in diff_each(stack, client, stack.options(), |it| &it.id) {
         let resource = &stack.resources[position];
         match diff {
@@ -69,9 +82,9 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
                 clusters.extend(diff.parent.as_ref().map(|parent| parent.address.clone()));
                 clusters
                     .extend(resource.eks_connection().and_then(Value::as_str).map(String::from));
+                has_unnamed_cluster |= diff.address.is_none() && resource.cluster_slot().is_some();
+                homes.add(stack, position, &diff);
                 addresses.extend(diff.address.map(|address| (position, address)));
-                makers.extend(diff.objects.into_iter().map(|object| (object, &resource.id)));
-                needs.extend(diff.containers.into_iter().map(|object| (position, object)));
                 parents.extend(diff.parent.map(|parent| (position, parent.object())));
             }
             Err(error) => {
@@ -95,13 +108,50 @@ pub(super) fn check(stack: &Stack, client: &Client, findings: &mut Findings) -> 
     let containment = |(inner, parent): (usize, ObjectId)| {
         Some(Containment { inner, container: declared_by.get(&parent)?.to_string() })
     };
-    let home = |(inner, object): (usize, ObjectId)| {
-        Some(Containment { inner, container: makers.get(&object)?.to_string() })
-    };
+    if has_unnamed_cluster {
+        homes = Homes::default();
+        let diffs = diff_each_edited(stack, client, stack.options(), |it| &it.id, name_the_cluster);
+        for (position, diff) in diffs {
+            diff.inspect(|diff| homes.add(stack, position, diff)).ok();
+        }
+    }
     Survey {
         containments: parents.into_iter().filter_map(containment).collect(),
-        homes: needs.into_iter().filter_map(home).collect(),
+        homes: homes.containments(),
         clusters,
+    }
+}
+
+/// Which resource makes each object, and which objects each resource lives in.
+#[derive(Default)]
+struct Homes {
+    makers: HashMap<ObjectId, String>,
+    needs: Vec<(usize, ObjectId)>,
+}
+
+impl Homes {
+    fn add(&mut self, stack: &Stack, position: usize, diff: &Diff) {
+        let id = &stack.resources[position].id;
+        self.makers.extend(diff.objects.iter().map(|object| (object.clone(), id.clone())));
+        self.needs.extend(diff.containers.iter().map(|object| (position, object.clone())));
+    }
+
+    fn containments(self) -> Vec<Containment> {
+        let containment = |(inner, object): (usize, ObjectId)| {
+            Some(Containment { inner, container: self.makers.get(&object)?.clone() })
+        };
+        self.needs.into_iter().filter_map(containment).collect()
+    }
+}
+
+/// An object's id holds its cluster's name. While that is not known, the reference that will give it
+/// still says which objects are in the same cluster.
+fn name_the_cluster(resource: &Resource, props: &mut Value) {
+    if let Some(slot) = resource.cluster_slot()
+        && let Some(name) = props.pointer_mut(&slot.pointer).filter(|name| is_unknown(name))
+    {
+        let reference = json!(slot.parts).to_string();
+        *name = BuildHasherDefault::<DefaultHasher>::new().hash_one(reference).to_string().into();
     }
 }
 
