@@ -23,7 +23,7 @@ usage: ./x TASK
   lint [PART]   run the formatters, linters and type checkers: rust, component, python, javascript
   install       install all that `lint` and `test --all` need, without building anything
   build         put the release binaries in target/release
-  bench [PART]  print the tables of docs/performance.md: race, scale, teams, in_process
+  bench [PART]  print the tables of docs/performance.md: race, scale, teams, kubernetes, in_process
   dist          put the archive and the npm and Cargo packages in target/dist; --verify installs them
   freeze        store what this version offers and writes, for later ones to be tested against
 END
@@ -199,7 +199,7 @@ case $task in
   bless) need_wasm; need_python; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;
   freeze) need_wasm; need_servers; cargo test --locked --workspace --test scenarios -- --ignored compat::freeze ;;
   bench)
-    need_wasm; need_python; need_terraform; need_conda time time
+    need_wasm; need_python; need_terraform; need_kubernetes; need_conda time time
     cargo build --locked --release --package ekstep --package ekstep-bench --bins --example probe
     EKSTEP=${CARGO_TARGET_DIR:-target}/release/ekstep js/run build
     python3 -B bench/race.py "$@"

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from cluster import KUBECTL, api_server, manifests
 from tools import EKSTEP, PROBE, Tool, alchemy, apply, bucket, ekstep, serve, simulator, terraform
 
 RUNS, SLOW_RUNS, WIDTH = 11, 3, "64"
@@ -110,6 +111,26 @@ def teams(folder: Path) -> None:
             row(f"{count:,}", ms(usual.seconds), ms(lost.seconds), f"{counted.requests()[0]:,}")
 
 
+def kubernetes(folder: Path) -> None:
+    folder = folder / "kubernetes"
+    folder.mkdir()
+    (folder / "m.yaml").write_text(manifests(500))
+    props = {"cluster": {"context": "bench"}, "yaml": "${file:m.yaml}", "wait": False}
+    resources = {"All": {"type": "Kubernetes.Manifests", "props": props}}
+    (folder / "s.yaml").write_text(json.dumps({"stack": "a", "resources": resources}))
+    nowhere = "http://127.0.0.1:9"
+    with api_server(folder) as kubeconfig:
+        ours = warm(Tool(folder, [EKSTEP, "plan", "-f", "s.yaml", "--detailed-exitcode"]))
+        theirs = Tool(folder, [KUBECTL, "diff", "--server-side", "-f", "m.yaml"])
+        for tool in (ours, theirs):
+            tool.variables["KUBECONFIG"] = str(kubeconfig)
+        ours.run(nowhere, [EKSTEP, "apply", "-f", "s.yaml", "--yes"])
+        table("No-change plan of 500 objects", "Time", "Peak memory")
+        for name, tool in (("ekstep plan", ours), ("kubectl diff --server-side", theirs)):
+            run = tool.median(nowhere, RUNS)
+            row(f"`{name}`", ms(run.seconds), f"{run.mebibytes:.0f} MiB")
+
+
 def warm(tool: Tool) -> Tool:
     """Has the component compiled, so that no timed run does that."""
     tool.variables["EKSTEP_CACHE_DIR"] = str(tool.folder.parent / "cache")
@@ -135,7 +156,7 @@ def in_process(folder: Path) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (race, scale, teams, in_process)}
+PARTS = {part.__name__: part for part in (race, scale, teams, kubernetes, in_process)}
 
 with tempfile.TemporaryDirectory() as scratch:
     for part in [PARTS[name] for name in sys.argv[1:] or PARTS]:

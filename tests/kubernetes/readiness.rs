@@ -41,7 +41,9 @@ fn a_deployment_is_waited_for_and_a_timeout_quotes_its_pod() {
         "0/1 pods are available",
         "ImagePullBackOff: no such image",
     ];
-    assert_contains(server.fails(json!({ "It": opted_in })), &said);
+    for _ in 0..2 {
+        assert_contains(server.fails(json!({ "It": opted_in })), &said);
+    }
 
     let as_set =
         |timeout| json!({ "It": waiting(&server, timeout, std::slice::from_ref(&web))["All"] });
@@ -54,6 +56,12 @@ fn a_deployment_is_waited_for_and_a_timeout_quotes_its_pod() {
         );
     });
     assert_eq!(server.live(&web)["status"]["availableReplicas"], 1);
+
+    server.report(&pod(), json!({ "conditions": [{ "type": "Ready", "status": "False" }] }));
+    server.until(|| server.live(&web)["status"]["availableReplicas"].is_null());
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+    let status = server.user.json("status -f s.yaml")["resources"][0].take();
+    assert_eq!([&status["health"], &status["drift"]], [&json!("changing"), &json!([])]);
 }
 
 #[test]

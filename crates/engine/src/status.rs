@@ -85,7 +85,7 @@ impl Workspace {
 
 impl Planner<'_> {
     async fn standing(&self, instance: &Instance) -> Result<Standing, Error> {
-        let Some(found) = self.read_as_applied(instance).await? else { return Ok(Standing::Gone) };
+        let Some(found) = self.read_for_drift(instance).await? else { return Ok(Standing::Gone) };
         if found.facts.claim == Claim::Taken {
             return Ok(Standing::Taken);
         }

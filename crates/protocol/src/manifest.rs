@@ -110,6 +110,11 @@ impl Kind {
     /// The members of its JSON that hold [`Actions`].
     pub const MEMBERS_OF_ACTIONS: [&str; 2] = ["actions", "kubernetesActions"];
 
+    /// Whether a cluster tries its writes during a `read`, so that `diff` needs a full one.
+    pub fn has_dry_runs(&self) -> bool {
+        self.actions.read.iter().any(|action| action == "kubernetes:DryRun")
+    }
+
     /// Whether it has the prop `tags`.
     pub fn takes_tags(&self) -> bool {
         self.props["properties"].get("tags").is_some()

@@ -53,11 +53,6 @@ impl Kind {
         }
     }
 
-    /// Whether a cluster tries its writes during a plan.
-    pub fn has_dry_runs(&self) -> bool {
-        self.manifest.actions.read.iter().any(|action| action == "kubernetes:DryRun")
-    }
-
     /// The props among the values of a configuration or a state.
     pub fn props(&self, values: &Value) -> Value {
         let props = self.fields.iter().filter(|field| field.is_prop());

@@ -67,6 +67,14 @@ impl Planner<'_> {
         self.read_stored(instance, &mut props, None).await
     }
 
+    /// The same with all that a comparison with those props needs.
+    pub(crate) async fn read_for_drift(&self, instance: &Instance) -> Result<Option<Found>, Error> {
+        let mut props = instance.props.clone().unwrap_or_default();
+        let context =
+            self.client.kind(&instance.kind)?.has_dry_runs().then(|| Context::settled(&[]));
+        self.read_stored(instance, &mut props, context.as_ref()).await
+    }
+
     /// Reads a stored instance. Somebody else's object at the same address is not that instance.
     /// Without a context only the facts are wanted, so an alias that leads nowhere does no harm.
     pub(super) async fn read_stored(

@@ -80,11 +80,22 @@ impl Job<'_> {
             diff.disrupt("its load balancer will be deleted");
             diff.deletes.push(names.of_load_balancer(live.reference()));
         }
+        if let Some((_, unready)) = self.unready(seen).filter(|_| seen.findings.awaited) {
+            await_readiness(diff);
+            diff.warn(format!("it is not ready: {}", unready.reason));
+        }
         if let Some(awaited) = self.props.awaits(live) {
             diff.update("/status", format!("waiting for {awaited}").as_str(), "ready");
             diff.unsettle_all();
         }
     }
+}
+
+/// For what an earlier apply waited for in vain. What has been ready once is no change when it stops
+/// being so, or every node that joins would make a plan stale.
+pub fn await_readiness(diff: &mut Diff) {
+    diff.update("/status", "not ready", "ready");
+    diff.unsettle_all();
 }
 
 /// Whether applying `want` gives a Service of the type LoadBalancer another type.

@@ -34,7 +34,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::compare::{drops_load_balancer, path_of};
+pub use self::compare::{await_readiness, drops_load_balancer, path_of};
 pub use self::fields::{changes, is_zero};
 pub use self::footprint::Names;
 pub use self::job::{Intent, Job, Scope};

@@ -35,6 +35,8 @@ pub struct Findings {
     pub(super) expired: bool,
     /// The caller is yet to be let in, so the objects are those that were last seen.
     pub(super) barred: bool,
+    /// The object has not been ready since it was last written, so the next apply waits again.
+    pub(super) awaited: bool,
 }
 
 impl Findings {
@@ -73,6 +75,8 @@ impl Job<'_> {
             && !call.options.facts_only
         {
             seen.findings.verdicts.extend(self.judge(call, seen).await?);
+            seen.findings.awaited |= self.unready(seen).is_some()
+                && (call.options.interrupted || self.stored.iter().any(|it| it.findings.awaited));
         }
         Ok(seen)
     }
@@ -119,6 +123,7 @@ impl Job<'_> {
         }
         seen.objects = objects;
         seen.findings.verdicts = self.settled(seen);
+        seen.findings.awaited = call.verb == Verb::Reconcile && self.unready(seen).is_some();
         Ok(())
     }
 

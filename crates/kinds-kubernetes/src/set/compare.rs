@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::Manifests;
 use super::documents::Placed;
 use super::model::{Attributes, Ledger, Member, Note, Props, Stranger};
-use crate::apply::{Names, path_of};
+use crate::apply::{Names, await_readiness, path_of};
 use crate::cluster::{Reference, access};
 
 /// The plan of a create names this many objects of each kind.
@@ -114,8 +114,7 @@ pub fn facts(input: &Input<Manifests>, attributes: &Attributes) -> Facts {
             Marks::Tags(Ownership::new(&other, &input.json.options).complete(&Tags::new()))
         }
     };
-    let is_awaited = |it: &Member| it.is_wanted() && it.note.trouble.is_some();
-    let is_unready = input.props.wait != Some(false) && members.iter().any(is_awaited);
+    let is_unready = input.props.waits() && members.iter().any(Member::is_unready);
     Facts {
         identity: Identity::None,
         marks,
@@ -169,6 +168,11 @@ pub fn diff(input: &Input<Manifests>, seen: Option<&Attributes>, diff: &mut Diff
     }
     if attributes.ledger.barred {
         access::await_in(diff);
+    }
+    if attributes.ledger.awaited && input.props.waits() {
+        await_readiness(diff);
+        let titles = members.iter().filter(|it| it.is_unready()).map(|it| it.place.title());
+        diff.warn(format!("not ready: {}", some_of(titles.collect(), MOST_NAMED).join(", ")));
     }
     let holder = attributes.ledger.holder.as_ref().unwrap_or(&input.json.subject.id);
     diff.update("/id", holder, &input.json.subject.id);

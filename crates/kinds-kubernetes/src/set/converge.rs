@@ -40,7 +40,7 @@ impl Set<'_> {
         written?;
         self.remove(&left).await?;
         self.ledger.holder = Some(self.call.subject.id.clone());
-        if self.input.props.wait != Some(false) {
+        if self.input.props.waits() {
             let waited = self.await_all(&wanted, &mut members).await;
             record(&self.attributes(&members))?;
             waited?;

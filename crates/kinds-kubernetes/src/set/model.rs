@@ -32,6 +32,10 @@ pub struct Props {
 }
 
 impl Props {
+    pub fn waits(&self) -> bool {
+        self.wait != Some(false)
+    }
+
     /// What `yaml` holds. Reading that takes long, and many calls need only a part of their input.
     pub fn documents(&self) -> &Documents {
         self.documents.get_or_init(|| Documents::read(&self.yaml))
@@ -81,6 +85,8 @@ pub struct Ledger {
     pub namespace: Option<String>,
     /// The caller is yet to be let in, so all this is what was last seen.
     pub barred: bool,
+    /// Some object has not been ready since the last write, so the next apply waits again.
+    pub awaited: bool,
     /// One for each of `objects`.
     pub notes: Vec<Note>,
 }
@@ -143,6 +149,10 @@ impl Member {
         self.note.digest.is_some()
     }
 
+    pub fn is_unready(&self) -> bool {
+        self.is_wanted() && self.note.trouble.is_some()
+    }
+
     pub fn is_due(&self) -> bool {
         !self.note.verdict.changes.is_empty()
     }
@@ -155,11 +165,12 @@ impl Attributes {
             Listed { api_version, kind, namespace, name, uid: uid.clone() }
         };
         let notes = members.iter().map(|member| member.note.clone()).collect();
+        let awaited = ledger.awaited && members.iter().any(Member::is_unready);
         Attributes {
             cluster_id: cluster.id.clone(),
             connection: cluster.connection.clone(),
             objects: members.iter().map(listed).collect(),
-            ledger: Ledger { notes, ..ledger.clone() },
+            ledger: Ledger { notes, awaited, ..ledger.clone() },
         }
     }
 

@@ -84,7 +84,11 @@ pub fn together(errors: Vec<Error>) -> Result<()> {
 impl<'a> Set<'a> {
     pub fn new(call: &'a Call, input: &'a Input<Manifests>, cluster: &'a Cluster) -> Self {
         let stored = input.attributes.as_ref().map(|stored| &stored.ledger);
+        let is_unfinished = call.verb == Verb::Reconcile
+            || call.options.interrupted
+            || stored.is_some_and(|stored| stored.awaited);
         let ledger = Ledger {
+            awaited: is_unfinished && input.props.waits(),
             holder: stored.and_then(|it| it.holder.clone()).or(Some(call.subject.id.clone())),
             namespace: stored.map_or(&cluster.namespace, |it| &it.namespace).clone(),
             ..Ledger::default()

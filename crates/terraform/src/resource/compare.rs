@@ -37,7 +37,7 @@ impl Call<'_> {
         let mut diff = self.diff(ownership, &input)?;
         // A read with the new props may find that they name the same place in other words. It also
         // has the cluster's word on what they change.
-        if (diff.action == Action::Replace || self.kind.has_dry_runs())
+        if (diff.action == Action::Replace || self.kind.manifest.has_dry_runs())
             && let Some(fresh) = existing
         {
             let input = Input { attributes: Some(fresh.attributes), ..input.clone() };
@@ -71,7 +71,7 @@ impl Call<'_> {
             let resolved = self.record.resolved.clone().unwrap_or_default();
             return Ok(Observation { existing: None, resolved });
         }
-        let previous_props = self.kind.has_dry_runs().then(|| previous.clone());
+        let previous_props = self.kind.manifest.has_dry_runs().then(|| previous.clone());
         let input = Input { previous_props, ..self.input(props) };
         match self.read_stored(&Ownership::of(prior)?, input).await {
             // What an alias refers to may be made earlier in the same apply.

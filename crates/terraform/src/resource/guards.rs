@@ -151,7 +151,7 @@ impl Call<'_> {
         input: &Input,
         diff: &Diff,
     ) -> Result<(), Error> {
-        if !self.kind.has_dry_runs() || diff.action == Action::Noop {
+        if !self.kind.manifest.has_dry_runs() || diff.action == Action::Noop {
             return Ok(());
         }
         let mut input = Input { upstream: vec![Upstream::default()], ..input.clone() };
