@@ -3,7 +3,8 @@
 //! Each value has a placeholder: a keyed hash, so equal values compare equal and nothing else can
 //! be learnt without the salt. Values are swapped in and out just beside the transport.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use data_encoding::{BASE64, HEXLOWER};
@@ -48,18 +49,31 @@ impl Response {
 pub(crate) struct Vault {
     salt: [u8; 32],
     values: Mutex<HashMap<String, Vec<u8>>>,
+    /// The placeholders, by how each spelling of their value starts. With this, searching a message
+    /// does not take longer for every value that is known.
+    starts: Mutex<HashMap<Vec<u8>, Vec<String>>>,
 }
 
 impl Vault {
     pub fn new(salt: &[u8]) -> Self {
-        Vault { salt: Sha256::digest(salt).into(), values: Mutex::default() }
+        Vault {
+            salt: Sha256::digest(salt).into(),
+            values: Mutex::default(),
+            starts: Mutex::default(),
+        }
     }
 
     pub fn seal(&self, value: &[u8]) -> String {
         // Half of the digest is dropped, so it cannot be extended.
         let digest = Sha256::new().chain_update(self.salt).chain_update(value).finalize();
         let placeholder = format!("{SEALED}{}", HEXLOWER.encode(&digest[..DIGITS / 2]));
-        lock(&self.values).insert(placeholder.clone(), value.to_vec());
+        let is_new = lock(&self.values).insert(placeholder.clone(), value.to_vec()).is_none();
+        if is_new && value.len() >= SHORTEST_BLANKED {
+            for spelling in spellings(&value[..value.len().min(2 * SHORTEST_BLANKED)]) {
+                let start = spelling.bytes().take(SHORTEST_BLANKED).collect();
+                lock(&self.starts).entry(start).or_default().push(placeholder.clone());
+            }
+        }
         placeholder
     }
 
@@ -117,21 +131,7 @@ impl Vault {
         }
         let mut body: Value = json_or_null(&response.body);
         if let Some(Value::String(message)) = body.get_mut("message") {
-            let known = lock(&self.values);
-            let mut values: Vec<_> =
-                known.values().filter(|it| it.len() >= SHORTEST_BLANKED).collect();
-            // Blanking a value within a longer one would leave the rest of that one readable.
-            values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-            for value in values {
-                let quoted = Value::from(String::from_utf8_lossy(value)).to_string();
-                for spelling in [
-                    &BASE64.encode(value),
-                    &*String::from_utf8_lossy(value),
-                    &quoted[1..quoted.len() - 1],
-                ] {
-                    *message = message.replace(spelling, "(secret)");
-                }
-            }
+            self.blank(message);
         }
         if let Some(status) = body.as_object_mut() {
             status.remove("details");
@@ -141,6 +141,19 @@ impl Vault {
             None => self.mask_one(&mut body),
         }
         response.body = if body.is_object() { body.to_string().into_bytes() } else { Vec::new() };
+    }
+
+    fn blank(&self, message: &mut String) {
+        let starts = lock(&self.starts);
+        let pieces = message.as_bytes().windows(SHORTEST_BLANKED);
+        let placeholders: BTreeSet<_> = pieces.filter_map(|it| starts.get(it)).flatten().collect();
+        let values = placeholders.into_iter().filter_map(|placeholder| self.open(placeholder));
+        let mut suspects: Vec<_> = values.flat_map(|value| spellings(&value)).collect();
+        // Blanking a value within a longer one would leave the rest of that one readable.
+        suspects.sort_by_key(|spelling| Reverse(spelling.len()));
+        for spelling in suspects {
+            *message = message.replace(&spelling, "(secret)");
+        }
     }
 
     fn mask_one(&self, secret: &mut Value) {
@@ -164,4 +177,11 @@ impl Vault {
             annotations.retain(|_, value| !is_copy(value));
         }
     }
+}
+
+/// How a server may quote a value: in base64, as it is, or as within a string of JSON.
+fn spellings(value: &[u8]) -> [String; 3] {
+    let text = String::from_utf8_lossy(value).into_owned();
+    let quoted = Value::from(text.as_str()).to_string();
+    [BASE64.encode(value), text, quoted[1..quoted.len() - 1].to_owned()]
 }

@@ -132,3 +132,29 @@ fn a_plan_stores_nothing_in_the_cluster() {
     assert_eq!(workloads(), before);
     server.user.ok("replay j.jsonl");
 }
+
+#[test]
+fn an_invalid_value_is_never_taken_for_an_immutable_field() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let stack = |label: &str| {
+        let labelled = |manifest| edited(manifest, "/metadata/labels", json!({ "a": label }));
+        let it = delete_first(object(labelled(config_map("default", "a"))));
+        json!({ "It": it, "All": server.set("m.yaml", &[labelled(job("once", "x"))]) })
+    };
+    server.apply(stack("fine"));
+    let error = server.plan_fails(stack("so: field is immutable"));
+    assert_contains(error, &["would refuse ConfigMap/default/a", "would refuse Job/default/once"]);
+}
+
+#[test]
+fn a_status_that_is_an_ordinary_field_is_applied() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let door =
+        |status| edited(gateway("example.com", "default", "a"), "/status", json!({ "a": status }));
+    let stack =
+        |status| json!({ "All": server.set("m.yaml", &[definition("example.com"), door(status)]) });
+    server.apply(stack(1));
+    assert_contains(server.plan(stack(2)), &["status.a: 1 -> 2"]);
+    server.apply(stack(2));
+    assert_eq!(server.live(&door(2))["status"]["a"], 2);
+}

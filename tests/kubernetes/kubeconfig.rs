@@ -92,7 +92,7 @@ fn a_plugin_runs_once_learns_of_its_cluster_and_has_its_output_withheld() {
     }
     server.user.write("kubeconfig", "users:\n- name: u\n  user: { token: MARKER\n");
     let error = server.user.fails("plan -f s.yaml");
-    assert!(error.contains("not that of a kubeconfig") && !error.contains("MARKER"), "{error}");
+    assert!(error.contains("is not valid YAML") && !error.contains("MARKER"), "{error}");
 }
 
 #[test]
@@ -175,4 +175,23 @@ fn the_context_in_cluster_needs_a_pod() {
     let inside = resource("Secret", json!({ "cluster": { "context": "in-cluster" } }));
     let user = User::with(&stack(json!({ "It": inside })));
     assert_contains(user.fails("plan -f s.yaml"), &["context:in-cluster: this is not a pod"]);
+}
+
+#[test]
+fn empty_settings_and_odd_entries_of_other_contexts_do_no_harm() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let empty =
+        json!({ "token": "", "client-certificate": "", "client-key": "", "as-groups": null });
+    let user = with(empty, plugin(&format!("echo '{CREDENTIAL}'"), json!({ "env": null })));
+    let mut config = configure(&server, json!({ "proxy-url": "" }), user);
+    for (list, odd) in [
+        ("contexts", json!({ "context": { "namespace": "a" } })),
+        ("users", json!({ "user": { "auth-provider": { "name": "gcp", "config": null } } })),
+        ("clusters", json!({ "cluster": { "extensions": [{ "name": "a" }] } })),
+    ] {
+        config[list].as_array_mut().unwrap().insert(0, with(odd, json!({ "name": "odd" })));
+    }
+    server.user.write("kubeconfig", config.to_string());
+    server.apply(one_object());
+    assert!(server.live(&config_map("default", "a")).is_object());
 }

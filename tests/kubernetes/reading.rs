@@ -212,7 +212,7 @@ fn a_bad_file_is_refused_with_its_line_and_without_a_cluster() {
         ("#".repeat((16 << 20) + 1), "larger than the limit of 16 MiB"),
     ];
     let user = User::with(&in_cluster(
-        json!({ "All": resource("Manifests", json!({ "yaml": ["${file:m.yaml}"] })) }),
+        json!({ "All": resource("Manifests", json!({ "yaml": ["${file:m.yaml}", fine.replace("name: a", "name: z")] })) }),
     ));
     for (text, expected) in cases {
         user.write("m.yaml", text);

@@ -276,3 +276,64 @@ fn a_file_of_sixteen_mebibytes_works_and_the_attributes_hold_no_object() {
     server.destroy();
     assert_eq!(names(&server), "");
 }
+
+#[test]
+fn a_set_keeps_an_object_that_its_resource_used_to_patch() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let map = config_map("default", "a");
+    server.put(bare(&map));
+    server.apply(json!({ "All": in_mode("patch", object(map.clone())) }));
+    server.fails(all(&server, std::slice::from_ref(&map)));
+    server.user.ok("apply -f s.yaml --yes --adopt");
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+    assert_eq!(server.live(&map)["data"], map["data"]);
+}
+
+#[test]
+fn an_object_is_deleted_although_the_same_apply_stops_serving_its_version() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let first = definition("example.com");
+    server.apply(all(&server, &[first.clone(), gateway("example.com", "default", "old")]));
+    let version = first["spec"]["versions"][0].clone();
+    let versions = json!([
+        with(version.clone(), json!({ "served": false })),
+        with(version, json!({ "name": "v2", "storage": false })),
+    ]);
+    server.apply(all(&server, &[edited(first, "/spec/versions", versions)]));
+    server.until(|| server.get("/apis/example.com/v2/doors").is_object());
+    assert_eq!(server.get("/apis/example.com/v2/doors")["items"], json!([]));
+}
+
+#[test]
+fn a_text_that_waits_for_another_resource_leaks_no_value_when_it_is_refused() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let text = |member: &str| {
+        format!(
+            "apiVersion: v1\nkind: Secret\nmetadata: {{ name: a }}\n{member}: {{ a: MARKER, b: '${{First.uid}}' }}"
+        )
+    };
+    let commented =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: b }\n# stringData: { a: MARKER }";
+    let resources = json!({
+        "First": object(config_map("default", "first")),
+        "One": object(text("stringData").into()),
+        "Many": resource("Manifests", json!({ "yaml": [text("stringdata"), commented] })),
+    });
+    server.user.write("s.yaml", in_cluster(resources).to_string());
+    server.user.ok("plan -f s.yaml --out plan.json");
+    let error = server.user.fails("apply --plan plan.json --record j.jsonl");
+    assert_eq!(error.matches("may hold the values of a Secret").count(), 2, "{error}");
+    assert!(
+        !(error + &server.user.read("plan.json") + &server.user.read("j.jsonl")).contains("MARKER")
+    );
+}
+
+#[test]
+fn two_sets_cannot_declare_one_object() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let both = with(
+        all(&server, &maps(["a", "b"])),
+        json!({ "Other": server.set("other.yaml", &maps(["b"])) }),
+    );
+    assert_contains(server.fails(both), &["also declares", "ConfigMap/b"]);
+}

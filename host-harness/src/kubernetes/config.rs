@@ -1,24 +1,31 @@
-//! Where a cluster is and who logs in to it. `kube` reads the kubeconfig, by kubectl's rules.
+//! Where a cluster is and who logs in to it.
+//!
+//! `kube` says what the settings of a kubeconfig mean. It gets only the three entries of one context,
+//! because it refuses a whole file for any entry that kubectl would pass over.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kube::Config;
-use kube::config::{
-    AuthInfo, Cluster, Context, Kubeconfig, KubeconfigError, NamedCluster, NamedContext,
-};
-use secrecy::ExposeSecret;
+use kube::config::Kubeconfig;
+use rlsp_yaml_parser::encoding::decode;
+use serde_json::{Value, json};
 
 /// The context that stands for the cluster in which the process runs, unless a file defines it.
 const IN_CLUSTER: &str = "in-cluster";
+/// The settings that name a file, from the folder of their own.
+const PATHS: [&str; 5] =
+    ["/certificate-authority", "/client-certificate", "/client-key", "/tokenFile", "/exec/command"];
 
 /// Where contexts come from.
-#[derive(Clone)]
 pub(super) struct Sources {
     /// The first file to define a name wins.
     pub files: Vec<PathBuf>,
     /// Whether the pod's service account may be used.
     pub in_cluster: bool,
 }
+
+/// Each kubeconfig, with its folder.
+struct Files<'a>(Vec<(Value, &'a Path)>);
 
 impl Sources {
     /// The files of `KUBECONFIG`, or else `~/.kube/config`.
@@ -31,88 +38,90 @@ impl Sources {
     }
 
     pub fn context(&self, name: &str) -> Result<Config, String> {
-        let mut merged = Kubeconfig::default();
-        for file in self.files.iter().filter(|file| file.is_file()) {
-            let read = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
-            merged = read.map_err(|error| format!("{}: {}", file.display(), describe(&error)))?;
-        }
-        let Some(named) = merged.contexts.iter().find(|context| context.name == name) else {
-            if self.in_cluster && name == IN_CLUSTER {
+        let existing = self.files.iter().filter(|file| file.is_file());
+        let files = Files(existing.map(|file| read(file)).collect::<Result<_, _>>()?);
+        let context = match files.entry("context", name) {
+            Err(_) if self.in_cluster && name == IN_CLUSTER => {
                 return Config::incluster().map_err(|error| format!("this is not a pod: {error}"));
             }
-            return Err(lacks("context", name, merged.contexts.iter().map(|it| &it.name)));
+            found => found?,
         };
-        // `kube` would go on as nobody, and the server's 403 would hide the cause.
-        let user = named.context.as_ref().and_then(|context| context.user.as_ref());
-        if let Some(user) = user.filter(|user| !user.is_empty())
-            && !merged.auth_infos.iter().any(|known| known.name == *user)
-        {
-            return Err(lacks("user", user, merged.auth_infos.iter().map(|it| &it.name)));
+        let cluster = files.entry("cluster", context["cluster"].as_str().unwrap_or_default())?;
+        let user = context["user"].as_str().map(|name| files.entry("user", name)).transpose()?;
+        load(cluster, user.unwrap_or(json!({})), &context["namespace"])
+    }
+}
+
+/// What a kubeconfig would say about the cluster that EKS describes.
+pub(super) fn of_eks(described: &Value, token: &str) -> Result<Config, String> {
+    let authority = &described["certificateAuthority"]["data"];
+    let cluster =
+        json!({ "server": described["endpoint"], "certificate-authority-data": authority });
+    load(cluster, json!({ "token": token }), &Value::Null)
+}
+
+fn read(file: &Path) -> Result<(Value, &Path), String> {
+    let bytes = std::fs::read(file).map_err(|error| format!("{}: {error}", file.display()))?;
+    let text = decode(&bytes).map_err(|error| format!("{}: {error}", file.display()))?;
+    // The parser's message would quote the line, which may hold a key.
+    let config: Option<Value> = serde_saphyr::from_str(&text)
+        .map_err(|_| format!("{} is not valid YAML", file.display()))?;
+    Ok((config.unwrap_or_default(), file.parent().unwrap_or(Path::new(""))))
+}
+
+impl Files<'_> {
+    /// The settings of the `context`, `cluster` or `user` that has this name.
+    fn entry(&self, kind: &str, name: &str) -> Result<Value, String> {
+        let all = || {
+            self.0.iter().flat_map(|(config, folder)| {
+                let entries = config[format!("{kind}s")].as_array().into_iter().flatten();
+                entries.map(move |entry| (entry, *folder))
+            })
+        };
+        let Some((entry, folder)) = all().find(|(entry, _)| entry["name"] == name) else {
+            let known: Vec<_> = all().filter_map(|(entry, _)| entry["name"].as_str()).collect();
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            return Err(format!("the kubeconfig has no {kind} `{name}`; it has {known}"));
+        };
+        // To kubectl, a setting that is empty is one that is left out.
+        let settings = entry[kind].as_object().into_iter().flatten();
+        let given = settings.filter(|(_, value)| !value.is_null() && *value != "");
+        let mut settings: Value = given.map(|(key, value)| (key, unwrapped(key, value))).collect();
+        for pointer in PATHS {
+            // A command without a slash is looked for in `PATH`.
+            if let Some(Value::String(path)) = settings.pointer_mut(pointer)
+                && (path.contains('/') || pointer != "/exec/command")
+            {
+                *path = folder.join(&path).to_string_lossy().into();
+            }
         }
-        merged.current_context = Some(name.into());
-        load(merged)
+        Ok(settings)
     }
 }
 
-/// What a kubeconfig would say about an EKS cluster. `authority` is in base64.
-pub(super) fn of_eks(
-    server: &str,
-    authority: Option<&str>,
-    token: String,
-) -> Result<Config, String> {
-    let name = String::from("eks");
-    let cluster = Cluster {
-        server: Some(server.into()),
-        certificate_authority_data: authority.map(String::from),
-        ..Cluster::default()
-    };
-    let context = Context { cluster: name.clone(), ..Context::default() };
-    let mut config = load(Kubeconfig {
-        clusters: vec![NamedCluster {
-            name: name.clone(),
-            cluster: Some(cluster),
-            ..Default::default()
-        }],
-        contexts: vec![NamedContext {
-            name: name.clone(),
-            context: Some(context),
-            ..Default::default()
-        }],
-        current_context: Some(name),
-        ..Kubeconfig::default()
-    })?;
-    config.auth_info = AuthInfo { token: Some(token.into()), ..AuthInfo::default() };
+/// kubectl takes base64 that is wrapped into lines.
+fn unwrapped(key: &str, value: &Value) -> Value {
+    match value.as_str() {
+        Some(text) if key.ends_with("-data") => text.split_whitespace().collect::<String>().into(),
+        _ => value.clone(),
+    }
+}
+
+fn load(cluster: Value, user: Value, namespace: &Value) -> Result<Config, String> {
+    let context = json!({ "cluster": "it", "user": "it", "namespace": namespace });
+    let kubeconfig = json!({
+        "current-context": "it",
+        "contexts": [{ "name": "it", "context": context }],
+        "clusters": [{ "name": "it", "cluster": cluster }],
+        "users": [{ "name": "it", "user": user }],
+    });
+    let kubeconfig = Kubeconfig::from_yaml(&kubeconfig.to_string())
+        .map_err(|_| "a setting of its cluster or its user has the wrong type")?;
+    let mut config = Config::try_from(kubeconfig).map_err(|error| error.to_string())?;
+    // A token beside a plugin is one that has expired, and the plugin has always won here.
+    let user = &mut config.auth_info;
+    if user.exec.is_some() {
+        (user.token, user.token_file) = (None, None);
+    }
     Ok(config)
-}
-
-/// kubectl takes base64 that is wrapped into lines, and `kube` does not.
-fn load(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
-    let unwrap = |text: &str| text.split_whitespace().collect::<String>();
-    for cluster in kubeconfig.clusters.iter_mut().filter_map(|it| it.cluster.as_mut()) {
-        cluster.certificate_authority_data =
-            cluster.certificate_authority_data.as_deref().map(unwrap);
-    }
-    for user in kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()) {
-        user.client_certificate_data = user.client_certificate_data.as_deref().map(unwrap);
-        user.client_key_data =
-            user.client_key_data.as_ref().map(|it| unwrap(it.expose_secret()).into());
-    }
-    Config::try_from(kubeconfig).map_err(|error| describe(&error))
-}
-
-fn lacks<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {
-    let known: Vec<_> = known.map(String::as_str).collect();
-    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-    format!("the kubeconfig has no {what} `{name}`; it has {known}")
-}
-
-/// The parser's message would quote the line, which may hold a key.
-fn describe(error: &KubeconfigError) -> String {
-    match error {
-        KubeconfigError::Parse(cause) => match cause.location() {
-            Some(place) => format!("line {} is not that of a kubeconfig", place.line()),
-            None => "this is not a kubeconfig".into(),
-        },
-        other => other.to_string(),
-    }
 }

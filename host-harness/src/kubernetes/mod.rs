@@ -85,9 +85,7 @@ impl Kubernetes {
                 let token = self.aws()?.cluster_token(name).await;
                 let (token, expiry) =
                     token.map_err(|error| TransportError::NotSent(error.message))?;
-                let server = cluster["endpoint"].as_str().unwrap_or_default();
-                let config =
-                    config::of_eks(server, cluster["certificateAuthority"]["data"].as_str(), token);
+                let config = config::of_eks(&cluster, &token);
                 Login::new(config.map_err(refused)?).await.map(|login| login.until(expiry))
             }
             _ => Err("expected eks:NAME or context:NAME".into()),

@@ -32,19 +32,37 @@ pub(super) fn seal(
     }
 }
 
-/// Whether a text must be kept out of a saved plan. A part of a text cannot be read, and counts.
-pub(super) fn may_hold_secrets(text: &str) -> bool {
-    let refuse =
-        &mut |object| if kubectl::is_secret(&object) { Err(String::new()) } else { Ok(()) };
-    kubectl::read(text, refuse).is_err()
+/// Fails if the text of one manifest may hold a Secret's values. The component would refuse it too,
+/// but a text that waits for another resource reaches that only in the apply, and through a journal.
+pub(super) fn refuse_secrets(text: &str) -> Result<(), String> {
+    kubectl::read(text, &mut |object| match kubectl::member_with_values(&object) {
+        Some(name) => {
+            Err(format!("`{name}` may hold the values of a Secret; use Kubernetes.Secret"))
+        }
+        None => Ok(()),
+    })
+}
+
+/// A text as a saved plan may hold it, which is without its comments. Gives nothing if it may hold
+/// a Secret's values.
+pub(super) fn in_the_open(text: &str) -> Option<String> {
+    refuse_secrets(text).ok()?;
+    rewrite(text, |_| Ok(())).ok()
 }
 
 fn sealed(text: &str, host: &Host) -> Result<String, String> {
+    rewrite(text, |object| {
+        if kubectl::is_secret(object) {
+            seal_secret(object, host)?;
+        }
+        kubectl::require_sealed(object)
+    })
+}
+
+fn rewrite(text: &str, edit: impl Fn(&mut Value) -> Result<(), String>) -> Result<String, String> {
     let mut lines = String::new();
     kubectl::read(text, &mut |mut object| {
-        if kubectl::is_secret(&object) {
-            seal_secret(&mut object, host)?;
-        }
+        edit(&mut object)?;
         lines += &serde_json::to_string(&object).map_err(|error| error.to_string())?;
         lines.push('\n');
         Ok(())

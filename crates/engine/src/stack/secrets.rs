@@ -8,6 +8,8 @@ use ekstep_protocol::kubectl::Manifests;
 use ekstep_protocol::{Problem, is_unknown, pointer};
 use serde_json::Value;
 
+use super::manifests;
+
 /// Whether this is the placeholder of a secret value.
 pub fn is_secret(value: &Value) -> bool {
     value.as_str().is_some_and(Host::is_sealed)
@@ -32,8 +34,12 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
         let mut refuse =
             |path, message: &str| problems.push(Problem { path, message: message.into() });
         let path = pointer::child("", name);
-        if Manifests::in_prop(schema) == Some(Manifests::Many) {
-            super::manifests::seal(member, &path, host, &mut refuse);
+        match (Manifests::in_prop(schema), member.as_str()) {
+            (Some(Manifests::Many), _) => manifests::seal(member, &path, host, &mut refuse),
+            (Some(Manifests::One), Some(text)) => {
+                manifests::refuse_secrets(text).unwrap_or_else(|why| refuse(path.clone(), &why));
+            }
+            _ => {}
         }
         let Some(encoding) = schema["x-secret"].as_str() else { continue };
         match member {

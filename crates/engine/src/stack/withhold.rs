@@ -14,7 +14,7 @@ use ekstep_protocol::presigned::withhold;
 use serde_json::Value;
 
 use super::inputs::Source;
-use super::manifests::may_hold_secrets;
+use super::manifests::{in_the_open, refuse_secrets};
 use super::node::{Content, Node};
 use super::template::{Part, Secrecy, Template};
 use super::{Inputs, Stack, StackFile};
@@ -23,6 +23,10 @@ impl Stack {
     /// The stack with a placeholder for each secret text.
     pub(crate) fn without_secrets(&self, client: &Client) -> Stack {
         let mut stack = self.clone();
+        for resource in &mut stack.resources {
+            let schema = client.kind(&resource.kind).map_or(&Value::Null, |kind| &kind.props);
+            resource.props.drop_comments(schema);
+        }
         for (_, text) in stack.secret_texts(client) {
             *text = client.host().seal(text.as_bytes());
         }
@@ -85,28 +89,49 @@ impl Stack {
 }
 
 impl Template {
+    /// A comment in a set of manifests may hold a value that is no longer in use.
+    fn drop_comments(&mut self, schema: &Value) {
+        for (name, value) in self.value.as_object_mut().into_iter().flatten() {
+            let mut texts = Vec::new();
+            let is_set = Manifests::in_prop(&schema["properties"][name]) == Some(Manifests::Many);
+            collect(value, &|_| is_set, &mut texts);
+            for text in texts.into_iter().filter(|_| is_set) {
+                if let Some(open) = in_the_open(text) {
+                    *text = open;
+                }
+            }
+        }
+    }
+
     fn secret_texts(&mut self, schema: &Value) -> Vec<&mut String> {
         let mut found = Vec::new();
         match &mut self.value {
             Value::Object(props) => {
                 for (name, value) in props {
                     let prop = &schema["properties"][name];
-                    let has_secrets = |text: &str| match Manifests::in_prop(prop) {
-                        Some(Manifests::Many) => may_hold_secrets(text),
-                        _ => prop.get("x-secret").is_some(),
-                    };
-                    collect(value, &has_secrets, &mut found);
+                    if Manifests::in_prop(prop) == Some(Manifests::Many) {
+                        collect(value, &|text| refuse_secrets(text).is_err(), &mut found);
+                    } else {
+                        collect(value, &|_| prop.get("x-secret").is_some(), &mut found);
+                    }
                 }
             }
             other => collect(other, &|_| false, &mut found),
         }
         for slot in &mut self.slots {
-            let prop = pointer::segments(&slot.pointer).next().unwrap_or_default();
-            let is_of_a_set =
-                Manifests::in_prop(&schema["properties"][prop]) == Some(Manifests::Many);
+            // A text of manifests cannot be read while it waits for a value, so it may hold anything.
+            let mut segments = pointer::segments(&slot.pointer);
+            let prop = &schema["properties"][segments.next().unwrap_or_default()];
+            let is_of_manifests = match Manifests::in_prop(prop) {
+                Some(Manifests::Many) => true,
+                Some(Manifests::One) => segments.next().is_none(),
+                None => false,
+            };
             for part in &mut slot.parts {
                 if let Part::Text(text) = part
-                    && (slot.secrecy == Secrecy::Secret || is_of_a_set || is_secret_anywhere(text))
+                    && (slot.secrecy == Secrecy::Secret
+                        || is_of_manifests
+                        || is_secret_anywhere(text))
                 {
                     found.push(text);
                 }

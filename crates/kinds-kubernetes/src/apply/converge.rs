@@ -150,7 +150,10 @@ impl Job<'_> {
             let want = wants.iter().find(|want| want.place.is_same(live.reference()));
             match want.map(|want| want.mode) {
                 Some(Mode::Own) => delete(discovery, live, None).await?,
-                Some(Mode::Patch) if self.has_marked(live) => release(discovery, live).await?,
+                // A successor under the same id may have come to own the object.
+                Some(Mode::Patch) if self.has_marked(live) && !live.is_owned() => {
+                    release(discovery, live).await?
+                }
                 None if self.has_marked(live) => give_up(discovery, live).await?,
                 _ => {}
             }

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ekstep_protocol::kubectl::is_zero;
 use ekstep_protocol::{Action, Change, has_unknown, is_unknown, pointer};
-use ekstep_resource::aws::rest::is_empty;
 use ekstep_resource::json::{items, members, plain, text};
 use ekstep_resource::tags::Ownership;
 use serde_json::Value;
@@ -78,7 +78,9 @@ pub(super) fn confirmed_changes(
     tried: &Live,
     owner: &Ownership,
 ) -> Vec<Change> {
-    let (before, after) = (essence(live), essence(tried));
+    // In a few custom kinds the status is an ordinary field, which a manifest may set.
+    let sets_status = [live, tried].iter().any(|it| it.our_fields()["f:status"].is_object());
+    let (before, after) = (essence(live, sets_status), essence(tried, sets_status));
     if before == after {
         // Giving up a field is a change too, since another manager may be waiting for it.
         let gives_up = !includes(tried.our_fields(), live.our_fields());
@@ -108,11 +110,10 @@ pub(super) fn is_of_the_digest(change: &Change) -> bool {
 }
 
 /// An object without what every write changes.
-fn essence(live: &Live) -> Value {
+fn essence(live: &Live, with_status: bool) -> Value {
     let mut json = Value::from(live.clone());
-    for (parent, name) in
-        [("", "status"), ("/metadata", "generation"), ("/metadata/annotations", APPLIED)]
-    {
+    let noise = [("/metadata", "generation"), ("/metadata/annotations", APPLIED)];
+    for (parent, name) in noise.into_iter().chain((!with_status).then_some(("", "status"))) {
         if let Some(Value::Object(members)) = json.pointer_mut(parent) {
             members.remove(name);
         }
@@ -154,7 +155,8 @@ fn field_changes(
 fn walk(path: &str, field: Field, lists: Lists, found: &mut Vec<Change>) {
     let Field { wanted, old, live, tried } = field;
     // A published file may have a stub of a status, which the server ignores.
-    if path == "/status" || is_unknown(wanted) || tried == Some(live) {
+    let is_ignored = path == "/status" && tried.is_none_or(Value::is_null);
+    if is_ignored || is_unknown(wanted) || tried == Some(live) {
         return;
     }
     if wanted.is_null() {
@@ -234,11 +236,6 @@ fn covers(live: &Value, wanted: &Value, lists: Lists) -> bool {
         Value::Array(all) => all.iter().all(|item| items(live).any(|it| covers(it, item, lists))),
         _ => is_same_quantity(live, wanted),
     }
-}
-
-/// The server leaves out a field at its zero value.
-pub fn is_zero(value: &Value) -> bool {
-    value.is_null() || *value == false || *value == 0 || *value == "" || is_empty(value)
 }
 
 /// The server rewrites `0.5` as `500m`, `1000m` as `1`, and the number 1 as the text `1`. Two texts

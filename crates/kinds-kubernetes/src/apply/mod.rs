@@ -35,7 +35,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::compare::{await_readiness, drops_load_balancer, path_of};
-pub use self::fields::{changes, is_zero};
+pub use self::fields::changes;
 pub use self::footprint::Names;
 pub use self::job::{Intent, Job, Scope};
 pub use self::survey::{Findings, Survey};

@@ -2,6 +2,7 @@
 
 use data_encoding::HEXLOWER;
 use ekstep_protocol::SEALED;
+use ekstep_protocol::kubectl::is_zero;
 use ekstep_resource::aws::rest::drop_nulls;
 use ekstep_resource::error::to_text;
 use ekstep_resource::json::{members, text};
@@ -10,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::is_zero;
 use crate::cluster::{APPLIED, Live, MODE, Reference, WellKnown};
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]

@@ -2,7 +2,7 @@
 
 mod model;
 
-use ekstep_protocol::{Members, pointer};
+use ekstep_protocol::{Members, kubectl, pointer};
 use ekstep_resource::error::to_text;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::Meta;
@@ -94,7 +94,7 @@ impl Intent for Props {
 }
 
 fn refuse_secrets(object: &Value, problems: &mut Problems) {
-    let Some(member) = manifest::member_with_values(object) else { return };
+    let Some(member) = kubectl::member_with_values(object) else { return };
     // A problem at a value that is not yet known would be put off, and this one cannot wait.
     let member_path = pointer::child("/manifest", member);
     let paths = ["/manifest/kind", &member_path, "/manifest/apiVersion", "/manifest/metadata/name"];

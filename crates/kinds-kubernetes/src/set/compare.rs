@@ -14,7 +14,7 @@ use super::Manifests;
 use super::documents::Placed;
 use super::model::{Attributes, Ledger, Member, Note, Props, Stranger};
 use crate::apply::{Names, await_readiness, path_of};
-use crate::cluster::{Reference, access};
+use crate::cluster::access;
 
 /// The plan of a create names this many objects of each kind.
 const MOST_NAMED: usize = 20;
@@ -156,7 +156,7 @@ pub fn diff(input: &Input<Manifests>, seen: Option<&Attributes>, diff: &mut Diff
         diff.problems.add("/yaml", format!("{title} has two manifests, which differ"));
     }
     let Some(attributes) = seen else {
-        return diff.summary = summary(&wanted, documents.is_partial);
+        return diff.summary = summary(&input.props, &wanted);
     };
     // If the props had only given the same cluster another name, `read` would have taken it.
     if let Some(connection) = input.props.in_cluster.connection() {
@@ -240,16 +240,21 @@ pub fn summarise(doubts: Vec<String>) -> Option<String> {
 }
 
 /// By kind, the names of the objects.
-fn summary(wanted: &[Placed], is_partial: bool) -> Members {
+fn summary(props: &Props, wanted: &[Placed]) -> Members {
+    // Only the host knows the namespace of a context, so such an object is named without one.
+    let knows_default = props.namespace.is_some() || props.in_cluster.cluster.eks.is_some();
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-    for Placed { place: place @ Reference { kind, .. }, .. } in wanted {
-        by_kind.entry(kind).or_default().push(place.title().split_off(kind.len() + 1));
+    for Placed { place, document } in wanted {
+        let is_known = knows_default || document.declared.namespace.is_some();
+        let namespace = place.namespace.as_ref().filter(|_| is_known);
+        let name = namespace.map_or(place.name.clone(), |it| format!("{it}/{}", place.name));
+        by_kind.entry(&place.kind).or_default().push(name);
     }
     let mut shown: Members = by_kind
         .into_iter()
         .map(|(kind, names)| (kind.clone(), some_of(names, MOST_NAMED).into()))
         .collect();
-    shown.extend(is_partial.then(|| ("more".into(), ekstep_protocol::unknown())));
+    shown.extend(props.documents().is_partial.then(|| ("more".into(), ekstep_protocol::unknown())));
     Members::from_iter([("yaml".into(), Value::Object(shown))])
 }
 

@@ -1,6 +1,6 @@
 //! Writing the objects of a set in their order, deleting those that have left, and waiting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ekstep_machine::{Pace, join_all, try_join_all};
 use ekstep_resource::error::{Code, Error, Result};
@@ -25,7 +25,7 @@ impl Set<'_> {
         mut members: Vec<Member>,
         record: Record<'_>,
     ) -> Result<Attributes> {
-        let left = members.split_off(members.iter().take_while(|it| it.is_wanted()).count());
+        let mut left = members.split_off(members.iter().take_while(|it| it.is_wanted()).count());
         let documents = self.input.props.documents().all.iter();
         let documents: BTreeMap<_, _> = documents.map(|it| (&it.digest, it)).collect();
         let placed = |member: &Member| {
@@ -35,6 +35,12 @@ impl Set<'_> {
         let wanted: Option<Vec<_>> = members.iter().map(placed).collect();
         let wanted =
             wanted.ok_or_else(|| Error::input("reconcile takes no `upstream` or `factsOnly`"))?;
+        // Once its definition has changed, an object's version may not be served any more.
+        let redefined: BTreeSet<_> =
+            members.iter().filter(|it| it.is_due()).flat_map(|it| &it.note.defines).collect();
+        let early: Vec<_> =
+            left.extract_if(.., |it| redefined.contains(&it.place.qualified_kind())).collect();
+        self.remove(&early).await?;
         let written = self.write_all(&wanted, &mut members).await;
         record(&self.attributes(&[&members[..], &left].concat()))?;
         written?;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ekstep_protocol::kubectl::{self, LARGEST_MIB};
+use ekstep_protocol::is_unknown;
+use ekstep_protocol::kubectl;
 use ekstep_protocol::pointer::field_name;
-use ekstep_protocol::{SEALED, is_unknown};
 use ekstep_resource::error::to_text;
-use ekstep_resource::json::{members, text};
+use ekstep_resource::json::text;
 use serde_json::Value;
 
 use crate::apply::{Mode, Want, digest};
@@ -14,7 +14,10 @@ use crate::cluster::Reference;
 use crate::cluster::body::Body;
 use crate::manifest;
 
+const EMPTY: &str = "this holds no object; to delete what it held, remove it from the stack";
 const MOST_OBJECTS: usize = 10_000;
+/// As JSON, the largest file can grow by the escapes in its texts.
+const LARGEST_SET_MIB: usize = kubectl::LARGEST_MIB * 3 / 2;
 /// etcd takes half of this, and the API server refuses a larger request.
 const LARGEST_OBJECT_MIB: usize = 3;
 
@@ -70,15 +73,17 @@ impl Documents {
             text => documents.add_text("/yaml", text),
         }
         if documents.all.is_empty() && !documents.is_partial {
-            let why = "this holds no object; to delete the whole set, remove the resource";
-            documents.problems.push(("/yaml".into(), why.into()));
+            documents.problems.push(("/yaml".into(), EMPTY.into()));
         }
         documents
     }
 
     fn add_text(&mut self, path: &str, text: &Value) {
+        let before = self.bytes;
         let read = match text {
-            Value::String(text) => kubectl::read(text, &mut |object| self.add(path, object)),
+            // A command that failed to render a chart leaves an empty file behind.
+            Value::String(text) => kubectl::read(text, &mut |object| self.add(path, object))
+                .and_then(|()| if self.bytes == before { Err(EMPTY.into()) } else { Ok(()) }),
             _ if is_unknown(text) => return self.is_partial = true,
             _ => Err("expected a text with manifests, such as ${file:PATH}".into()),
         };
@@ -89,7 +94,7 @@ impl Documents {
     }
 
     /// Fails only where reading on would be of no use.
-    fn add(&mut self, path: &str, mut object: Value) -> Result<(), String> {
+    fn add(&mut self, path: &str, object: Value) -> Result<(), String> {
         let metadata = &object["metadata"];
         let declared = Reference {
             api_version: text(&object["apiVersion"]).into(),
@@ -99,9 +104,9 @@ impl Documents {
         };
         let (title, json) = (declared.title(), to_text(&object));
         self.bytes += json.len();
-        if self.all.len() == MOST_OBJECTS || self.bytes > (2 * LARGEST_MIB) << 20 {
+        if self.all.len() == MOST_OBJECTS || self.bytes > LARGEST_SET_MIB << 20 {
             return Err(format!(
-                "a set holds at most {MOST_OBJECTS} objects, in {LARGEST_MIB} MiB"
+                "a set holds at most {MOST_OBJECTS} objects, or {LARGEST_SET_MIB} MiB as JSON"
             ));
         }
         let mut refuse = |why: String| self.problems.push((path.into(), format!("{title}: {why}")));
@@ -111,19 +116,7 @@ impl Documents {
         for (field, rule) in manifest::faults(&object) {
             refuse(format!("{}: {rule}", field_name(field)));
         }
-        let is_sealed = |(_, value)| text(value).starts_with(SEALED);
-        if kubectl::is_secret(&object)
-            && object["data"].is_object()
-            && members(&object["data"]).all(is_sealed)
-        {
-            object["data"].take();
-        }
-        if let Some(member) = manifest::member_with_values(without_nulls(&mut object)) {
-            refuse(format!(
-                "`{member}` may hold the values of a Secret, which are not sealed; check its \
-                 spelling, or use Kubernetes.Secret"
-            ));
-        }
+        kubectl::require_sealed(&object).unwrap_or_else(refuse);
         if is_hook_for_another_occasion(&object) {
             self.hooks.push(title);
             return Ok(());
@@ -163,13 +156,6 @@ impl Documents {
         }
         (placed, clashes)
     }
-}
-
-fn without_nulls(object: &mut Value) -> &Value {
-    if let Value::Object(members) = object {
-        members.retain(|_, member| !member.is_null());
-    }
-    object
 }
 
 /// A hook that Helm runs only for a test, a rollback or an uninstall could do harm in an apply.

@@ -56,7 +56,7 @@ impl<'e> Refusal<'e> {
             Refusal::Policy
         } else if error.code != Code::Rejected {
             Refusal::Other
-        } else if causes().next().is_some() && causes().all(|(_, why)| says(why, &IMMUTABLE)) {
+        } else if causes().next().is_some() && causes().all(|(_, why)| is_about_immutability(why)) {
             Refusal::Immutable(causes().map(|(field, _)| field.trim()).collect())
         } else if says(message, &MISFITS) || message.contains(" is invalid") {
             Refusal::Invalid
@@ -64,6 +64,16 @@ impl<'e> Refusal<'e> {
             Refusal::Other
         }
     }
+}
+
+/// A cause quotes the user's value, whose words must never be taken for the server's.
+fn is_about_immutability(cause: &str) -> bool {
+    let rule = match cause.split_once(": ") {
+        Some(("Forbidden", rest)) => rest.split(['"', ':']).next(),
+        Some(("Invalid value", rest)) => rest.rsplit(['"', ':']).next(),
+        _ => None,
+    };
+    rule.is_some_and(|rule| says(rule, &IMMUTABLE))
 }
 
 fn says(message: &str, phrases: &[&str]) -> bool {

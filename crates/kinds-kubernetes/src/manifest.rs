@@ -1,12 +1,8 @@
 //! The rules that every manifest which a user brings must keep.
 
-mod secrets;
-
+use ekstep_protocol::kubectl::is_zero;
 use ekstep_resource::json::{members, text};
 use serde_json::Value;
-
-pub use self::secrets::member_with_values;
-use crate::apply::is_zero;
 
 pub const SET_BY_THE_CLUSTER: &str = "the cluster sets this, so leave it out";
 

@@ -1,13 +1,16 @@
 //! Reading Kubernetes manifests as kubectl reads them. A host that seals their Secrets and the
 //! component that applies them must agree on what they say.
 
+mod secrets;
+
 use data_encoding::BASE64;
 use serde_json::Value;
 
+pub use self::secrets::{is_secret, member_with_values, require_sealed};
 use crate::Members;
 use crate::yaml::{self, Dialect, Document, Entries};
 
-/// The most that the texts of one prop may hold.
+/// The most that one text may hold.
 pub const LARGEST_MIB: usize = 16;
 /// JSON's readers give up at 128 levels, and attributes hold an object some levels down.
 const DEEPEST: usize = 110;
@@ -35,22 +38,27 @@ impl Manifests {
 /// Passes each object of `text` to `take`, with the items of a `List` in its place. Each has an
 /// `apiVersion`, a `kind` and a name. An error says where it is, and quotes no value.
 pub fn read(text: &str, take: &mut dyn FnMut(Value) -> Result<(), String>) -> Result<(), String> {
-    if text.len() > LARGEST_MIB << 20 {
-        return Err(format!("this is larger than the limit of {LARGEST_MIB} MiB"));
-    }
     let text = text.trim_start_matches('\u{feff}');
     let mut take =
         |Document { line, value }| unpack(value, take).map_err(|why| format!("line {line}: {why}"));
     if let Some(first) = first_of_json(text) {
         return read_json(text, first, &mut take);
     }
+    // JSON is spared this, because a host that rewrites a text as JSON may make it longer.
+    if text.len() > LARGEST_MIB << 20 {
+        return Err(format!("this is larger than the limit of {LARGEST_MIB} MiB"));
+    }
     let heaviest = (8 << 20) + 8 * text.len();
     yaml::read(text, Dialect { plain, tagged, mapping, deepest: DEEPEST, heaviest }, &mut take)
 }
 
-/// Whether an object is a Secret of Kubernetes's own.
-pub fn is_secret(object: &Value) -> bool {
-    object["kind"] == "Secret" && object["apiVersion"] == "v1"
+/// The server leaves out a field at its zero value.
+pub fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        _ => value.is_null() || *value == false || *value == 0 || *value == "",
+    }
 }
 
 /// A whole number with a leading zero, such as the file mode `0400`.
