@@ -230,7 +230,7 @@ impl Drawn {
     fn resource(&self, is_failing: bool) -> Value {
         let mut manifest = self.target.manifest();
         match &self.target {
-            _ if is_failing => manifest["metadata"]["labels"] = json!({ "not valid": "!" }),
+            _ if is_failing => manifest["metadata"]["labels"] = json!({ "fails": "yes" }),
             Target::Secret { namespace, name } if self.has_own_kind && self.mode != "absent" => {
                 let props = json!({ "namespace": namespace, "name": name, "mode": self.mode });
                 return resource("Secret", props);

@@ -56,7 +56,17 @@ fn a_conflict_and_an_immutable_field_show_in_the_plan() {
     server.apply(forced);
     server.destroy();
 
-    server.apply(json!({ "It": object(web) }));
+    server.apply(json!({ "It": object(web.clone()) }));
+    server.put(edited(bare(&web), "/spec", json!({ "replicas": 5 })));
+    assert_contains(
+        server.plan(json!({ "It": object(web.clone()) })),
+        &["spec.replicas: 5 -> 2", "conflict with"],
+    );
+    let scaled = edited(web, "/spec/replicas", json!(3));
+    assert_contains(server.plan_fails(json!({ "It": object(scaled) })), &["conflict with"]);
+    server.destroy();
+
+    server.apply(json!({ "It": object(deployment("web", "web:1")) }));
     assert_contains(
         server.plan_fails(json!({ "It": object(relabelled) })),
         &["must be replaced", "deleteBeforeReplace"],

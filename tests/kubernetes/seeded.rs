@@ -29,6 +29,7 @@ struct Seen {
 fn nothing_guarded_is_lost_and_nothing_declared_loses_what_holds_it() {
     let Some(server) = ApiServer::start(None) else { return };
     let _controllers = server.start_controllers();
+    refuse_writes_that_are_labelled_to_fail(&server);
     let seeds: Vec<_> = crate::faults::seeded::seeds(0..AT_ONCE as u64).collect();
     let mut all = Vec::new();
     for batch in seeds.chunks(AT_ONCE) {
@@ -46,6 +47,18 @@ fn nothing_guarded_is_lost_and_nothing_declared_loses_what_holds_it() {
         assert!(all.iter().any(|seen| seen.holders_deleted > 0), "{all:?}");
         assert!(all.iter().any(|seen| seen.guarded_objects_checked > 0), "{all:?}");
     }
+}
+
+/// A dry run passes, so that the failure comes in the middle of an apply.
+fn refuse_writes_that_are_labelled_to_fail(server: &ApiServer) {
+    let admission = |kind, spec| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "fails" }, "spec": spec });
+    let rule = json!({ "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": ["*"] });
+    let constraints =
+        json!({ "resourceRules": [rule], "objectSelector": { "matchLabels": { "fails": "yes" } } });
+    let policy = json!({ "matchConstraints": constraints, "validations": [{ "expression": "request.dryRun" }] });
+    server.put(admission("ValidatingAdmissionPolicy", policy));
+    let binding = json!({ "policyName": "fails", "validationActions": ["Deny"] });
+    server.put(admission("ValidatingAdmissionPolicyBinding", binding));
 }
 
 /// The uid of each object of a seed that exists and is not being deleted.

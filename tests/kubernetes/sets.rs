@@ -337,3 +337,22 @@ fn two_sets_cannot_declare_one_object() {
     );
     assert_contains(server.fails(both), &["also declares", "ConfigMap/b"]);
 }
+
+#[test]
+fn an_object_whose_kind_turns_out_to_have_no_namespace_is_not_taken_for_one_that_has_left() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let door = edited(gateway("example.com", "", "front"), "/metadata", json!({ "name": "front" }));
+    // What it depends on might define the kind, so the apply begins although that is not served.
+    let set = after("First", server.set("m.yaml", &[config_map("default", "a"), door.clone()]));
+    server.user.write(
+        "s.yaml",
+        in_cluster(json!({ "First": object(namespace("shop")), "All": set })).to_string(),
+    );
+    let mut running = server.user.start("apply -f s.yaml --yes");
+    server.until(|| server.live(&config_map("default", "a")).is_object());
+    server.put(edited(definition("example.com"), "/spec/scope", json!("Cluster")));
+    running.ignore_log();
+    assert!(running.0.wait().unwrap().success());
+    server.user.ok("plan -f s.yaml --detailed-exitcode");
+    assert!(server.live(&door).is_object());
+}

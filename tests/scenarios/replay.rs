@@ -16,7 +16,7 @@ fn a_run_replays_without_credentials_and_shows_its_timeline() {
     let (mut user, journal) = recorded();
     user.env.retain(|(name, _)| !name.contains("KEY"));
     assert!(journal.starts_with(&format!(
-        r#"{{"journal":1,"component":"{}","features":["facts","search","upgrades"]}}"#,
+        r#"{{"journal":1,"component":"{}","features":["facts","search","upgrades","dry-runs"]}}"#,
         world::COMPONENT.digest()
     )));
     let ran = user.run("replay j.jsonl --timeline");

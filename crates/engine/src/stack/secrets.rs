@@ -62,7 +62,9 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
     if problems.is_empty() {
         return Ok(());
     }
-    Err(invalid_props("a secret value is not valid", problems))
+    let line = |it: &Problem| format!("\n{}: {}", pointer::field_name(&it.path), it.message);
+    let lines: String = problems.iter().map(line).collect();
+    Err(invalid_props(&format!("these props cannot be sealed:{lines}"), problems))
 }
 
 /// A placeholder for each piece, so that the component can cut the value without seeing it.

@@ -6,7 +6,7 @@ use ekstep_resource::call::{Call, duration};
 use ekstep_resource::diff::Diff;
 use ekstep_resource::error::{Code, Error, Result};
 
-use super::survey::require_targets;
+use super::preflight::require_targets;
 use super::{Job, Mode, Survey, Want};
 use crate::cluster::{Discovery, Live, Terms};
 

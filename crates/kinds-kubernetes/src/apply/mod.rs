@@ -10,8 +10,10 @@ mod facts;
 mod fields;
 mod footprint;
 mod job;
+mod preflight;
 mod survey;
 mod trial;
+mod verdicts;
 mod want;
 
 use std::marker::PhantomData;

@@ -1,16 +1,13 @@
 //! Reaching a resource's cluster, and finding its objects there.
 
 use ekstep_machine::try_join_all;
-use ekstep_protocol::has_unknown;
 use ekstep_resource::call::Call;
-use ekstep_resource::error::{Code, Error, Result};
+use ekstep_resource::error::Result;
 use ekstep_resource::operation::Verb;
 use serde::{Deserialize, Serialize};
 
-use super::fields::changes;
-use super::trial::{Before, Trial, Verdict, is_past_checking};
-use super::{Job, Mode, Want, Wants};
-use crate::cluster::{Api, Cluster, Discovery, Live, Reference, access, connect, no_cluster};
+use super::{Job, Verdict, Want, Wants};
+use crate::cluster::{Api, Cluster, Discovery, Live, Reference, access, connect};
 
 /// What one look at a cluster showed.
 #[derive(Clone)]
@@ -30,7 +27,7 @@ pub struct Survey {
 #[serde(default)]
 pub struct Findings {
     /// The fingerprint of each want that comparing would misjudge, with the truth about it.
-    verdicts: Vec<(String, Verdict)>,
+    pub(super) verdicts: Vec<(String, Verdict)>,
     /// The one object is a Job that has ended, and that the cluster has deleted.
     pub(super) expired: bool,
     /// The caller is yet to be let in, so the objects are those that were last seen.
@@ -81,7 +78,7 @@ impl Job<'_> {
         Ok(seen)
     }
 
-    async fn survey(&self, call: &Call) -> Result<Option<Survey>> {
+    pub(super) async fn survey(&self, call: &Call) -> Result<Option<Survey>> {
         let connection = self.props.in_cluster().connection();
         let stored = self.stored.as_ref().map(|stored| &stored.cluster);
         let Some(cluster) = connect(call, self.input, connection.as_deref(), stored).await? else {
@@ -136,117 +133,4 @@ impl Job<'_> {
         let has_failed = last.readiness().is_err_and(|unready| unready.has_failed);
         (want.expires() && has_run && !has_failed).then(|| last.clone())
     }
-
-    /// The wants that need no write although comparing says so: the server has only respelt what
-    /// this call wrote, or the Job is not there to be written to.
-    fn settled(&self, seen: &Survey) -> Vec<(String, Verdict)> {
-        let owner = self.input.owner();
-        let settled = |want: Want| {
-            let left = changes(&want, None, Some(want.find(&seen.objects)?), &owner);
-            let is_as_written = |stored| left == changes(&want, None, Some(stored), &owner);
-            let is_settled =
-                seen.findings.expired || want.find(&seen.written).is_some_and(is_as_written);
-            (is_settled && !left.is_empty())
-                .then_some((want.fingerprint(&owner)?, Verdict::default()))
-        };
-        self.wants(seen).into_iter().filter_map(settled).collect()
-    }
-
-    /// Asks the server about each object that exists, and keeps the verdicts that comparing lacks.
-    async fn judge(&self, call: &Call, seen: &Survey) -> Result<Vec<(String, Verdict)>> {
-        if !call.options.dry_run || seen.findings.expired {
-            return Ok(Vec::new());
-        }
-        let (discovery, owner) = (self.discovery(call, seen), self.input.owner());
-        let (trial, previous) =
-            (self.trial(&discovery, seen), self.previous(seen).unwrap_or_default());
-        let mut verdicts = Vec::new();
-        for want in self.declared(&seen.objects).at(None) {
-            if let (Some(live), Some(fingerprint)) =
-                (want.find(&seen.objects), want.fingerprint(&owner))
-                && !has_unknown(&want.manifest)
-            {
-                let old = previous.iter().find(|old| old.place.is_same(&want.place));
-                let verdict = trial.judge(&want, old, live).await?;
-                if verdict != Verdict::from(changes(&want, old, Some(live), &owner)) {
-                    verdicts.push((fingerprint, verdict));
-                }
-            }
-        }
-        Ok(verdicts)
-    }
-
-    /// What writing `want` would change: by the server's word if the survey has that.
-    pub(super) fn verdict(&self, want: &Want, old: Option<&Want>, seen: &Survey) -> Verdict {
-        let owner = self.input.owner();
-        let verdicts = &seen.findings.verdicts;
-        let fingerprint = (!verdicts.is_empty()).then(|| want.fingerprint(&owner)).flatten();
-        match verdicts.iter().find(|(of, _)| Some(of) == fingerprint.as_ref()) {
-            Some((_, verdict)) => verdict.clone(),
-            None => changes(want, old, want.find(&seen.objects), &owner).into(),
-        }
-    }
-
-    fn trial<'a>(&'a self, discovery: &'a Discovery, seen: &Survey) -> Trial<'a> {
-        // Nothing is replaced for a field's sake that would take data or other objects with it.
-        let holds_nothing = |object: &Reference| {
-            !object.is_custom()
-                && !object.kind.starts_with("PersistentVolume")
-                && object.collateral().is_none()
-        };
-        let may_replace = if seen.place.is_some() { holds_nothing } else { |_: &Reference| false };
-        Trial {
-            discovery,
-            input: self.input,
-            force: self.props.in_cluster().is_forced(),
-            may_replace,
-        }
-    }
-
-    pub(super) async fn preflight(&self, call: &Call) -> Result<()> {
-        if is_past_checking(self.input) {
-            return Ok(());
-        }
-        // Whatever is missing now may be about to be made.
-        let before = Before::of(self.input);
-        let seen = match self.survey(call).await {
-            Ok(Some(seen)) => seen,
-            Ok(None) if !before.anything => {
-                return Err(no_cluster(self.props.in_cluster().connection()));
-            }
-            Ok(None) => return Ok(()),
-            Err(error) => return access::warn_or_fail(call, self.input, error),
-        };
-        let (discovery, wants) = (self.discovery(call, &seen), self.wants(&seen));
-        let trial = self.trial(&discovery, &seen);
-        for want in wants.iter().filter(|want| want.mode != Mode::Absent) {
-            let is_due = !self.verdict(want, None, &seen).changes.is_empty();
-            let live = want.find(&seen.objects);
-            let has_a_target = want.mode == Mode::Own || live.is_some();
-            if !is_due || !has_a_target {
-                trial.require_served(want, before).await?;
-            } else if let Some(doubt) = trial.vet(want, live.and_then(Live::uid), before).await?
-                && (live.is_none() || self.stored.is_none())
-            {
-                call.io.warn(doubt);
-            }
-        }
-        if before.anything { Ok(()) } else { require_targets(&wants, &seen) }
-    }
-}
-
-/// Fails if an object to patch or to read is missing.
-pub(super) fn require_targets(wants: &[Want], seen: &Survey) -> Result<()> {
-    for want in wants.iter().filter(|want| want.find(&seen.objects).is_none()) {
-        let verb = match want.mode {
-            Mode::Patch => "patch",
-            Mode::Read => "read",
-            Mode::Own | Mode::Absent | Mode::Merge => continue,
-        };
-        let (title, connection) = (want.place.title(), &seen.cluster.connection);
-        let message = format!("there is no {title} to {verb} in {connection}");
-        return Err(Error::new(Code::NotFound, message)
-            .hint("check its name and namespace, or name what creates it in dependsOn"));
-    }
-    Ok(())
 }

@@ -134,7 +134,7 @@ impl Trial<'_> {
             Refusal::Policy => !before.anything,
             Refusal::Other if error.code == Code::NotFound => {
                 let lacks_its_namespace = error.message.contains("namespaces \"");
-                if if lacks_its_namespace { before.namespace } else { before.anything } {
+                if before.namespace || (before.anything && !lacks_its_namespace) {
                     return Ok(None);
                 }
                 true

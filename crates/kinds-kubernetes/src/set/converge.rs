@@ -1,16 +1,17 @@
-//! Writing the objects of a set in their order, deleting those that have left, and waiting.
+//! Writing the objects of a set in their order, and deleting those that have left.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ekstep_machine::{Pace, join_all, try_join_all};
+use ekstep_machine::{Pace, join_all};
 use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::kubernetes::Refusal;
 
+use super::brief::one_error;
 use super::documents::Placed;
 use super::model::{Attributes, Member};
 use super::order::{Stage, batches};
-use super::survey::{Set, together};
-use crate::cluster::{Live, Terms, Unready};
+use super::survey::Set;
+use crate::cluster::Terms;
 
 /// How often a write is tried again that the server may take a moment later.
 const RETRIES: u32 = 4;
@@ -75,7 +76,7 @@ impl Set<'_> {
                         Err(error) => errors.push(error),
                     }
                 }
-                together(errors)?;
+                one_error(errors)?;
             }
         }
         Ok(())
@@ -105,57 +106,6 @@ impl Set<'_> {
         }
     }
 
-    /// All objects share one timeout, since they all get ready side by side.
-    async fn await_all(&self, wanted: &[Placed<'_>], members: &mut [Member]) -> Result<()> {
-        let mut pace = self.call.wait();
-        loop {
-            let is_awaited = |&index: &usize| members[index].note.trouble.is_some();
-            let awaited: Vec<_> = (0..wanted.len()).filter(is_awaited).collect();
-            // Of those that are not ready, the first that has failed, or else the first.
-            let mut worst = None;
-            let mut count = 0;
-            for batch in batches(&awaited, |&index| wanted[index].bytes()) {
-                let looks = batch.iter().map(|&index| self.look_again(&wanted[index]));
-                for (&index, live) in batch.iter().zip(try_join_all(looks).await?) {
-                    let Some(live) = live else {
-                        members[index].note.trouble = None;
-                        continue;
-                    };
-                    members[index] = self.member(&wanted[index], &live);
-                    if let Err(unready) = live.readiness() {
-                        count += 1;
-                        worst.take_if(|(_, known): &mut (Live, Unready)| {
-                            unready.has_failed && !known.has_failed
-                        });
-                        worst.get_or_insert((live, unready));
-                    }
-                }
-            }
-            let Some((live, unready)) = worst else { return Ok(()) };
-            let others = if count > 1 {
-                format!(" (and {} more are not ready)", count - 1)
-            } else {
-                String::new()
-            };
-            let title = live.reference().title();
-            self.call.io.progress(format!("waiting for {title}: {}{others}", unready.reason));
-            if unready.has_failed || !pace.pause().await {
-                let unready = Unready { reason: unready.reason + &others, ..unready };
-                return Err(unready.error(self.discovery.api, &live).await);
-            }
-        }
-    }
-
-    /// Gives nothing for a Job that has ended and gone.
-    async fn look_again(&self, placed: &Placed<'_>) -> Result<Option<Live>> {
-        let live = self.discovery.fetch(&placed.place, None).await?;
-        if live.is_none() && !placed.want().expires() {
-            let message = format!("{} was deleted before it was ready", placed.place.title());
-            return Err(Error::new(Code::NotConverged, message).hint("stop whatever deletes it"));
-        }
-        Ok(live)
-    }
-
     /// Deletes objects that the set holds, and waits until they are gone.
     pub async fn remove(&self, members: &[Member]) -> Result<()> {
         let remove =
@@ -169,7 +119,7 @@ impl Set<'_> {
         self.discovery.prepare(&members.iter().map(|it| &it.place).collect::<Vec<_>>()).await?;
         for stage in Stage::ALL.into_iter().rev() {
             let due = members.iter().filter(|member| Stage::of(&member.place) == stage);
-            together(
+            one_error(
                 join_all(due.map(&remove)).await.into_iter().filter_map(Result::err).collect(),
             )?;
         }

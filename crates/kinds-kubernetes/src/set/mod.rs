@@ -4,12 +4,16 @@
 //! A read compares each and keeps only a note, and the attributes are the list of those notes. That
 //! list is also how a later run knows what has left the set.
 
+mod brief;
 mod compare;
 mod converge;
 mod documents;
+mod facts;
 mod model;
 mod order;
+mod preflight;
 mod survey;
+mod wait;
 
 use ekstep_resource::call::Call;
 use ekstep_resource::context::Context;
@@ -63,11 +67,11 @@ impl Resource for Manifests {
     }
 
     fn facts(input: &Input<Self>, attributes: &Attributes) -> Facts {
-        compare::facts(input, attributes)
+        facts::facts(input, attributes)
     }
 
     fn planned(input: &Input<Self>) -> Footprint {
-        compare::planned(input)
+        facts::planned(input)
     }
 
     fn diff(input: &Input<Self>, diff: &mut Diff) {
@@ -82,7 +86,7 @@ impl Resource for Manifests {
     }
 
     async fn preflight(call: &Call, input: &Input<Self>) -> Result<()> {
-        survey::preflight(call, input).await
+        preflight::preflight(call, input).await
     }
 
     async fn converge(cx: &Context<'_, Self>, seen: Option<Attributes>) -> Result<Attributes> {

@@ -32,6 +32,11 @@ pub struct Props {
 }
 
 impl Props {
+    pub fn default_namespace<'a>(&'a self, ledger: Option<&'a Ledger>) -> &'a str {
+        let of_the_context = ledger.and_then(|ledger| ledger.namespace.as_deref());
+        self.namespace.as_deref().or(of_the_context).unwrap_or("default")
+    }
+
     pub fn waits(&self) -> bool {
         self.wait != Some(false)
     }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ekstep_machine::{join_all, try_join_all};
+use ekstep_machine::try_join_all;
 use ekstep_resource::call::Call;
-use ekstep_resource::error::{Error, Result};
+use ekstep_resource::error::Result;
 use ekstep_resource::input::Input;
 use ekstep_resource::operation::Verb;
 
@@ -12,11 +12,8 @@ use super::Manifests;
 use super::documents::Placed;
 use super::model::{Attributes, Ledger, Member, Note, Props, Stranger, Trouble};
 use super::order::{Stage, batches};
-use crate::apply::{Before, Trial, changes, drops_load_balancer, is_past_checking};
-use crate::cluster::{Api, Cluster, Discovery, Live, Reference, access, connect, no_cluster};
-
-/// One failure tells of at most this many objects.
-const MOST_REFUSALS: usize = 10;
+use crate::apply::{Trial, changes, drops_load_balancer};
+use crate::cluster::{Api, Cluster, Discovery, Live, Reference, access, connect};
 
 /// One call about a set whose cluster has been reached.
 pub struct Set<'a> {
@@ -54,33 +51,6 @@ pub async fn observe(call: &Call, input: &Input<Manifests>) -> Result<Option<Att
     }
 }
 
-pub async fn preflight(call: &Call, input: &Input<Manifests>) -> Result<()> {
-    if is_past_checking(&input.json) {
-        return Ok(());
-    }
-    let checked = async {
-        match reach(call, input).await? {
-            Some(cluster) => Set::new(call, input, &cluster).vet().await,
-            None if input.json.waits_for_others() => Ok(()),
-            None => Err(no_cluster(input.props.in_cluster.connection())),
-        }
-    };
-    checked.await.or_else(|error| access::warn_or_fail(call, &input.json, error))
-}
-
-/// One error for all that went wrong side by side.
-pub fn together(errors: Vec<Error>) -> Result<()> {
-    let mut errors = errors.into_iter();
-    let Some(mut first) = errors.next() else { return Ok(()) };
-    for error in errors.by_ref().take(MOST_REFUSALS - 1) {
-        first.message += &format!("\n{}", error.message);
-    }
-    if errors.len() > 0 {
-        first.message += &format!("\nand {} more", errors.len());
-    }
-    Err(first)
-}
-
 impl<'a> Set<'a> {
     pub fn new(call: &'a Call, input: &'a Input<Manifests>, cluster: &'a Cluster) -> Self {
         let stored = input.attributes.as_ref().map(|stored| &stored.ledger);
@@ -115,7 +85,7 @@ impl<'a> Set<'a> {
         Ok(documents.place(namespace, &|object| self.discovery.is_namespaced(object)).0)
     }
 
-    fn trial(&self) -> Trial<'_> {
+    pub fn trial(&self) -> Trial<'_> {
         Trial {
             discovery: &self.discovery,
             input: &self.input.json,
@@ -125,51 +95,55 @@ impl<'a> Set<'a> {
         }
     }
 
-    fn stored(&self) -> BTreeMap<String, Member> {
+    pub fn stored(&self) -> BTreeMap<String, Member> {
         let members = self.input.attributes.iter().flat_map(Attributes::members);
         members.map(|member| (member.place.key(), member)).collect()
     }
 
     /// The wanted objects in the order of their documents, and then those that have left.
     async fn survey(&self) -> Result<Vec<Member>> {
-        let Input { props, previous_props, attributes, .. } = self.input;
-        let (mut stored, wanted) = (self.stored(), self.wanted(props).await?);
-        let is_replaced =
-            props.in_cluster.connection().is_some_and(|it| it != self.cluster.connection);
-        if self.call.verb == Verb::Delete || self.call.options.facts_only || is_replaced {
-            for Placed { place, .. } in wanted.into_iter().filter(|_| !is_replaced) {
-                stored.entry(place.key()).or_insert(Member {
-                    place,
-                    uid: None,
-                    note: Note::default(),
-                });
-            }
-            let mut found = self.find(stored.into_values().collect()).await?;
-            if attributes.is_some() || found.iter().any(|member| self.holds(member)) {
-                found.retain(|member| self.holds(member));
-            }
-            return Ok(found);
+        let Input { props, previous_props, .. } = self.input;
+        if props.in_cluster.connection().is_some_and(|it| it != self.cluster.connection) {
+            return self.holdings(Vec::new()).await;
+        }
+        let wanted = self.wanted(props).await?;
+        if self.call.verb == Verb::Delete || self.call.options.facts_only {
+            return self.holdings(wanted).await;
         }
         let previous = match previous_props {
-            Some(previous) if previous.yaml != props.yaml => previous,
-            _ => props,
+            // The documents of the present props have been read already.
+            Some(previous) if previous.yaml == props.yaml => self.wanted(props).await?,
+            Some(previous) => self.wanted(previous).await?,
+            None => Vec::new(),
         };
-        let previous =
-            if previous_props.is_some() { self.wanted(previous).await? } else { Vec::new() };
         let previous: BTreeMap<_, _> = previous.iter().map(|it| (it.place.key(), it)).collect();
-        let mut members = Vec::new();
+        let (mut stored, mut members) = (self.stored(), Vec::new());
         for batch in batches(&wanted, Placed::bytes) {
-            let examine = |placed| {
-                let placed: &Placed = placed;
+            let examinations = batch.iter().map(|placed| {
                 let key = placed.place.key();
                 self.examine(placed, previous.get(&key).copied(), stored.remove(&key))
-            };
-            members.extend(try_join_all(batch.iter().map(examine)).await?);
+            });
+            members.extend(try_join_all(examinations).await?);
         }
-        let mut left = self.find(stored.into_values().collect()).await?;
-        left.retain(|member| self.holds(member));
+        // An object that was listed before its kind was served may be in the list under a namespace
+        // that it does not have. So only what is found says whether it has left.
+        let kept: BTreeSet<_> = wanted.iter().map(|placed| placed.place.key()).collect();
+        let mut left = self.find(stored.into_values().map(|it| it.place).collect()).await?;
+        left.retain(|member| self.holds(member) && !kept.contains(&member.place.key()));
         members.extend(left);
         Ok(members)
+    }
+
+    /// What a delete of the set would remove. If it is not the subject's at all, that is all of it.
+    async fn holdings(&self, wanted: Vec<Placed<'_>>) -> Result<Vec<Member>> {
+        let stored = self.stored().into_values().map(|member| member.place);
+        let places = wanted.into_iter().map(|placed| placed.place).chain(stored);
+        let places: BTreeMap<_, _> = places.map(|place| (place.key(), place)).collect();
+        let mut found = self.find(places.into_values().collect()).await?;
+        if self.input.attributes.is_some() || found.iter().any(|member| self.holds(member)) {
+            found.retain(|member| self.holds(member));
+        }
+        Ok(found)
     }
 
     async fn examine(
@@ -205,14 +179,18 @@ impl<'a> Set<'a> {
 
     /// An object that is wanted, and is taken to need nothing.
     pub fn member(&self, placed: &Placed, live: &Live) -> Member {
-        let Member { uid, note, .. } = self.describe(live);
+        let Member { place, uid, note } = self.describe(live);
         let note = Note { digest: Some(placed.document.digest.clone()), ..note };
-        Member { place: placed.place.clone(), uid, note }
+        Member {
+            place: Reference { namespace: place.namespace, ..placed.place.clone() },
+            uid,
+            note,
+        }
     }
 
     /// Those of some objects that exist, as objects that are not wanted.
-    async fn find(&self, members: Vec<Member>) -> Result<Vec<Member>> {
-        let places: Vec<&Reference> = members.iter().map(|member| &member.place).collect();
+    async fn find(&self, places: Vec<Reference>) -> Result<Vec<Member>> {
+        let places: Vec<_> = places.iter().collect();
         self.discovery.prepare(&places).await?;
         let find =
             async |place| Ok(self.discovery.fetch(place, None).await?.map(|it| self.describe(&it)));
@@ -254,45 +232,5 @@ impl<'a> Set<'a> {
 
     fn holds(&self, member: &Member) -> bool {
         member.is_held(&self.call.subject, &self.ledger)
-    }
-
-    /// Fails with every object that the cluster would refuse.
-    async fn vet(&self) -> Result<()> {
-        let (stored, mut due) = (self.stored(), self.wanted(&self.input.props).await?);
-        let known = |placed: &Placed| {
-            stored
-                .get(&placed.place.key())
-                .filter(|it| it.note.digest.as_ref() == Some(&placed.document.digest))
-        };
-        due.retain(|placed| known(placed).is_none_or(Member::is_due));
-        let first_stage = due.iter().map(|placed| Stage::of(&placed.place)).min();
-        let keys: BTreeSet<_> = due.iter().map(|placed| placed.place.key()).collect();
-        let defined: BTreeSet<_> =
-            due.iter().filter_map(|it| Some(it.document.defines.clone()?.0)).collect();
-        let (trial, others) = (self.trial(), Before::of(&self.input.json));
-        let vet = async |placed: &Placed| {
-            let namespace = placed.place.namespace.as_deref().map(Reference::of_namespace);
-            let before = Before {
-                anything: others.anything || first_stage < Some(Stage::of(&placed.place)),
-                namespace: others.namespace || namespace.is_some_and(|it| keys.contains(&it.key())),
-                definition: others.definition || defined.contains(&placed.place.qualified_kind()),
-            };
-            trial.vet(&placed.want(), None, before).await
-        };
-        let (mut refusals, mut doubts) = (Vec::new(), Vec::new());
-        for batch in batches(&due, Placed::bytes) {
-            for vetted in join_all(batch.iter().map(&vet)).await {
-                match vetted {
-                    Ok(doubt) => doubts.extend(doubt),
-                    Err(error) => refusals.push(error),
-                }
-            }
-        }
-        // The diff has told of the doubts that the read met.
-        if stored.values().all(|member| member.note.verdict.doubt.is_none()) {
-            super::compare::summarise(doubts).into_iter().for_each(|text| self.call.io.warn(text));
-        }
-        refusals.dedup_by(|one, other| one.message == other.message);
-        together(refusals)
     }
 }

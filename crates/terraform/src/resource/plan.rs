@@ -97,7 +97,10 @@ impl Call<'_> {
             let attributes = self.record.attributes.clone();
             let input = Input { attributes, ..self.input(&comparison.props) };
             self.require_no_conflict(&ownership, &input, diff).await?;
-            self.require_acceptance(&ownership, &input, diff).await?;
+            // A plan must go on showing drift, and the diff warns of what the cluster would refuse.
+            if self.record.props.as_ref() != Some(&declared) {
+                self.require_acceptance(&ownership, &input, diff).await?;
+            }
             self.review_version_change(&ownership, &input, diff).await?;
             self.warn_of(diff);
             self.plan_update(prior, config, &ownership, diff).into()
