@@ -20,10 +20,17 @@ pub(crate) use bindings::exports::ekstep::provider::machine as wit;
 
 pub(crate) type Outcome = Result<String, wit::Failure>;
 
+/// An input beyond this, such as a large set of manifests, needs more memory and more fuel.
+const LARGE_INPUT: usize = 4 << 20;
+/// It gets no more than this many times as much, since an input holds the component's own results.
+const LARGE_ALLOWANCE: u8 = 4;
+
 pub(crate) struct Instance {
     store: Store<StoreLimits>,
     provider: bindings::Provider,
     limits: Limits,
+    /// What takes the place of `limits` at the first large input.
+    wider: Option<Limits>,
     /// It has trapped, and can run nothing more.
     pub is_broken: bool,
 }
@@ -31,22 +38,26 @@ pub(crate) struct Instance {
 impl Instance {
     pub fn new(component: &Component) -> Result<Self, Error> {
         let limits = component.limits.clone();
-        // One memory and a few tables, so that many small ones cannot add up to more.
-        let bounds = StoreLimitsBuilder::new()
-            .memory_size(limits.memory_bytes)
-            .memories(1)
-            .tables(8)
-            .table_elements(100_000)
-            .instances(16)
-            .trap_on_grow_failure(true);
-        let mut store = Store::new(component.pre.engine(), bounds.build());
+        let mut store = Store::new(component.pre.engine(), bounds(&limits));
         store.limiter(|bounds| bounds);
         // Many values can point at the same bytes, so what the host copies needs its own bound.
         store.set_hostcall_fuel(limits.memory_bytes);
         store.set_fuel(limits.fuel_per_step).map_err(refuse)?;
         let provider =
             component.pre.instantiate(&mut store).map_err(|error| stopped(&error, &limits))?;
-        Ok(Instance { store, provider, limits, is_broken: false })
+        let wider = Some(Limits {
+            memory_bytes: limits.memory_bytes.saturating_mul(LARGE_ALLOWANCE.into()),
+            fuel_per_step: limits.fuel_per_step.saturating_mul(LARGE_ALLOWANCE.into()),
+            ..limits.clone()
+        });
+        Ok(Instance { store, provider, limits, wider, is_broken: false })
+    }
+
+    fn allow_for(&mut self, input: &str) {
+        if let Some(wider) = self.wider.take_if(|_| input.len() > LARGE_INPUT) {
+            *self.store.data_mut() = bounds(&wider);
+            self.limits = wider;
+        }
     }
 
     fn call<T>(
@@ -65,10 +76,12 @@ impl Instance {
     }
 
     pub fn check(&mut self, kind: &str, props: &String) -> Result<Outcome, Error> {
+        self.allow_for(props);
         self.call(|guest, store| guest.call_check(store, kind, props))
     }
 
     pub fn diff(&mut self, subject: &Subject, input: &String) -> Result<Outcome, Error> {
+        self.allow_for(input);
         self.call(|guest, store| guest.call_diff(store, subject, input))
     }
 
@@ -78,6 +91,7 @@ impl Instance {
         subject: &Subject,
         input: &String,
     ) -> Result<ResourceAny, Error> {
+        self.allow_for(input);
         self.call(|guest, store| match verb {
             Verb::Read => guest.call_read(store, subject, input),
             Verb::Preflight => guest.call_preflight(store, subject, input),
@@ -103,6 +117,18 @@ impl Instance {
         })?;
         admit(&step, &self.limits).map(|()| step)
     }
+}
+
+/// One memory and a few tables, so that many small ones cannot add up to more.
+fn bounds(limits: &Limits) -> StoreLimits {
+    StoreLimitsBuilder::new()
+        .memory_size(limits.memory_bytes)
+        .memories(1)
+        .tables(8)
+        .table_elements(100_000)
+        .instances(16)
+        .trap_on_grow_failure(true)
+        .build()
 }
 
 /// The component broke a rule, and its operation is over.

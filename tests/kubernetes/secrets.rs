@@ -157,6 +157,10 @@ pub fn an_immutable_one_is_replaced(server: &ApiServer) {
         json!([found["type"], found["immutable"], found["data"]["tls.key"]]),
         json!(["kubernetes.io/tls", true, "Mg=="])
     );
+    // Now the server gives several reasons at once.
+    let opaque = resource("Secret", json!({ "type": "Opaque", "stringData": { "a": "1" } }));
+    server.apply(json!({ "Tls": delete_first(opaque) }));
+    assert_eq!(server.get(&format!("{PATH}/tls"))["type"], "Opaque");
     server.destroy();
 }
 

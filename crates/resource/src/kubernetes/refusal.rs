@@ -47,7 +47,7 @@ impl<'e> Refusal<'e> {
     /// Reads an error that a [`super::Server`] gave.
     pub fn of(error: &'e Error) -> Self {
         let message = error.message.as_str();
-        let causes = || message.lines().skip(1).filter_map(|line| line.split_once(": "));
+        let causes = || causes(message);
         if message.contains("Apply failed with") {
             Refusal::Conflict
         } else if message.contains("failed calling webhook") {
@@ -57,13 +57,22 @@ impl<'e> Refusal<'e> {
         } else if error.code != Code::Rejected {
             Refusal::Other
         } else if causes().next().is_some() && causes().all(|(_, why)| is_about_immutability(why)) {
-            Refusal::Immutable(causes().map(|(field, _)| field.trim()).collect())
+            Refusal::Immutable(causes().map(|(field, _)| field).collect())
         } else if says(message, &MISFITS) || message.contains(" is invalid") {
             Refusal::Invalid
         } else {
             Refusal::Other
         }
     }
+}
+
+/// Each field that a message calls invalid, with the reason.
+fn causes(message: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (_, list) = message.split_once(" is invalid:").unwrap_or_default();
+    // A host drops the details of a Secret's refusal, which leaves the server's one-line summary.
+    let separator = if list.starts_with('\n') { "\n" } else { ", " };
+    let causes = list.split(separator).filter_map(|cause| cause.split_once(": "));
+    causes.map(|(field, why)| (field.trim_start_matches([' ', '[']), why))
 }
 
 /// A cause quotes the user's value, whose words must never be taken for the server's.
