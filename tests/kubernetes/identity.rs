@@ -144,8 +144,9 @@ fn a_new_resource_says_what_it_may_delete_and_which_cluster_holds_it() {
 
 pub fn an_old_id_is_forgotten_after_a_run_that_failed_half_way(server: &ApiServer) {
     let absent = in_mode("absent", object(bare(&config_map("default", "unwanted"))));
-    let mut failing = object(config_map("default", "failing"));
-    failing["props"]["manifest"]["metadata"]["labels"] = json!({ "not valid": "!" });
+    // No controller runs, so this passes the plan and never becomes ready.
+    let mut failing = with(object(reconcilers::daemon_set("failing")), json!({ "timeout": "10s" }));
+    failing["props"]["wait"] = json!(true);
     server.apply(json!({ "Old": absent }));
     let half_way =
         json!({ "New": absent, "Failing": with(failing, json!({ "dependsOn": "New" })) });
