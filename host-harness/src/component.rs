@@ -20,7 +20,7 @@ const LARGEST_COMPONENT: usize = 64 << 20;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Linear memory. An input of more than 4 MiB gets four times as much, and four times the fuel.
+    /// Linear memory. An input of more than 256 KiB gets 4 times as much, and 16 times the fuel.
     pub memory_bytes: usize,
     /// Fuel, roughly instructions, between two returns to the host.
     pub fuel_per_step: u64,

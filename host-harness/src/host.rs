@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::clock::lock;
 use crate::fence::{Fence, Fenced};
 use crate::grants::Sightings;
-use crate::instance::{Instance, Outcome, breach, parse, wit};
+use crate::instance::{Instance, Outcome, breach, is_large, parse, wit};
 use crate::journal::{self, Journal};
 use crate::limiter::Limiters;
 use crate::shared_reads::{Asked, SharedReads};
@@ -21,9 +21,6 @@ use crate::vault::Vault;
 use crate::{
     Clock, Component, Error, Grants, Note, Reply, Request, Subject, Transport, TransportError, Verb,
 };
-
-/// An operation with a larger input gets the memory of an instance to itself.
-const LARGEST_SHARING: usize = 256 << 10;
 
 /// A component joined to one account and region. Clones share everything.
 #[derive(Clone)]
@@ -161,26 +158,31 @@ impl Host {
 
     /// Validates props offline and returns them normalised.
     pub fn check(&self, kind: &str, props: &Value) -> Result<Value, Error> {
-        let outcome = self.pure(|instance| instance.check(kind, &text(props)));
+        let outcome = self.pure(props, |instance, props| instance.check(kind, props));
         self.begin("check", &Subject::of_kind(kind), props, Some(outcome.as_ref()))?;
         parse(outcome?)
     }
 
     /// Compares props with observed attributes, offline.
     pub fn diff(&self, subject: &Subject, input: &Value) -> Result<Value, Error> {
-        let outcome = self.pure(|instance| instance.diff(subject, &text(input)));
+        let outcome = self.pure(input, |instance, input| instance.diff(subject, input));
         self.begin("diff", subject, input, Some(outcome.as_ref()))?;
         parse(outcome?)
     }
 
     fn pure(
         &self,
-        call: impl FnOnce(&mut Instance) -> Result<Outcome, Error>,
+        input: &Value,
+        call: impl FnOnce(&mut Instance, &String) -> Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
+        let input = text(input);
+        if is_large(&input) {
+            return call(&mut Instance::for_input(&input, &self.component)?, &input);
+        }
         let mut slot = lock(&self.pure);
         let mut instance = slot.take().map_or_else(|| Instance::new(&self.component), Ok)?;
         // An instance that trapped is not put back.
-        let outcome = call(&mut instance)?;
+        let outcome = call(&mut instance, &input)?;
         *slot = Some(instance);
         Ok(outcome)
     }
@@ -226,10 +228,10 @@ impl Host {
             sightings: Sightings::default(),
         };
         let json = text(&input);
-        let may_share = !verb.writes() && json.len() <= LARGEST_SHARING;
+        let may_share = !verb.writes() && !is_large(&json);
         let instance = match self.shared_reads.as_ref().filter(|_| may_share) {
             Some(shared) => shared.instance(&self.component)?,
-            None => Arc::new(Mutex::new(Instance::new(&self.component)?)),
+            None => Arc::new(Mutex::new(Instance::for_input(&json, &self.component)?)),
         };
         let operation = lock(&instance).start(verb, subject, &json);
         let number = self.begin(verb.name(), subject, &input, operation.as_ref().err().map(Err))?;

@@ -20,44 +20,56 @@ pub(crate) use bindings::exports::ekstep::provider::machine as wit;
 
 pub(crate) type Outcome = Result<String, wit::Failure>;
 
-/// An input beyond this, such as a large set of manifests, needs more memory and more fuel.
-const LARGE_INPUT: usize = 4 << 20;
-/// It gets no more than this many times as much, since an input holds the component's own results.
-const LARGE_ALLOWANCE: u8 = 4;
+/// A larger input, such as a set of manifests, gets an instance to itself, with wider limits.
+const LARGEST_ORDINARY_INPUT: usize = 256 << 10;
+/// The multiples are fixed, because a component can inflate its next input with its own results.
+const MORE_MEMORY: usize = 4;
+const MORE_FUEL: u64 = 16;
+
+pub(crate) fn is_large(input: &str) -> bool {
+    input.len() > LARGEST_ORDINARY_INPUT
+}
 
 pub(crate) struct Instance {
     store: Store<StoreLimits>,
     provider: bindings::Provider,
     limits: Limits,
-    /// What takes the place of `limits` at the first large input.
-    wider: Option<Limits>,
     /// It has trapped, and can run nothing more.
     pub is_broken: bool,
 }
 
 impl Instance {
     pub fn new(component: &Component) -> Result<Self, Error> {
-        let limits = component.limits.clone();
-        let mut store = Store::new(component.pre.engine(), bounds(&limits));
+        Self::within(component.limits.clone(), component)
+    }
+
+    /// An instance whose limits suit `input`.
+    pub fn for_input(input: &str, component: &Component) -> Result<Self, Error> {
+        let mut limits = component.limits.clone();
+        if is_large(input) {
+            limits.memory_bytes = limits.memory_bytes.saturating_mul(MORE_MEMORY);
+            limits.fuel_per_step = limits.fuel_per_step.saturating_mul(MORE_FUEL);
+        }
+        Self::within(limits, component)
+    }
+
+    fn within(limits: Limits, component: &Component) -> Result<Self, Error> {
+        // One memory and a few tables, so that many small ones cannot add up to more.
+        let bounds = StoreLimitsBuilder::new()
+            .memory_size(limits.memory_bytes)
+            .memories(1)
+            .tables(8)
+            .table_elements(100_000)
+            .instances(16)
+            .trap_on_grow_failure(true);
+        let mut store = Store::new(component.pre.engine(), bounds.build());
         store.limiter(|bounds| bounds);
         // Many values can point at the same bytes, so what the host copies needs its own bound.
         store.set_hostcall_fuel(limits.memory_bytes);
         store.set_fuel(limits.fuel_per_step).map_err(refuse)?;
         let provider =
             component.pre.instantiate(&mut store).map_err(|error| stopped(&error, &limits))?;
-        let wider = Some(Limits {
-            memory_bytes: limits.memory_bytes.saturating_mul(LARGE_ALLOWANCE.into()),
-            fuel_per_step: limits.fuel_per_step.saturating_mul(LARGE_ALLOWANCE.into()),
-            ..limits.clone()
-        });
-        Ok(Instance { store, provider, limits, wider, is_broken: false })
-    }
-
-    fn allow_for(&mut self, input: &str) {
-        if let Some(wider) = self.wider.take_if(|_| input.len() > LARGE_INPUT) {
-            *self.store.data_mut() = bounds(&wider);
-            self.limits = wider;
-        }
+        Ok(Instance { store, provider, limits, is_broken: false })
     }
 
     fn call<T>(
@@ -76,12 +88,10 @@ impl Instance {
     }
 
     pub fn check(&mut self, kind: &str, props: &String) -> Result<Outcome, Error> {
-        self.allow_for(props);
         self.call(|guest, store| guest.call_check(store, kind, props))
     }
 
     pub fn diff(&mut self, subject: &Subject, input: &String) -> Result<Outcome, Error> {
-        self.allow_for(input);
         self.call(|guest, store| guest.call_diff(store, subject, input))
     }
 
@@ -91,7 +101,6 @@ impl Instance {
         subject: &Subject,
         input: &String,
     ) -> Result<ResourceAny, Error> {
-        self.allow_for(input);
         self.call(|guest, store| match verb {
             Verb::Read => guest.call_read(store, subject, input),
             Verb::Preflight => guest.call_preflight(store, subject, input),
@@ -117,18 +126,6 @@ impl Instance {
         })?;
         admit(&step, &self.limits).map(|()| step)
     }
-}
-
-/// One memory and a few tables, so that many small ones cannot add up to more.
-fn bounds(limits: &Limits) -> StoreLimits {
-    StoreLimitsBuilder::new()
-        .memory_size(limits.memory_bytes)
-        .memories(1)
-        .tables(8)
-        .table_elements(100_000)
-        .instances(16)
-        .trap_on_grow_failure(true)
-        .build()
 }
 
 /// The component broke a rule, and its operation is over.

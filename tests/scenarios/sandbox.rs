@@ -87,11 +87,11 @@ fn each_limit_fails_the_operation_with_its_reason() {
 #[test]
 fn a_large_input_gets_four_times_the_memory_and_no_more() {
     let greedy = Rogue { code: "(loop (drop (memory.grow (i32.const 100))) (br 0))", ..harmless() };
-    for (input_mib, memory_mib) in [(3, 256), (5, 1024), (12, 1024)] {
+    for (input_kib, memory_mib) in [(255, 256), (256, 1024), (2000, 1024)] {
         let world = World::new();
         let clock = Arc::new(world.wire.clock.clone());
         let host = Host::new(load(&greedy).unwrap(), world.wire.clone(), clock);
-        let input = json!({ "props": "x".repeat(input_mib << 20) });
+        let input = json!({ "props": "x".repeat(input_kib << 10) });
         let result = world.drive(host.run(Verb::Reconcile, &subject(KIND), input, drop)).unwrap();
         assert_contains(result.unwrap_err(), &[&format!("more than {memory_mib} MiB of memory")]);
     }

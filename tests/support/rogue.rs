@@ -137,7 +137,7 @@ impl Rogue {
         let text = format!(
             r#"(module
                 (import "[export]{name}" "[resource-new]operation" (func $new (param i32) (result i32))) {import}
-                (memory (export "memory") 256) (data (i32.const 0) "{data}")
+                (memory (export "memory") 64) (data (i32.const 0) "{data}")
                 (global $next (mut i32) (i32.const {FIRST}))
                 (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) (i32.const 2000000))
                 (func (export "{name}#manifest") (result i32) (i32.const 8)) {}
