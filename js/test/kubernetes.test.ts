@@ -85,6 +85,19 @@ scenarios.set("an Object, a Service and a Secret are made and deleted", async (_
   assert.equal(await existing(), 0);
 });
 
+scenarios.set("a set is made and deleted, unless it has a Secret's values", async (_, api) => {
+  const text = (kind: string, rest = "") =>
+    `apiVersion: v1\nkind: ${kind}\nmetadata: {name: b}\n${rest}`;
+  const yaml = [text("ConfigMap"), text("ServiceAccount")].join("---\n");
+  const remove = await settle(api, "Kubernetes.Manifests", { cluster, yaml });
+  assert.ok(await api.get(`${DEFAULT}/configmaps/b`));
+  await remove();
+  assert.ok(!(await api.get(`${DEFAULT}/configmaps/b`)));
+  const props = { cluster, yaml: text("Secret", "stringData: {a: dummy}") };
+  const refused = hostFor(api).reconcile(subject("Kubernetes.Manifests"), { props, options });
+  await assert.rejects(refused, { code: "invalid-props" });
+});
+
 scenarios.set("the built-in parts of EKS are changed", async (_, api) => {
   for (const name of ["aws-node", "kube-proxy"]) await api.create(DAEMON_SETS, daemonSet(name));
   const roles = { [ROLE]: { username: "node" } };
