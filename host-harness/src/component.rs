@@ -20,7 +20,7 @@ const LARGEST_COMPONENT: usize = 64 << 20;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Linear memory. An input of more than 256 KiB gets 4 times as much, and 16 times the fuel.
+    /// Linear memory.
     pub memory_bytes: usize,
     /// Fuel, roughly instructions, between two returns to the host.
     pub fuel_per_step: u64,
@@ -50,11 +50,20 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// Enough for the largest set of manifests. They do not grow with the input, because a component
+    /// can inflate its next input with its own results.
+    fn for_large_input() -> Self {
+        Limits { memory_bytes: 1 << 30, fuel_per_step: 160_000_000_000, ..Limits::default() }
+    }
+}
+
 /// A compiled component that imports nothing. Clones share the code.
 #[derive(Clone)]
 pub struct Component {
     pub(crate) pre: ProviderPre<StoreLimits>,
     pub(crate) limits: Limits,
+    pub(crate) limits_for_large_input: Limits,
     digest: String,
     manifest: Arc<OnceLock<Result<Value, Error>>>,
 }
@@ -100,15 +109,16 @@ impl Component {
         Ok(Component {
             pre: pre.map_err(refuse)?,
             limits: Limits::default(),
+            limits_for_large_input: Limits::for_large_input(),
             digest: format!("sha256:{hex}"),
             manifest: Arc::default(),
         })
     }
 
-    /// The same component under other limits.
+    /// The same component under other limits. Unlike the default ones, they hold for any input.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
-        Component { limits, ..self }
+        Component { limits_for_large_input: limits.clone(), limits, ..self }
     }
 
     /// Every kind with its schemas, stable attributes and the cloud actions that it asks for.

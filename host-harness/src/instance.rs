@@ -22,9 +22,6 @@ pub(crate) type Outcome = Result<String, wit::Failure>;
 
 /// A larger input, such as a set of manifests, gets an instance to itself, with wider limits.
 const LARGEST_ORDINARY_INPUT: usize = 256 << 10;
-/// The multiples are fixed, because a component can inflate its next input with its own results.
-const MORE_MEMORY: usize = 4;
-const MORE_FUEL: u64 = 16;
 
 pub(crate) fn is_large(input: &str) -> bool {
     input.len() > LARGEST_ORDINARY_INPUT
@@ -45,12 +42,9 @@ impl Instance {
 
     /// An instance whose limits suit `input`.
     pub fn for_input(input: &str, component: &Component) -> Result<Self, Error> {
-        let mut limits = component.limits.clone();
-        if is_large(input) {
-            limits.memory_bytes = limits.memory_bytes.saturating_mul(MORE_MEMORY);
-            limits.fuel_per_step = limits.fuel_per_step.saturating_mul(MORE_FUEL);
-        }
-        Self::within(limits, component)
+        let limits =
+            if is_large(input) { &component.limits_for_large_input } else { &component.limits };
+        Self::within(limits.clone(), component)
     }
 
     fn within(limits: Limits, component: &Component) -> Result<Self, Error> {

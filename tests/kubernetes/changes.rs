@@ -4,10 +4,10 @@ use super::manifests::*;
 use super::*;
 
 /// Makes the resources of a stack from a manifest.
-type Declare<'a> = Box<dyn Fn(&Value) -> Value + 'a>;
+pub type Declare<'a> = Box<dyn Fn(&Value) -> Value + 'a>;
 
 /// The same manifest as an object and as a set.
-fn both_ways(server: &ApiServer) -> [Declare<'_>; 2] {
+pub fn both_ways(server: &ApiServer) -> [Declare<'_>; 2] {
     [
         Box::new(|manifest| json!({ "It": delete_first(object(manifest.clone())) })),
         Box::new(|manifest| json!({ "It": server.set("m.yaml", std::slice::from_ref(manifest)) })),

@@ -32,17 +32,14 @@ fn what_the_server_would_refuse_fails_the_plan_before_anything_is_written() {
 }
 
 #[test]
-fn a_conflict_and_an_immutable_field_show_in_the_plan() {
+fn a_conflict_and_an_immutable_field_fail_the_plan_of_a_set() {
     let Some(server) = ApiServer::start(None) else { return };
     let web = edited(deployment("web", "web:1"), "/spec/replicas", json!(2));
     let set =
         |manifest: &Value| json!({ "All": server.set("m.yaml", std::slice::from_ref(manifest)) });
     server.apply(set(&web));
-    let labels = json!({ "app": "other" });
-    let relabelled = edited(web.clone(), "/spec/selector/matchLabels", labels.clone());
-    let relabelled = edited(relabelled, "/spec/template/metadata/labels", labels);
     assert_contains(
-        server.plan_fails(set(&relabelled)),
+        server.plan_fails(set(&with_another_selector(web.clone()))),
         &["spec.selector: ", "field is immutable"],
     );
 
@@ -54,8 +51,12 @@ fn a_conflict_and_an_immutable_field_show_in_the_plan() {
     let forced = edited(set(&web), "/All/props/force", json!(true));
     assert_contains(server.plan(forced.clone()), &["spec.replicas: 5 -> 2"]);
     server.apply(forced);
-    server.destroy();
+}
 
+#[test]
+fn a_conflict_fails_the_plan_of_an_object_only_once_that_is_edited() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let web = edited(deployment("web", "web:1"), "/spec/replicas", json!(2));
     server.apply(json!({ "It": object(web.clone()) }));
     server.put(edited(bare(&web), "/spec", json!({ "replicas": 5 })));
     assert_contains(
@@ -64,11 +65,15 @@ fn a_conflict_and_an_immutable_field_show_in_the_plan() {
     );
     let scaled = edited(web, "/spec/replicas", json!(3));
     assert_contains(server.plan_fails(json!({ "It": object(scaled) })), &["conflict with"]);
-    server.destroy();
+}
 
-    server.apply(json!({ "It": object(deployment("web", "web:1")) }));
+#[test]
+fn an_immutable_field_of_an_object_asks_for_consent_to_replace_it() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let web = deployment("web", "web:1");
+    server.apply(json!({ "It": object(web.clone()) }));
     assert_contains(
-        server.plan_fails(json!({ "It": object(relabelled) })),
+        server.plan_fails(json!({ "It": object(with_another_selector(web)) })),
         &["must be replaced", "deleteBeforeReplace"],
     );
 }

@@ -171,6 +171,14 @@ fn the_namespace_of_a_context_is_the_default_of_a_new_set_and_of_nothing_else() 
 }
 
 #[test]
+fn a_plugin_wins_over_a_token_beside_it() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let plugin = plugin(&format!("echo '{CREDENTIAL}'"), json!({ "env": null }));
+    configure(&server, json!({}), with(plugin, json!({ "token": "expired" })));
+    assert_eq!(server.apply(one_object())["changed"], true);
+}
+
+#[test]
 fn the_context_in_cluster_needs_a_pod() {
     let inside = resource("Secret", json!({ "cluster": { "context": "in-cluster" } }));
     let user = User::with(&stack(json!({ "It": inside })));
@@ -182,8 +190,12 @@ fn empty_settings_and_odd_entries_of_other_contexts_do_no_harm() {
     let Some(server) = ApiServer::start(None) else { return };
     let empty =
         json!({ "token": "", "client-certificate": "", "client-key": "", "as-groups": null });
-    let user = with(empty, plugin(&format!("echo '{CREDENTIAL}'"), json!({ "env": null })));
-    let mut config = configure(&server, json!({ "proxy-url": "" }), user);
+    let version = "client.authentication.k8s.io/v1beta1";
+    let unset = json!({ "apiVersion": version, "interactiveMode": "", "env": [{ "name": "A", "value": null }] });
+    let script = format!("echo '{}'", CREDENTIAL.replace("/v1", "/v1beta1"));
+    let user = with(empty, plugin(&script, unset));
+    let cluster = json!({ "proxy-url": "", "extensions": [{ "name": "a" }] });
+    let mut config = configure(&server, cluster, user);
     for (list, odd) in [
         ("contexts", json!({ "context": { "namespace": "a" } })),
         ("users", json!({ "user": { "auth-provider": { "name": "gcp", "config": null } } })),

@@ -51,6 +51,12 @@ pub fn deployment(name: &str, image: &str) -> Value {
     json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec })
 }
 
+pub fn with_another_selector(deployment: Value) -> Value {
+    let labels = json!({ "app": "other" });
+    let selecting = edited(deployment, "/spec/selector/matchLabels", labels.clone());
+    edited(selecting, "/spec/template/metadata/labels", labels)
+}
+
 pub fn job(name: &str, image: &str) -> Value {
     let template = edited(pods(name, image), "/spec/restartPolicy", json!("Never"));
     let metadata = json!({ "namespace": "default", "name": name });

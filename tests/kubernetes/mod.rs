@@ -20,6 +20,7 @@ mod secrets;
 mod seeded;
 mod services;
 mod sets;
+mod successors;
 
 use std::process::Stdio;
 

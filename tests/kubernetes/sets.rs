@@ -305,6 +305,62 @@ fn an_object_is_deleted_although_the_same_apply_stops_serving_its_version() {
 }
 
 #[test]
+fn what_has_left_stays_until_all_else_is_written_although_its_definition_changes() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let (first, old) = (definition("example.com"), gateway("example.com", "default", "old"));
+    server.apply(all(&server, &[first.clone(), old.clone()]));
+    let labelled = |manifest, label| edited(manifest, "/metadata/labels", json!({ "a": label }));
+    let invalid = labelled(gateway("example.com", "default", "new"), "!");
+    let error = server.fails(all(&server, &[labelled(first, "b"), invalid]));
+    assert_contains(error, &["applying Gateway/default/new", "metadata.labels"]);
+    assert!(server.live(&old).is_object());
+}
+
+#[test]
+fn a_saved_plan_withholds_a_presigned_url_in_a_file_and_still_applies() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let url = "https://example.com/a?X-Amz-Signature=MARKER";
+    let map = |name| edited(config_map("default", name), "/data/a", json!(url));
+    let one = json!({ "One": object(format!("# A link\n{}", map("b")).into()) });
+    server.user.write("s.yaml", in_cluster(with(all(&server, &[map("a")]), one)).to_string());
+    server.user.ok("plan -f s.yaml --out plan.json");
+    assert!(!server.user.read("plan.json").contains("MARKER"));
+    server.user.ok("apply --plan plan.json");
+    assert_eq!(["a", "b"].map(|name| server.live(&map(name))["data"]["a"].take()), [url; 2]);
+}
+
+#[test]
+fn a_value_that_is_indented_too_far_or_lacks_a_space_is_refused_and_written_nowhere() {
+    let Some(server) = ApiServer::start(None) else { return };
+    for rest in [
+        "  stringData: { a: MARKER }",
+        "  password: MARKER",
+        "  labels:\n    stringData: { a: MARKER }",
+        "stringData: { a:MARKER }",
+    ] {
+        let text = format!("apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n{rest}\n");
+        for it in [object(text.clone().into()), resource("Manifests", json!({ "yaml": text }))] {
+            server.user.write("s.yaml", in_cluster(json!({ "It": it })).to_string());
+            server.user.write("j.jsonl", "");
+            let error = server.user.fails("plan -f s.yaml --record j.jsonl");
+            assert_contains(&error, &["Secret"]);
+            assert!(!(error + &server.user.read("j.jsonl")).contains("MARKER"), "{rest}");
+        }
+    }
+}
+
+#[test]
+fn a_comment_in_the_text_of_an_object_is_stored_nowhere() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let text = format!("# stringData: {{ a: MARKER }}\n{}", config_map("default", "a"));
+    server.user.write("s.yaml", in_cluster(json!({ "It": object(text.into()) })).to_string());
+    server.user.ok("plan -f s.yaml --out plan.json");
+    server.user.ok("apply --plan plan.json");
+    let stored = server.user.read("plan.json") + &String::from_utf8_lossy(&state(&server));
+    assert!(names(&server) == "a" && !stored.contains("MARKER"));
+}
+
+#[test]
 fn a_text_that_waits_for_another_resource_leaks_no_value_when_it_is_refused() {
     let Some(server) = ApiServer::start(None) else { return };
     let text = |member: &str| {

@@ -85,12 +85,15 @@ fn each_limit_fails_the_operation_with_its_reason() {
 }
 
 #[test]
-fn a_large_input_gets_four_times_the_memory_and_no_more() {
+fn a_large_input_gets_more_memory_unless_the_host_has_set_a_limit() {
     let greedy = Rogue { code: "(loop (drop (memory.grow (i32.const 100))) (br 0))", ..harmless() };
-    for (input_kib, memory_mib) in [(255, 256), (256, 1024), (2000, 1024)] {
+    let by_default = load(&greedy).unwrap();
+    let limited = by_default.clone().with_limits(Limits::default());
+    let cases = [(&by_default, 255, 256), (&by_default, 256, 1024), (&limited, 256, 256)];
+    for (component, input_kib, memory_mib) in cases {
         let world = World::new();
         let clock = Arc::new(world.wire.clock.clone());
-        let host = Host::new(load(&greedy).unwrap(), world.wire.clone(), clock);
+        let host = Host::new(component.clone(), world.wire.clone(), clock);
         let input = json!({ "props": "x".repeat(input_kib << 10) });
         let result = world.drive(host.run(Verb::Reconcile, &subject(KIND), input, drop)).unwrap();
         assert_contains(result.unwrap_err(), &[&format!("more than {memory_mib} MiB of memory")]);

@@ -34,8 +34,15 @@ impl ApiServer {
     }
 
     fn launch(webhook: Option<&str>, objects: &Stored) -> Option<Self> {
-        let (bin, mut user) =
-            (super::tool("kubernetes/bin/kube-apiserver")?.parent()?.to_owned(), User::new());
+        let bin = super::tool("kubernetes/bin/kube-apiserver")?.parent()?.to_owned();
+        // Another test may take one of the free ports before the servers have bound it.
+        let started = (0..3).find_map(|_| Self::try_launch(bin.clone(), webhook, objects));
+        Some(started.expect("the API server did not start"))
+    }
+
+    /// Gives nothing if either server ends.
+    fn try_launch(bin: PathBuf, webhook: Option<&str>, objects: &Stored) -> Option<Self> {
+        let mut user = User::new();
         let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [client, peer, secure] = listeners.map(|listener| listener.local_addr().unwrap());
         for line in
@@ -99,10 +106,9 @@ impl ApiServer {
                     .all(|path| it.try_kubectl(&format!("get --raw {path}"), "").code == 0)
         };
         while !is_ready(&started) {
-            assert!(
-                started._processes.iter_mut().all(|it| it.0.try_wait().unwrap().is_none()),
-                "the API server did not start"
-            );
+            if started._processes.iter_mut().any(|it| it.0.try_wait().unwrap().is_some()) {
+                return None;
+            }
             std::thread::sleep(std::time::Duration::from_millis(300));
         }
         Some(started)

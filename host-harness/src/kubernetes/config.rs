@@ -83,10 +83,7 @@ impl Files<'_> {
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
             return Err(format!("the kubeconfig has no {kind} `{name}`; it has {known}"));
         };
-        // To kubectl, a setting that is empty is one that is left out.
-        let settings = entry[kind].as_object().into_iter().flatten();
-        let given = settings.filter(|(_, value)| !value.is_null() && *value != "");
-        let mut settings: Value = given.map(|(key, value)| (key, unwrapped(key, value))).collect();
+        let mut settings = as_kubectl_takes(&entry[kind]);
         for pointer in PATHS {
             // A command without a slash is looked for in `PATH`.
             if let Some(Value::String(path)) = settings.pointer_mut(pointer)
@@ -99,12 +96,31 @@ impl Files<'_> {
     }
 }
 
-/// kubectl takes base64 that is wrapped into lines.
-fn unwrapped(key: &str, value: &Value) -> Value {
-    match value.as_str() {
-        Some(text) if key.ends_with("-data") => text.split_whitespace().collect::<String>().into(),
+/// Some settings, without the habits that kubectl forgives and `kube` does not.
+fn as_kubectl_takes(settings: &Value) -> Value {
+    let taken = |key: &str, value: &Value| match (key, value) {
+        ("exec", _) => as_kubectl_takes(value),
+        ("extensions", Value::Array(all)) => {
+            all.iter().filter(|it| !it["extension"].is_null()).cloned().collect()
+        }
+        ("env", Value::Array(all)) => all
+            .iter()
+            .map(|it| {
+                if it["value"].is_null() {
+                    json!({ "name": it["name"], "value": "" })
+                } else {
+                    it.clone()
+                }
+            })
+            .collect(),
+        (_, Value::String(base64)) if key.ends_with("-data") => {
+            base64.split_whitespace().collect::<String>().into()
+        }
         _ => value.clone(),
-    }
+    };
+    let settings = settings.as_object().into_iter().flatten();
+    let given = settings.filter(|(_, value)| !value.is_null() && *value != "");
+    given.map(|(key, value)| (key, taken(key, value))).collect()
 }
 
 fn load(cluster: Value, user: Value, namespace: &Value) -> Result<Config, String> {

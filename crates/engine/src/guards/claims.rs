@@ -45,12 +45,10 @@ impl Guarded {
         for object in claimed(decision) {
             let mut others = self.other_claimants(&object, Some(position));
             if let Some(other) = others.find(|other| rivals.contains(other)) {
-                // The address of a resource with many objects does not say which one is meant.
-                let names_it = |address: &String| {
-                    address.rsplit('/').next() == object.to_string().rsplit(['/', ' ']).next()
-                };
-                let name =
-                    decision.address.clone().filter(names_it).unwrap_or_else(|| object.to_string());
+                // The address of a resource with many objects would not say which one is meant.
+                let is_the_place = |it: &String| ObjectId::new(&decision.kind, it) == object;
+                let address = decision.address.clone().filter(is_the_place);
+                let name = address.unwrap_or_else(|| object.to_string());
                 let message = format!("`{}` also declares {name}", self.decisions[other].id);
                 return Err(Error::of(Code::InvalidProps, message));
             }

@@ -32,22 +32,15 @@ pub(super) fn seal(
     }
 }
 
-/// Fails if the text of one manifest may hold a Secret's values. The component would refuse it too,
-/// but a text that waits for another resource reaches that only in the apply, and through a journal.
-pub(super) fn refuse_secrets(text: &str) -> Result<(), String> {
-    kubectl::read(text, &mut |object| match kubectl::member_with_values(&object) {
+/// A text without its comments. It fails if that may hold a Secret's values. The component would
+/// refuse those too, but a text that waits for another resource reaches it only through a journal.
+pub(super) fn in_the_open(text: &str) -> Result<String, String> {
+    rewrite(text, |object| match kubectl::member_with_values(object) {
         Some(name) => {
             Err(format!("`{name}` may hold the values of a Secret; use Kubernetes.Secret"))
         }
         None => Ok(()),
     })
-}
-
-/// A text as a saved plan may hold it, which is without its comments. Gives nothing if it may hold
-/// a Secret's values.
-pub(super) fn in_the_open(text: &str) -> Option<String> {
-    refuse_secrets(text).ok()?;
-    rewrite(text, |_| Ok(())).ok()
 }
 
 fn sealed(text: &str, host: &Host) -> Result<String, String> {
@@ -81,6 +74,13 @@ fn seal_secret(secret: &mut Value, host: &Host) -> Result<(), String> {
             Some(_) => return Err(format!("expected this Secret's `{name}` to be a mapping")),
         };
         for (key, value) in values {
+            // Without a space after its colon, a value becomes part of the key.
+            if !kubectl::is_data_key(&key) {
+                return Err(format!(
+                    "a key of this Secret's `{name}` has other than letters, digits, `-`, `_` and \
+                     `.`; is a space missing after a colon?"
+                ));
+            }
             // Read as a number or a boolean, a value has lost its spelling, and so the server refuses it.
             let value = match value {
                 Value::Number(_) | Value::Bool(_) => Err("expected text; put it in quotes"),

@@ -36,9 +36,12 @@ pub fn seal(props: &mut Value, schema: &Value, host: &Host) -> Result<(), Error>
         let path = pointer::child("", name);
         match (Manifests::in_prop(schema), member.as_str()) {
             (Some(Manifests::Many), _) => manifests::seal(member, &path, host, &mut refuse),
-            (Some(Manifests::One), Some(text)) => {
-                manifests::refuse_secrets(text).unwrap_or_else(|why| refuse(path.clone(), &why));
-            }
+            (Some(Manifests::One), Some(text)) => match manifests::in_the_open(text) {
+                // The component refuses a second object, and says in which line of the file it is.
+                Ok(open) if open.lines().count() > 1 => {}
+                Ok(open) => *member = open.into(),
+                Err(why) => refuse(path.clone(), &why),
+            },
             _ => {}
         }
         let Some(encoding) = schema["x-secret"].as_str() else { continue };

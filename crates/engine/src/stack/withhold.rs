@@ -14,7 +14,7 @@ use ekstep_protocol::presigned::withhold;
 use serde_json::Value;
 
 use super::inputs::Source;
-use super::manifests::{in_the_open, refuse_secrets};
+use super::manifests::in_the_open;
 use super::node::{Content, Node};
 use super::template::{Part, Secrecy, Template};
 use super::{Inputs, Stack, StackFile};
@@ -89,14 +89,16 @@ impl Stack {
 }
 
 impl Template {
-    /// A comment in a set of manifests may hold a value that is no longer in use.
+    /// A comment in a text of manifests may hold a value that is no longer in use.
     fn drop_comments(&mut self, schema: &Value) {
         for (name, value) in self.value.as_object_mut().into_iter().flatten() {
+            if !holds_manifests_as_text(value, &schema["properties"][name]) {
+                continue;
+            }
             let mut texts = Vec::new();
-            let is_set = Manifests::in_prop(&schema["properties"][name]) == Some(Manifests::Many);
-            collect(value, &|_| is_set, &mut texts);
-            for text in texts.into_iter().filter(|_| is_set) {
-                if let Some(open) = in_the_open(text) {
+            collect(value, &|_| true, &mut texts);
+            for text in texts {
+                if let Some(open) = as_saved(text) {
                     *text = open;
                 }
             }
@@ -109,8 +111,8 @@ impl Template {
             Value::Object(props) => {
                 for (name, value) in props {
                     let prop = &schema["properties"][name];
-                    if Manifests::in_prop(prop) == Some(Manifests::Many) {
-                        collect(value, &|text| refuse_secrets(text).is_err(), &mut found);
+                    if holds_manifests_as_text(value, prop) {
+                        collect(value, &|text| as_saved(text).is_none(), &mut found);
                     } else {
                         collect(value, &|_| prop.get("x-secret").is_some(), &mut found);
                     }
@@ -139,6 +141,20 @@ impl Template {
         }
         found
     }
+}
+
+fn holds_manifests_as_text(value: &Value, schema: &Value) -> bool {
+    match Manifests::in_prop(schema) {
+        Some(Manifests::Many) => true,
+        Some(Manifests::One) => value.is_string(),
+        None => false,
+    }
+}
+
+/// A text of manifests as a plan may hold it. Gives nothing for one that must be withheld, which is
+/// sealed as it was written, since that is what the apply will find.
+fn as_saved(text: &str) -> Option<String> {
+    in_the_open(text).ok().filter(|open| !is_secret_anywhere(text) && !is_secret_anywhere(open))
 }
 
 fn collect<'v>(

@@ -11,6 +11,7 @@ mod fields;
 mod footprint;
 mod job;
 mod preflight;
+mod successor;
 mod survey;
 mod trial;
 mod verdicts;

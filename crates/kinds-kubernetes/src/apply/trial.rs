@@ -4,10 +4,11 @@ use ekstep_protocol::{Action, Change};
 use ekstep_resource::aws::eks::CLUSTER_KIND;
 use ekstep_resource::error::{Code, Error, Result};
 use ekstep_resource::input::Untyped;
-use ekstep_resource::kubernetes::Refusal;
+use ekstep_resource::kubernetes::{Refusal, immutable_fields};
 use serde::{Deserialize, Serialize};
 
 use super::fields::{changes, confirmed_changes, force_replacement, is_of_the_digest};
+use super::successor::Successor;
 use super::{Mode, Want};
 use crate::cluster::{Discovery, Live, Reference, Terms, not_served};
 
@@ -88,9 +89,14 @@ impl Trial<'_> {
         if old.is_some_and(|old| old.manifest == want.manifest) && !self.input.options.interrupted {
             changes.retain(|change| !is_of_the_digest(change));
         }
-        let Some(fields) = self.replacing_fields(want, &error) else {
+        let fields = self.replacing_fields(want, &error);
+        // The server's other complaints may arise only from what the old object holds.
+        let replacing_helps = !fields.is_empty()
+            && (Refusal::of(&error) == Refusal::Immutable
+                || matches!(self.try_successor(want).await?, Successor::Accepted));
+        if !replacing_helps {
             return Ok(Verdict { changes, doubt: Some(doubt(want, &error)) });
-        };
+        }
         let mut is_named = false;
         for field in fields {
             is_named |= force_replacement(&mut changes, &format!("/{}", field.replace('.', "/")));
@@ -114,23 +120,31 @@ impl Trial<'_> {
         let is_applied = self.input.options.dry_run && matches!(want.mode, Mode::Own | Mode::Patch);
         let Some(endpoint) = endpoint.filter(|_| is_applied) else { return Ok(None) };
         let terms = Terms { uid, force: self.force, dry_run: true };
-        let Err(error) = endpoint.apply(want.marked(&self.input.owner()), terms).await else {
+        let Err(mut error) = endpoint.apply(want.marked(&self.input.owner()), terms).await else {
             return Ok(None);
         };
-        let goes_first = self.input.options.delete_first;
+        let goes_first = self.input.options.delete_first
+            && want.mode == Mode::Own
+            && endpoint.get().await?.is_some();
+        if goes_first || !self.replacing_fields(want, &error).is_empty() {
+            match (self.try_successor(want).await?, Refusal::of(&error)) {
+                (Successor::Accepted, _) => return Ok(None),
+                (Successor::Refused(refusal), _) => error = refusal,
+                (Successor::Untried(why), Refusal::Conflict | Refusal::Immutable) => {
+                    return Ok(Some(doubt(want, &why)));
+                }
+                (Successor::Untried(_), _) => {}
+            }
+        }
         let may_be_redefined = before.definition && want.place.is_custom();
         let is_certain = match Refusal::of(&error) {
-            Refusal::Conflict | Refusal::Immutable(_) if goes_first => return Ok(None),
-            Refusal::Immutable(_) if self.replacing_fields(want, &error).is_some() => {
-                return Ok(None);
-            }
-            Refusal::Immutable(_) if !may_be_redefined => {
+            Refusal::Immutable if !may_be_redefined => {
                 return Err(
                     refused(want, error).hint("undo the change, or delete the object first")
                 );
             }
             Refusal::Conflict => true,
-            Refusal::Immutable(_) | Refusal::Invalid => !may_be_redefined,
+            Refusal::Immutable | Refusal::Invalid => !may_be_redefined,
             Refusal::Policy => !before.anything,
             Refusal::Other if error.code == Code::NotFound => {
                 let lacks_its_namespace = error.message.contains("namespaces \"");
@@ -150,10 +164,10 @@ impl Trial<'_> {
         if is_served || before.definition { Ok(()) } else { Err(not_served(&want.place)) }
     }
 
-    /// The fields for whose sake the object is replaced, if that is the answer to `error`.
-    fn replacing_fields<'e>(&self, want: &Want, error: &'e Error) -> Option<Vec<&'e str>> {
-        let Refusal::Immutable(fields) = Refusal::of(error) else { return None };
-        (want.mode == Mode::Own && (self.may_replace)(&want.place)).then_some(fields)
+    /// The immutable fields that `error` names, if the object may be replaced for their sake.
+    fn replacing_fields<'e>(&self, want: &Want, error: &'e Error) -> Vec<&'e str> {
+        let may_replace = want.mode == Mode::Own && (self.may_replace)(&want.place);
+        if may_replace { immutable_fields(error) } else { Vec::new() }
     }
 }
 

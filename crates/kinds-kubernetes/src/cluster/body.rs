@@ -54,6 +54,13 @@ struct DefinitionSpec {
     names: DefinitionNames,
     #[serde(default)]
     scope: String,
+    versions: Option<Vec<DefinitionVersion>>,
+}
+
+#[derive(Deserialize)]
+struct DefinitionVersion {
+    name: Option<String>,
+    served: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +71,11 @@ struct DefinitionNames {
 impl Definition {
     pub fn is_namespaced(&self) -> bool {
         self.spec.scope != "Cluster"
+    }
+
+    pub fn served_versions(&self) -> Vec<String> {
+        let served = self.spec.versions.iter().flatten().filter(|it| it.served == Some(true));
+        served.filter_map(|version| version.name.clone()).collect()
     }
 }
 

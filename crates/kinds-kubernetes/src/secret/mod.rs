@@ -8,6 +8,7 @@ mod model;
 use std::collections::BTreeSet;
 
 use data_encoding::{BASE64, HEXLOWER};
+use ekstep_protocol::kubectl::is_data_key;
 use ekstep_protocol::{Members, SEALED, has_unknown, is_unknown, pointer, unknown};
 use ekstep_resource::diff::Diff;
 use ekstep_resource::json::members;
@@ -43,8 +44,7 @@ impl Kind for Secret {
         for (prop, values) in [("/data", &props.data), ("/stringData", &props.string_data)] {
             for (key, _) in values.iter().flatten() {
                 let path = pointer::child(prop, key);
-                let is_key = (1..=253).contains(&key.len())
-                    && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+                let is_key = (1..=253).contains(&key.len()) && is_data_key(key);
                 problems.require(is_key, &path, "a key takes letters, digits, `-`, `_` and `.`");
                 problems.require(keys.insert(key.as_str()), &path, "this key is in `data` too");
             }

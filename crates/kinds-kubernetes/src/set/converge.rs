@@ -1,6 +1,6 @@
 //! Writing the objects of a set in their order, and deleting those that have left.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ekstep_machine::{Pace, join_all};
 use ekstep_resource::error::{Code, Error, Result};
@@ -11,7 +11,7 @@ use super::documents::Placed;
 use super::model::{Attributes, Member};
 use super::order::{Stage, batches};
 use super::survey::Set;
-use crate::cluster::Terms;
+use crate::cluster::{Reference, Terms};
 
 /// How often a write is tried again that the server may take a moment later.
 const RETRIES: u32 = 4;
@@ -36,11 +36,16 @@ impl Set<'_> {
         let wanted: Option<Vec<_>> = members.iter().map(placed).collect();
         let wanted =
             wanted.ok_or_else(|| Error::input("reconcile takes no `upstream` or `factsOnly`"))?;
-        // Once its definition has changed, an object's version may not be served any more.
-        let redefined: BTreeSet<_> =
-            members.iter().filter(|it| it.is_due()).flat_map(|it| &it.note.defines).collect();
-        let early: Vec<_> =
-            left.extract_if(.., |it| redefined.contains(&it.place.qualified_kind())).collect();
+        // An object could not be reached any more once its definition has withdrawn its version.
+        let definitions: BTreeMap<_, _> = documents
+            .values()
+            .filter_map(|it| it.defines.as_ref())
+            .map(|it| (&it.kind, it))
+            .collect();
+        let is_withdrawn = |object: &Reference| {
+            definitions.get(&object.qualified_kind()).is_some_and(|it| !it.serves(object))
+        };
+        let early: Vec<_> = left.extract_if(.., |member| is_withdrawn(&member.place)).collect();
         self.remove(&early).await?;
         let written = self.write_all(&wanted, &mut members).await;
         record(&self.attributes(&[&members[..], &left].concat()))?;

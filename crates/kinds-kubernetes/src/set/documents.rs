@@ -33,11 +33,25 @@ pub struct Documents {
     bytes: usize,
 }
 
+/// What a CustomResourceDefinition says of its kind.
+pub struct DefinedKind {
+    /// With its API group.
+    pub kind: String,
+    is_namespaced: bool,
+    served_versions: Vec<String>,
+}
+
+impl DefinedKind {
+    pub fn serves(&self, object: &Reference) -> bool {
+        let version = object.api_version.rsplit('/').next();
+        self.served_versions.iter().any(|served| Some(served.as_str()) == version)
+    }
+}
+
 pub struct Document {
     /// With the namespace that the manifest names.
     pub declared: Reference,
-    /// The kind that it defines, and whether that lives in namespaces.
-    pub defines: Option<(String, bool)>,
+    pub defines: Option<DefinedKind>,
     /// It is the same however the manifest is spelt. A Secret's values are salted placeholders.
     pub digest: String,
     json: String,
@@ -123,7 +137,11 @@ impl Documents {
         }
         let defines = match Body::of(&declared, &object) {
             Ok(ref body @ Body::Definition(ref it)) => {
-                body.defined_kind().zip(Some(it.is_namespaced()))
+                body.defined_kind().map(|kind| DefinedKind {
+                    kind,
+                    is_namespaced: it.is_namespaced(),
+                    served_versions: it.served_versions(),
+                })
             }
             _ => None,
         };
@@ -138,7 +156,12 @@ impl Documents {
         namespace: &str,
         scope: &dyn Fn(&Reference) -> Option<bool>,
     ) -> (Vec<Placed<'_>>, Vec<String>) {
-        let defined: BTreeMap<_, _> = self.all.iter().filter_map(|it| it.defines.clone()).collect();
+        let defined: BTreeMap<_, _> = self
+            .all
+            .iter()
+            .flat_map(|it| &it.defines)
+            .map(|it| (&it.kind, it.is_namespaced))
+            .collect();
         let (mut placed, mut clashes, mut digests) = (Vec::new(), Vec::new(), BTreeMap::new());
         for document in &self.all {
             let mut place = document.declared.clone();

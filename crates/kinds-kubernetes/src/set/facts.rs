@@ -64,7 +64,7 @@ pub fn planned(input: &Input<Manifests>) -> Footprint {
         return Footprint { address: None, parent: None, objects: vec![], containers: vec![] };
     };
     let member = |Placed { place, document }: Placed| {
-        let defines = document.defines.clone().map(|(kind, _)| kind);
+        let defines = document.defines.as_ref().map(|it| it.kind.clone());
         Member {
             place,
             uid: None,

@@ -42,7 +42,7 @@ impl Set<'_> {
         let first_stage = due.iter().map(|placed| Stage::of(&placed.place)).min();
         let keys: BTreeSet<_> = due.iter().map(|placed| placed.place.key()).collect();
         let defined: BTreeSet<_> =
-            due.iter().filter_map(|it| Some(it.document.defines.clone()?.0)).collect();
+            due.iter().flat_map(|it| &it.document.defines).map(|it| &it.kind).collect();
         let (trial, others) = (self.trial(), Before::of(&self.input.json));
         let vet = async |placed: &Placed| {
             let namespace = placed.place.namespace.as_deref().map(Reference::of_namespace);

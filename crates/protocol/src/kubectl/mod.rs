@@ -6,7 +6,7 @@ mod secrets;
 use data_encoding::BASE64;
 use serde_json::Value;
 
-pub use self::secrets::{is_secret, member_with_values, require_sealed};
+pub use self::secrets::{is_data_key, is_secret, member_with_values, require_sealed};
 use crate::Members;
 use crate::yaml::{self, Dialect, Document, Entries};
 

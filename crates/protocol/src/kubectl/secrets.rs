@@ -5,18 +5,41 @@
 
 use serde_json::Value;
 
-use crate::SEALED;
+use crate::{SEALED, is_unknown};
 
 /// The built-in kinds other than Secret that have `data` at their top, in folded spelling.
 const KINDS_WITH_DATA: [&str; 2] = ["configmap", "controllerrevision"];
 /// The members of a Secret that hold no value.
 const OPEN_MEMBERS: [&str; 5] = ["apiVersion", "immutable", "kind", "metadata", "type"];
+/// The members that any object's metadata may have.
+const METADATA: [&str; 15] = [
+    "annotations",
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "labels",
+    "managedFields",
+    "name",
+    "namespace",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
 /// kubectl keeps a copy of the whole object in this annotation, values and all.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Whether an object is a Secret of Kubernetes's own.
 pub fn is_secret(object: &Value) -> bool {
     object["kind"] == "Secret" && object["apiVersion"] == "v1"
+}
+
+/// Whether a key of a Secret has only the characters that Kubernetes allows.
+pub fn is_data_key(key: &str) -> bool {
+    key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// The name of a member that may hold a Secret's values.
@@ -55,15 +78,27 @@ fn members_with_values(manifest: &Value) -> impl Iterator<Item = &str> {
         "items" if !is_custom => {
             value.as_array().into_iter().flatten().any(|item| member_with_values(item).is_some())
         }
-        "metadata" => {
-            is_called_secret && !is_custom && value["annotations"][LAST_APPLIED].is_string()
-        }
+        "metadata" => is_called_secret && !is_custom && strays_into(value),
         _ => {
             is_called_secret && !is_custom && !OPEN_MEMBERS.contains(&key) && !super::is_zero(value)
         }
     };
     let members = manifest.as_object().into_iter().flatten();
     members.filter(move |(key, value)| holds_values(key, value)).map(|(key, _)| key.as_str())
+}
+
+/// Whether a Secret's metadata holds its values: in kubectl's copy, or indented too far.
+fn strays_into(metadata: &Value) -> bool {
+    let holds_a_mapping = |texts: &Value| {
+        texts.as_object().into_iter().flatten().any(|(_, it)| it.is_object() && !is_unknown(it))
+    };
+    let is_stranger = |(key, value): (&String, &Value)| {
+        !METADATA.contains(&key.as_str()) && !super::is_zero(value)
+    };
+    let mut members = metadata.as_object().into_iter().flatten();
+    metadata["annotations"][LAST_APPLIED].is_string()
+        || ["annotations", "labels"].iter().any(|name| holds_a_mapping(&metadata[name]))
+        || (!is_unknown(metadata) && members.any(is_stranger))
 }
 
 fn fold(word: &str) -> String {

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::refusal::Refusal;
 use self::refusal::classify;
+pub use self::refusal::{Refusal, immutable_fields, is_taken, says_of_a_field};
 use crate::aws::paging::{Page, all_pages};
 use crate::aws::{Retry, encode, exchange_with, optional};
 use crate::error::{Code, Error, Result};

@@ -28,11 +28,11 @@ const POLICIES: [&str; 4] =
 
 /// Why a write was refused, where the error's code does not tell. The server has only words for it.
 #[derive(PartialEq)]
-pub enum Refusal<'e> {
+pub enum Refusal {
     /// Another field manager owns some of the fields.
     Conflict,
-    /// The manifest is valid, but the object cannot change in these fields, such as `spec.template`.
-    Immutable(Vec<&'e str>),
+    /// All that is wrong is that some fields of the object cannot change.
+    Immutable,
     /// The manifest breaks the schema or the rules of its kind.
     Invalid,
     /// Admission control does not allow it.
@@ -43,9 +43,9 @@ pub enum Refusal<'e> {
     Other,
 }
 
-impl<'e> Refusal<'e> {
+impl Refusal {
     /// Reads an error that a [`super::Server`] gave.
-    pub fn of(error: &'e Error) -> Self {
+    pub fn of(error: &Error) -> Self {
         let message = error.message.as_str();
         let causes = || causes(message);
         if message.contains("Apply failed with") {
@@ -57,13 +57,30 @@ impl<'e> Refusal<'e> {
         } else if error.code != Code::Rejected {
             Refusal::Other
         } else if causes().next().is_some() && causes().all(|(_, why)| is_about_immutability(why)) {
-            Refusal::Immutable(causes().map(|(field, _)| field).collect())
+            Refusal::Immutable
         } else if says(message, &MISFITS) || message.contains(" is invalid") {
             Refusal::Invalid
         } else {
             Refusal::Other
         }
     }
+}
+
+/// The fields that an error says cannot change, such as `spec.template`.
+pub fn immutable_fields(error: &Error) -> Vec<&str> {
+    let is_invalid = matches!(Refusal::of(error), Refusal::Immutable | Refusal::Invalid);
+    let causes = causes(&error.message).filter(|(_, why)| is_invalid && is_about_immutability(why));
+    causes.map(|(field, _)| field).collect()
+}
+
+/// Whether an error has `words` in what it says is wrong with a field.
+pub fn says_of_a_field(error: &Error, words: &str) -> bool {
+    causes(&error.message).any(|(_, why)| why.contains(words))
+}
+
+/// Whether other objects have the address, the port or the quota that a write asked for.
+pub fn is_taken(error: &Error) -> bool {
+    says(&error.message, &["already allocated", "exceeded quota"])
 }
 
 /// Each field that a message calls invalid, with the reason.
