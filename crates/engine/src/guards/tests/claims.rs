@@ -9,7 +9,7 @@ fn the_later_of_two_resources_at_one_address_is_refused() {
 #[test]
 fn two_kinds_cannot_declare_one_object() {
     let other = Decision { kind: "Other".into(), ..created("B", "a") };
-    refuse([kept("A", "a"), other], Code::InvalidProps, "`A` also declares a");
+    refuse([kept("A", "a"), other], Code::InvalidProps, "`A` also declares object a");
 }
 
 #[test]
