@@ -3,6 +3,7 @@
 use ekstep_protocol::{ObjectId, pointer};
 use ekstep_resource::aws::api::ApiRequest;
 use ekstep_resource::diff::Diff;
+use ekstep_resource::digest::digest;
 use ekstep_resource::error::{Code, Error, to_json};
 use ekstep_resource::input::Untyped;
 use ekstep_resource::props::UnknownPaths;
@@ -11,7 +12,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::tagging::FINGERPRINT;
-use crate::values::digest;
 
 /// What a kind's planner writes into: the differences for `diff`, and the steps that mend them.
 pub(crate) struct Plan<'a> {

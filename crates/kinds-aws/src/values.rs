@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use data_encoding::HEXLOWER;
 use ekstep_resource::error::to_json;
 use ekstep_resource::json::plain;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 /// Ids or names whose order means nothing.
 pub(crate) type Set = BTreeSet<String>;
@@ -24,9 +22,4 @@ pub(crate) fn except<'a>(all: &'a Set, others: &'a Set) -> Vec<&'a String> {
 /// How props and AWS spell a variant of an enum.
 pub(crate) fn spelling(choice: &impl Serialize) -> String {
     plain(&to_json(choice))
-}
-
-/// The first hex digits of a text's SHA-256.
-pub(crate) fn digest(text: &str, digits: usize) -> String {
-    HEXLOWER.encode(&Sha256::digest(text))[..digits].into()
 }

@@ -3,6 +3,7 @@
 use ekstep_resource::aws::Retry;
 use ekstep_resource::aws::api::ApiRequest;
 use ekstep_resource::call::Call;
+use ekstep_resource::digest::digest;
 use ekstep_resource::error::{Code, Error, Result};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,7 +11,6 @@ use serde_json::Value;
 use crate::ec2::parts::{State, StateName};
 use crate::plan::Outcome;
 use crate::reply::decode;
-use crate::values::digest;
 
 /// In place of a request token: one for this attempt.
 pub(crate) const TOKEN: &str = "$token";

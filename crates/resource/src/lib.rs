@@ -7,6 +7,7 @@ pub mod aws;
 pub mod call;
 pub mod context;
 pub mod diff;
+pub mod digest;
 pub mod document;
 pub mod error;
 pub mod facts;

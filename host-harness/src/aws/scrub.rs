@@ -12,11 +12,13 @@ pub(super) fn secrets(credentials: &Credentials, signed: &http::Request<Vec<u8>>
     let authorization = signed.headers().get("authorization").and_then(|value| value.to_str().ok());
     let signature = authorization.and_then(|value| value.rsplit('=').next());
     let keys = [credentials.access_key_id(), credentials.secret_access_key()];
-    let all = keys.into_iter().chain(credentials.session_token()).chain(signature);
-    // JSON may escape the slashes of a base64 token.
-    all.filter(|it| it.len() >= SHORTEST_SECRET)
-        .flat_map(|it| [it.to_owned(), it.replace('/', "\\/")])
-        .collect()
+    spellings(keys.into_iter().chain(credentials.session_token()).chain(signature))
+}
+
+/// How a reply may quote some credentials. JSON may escape the slashes of a base64 token.
+pub(crate) fn spellings<'a>(credentials: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let real = credentials.into_iter().filter(|it| it.len() >= SHORTEST_SECRET);
+    real.flat_map(|it| [it.to_owned(), it.replace('/', "\\/")]).collect()
 }
 
 pub(crate) fn scrub(response: &mut Response, secrets: &[String]) {

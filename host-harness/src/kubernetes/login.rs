@@ -15,14 +15,12 @@ use rlsp_yaml_parser::encoding::decode;
 use tower::{BoxError, Layer, ServiceExt, service_fn};
 
 use crate::aws::http::{self as ours, CONNECT_TIMEOUT, LARGEST_REPLY, REQUEST_TIMEOUT};
-use crate::aws::scrub::scrub;
+use crate::aws::scrub::{scrub, spellings};
 use crate::error::chain;
 use crate::{BoxFuture, Reply, Request, Response, TransportError};
 
 /// How soon the files, or an EKS cluster's endpoint, are looked at again.
 const LIFE: Duration = Duration::from_secs(600);
-/// A shorter token is a dummy, which may well occur in ordinary text.
-const SHORTEST_TOKEN: usize = 16;
 
 pub(super) struct Login {
     client: Client,
@@ -84,9 +82,7 @@ impl Login {
     pub async fn send(&self, request: &Request) -> Reply {
         let request = self.authorize(request).await.map_err(TransportError::Refused)?;
         let header = request.headers().get(AUTHORIZATION).and_then(|it| it.to_str().ok());
-        let token =
-            header.and_then(|it| it.split(' ').next_back()).filter(|it| it.len() >= SHORTEST_TOKEN);
-        let tokens = Vec::from_iter(token.map(String::from));
+        let tokens = spellings(header.and_then(|it| it.split(' ').next_back()));
         let silence = || TransportError::NoReply(format!("{}: operation timed out", self.server));
         let reply = tokio::time::timeout(REQUEST_TIMEOUT, self.exchange(request)).await;
         let mut response = reply.map_err(|_| silence())??;

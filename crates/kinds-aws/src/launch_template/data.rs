@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ekstep_resource::aws::launch_template::NodeOs;
+use ekstep_resource::digest::digest;
 use ekstep_resource::json::items;
 use ekstep_resource::props::Problems;
 use ekstep_resource::tags::Tags;
@@ -15,7 +16,7 @@ use crate::ec2::machine::{Metadata, Volume, encoded};
 use crate::ec2::tag_specification;
 use crate::plan::Declared;
 use crate::reply::TagList;
-use crate::values::{Set, digest, set};
+use crate::values::{Set, set};
 
 const CAPACITY_BLOCK: &str = "capacity-block";
 

@@ -1,9 +1,8 @@
 //! Which changes of a template are a reason to replace running machines.
 
+use ekstep_resource::digest::digest;
 use ekstep_resource::json::items;
 use serde_json::Value;
-
-use crate::values::digest;
 
 /// Every member, at any depth, that a version's data could have when 0.1.0 was released. The list
 /// may never change, or the digest of a template that has not changed would.

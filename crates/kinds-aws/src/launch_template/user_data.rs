@@ -4,12 +4,12 @@ use data_encoding::{BASE64, BASE64_MIME};
 use ekstep_protocol::pointer;
 use ekstep_resource::aws::launch_template::NodeOs;
 use ekstep_resource::aws::rest::compact;
+use ekstep_resource::digest::digest;
 use ekstep_resource::props::Problems;
 use serde_json::{Value, json};
 
 use super::model::{NodeSettings, Props};
 use crate::ec2::machine::check_user_data_size;
-use crate::values::digest;
 
 const PATH: &str = "/nodeSettings";
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use ekstep_machine::Io;
 use ekstep_resource::aws::api::ELB;
 use ekstep_resource::aws::tag_list::pairs;
+use ekstep_resource::digest::digest;
 use ekstep_resource::error::Result;
 use ekstep_resource::tags::Tags;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ use super::observe::Seen;
 use super::settings::{self, AttributeMap, OF_TARGET_GROUP};
 use crate::plan::Plan;
 use crate::reply::Read;
-use crate::values::{digest, spelling};
+use crate::values::spelling;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

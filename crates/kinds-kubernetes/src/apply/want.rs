@@ -1,6 +1,5 @@
 //! The objects that a resource wants, and what it wants of each.
 
-use data_encoding::HEXLOWER;
 use ekstep_protocol::SEALED;
 use ekstep_protocol::kubectl::is_zero;
 use ekstep_resource::aws::rest::drop_nulls;
@@ -9,7 +8,6 @@ use ekstep_resource::json::{members, text};
 use ekstep_resource::tags::{Ownership, Tags};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::cluster::{APPLIED, Live, MODE, Reference, WellKnown};
 
@@ -140,7 +138,7 @@ impl Want {
 
 /// Sixteen hex digits that stand for a text.
 pub fn digest(text: &str) -> String {
-    HEXLOWER.encode(&Sha256::digest(text)[..8])
+    ekstep_resource::digest::digest(text, 16)
 }
 
 impl Wants {

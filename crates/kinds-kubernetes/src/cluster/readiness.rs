@@ -23,10 +23,7 @@ impl Live {
         if self.is_terminating() {
             return waiting("it is being deleted".into());
         }
-        let seen = object.status("observedGeneration");
-        if seen.is_some() && seen < self.json()["metadata"]["generation"].as_i64() {
-            return waiting(UNSEEN.into());
-        }
+        object.require_current(&self.json()["status"])?;
         object.fail_if("Stalled", "True")?;
         object.wait_if("Reconciling", "True")?;
         match self.reference().qualified_kind().as_str() {
@@ -236,15 +233,18 @@ impl<'a> Object<'a> {
         self.condition_if(name, status).map_or(Ok(()), |condition| failed(quote(condition)))
     }
 
-    /// A condition may say which version of the object it is about.
+    /// A status or a condition may say which version of the object it is about.
+    fn require_current(self, report: &Value) -> Readiness {
+        let seen = report["observedGeneration"].as_i64();
+        let is_stale = seen.is_some() && seen < self.0["metadata"]["generation"].as_i64();
+        if is_stale { waiting(UNSEEN.into()) } else { Ok(()) }
+    }
+
     fn require(self, name: &str) -> Readiness {
         let Some(condition) = self.condition(name) else {
             return waiting(format!("it has no {name} condition yet"));
         };
-        let seen = condition["observedGeneration"].as_i64();
-        if seen.is_some() && seen < self.0["metadata"]["generation"].as_i64() {
-            return waiting(UNSEEN.into());
-        }
+        self.require_current(condition)?;
         if condition["status"] == "True" { Ok(()) } else { waiting(quote(condition)) }
     }
 }

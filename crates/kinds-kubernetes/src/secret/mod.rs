@@ -7,15 +7,15 @@ mod model;
 
 use std::collections::BTreeSet;
 
-use data_encoding::{BASE64, HEXLOWER};
+use data_encoding::BASE64;
 use ekstep_protocol::kubectl::is_data_key;
 use ekstep_protocol::{Members, SEALED, has_unknown, is_unknown, pointer, unknown};
 use ekstep_resource::diff::Diff;
+use ekstep_resource::digest::digest;
 use ekstep_resource::json::members;
 use ekstep_resource::props::Problems;
 use ekstep_resource::resource::Meta;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use self::model::{Attributes, Props};
 use crate::apply::{Intent, Job, Keys, Kind, Mode, Scope, Survey, Wants, meta};
@@ -69,7 +69,7 @@ impl Kind for Secret {
             live.and_then(Live::as_secret).cloned().unwrap_or_default();
         // Placeholders are salted already. The UID salts values that a host passes as they are.
         let salt = json!(live.and_then(|live| live.metadata().uid.as_ref()));
-        let content_hash = HEXLOWER.encode(&Sha256::digest(format!("{salt}{}", json!(data)))[..16]);
+        let content_hash = digest(&format!("{salt}{}", json!(data)), 32);
         Attributes { found: FoundOne::of(seen), r#type, data, content_hash }
     }
 

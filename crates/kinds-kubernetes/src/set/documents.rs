@@ -9,6 +9,7 @@ use ekstep_resource::error::to_text;
 use ekstep_resource::json::text;
 use serde_json::Value;
 
+use super::model::Note;
 use crate::apply::{Mode, Want, digest};
 use crate::cluster::Reference;
 use crate::cluster::body::Body;
@@ -61,6 +62,14 @@ pub struct Document {
 pub struct Placed<'d> {
     pub place: Reference,
     pub document: &'d Document,
+}
+
+impl Document {
+    /// What is known of its object before that has been seen.
+    pub fn note(&self) -> Note {
+        let defines = self.defines.as_ref().map(|it| it.kind.clone());
+        Note { digest: Some(self.digest.clone()), defines, ..Note::default() }
+    }
 }
 
 impl Placed<'_> {

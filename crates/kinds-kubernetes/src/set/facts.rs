@@ -11,7 +11,7 @@ use ekstep_resource::tags::{Ownership, Tags};
 use super::Manifests;
 use super::brief::some_of;
 use super::documents::Placed;
-use super::model::{Attributes, Ledger, Member, Note, Props, Stranger};
+use super::model::{Attributes, Ledger, Member, Props, Stranger};
 use crate::apply::Names;
 
 impl Member {
@@ -63,14 +63,8 @@ pub fn planned(input: &Input<Manifests>) -> Footprint {
     let Some(connection) = &input.props.in_cluster.connection() else {
         return Footprint { address: None, parent: None, objects: vec![], containers: vec![] };
     };
-    let member = |Placed { place, document }: Placed| {
-        let defines = document.defines.as_ref().map(|it| it.kind.clone());
-        Member {
-            place,
-            uid: None,
-            note: Note { digest: Some(String::new()), defines, ..Note::default() },
-        }
-    };
+    let member =
+        |Placed { place, document }: Placed| Member { place, uid: None, note: document.note() };
     let mut members: Vec<_> =
         placed(&input.props, input.attributes.as_ref()).0.into_iter().map(member).collect();
     if input.json.unknown.touches("/namespace") {

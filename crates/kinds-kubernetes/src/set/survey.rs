@@ -165,8 +165,7 @@ impl<'a> Set<'a> {
             let uid = stored.filter(|it| want.expires() && has_run(it)).and_then(|it| it.uid);
             let changes =
                 if uid.is_some() { Vec::new() } else { changes(&want, None, None, &owner) };
-            let defines = placed.document.defines.as_ref().map(|it| it.kind.clone());
-            let note = Note { digest, verdict: changes.into(), defines, ..Note::default() };
+            let note = Note { verdict: changes.into(), ..placed.document.note() };
             return Ok(Member { place: placed.place.clone(), uid, note });
         };
         let old = old.map(Placed::want);
