@@ -125,7 +125,8 @@ impl Host {
         text.starts_with(SEALED)
     }
 
-    /// Makes [`Host::unique`] repeatable, for tests. Two runs against one cloud need two seeds.
+    /// Makes [`Host::unique`] repeatable, for tests and rehearsals. Two runs against one cloud
+    /// need two seeds.
     #[doc(hidden)]
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {

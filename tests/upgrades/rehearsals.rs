@@ -74,6 +74,23 @@ fn two_minors_of_the_example_are_rehearsed_with_no_write_to_aws_or_to_the_state(
 }
 
 #[test]
+fn the_same_plan_gives_the_same_timeline_to_the_millisecond() {
+    let (user, _cloud) = applied(&paced("1.31", json!({ "canary": "First" })));
+    let mut next = paced("1.33", json!({ "canary": "First" }));
+    next["resources"]["Role"] = json!({ "type": "AWS.IAM.Role", "props": { "preset": "node" } });
+    next["resources"]["New"] = inside(group(json!({ "nodeRole": "${Role.arn}" })));
+    for flags in ["", "--replace G", "--fail G"] {
+        let times = || {
+            let mut rehearsal = rehearse(&user, &next, flags);
+            (rehearsal["timeline"].take(), rehearsal["work"].take())
+        };
+        let first = times();
+        assert!(first.0.as_array().unwrap().len() > 2, "{flags}: {}", first.0);
+        assert_eq!(times(), first, "{flags}");
+    }
+}
+
+#[test]
 fn the_transport_of_a_rehearsal_refuses_a_write_that_the_host_would_grant() {
     let mut world = World::new();
     let transport = ekstep_host::typed::reads_only(world.wire.clone(), "only reads");

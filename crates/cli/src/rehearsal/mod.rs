@@ -24,6 +24,9 @@ const COPIED: [&str; 4] =
     ["AWS.EC2.LaunchTemplate", "AWS.EKS.Addon", "AWS.EKS.Cluster", "AWS.EKS.Nodegroup"];
 /// How often the nodes are counted at most. A batch of them takes minutes.
 const CENSUS_INTERVAL_MS: u64 = 10_000;
+/// The host's seed decides the jitter of every wait. With a fixed one, the same plan gives the same
+/// timeline. Each copy is new, so no request token is used twice in one cloud.
+const SEED: u64 = 0;
 
 /// What a rehearsal has shown.
 pub struct Rehearsed {
@@ -102,8 +105,8 @@ pub async fn run(
     };
     let theatre =
         Arc::new(Theatre::new(Replica::new(settings, now_ms, &recording.take()), plan, now_ms));
-    let client =
-        session.offline.on(session.plain_host(theatre.clone(), Arc::new(theatre.clock.clone())));
+    let host = session.plain_host(theatre.clone(), Arc::new(theatre.clock.clone()));
+    let client = session.offline.on(host.with_seed(SEED));
     let observer = theatre.clone();
     let observer = Arc::new(move |event: Event| observer.observe(event));
     let failing = rehearsal.failing.clone();
