@@ -186,6 +186,29 @@ fn the_context_in_cluster_needs_a_pod() {
 }
 
 #[test]
+fn a_setting_of_the_wrong_type_is_named_and_not_quoted() {
+    let usual =
+        kubeconfig(json!({ "server": "https://127.0.0.1:9" }), json!({ "token": "MARKER" }));
+    let mut user = User::with(&in_cluster(one_object()));
+    user.set("KUBECONFIG", "kubeconfig");
+    for (pointer, value, said) in [
+        (
+            "/clusters/0/cluster/insecure-skip-tls-verify",
+            json!("MARKER"),
+            "`insecure-skip-tls-verify` of its cluster",
+        ),
+        ("/users/0/user/token", json!(["MARKER"]), "`token` of its user"),
+        ("/users/0/user/exec", json!({ "command": "a", "args": "MARKER" }), "`exec` of its user"),
+        ("/contexts/0/context/namespace", json!(["MARKER"]), "its `namespace`"),
+    ] {
+        let config = edited(serde_json::from_str(&usual).unwrap(), pointer, value);
+        user.write("kubeconfig", config.to_string());
+        let error = user.fails("plan -f s.yaml");
+        assert!(error.contains(said) && !error.contains("MARKER"), "{error}");
+    }
+}
+
+#[test]
 fn empty_settings_and_odd_entries_of_other_contexts_do_no_harm() {
     let Some(server) = ApiServer::start(None) else { return };
     let empty =

@@ -123,7 +123,7 @@ fn as_kubectl_takes(settings: &Value) -> Value {
     given.map(|(key, value)| (key, taken(key, value))).collect()
 }
 
-fn load(cluster: Value, user: Value, namespace: &Value) -> Result<Config, String> {
+fn parse(cluster: &Value, user: &Value, namespace: &Value) -> Option<Kubeconfig> {
     let context = json!({ "cluster": "it", "user": "it", "namespace": namespace });
     let kubeconfig = json!({
         "current-context": "it",
@@ -131,8 +131,30 @@ fn load(cluster: Value, user: Value, namespace: &Value) -> Result<Config, String
         "clusters": [{ "name": "it", "cluster": cluster }],
         "users": [{ "name": "it", "user": user }],
     });
-    let kubeconfig = Kubeconfig::from_yaml(&kubeconfig.to_string())
-        .map_err(|_| "a setting of its cluster or its user has the wrong type")?;
+    Kubeconfig::from_yaml(&kubeconfig.to_string()).ok()
+}
+
+/// Names the setting that does not parse, by trying each alone. `kube`'s own message would quote
+/// the line, which may hold a key.
+fn faulty_setting(cluster: &Value, user: &Value) -> String {
+    let first_refused = |settings: &Value, parse_alone: fn(&Value) -> Option<Kubeconfig>| {
+        let mut settings = settings.as_object()?.iter();
+        let refused = settings.find(|&(key, value)| parse_alone(&json!({ key: value })).is_none());
+        refused.map(|(key, _)| key.clone())
+    };
+    if let Some(key) = first_refused(cluster, |it| parse(it, &json!({}), &Value::Null)) {
+        format!("`{key}` of its cluster")
+    } else if let Some(key) = first_refused(user, |it| parse(&json!({}), it, &Value::Null)) {
+        format!("`{key}` of its user")
+    } else {
+        "its `namespace`".into()
+    }
+}
+
+fn load(cluster: Value, user: Value, namespace: &Value) -> Result<Config, String> {
+    let kubeconfig = parse(&cluster, &user, namespace).ok_or_else(|| {
+        format!("{} has a value that a kubeconfig does not allow", faulty_setting(&cluster, &user))
+    })?;
     let mut config = Config::try_from(kubeconfig).map_err(|error| error.to_string())?;
     // A token beside a plugin is one that has expired, and the plugin has always won here.
     let user = &mut config.auth_info;
