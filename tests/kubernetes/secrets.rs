@@ -108,6 +108,34 @@ pub fn a_saved_plan_and_a_state_in_s3_hold_no_value(server: &mut ApiServer) {
     }
 }
 
+#[test]
+fn a_refusal_that_quotes_the_values_shows_no_part_of_them() {
+    let Some(server) = ApiServer::start(None) else { return };
+    let admission = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "quotes" }, "spec": spec });
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"] });
+    let quoting =
+        "'saw ' + object.data.long + ', ' + object.data.note + ' and ' + object.data.short";
+    server.put(admission(
+        "ValidatingAdmissionPolicy",
+        json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [{ "expression": "false", "messageExpression": quoting }] }),
+    ));
+    server.put(admission(
+        "ValidatingAdmissionPolicyBinding",
+        json!({ "policyName": "quotes", "validationActions": ["Deny"] }),
+    ));
+    // One value begins another, so blanking the shorter one first would leave the other's end.
+    let values = json!({ "short": "MARKER", "long": "MARKER-and-more", "note": "four" });
+    let resources = json!({ "Db": resource("Secret", json!({ "stringData": values })) });
+    server.user.write("s.yaml", in_cluster(resources).to_string());
+    server.until(|| server.user.run("plan -f s.yaml").code != 0);
+
+    let error = server.user.fails("plan -f s.yaml --record j.jsonl");
+    for written in [error, server.user.read("j.jsonl")] {
+        assert_contains(&written, &["saw (secret), (secret) and (secret)"]);
+        assert!(!written.contains("MARKER") && !written.contains("TUFSS0VS"), "{written}");
+    }
+}
+
 pub fn a_patch_owns_only_its_fields(server: &ApiServer) {
     let patch = |values| json!({ "Theirs": resource("Secret", json!({ "mode": "patch", "stringData": values })) });
     assert_contains(

@@ -124,6 +124,28 @@ resource "ekstep_kubernetes_aws_auth" "main" {{
 }
 
 #[test]
+fn a_conflict_shows_as_drift_until_the_resource_is_edited_and_then_fails_the_plan() {
+    let Some((terraform, server)) = connected() else { return };
+    let config = |other: &str| {
+        format!(
+            r#"
+resource "ekstep_kubernetes_object" "it" {{
+  cluster  = {{ context = "test" }}
+  manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "a" }}, data = {{ taken = "ours", other = "{other}" }} }}
+}}
+"#
+        )
+    };
+    terraform.write(&config("one")).apply();
+    server.kubectl(r#"patch configmap a --field-manager rival -p {"data":{"taken":"theirs"}}"#);
+    assert_contains(terraform.expect(2, "plan -detailed-exitcode"), &["data.taken", "rival"]);
+    assert_contains(
+        terraform.write(&config("two")).expect(1, "plan"),
+        &["the cluster would refuse ConfigMap/a", "rival"],
+    );
+}
+
+#[test]
 fn a_set_of_manifests_is_checked_by_the_server_pruned_and_never_printed() {
     let Some((terraform, server)) = connected() else { return };
     let config = r#"
