@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import https from "node:https";
-import { createServer, type AddressInfo } from "node:net";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -21,12 +21,21 @@ export const ADMIN_TOKEN = "dummy-token-of-the-administrator";
 const NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
 const MOST_STARTUP_MS = 180_000;
 
-async function freePorts(count: number): Promise<number[]> {
-  const listeners = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(listeners.map((it) => once(it, "listening")));
-  const ports = listeners.map((it) => (it.address() as AddressInfo).port);
-  await Promise.all(listeners.map((it) => once(it.close(), "close")));
-  return ports;
+// The system hands out no port this low by itself, so no other socket takes one before its server
+// has started. The Rust tests have the ports from 20,000 on.
+let nextPort = 10_000 + (process.pid % 100) * 100;
+
+async function freePort(): Promise<number> {
+  const port = nextPort++;
+  const listener = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(listener, "listening");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
+    throw error;
+  }
+  await once(listener.close(), "close");
+  return port;
 }
 
 /** The client's certificate is its own authority. */
@@ -67,7 +76,7 @@ export class ApiServer {
   }
 
   static async start(t: Scope): Promise<ApiServer> {
-    const [client = 0, peer = 0, secure = 0] = await freePorts(3);
+    const [client, peer, secure] = await Promise.all([freePort(), freePort(), freePort()]);
     const it = new ApiServer(secure);
     const children: ChildProcess[] = [];
     t.after(() => {

@@ -7,7 +7,7 @@ pub fn kinds_of_one_name_in_two_groups_are_two_objects(server: &ApiServer) {
     let groups = ["one.example.com", "two.example.com"];
     let [one, two] = groups.map(|group| gateway(group, "default", "main"));
     for group in groups {
-        server.put(definition(group));
+        server.define(definition(group));
     }
     let exist = || [&one, &two].map(|manifest| server.get(&path(manifest)).is_object());
     let built_in = json!({ "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": { "name": "main" } });

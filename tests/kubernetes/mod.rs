@@ -59,7 +59,8 @@ impl ApiServer {
     #[track_caller]
     fn apply(&self, resources: Value) -> Value {
         self.user.write("s.yaml", in_cluster(resources).to_string());
-        let result = self.user.json("apply -f s.yaml --yes --time-scale 100");
+        // The server takes real time to serve a new kind, and a faster clock would give up on it.
+        let result = self.user.json("apply -f s.yaml --yes --time-scale 10");
         self.user.ok("plan -f s.yaml --detailed-exitcode");
         result
     }
@@ -68,6 +69,23 @@ impl ApiServer {
     fn fails(&self, resources: Value) -> String {
         self.user.write("s.yaml", in_cluster(resources).to_string());
         self.user.fails("apply -f s.yaml --yes --time-scale 100")
+    }
+
+    /// For an error that quotes a controller, which may not have acted when a short timeout ends.
+    #[track_caller]
+    fn comes_to_fail_with(&self, resources: Value, said: &[&str]) {
+        let is_said = |error: &String| said.iter().all(|it| error.contains(it));
+        let error = (0..20).map(|_| self.fails(resources.clone())).find(is_said);
+        assert_contains(error.unwrap_or_else(|| self.fails(resources)), said);
+    }
+
+    /// Puts a definition, and waits until its kind is served.
+    fn define(&self, definition: Value) {
+        let text = |pointer| definition.pointer(pointer).unwrap().as_str().unwrap().to_owned();
+        let path = format!("/apis/{}/{}", text("/spec/group"), text("/spec/versions/0/name"));
+        let plural = format!("\"{}\"", text("/spec/names/plural"));
+        self.put(definition);
+        self.until(|| self.get(&path)["resources"].to_string().contains(&plural));
     }
 
     /// The plan as a user reads it.

@@ -3,6 +3,7 @@
 use super::manifests::*;
 use super::*;
 use crate::support::binary::Ran;
+use crate::support::port::free_address;
 
 fn waiting(server: &ApiServer, timeout: &str, objects: &[Value]) -> Value {
     let mut set = with(server.set("m.yaml", objects), json!({ "timeout": timeout }));
@@ -41,13 +42,13 @@ fn a_deployment_is_waited_for_and_a_timeout_quotes_its_pod() {
         "0/1 pods are available",
         "ImagePullBackOff: no such image",
     ];
-    for _ in 0..2 {
-        assert_contains(server.fails(json!({ "It": opted_in })), &said);
-    }
+    server.comes_to_fail_with(json!({ "It": opted_in }), &said);
+    // An apply that has nothing left to write waits too.
+    assert_contains(server.fails(json!({ "It": opted_in })), &said);
 
     let as_set =
         |timeout| json!({ "It": waiting(&server, timeout, std::slice::from_ref(&web))["All"] });
-    assert_contains(server.fails(as_set("5s")), &said);
+    server.comes_to_fail_with(as_set("5s"), &said);
     apply_while(&server, as_set("30m"), |running| {
         running.await_line("waiting for Deployment/default/web");
         server.report(
@@ -67,7 +68,7 @@ fn a_deployment_is_waited_for_and_a_timeout_quotes_its_pod() {
 #[test]
 fn a_webhook_that_is_starting_is_waited_for_within_the_timeout() {
     let Some(server) = ApiServer::start(None) else { return };
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_address().port();
     let encode = ["base64", "-A", "-in", "certs/apiserver.crt"];
     let authority = Ran::of(server.user.program("/usr/bin/openssl").args(encode)).out;
     let client =
@@ -92,12 +93,11 @@ fn a_webhook_that_is_starting_is_waited_for_within_the_timeout() {
 #[test]
 fn each_kind_is_ready_by_its_own_status_and_a_failure_quotes_its_condition() {
     let Some(server) = ApiServer::start(None) else { return };
-    server.put(edited(
+    server.define(edited(
         definition("example.com"),
         "/spec/versions/0/subresources",
         json!({ "status": {} }),
     ));
-    server.kubectl("wait crd/doors.example.com --for condition=established");
     let condition = |name: &str, status: &str, reason: &str| json!({ "conditions": [{ "type": name, "status": status, "reason": reason, "message": "so it says" }] });
     let workload = |kind: &str| edited(deployment("it", "x"), "/kind", json!(kind));
     let seen = |status| with(json!({ "observedGeneration": 1 }), status);
@@ -168,8 +168,8 @@ fn each_kind_is_ready_by_its_own_status_and_a_failure_quotes_its_condition() {
     });
     let metadata = json!({ "name": "v1.metrics.example.com" });
     let api = json!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec });
-    assert_contains(
-        server.fails(waiting(&server, "5m", &[api])),
+    server.comes_to_fail_with(
+        waiting(&server, "5m", &[api]),
         &["Available is False (ServiceNotFound"],
     );
     server.destroy();

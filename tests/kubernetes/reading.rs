@@ -144,8 +144,7 @@ const SPEC: &str = r#"
 #[test]
 fn scalars_lists_and_streams_of_json_are_stored_as_kubectl_stores_them() {
     let Some(server) = ApiServer::start(None) else { return };
-    server.put(definition("example.com"));
-    server.kubectl("wait crd/doors.example.com --for condition=established");
+    server.define(definition("example.com"));
     let item =
         |name: &str| edited(gateway("example.com", "NS", name), "/spec", json!({ "n": name }));
     let list = json!({ "apiVersion": "v1", "kind": "List", "items": [item("b"), item("c")] });

@@ -113,8 +113,8 @@ fn a_refusal_that_quotes_the_values_shows_no_part_of_them() {
     let Some(server) = ApiServer::start(None) else { return };
     let admission = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "quotes" }, "spec": spec });
     let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"] });
-    let quoting =
-        "'saw ' + object.data.long + ', ' + object.data.note + ' and ' + object.data.short";
+    // The object holds its values in base64, so the plain spelling is written out.
+    let quoting = "'saw MARKER-and-more, ' + object.data.long + ', ' + object.data.note + ' and ' + object.data.short";
     server.put(admission(
         "ValidatingAdmissionPolicy",
         json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [{ "expression": "false", "messageExpression": quoting }] }),
@@ -131,7 +131,7 @@ fn a_refusal_that_quotes_the_values_shows_no_part_of_them() {
 
     let error = server.user.fails("plan -f s.yaml --record j.jsonl");
     for written in [error, server.user.read("j.jsonl")] {
-        assert_contains(&written, &["saw (secret), (secret) and (secret)"]);
+        assert_contains(&written, &["saw (secret), (secret), (secret) and (secret)"]);
         assert!(!written.contains("MARKER") && !written.contains("TUFSS0VS"), "{written}");
     }
 }

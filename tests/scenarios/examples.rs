@@ -16,7 +16,7 @@ fn lives_a_whole_life(example: &str, name: &str) {
         user.ok("plan -f s.yaml --simulate"),
         &["1. about", "Cluster version -> 1.34", "2. about", "Cluster version -> 1.35"],
     );
-    let mut upgrade = user.start("apply -f s.yaml --simulate --yes --time-scale 600");
+    let mut upgrade = user.start("apply -f s.yaml --simulate --yes --time-scale 200");
     upgrade.await_line("updating add-on");
     drop(upgrade);
     assert_eq!(user.run("plan -f s.yaml --simulate --detailed-exitcode").code, 2);

@@ -1,17 +1,17 @@
 //! Garage, an S3 server that takes a conditional write as an ordinary one.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::Stdio;
 
 use crate::support::binary::{Ran, Running, User};
 use crate::support::bucket::BUCKET;
+use crate::support::port::free_address;
 use crate::support::tool;
 
 /// Starts it with the team's bucket, and gives `user` a key to that.
 pub fn start(user: &mut User) -> Option<Running> {
     let garage = tool("teams/bin/garage")?;
-    let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let [rpc, s3] = listeners.map(|listener| listener.local_addr().unwrap());
+    let [rpc, s3] = [(); 2].map(|()| free_address());
     let (key, secret) = (format!("GK{}", "0".repeat(24)), "0".repeat(64));
     let settings = format!(
         r#"metadata_dir = "meta"

@@ -1,7 +1,7 @@
 //! A real kube-apiserver and etcd on loopback, with kubectl as an independent client.
 
 use std::collections::BTreeMap;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -35,7 +35,7 @@ impl ApiServer {
 
     fn launch(webhook: Option<&str>, objects: &Stored) -> Option<Self> {
         let bin = super::tool("kubernetes/bin/kube-apiserver")?.parent()?.to_owned();
-        // Another test may take one of the free ports before the servers have bound it.
+        // Another process may take one of the free ports before the servers have bound it.
         let started = (0..3).find_map(|_| Self::try_launch(bin.clone(), webhook, objects));
         Some(started.expect("the API server did not start"))
     }
@@ -43,8 +43,7 @@ impl ApiServer {
     /// Gives nothing if either server ends.
     fn try_launch(bin: PathBuf, webhook: Option<&str>, objects: &Stored) -> Option<Self> {
         let mut user = User::new();
-        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [client, peer, secure] = listeners.map(|listener| listener.local_addr().unwrap());
+        let [client, peer, secure] = [(); 3].map(|()| super::port::free_address());
         for line in
             ["genrsa -out sa.key 2048", "req -x509 -new -key sa.key -subj /CN=ca -out ca.crt"]
         {

@@ -1,7 +1,7 @@
 //! Reaching an emulator from a test's own transport, and starting ministack.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::Stdio;
 
 use ekstep_host::{Request, Response};
@@ -34,7 +34,7 @@ pub fn forward(url: &str, request: &Request) -> Response {
 
 /// Starts ministack and points `user` at it.
 pub fn ministack(user: &mut User) -> Running {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = super::port::free_address();
     let mut command = user.program(python_tool("ministack"));
     // By default it would bind every address and look for Docker.
     command.envs([

@@ -4,6 +4,7 @@ pub mod bucket;
 pub mod emulator;
 pub mod model;
 pub mod moto;
+pub mod port;
 pub mod rogue;
 pub mod served;
 pub mod server;
