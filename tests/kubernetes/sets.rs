@@ -68,7 +68,7 @@ fn a_set_orders_its_namespaces_definitions_and_webhooks_and_undoes_that() {
     assert!(objects.iter().all(|it| server.live(it).is_object()));
     // The server takes a moment to heed a new webhook.
     server.until(|| server.plan(all(&server, &objects)).contains("failed calling webhook"));
-    assert_contains(server.plan(all(&server, &objects)), &["No changes"]);
+    assert_contains(server.plan(all(&server, &objects)), &["failed calling webhook", "No changes"]);
     assert_contains(server.plan_fails(all(&server, &objects[..4])), &["is still declared in it"]);
     server.destroy_namespaces();
     assert!(objects.iter().all(|it| server.live(it).is_null()));
