@@ -88,6 +88,16 @@ impl ApiServer {
         self.until(|| self.get(&path)["resources"].to_string().contains(&plural));
     }
 
+    /// Puts an admission policy, and a binding that denies whatever fails it.
+    fn enforce(&self, name: &str, policy: Value) {
+        let binding = json!({ "policyName": name, "validationActions": ["Deny"] });
+        for (kind, spec) in
+            [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)]
+        {
+            self.put(json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": name }, "spec": spec }));
+        }
+    }
+
     /// The plan as a user reads it.
     #[track_caller]
     fn plan(&self, resources: Value) -> String {

@@ -111,18 +111,13 @@ pub fn a_saved_plan_and_a_state_in_s3_hold_no_value(server: &mut ApiServer) {
 #[test]
 fn a_refusal_that_quotes_the_values_shows_no_part_of_them() {
     let Some(server) = ApiServer::start(None) else { return };
-    let admission = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "quotes" }, "spec": spec });
     let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"] });
     // The object holds its values in base64, so the plain spelling is written out.
     let quoting = "'saw MARKER-and-more, ' + object.data.long + ', ' + object.data.note + ' and ' + object.data.short";
-    server.put(admission(
-        "ValidatingAdmissionPolicy",
+    server.enforce(
+        "quotes",
         json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [{ "expression": "false", "messageExpression": quoting }] }),
-    ));
-    server.put(admission(
-        "ValidatingAdmissionPolicyBinding",
-        json!({ "policyName": "quotes", "validationActions": ["Deny"] }),
-    ));
+    );
     // One value begins another, so blanking the shorter one first would leave the other's end.
     let values = json!({ "short": "MARKER", "long": "MARKER-and-more", "note": "four" });
     let resources = json!({ "Db": resource("Secret", json!({ "stringData": values })) });

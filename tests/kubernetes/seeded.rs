@@ -51,14 +51,11 @@ fn nothing_guarded_is_lost_and_nothing_declared_loses_what_holds_it() {
 
 /// A dry run passes, so that the failure comes in the middle of an apply.
 fn refuse_writes_that_are_labelled_to_fail(server: &ApiServer) {
-    let admission = |kind, spec| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "fails" }, "spec": spec });
     let rule = json!({ "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": ["*"] });
     let constraints =
         json!({ "resourceRules": [rule], "objectSelector": { "matchLabels": { "fails": "yes" } } });
     let policy = json!({ "matchConstraints": constraints, "validations": [{ "expression": "request.dryRun" }] });
-    server.put(admission("ValidatingAdmissionPolicy", policy));
-    let binding = json!({ "policyName": "fails", "validationActions": ["Deny"] });
-    server.put(admission("ValidatingAdmissionPolicyBinding", binding));
+    server.enforce("fails", policy);
 }
 
 /// The uid of each object of a seed that exists and is not being deleted.

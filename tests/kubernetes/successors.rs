@@ -7,16 +7,11 @@ use super::*;
 #[test]
 fn an_immutable_field_does_not_hide_that_a_policy_denies_the_successor() {
     let Some(server) = ApiServer::start(None) else { return };
-    let admission = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "plain" }, "spec": spec });
     let rule = json!({ "apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["deployments"] });
-    server.put(admission(
-        "ValidatingAdmissionPolicy",
+    server.enforce(
+        "plain",
         json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [{ "expression": "!has(object.metadata.labels)" }] }),
-    ));
-    server.put(admission(
-        "ValidatingAdmissionPolicyBinding",
-        json!({ "policyName": "plain", "validationActions": ["Deny"] }),
-    ));
+    );
     let stack = |manifest| json!({ "It": delete_first(object(manifest)) });
     let web = deployment("web", "web:1");
     server.apply(stack(web.clone()));
