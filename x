@@ -24,7 +24,7 @@ usage: ./x TASK
   lint [PART]   run the formatters, linters and type checkers: rust, component, python, javascript
   install       install all that `lint` and `test --all` need, without building anything
   build         put the release binaries in target/release
-  bench [PART]  print the tables of docs/performance.md: race, scale, teams, kubernetes, in_process
+  bench [PART]  print the tables of docs/performance.md: race, scale, teams, kubernetes, fleet, in_process
   dist          put the archive and the npm and Cargo packages in target/dist; --verify installs them
   freeze        store what this version offers and writes, for later ones to be tested against
 END
@@ -69,27 +69,30 @@ need_conda() {
 
 need_terraform() { need_conda terraform terraform=1.15.5 opentofu=1.11.5 terraform-provider-aws=6.46.0; }
 
-# Debian's registry, unpacked rather than installed, so that no service starts.
-need_registry() {
-  [ -x "$tools/registry/usr/bin/docker-registry" ] && return
-  mkdir -p "$tools/registry"
+# One of Debian's packages, unpacked rather than installed, so that no service starts.
+need_debian() {
+  local folder=$tools/$1 package=$2
+  [ -d "$folder/usr/bin" ] && return
+  mkdir -p "$folder"
   (
-    cd "$tools/registry"
-    { apt-get download -qq docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }; } &&
-      dpkg-deb -x docker-registry_*.deb .
-  ) 2>/dev/null || echo "warning: could not install docker-registry" >&2
+    cd "$folder"
+    { apt-get download -qq "$package" || { apt-get update -qq && apt-get download -qq "$package"; }; } &&
+      dpkg-deb -x "$package"_*.deb .
+  ) 2>/dev/null || echo "warning: could not install $package" >&2
 }
 
 need_kubernetes() { need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client etcd; }
 
 need_servers() {
   need_python
-  need_registry
+  need_debian registry docker-registry
+  need_debian prometheus prometheus
   need_conda oras oras=1.2.3
   need_conda cosign cosign=3.0.4
   need_conda teams garage=2.2 actionlint=1.7.12
   need_terraform
   need_kubernetes
+  need_conda helm kubernetes-helm=4.2.0
 }
 
 # This is the command of docs/own-component.md. Rust's own linker for components wraps the module.
@@ -211,21 +214,21 @@ case $task in
     EKSTEP_SEEDS=${1:-0..10000} cargo test --locked --workspace --config profile.dev.opt-level=2 --test scenarios -- "${filters[@]}" --nocapture
     ;;
   mutants) need_wasm; need_python; tests/mutants.sh "$@" ;;
-  bless) need_wasm; need_python; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios _are_current ;;
+  bless) need_wasm; need_python; EKSTEP_BLESS=1 cargo test --locked --workspace --test scenarios --test definitions _are_current ;;
   freeze) need_wasm; need_servers; cargo test --locked --workspace --test scenarios -- --ignored compat::freeze ;;
   bench)
     need_wasm; need_python; need_terraform; need_kubernetes; need_conda time time
-    cargo build --locked --release --package ekstep --package ekstep-bench --bins --example probe
+    cargo build --locked --release --package ekstep --package ekstep-operator --package ekstep-bench --bins --example probe
     EKSTEP=${CARGO_TARGET_DIR:-target}/release/ekstep js/run build
     python3 -B bench/race.py "$@"
     ;;
   dist)
     need_wasm
-    cargo build --locked --release --package ekstep
+    cargo build --locked --release --package ekstep --package ekstep-operator
     dist/build.sh
     [ "${1:-}" != --verify ] || dist/verify.sh
     ;;
-  build) need_wasm; cargo build --locked --release --package ekstep ;;
+  build) need_wasm; cargo build --locked --release --package ekstep --package ekstep-operator ;;
   lint)
     [ $# -gt 0 ] || set -- python rust component javascript
     for part; do

@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any
 
 from cluster import KUBECTL, api_server, manifests
+from fleet import COLUMNS, fleet_row, shard_rows
 from tools import EKSTEP, PROBE, Tool, alchemy, apply, bucket, ekstep, serve, simulator, terraform
 
 RUNS, SLOW_RUNS, WIDTH = 11, 3, "64"
@@ -138,6 +139,15 @@ def warm(tool: Tool) -> Tool:
     return tool
 
 
+def fleet(folder: Path) -> None:
+    table(*COLUMNS)
+    for count in (100, 1000):
+        row(*fleet_row(folder / f"fleet-{count}", count))
+    table("Shard", "Stacks", "Also served by the other", "Writes to AWS")
+    for cells in shard_rows(folder / "shards", 100):
+        row(*cells)
+
+
 def in_process(folder: Path) -> None:
     def probe(name: str) -> Any:
         environment = {**os.environ, "EKSTEP_CACHE_DIR": str(folder / "cache")}
@@ -156,7 +166,7 @@ def in_process(folder: Path) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (race, scale, teams, kubernetes, in_process)}
+PARTS = {part.__name__: part for part in (race, scale, teams, kubernetes, fleet, in_process)}
 
 with tempfile.TemporaryDirectory() as scratch:
     for part in [PARTS[name] for name in sys.argv[1:] or PARTS]:

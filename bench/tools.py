@@ -22,6 +22,21 @@ ROLE = "arn:aws:iam::123456789012:role/node"
 TIME_SCALE = "2000"
 
 
+def offline_environment(home: Path, url: str) -> dict[str, str]:
+    """With this, a program reaches the simulator at `url` and nothing else."""
+    return {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": url,
+        "CHECKPOINT_DISABLE": "1",
+        "DO_NOT_TRACK": "1",
+    }
+
+
 @dataclass
 class Run:
     began: float
@@ -36,18 +51,7 @@ class Tool:
     variables: dict[str, str] = field(default_factory=dict)
 
     def run(self, url: str, command: list[str | Path] | None = None) -> Run:
-        environment = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(self.folder),
-            "AWS_ACCESS_KEY_ID": "dummy",
-            "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ENDPOINT_URL": url,
-            "CHECKPOINT_DISABLE": "1",
-            "DO_NOT_TRACK": "1",
-            **self.variables,
-        }
+        environment = {**offline_environment(self.folder, url), **self.variables}
         # A child of Python starts out as large as Python, which GNU time's does not.
         timed: list[str | Path] = [ROOT / "target/tools/time/bin/time", "-f%M", "-opeak"]
         with open(self.folder / "log", "w") as log:
@@ -95,9 +99,10 @@ def serve(*command: str | Path) -> Iterator[Server]:
             process.kill()
 
 
-def simulator() -> tuple[str | Path, ...]:
-    flags = f"--listen 127.0.0.1:0 --time-scale {TIME_SCALE} --quota nodegroups-per-cluster=20000"
-    return (EKSTEP, "sim", *flags.split())
+def simulator(time_scale: str = TIME_SCALE) -> tuple[str | Path, ...]:
+    flags = f"--listen 127.0.0.1:0 --time-scale {time_scale}"
+    quotas = "--quota nodegroups-per-cluster=20000 --quota clusters=2000"
+    return (EKSTEP, "sim", *flags.split(), *quotas.split())
 
 
 @contextmanager

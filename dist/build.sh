@@ -14,9 +14,9 @@ checksum() { if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasu
 
 archive() (
   mkdir -p "$scratch/$name"/{bin,completions,schemas}
-  cp -RL README.md LICENSE docs examples wit "$scratch/$name"
+  cp -RL README.md LICENSE charts docs examples wit "$scratch/$name"
   cd "$scratch/$name"
-  cp "$ekstep" "$release/terraform-provider-ekstep" bin
+  cp "$ekstep" "$release"/{ekstep-operator,terraform-provider-ekstep} bin
   "$ekstep" component --out ekstep.wasm >/dev/null
   "$ekstep" component --runner --out runner.wasm >/dev/null
   "$ekstep" schema >schemas/stack.json
@@ -41,7 +41,7 @@ packages() (
   sed -i.bak '/^\[dev-dependencies\]/,$d' crates/cli/Cargo.toml
   find . -name '*.bak' -delete
   cp "$scratch/$name"/{ekstep,runner}.wasm crates/embedded
-  cargo package --quiet --no-verify --workspace --exclude=ekstep-{bench,component,example-ecr,kinds-{aws,eks,kubernetes},machine,resource,runner} --target-dir target
+  cargo package --quiet --no-verify --workspace --exclude=ekstep-{bench,component,example-ecr,kinds-{aws,eks,kubernetes},machine,operator,resource,runner} --target-dir target
   cp target/package/*.crate "$out"
 )
 

@@ -26,6 +26,7 @@ quickstart() (
 tar -xzf "$checkout"/target/dist/ekstep-*-*.tar.gz
 (cd ekstep-* && sha256sum --quiet --check SHA256SUMS)
 archive=$(quickstart "$scratch"/ekstep-*/bin)
+"$scratch"/ekstep-*/bin/ekstep-operator crds | cmp - "$scratch"/ekstep-*/charts/ekstep-operator/crds/ekstep.yaml
 echo "the archive runs: $archive"
 
 "$checkout/dist/install-packages.sh" "$checkout/target/dist" --quiet --root packages --target-dir "$shared"
@@ -39,7 +40,7 @@ forget() {
 }
 forget
 trap 'forget; rm -rf "$scratch"' EXIT
-cargo install --quiet --locked --git "file://$checkout" --root git --target-dir "$shared"
+cargo install --quiet --locked --git "file://$checkout" ekstep --root git --target-dir "$shared"
 [ -d "$shared/component" ] || { echo "error: the component was not built afresh" >&2; exit 1; }
 git=$(quickstart "$scratch/git/bin")
 echo "the git install runs: $git"

@@ -8,6 +8,7 @@ mod conformance;
 mod faults;
 mod infra;
 mod kubernetes;
+mod operator;
 mod plugins;
 mod scenarios;
 mod state;

@@ -13,10 +13,18 @@ pub(crate) struct Fenced {
     pub fence: Fence,
 }
 
+impl Request {
+    /// Whether it is anything but a known read. It serves ekstep's own engines.
+    #[doc(hidden)]
+    pub fn may_write(&self) -> bool {
+        !self.action().is_some_and(|action| crate::action::only_reads(&action))
+    }
+}
+
 impl Transport for Fenced {
     fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
-            if !request.action().is_some_and(|action| crate::action::only_reads(&action)) {
+            if request.may_write() {
                 (self.fence)().await.map_err(TransportError::Refused)?;
             }
             self.transport.send(request).await

@@ -101,6 +101,13 @@ impl Host {
         Host { guests: self.guests.clone(), ..fresh }
     }
 
+    /// Slows down together with `other` when the cloud throttles either. It serves ekstep's own engines.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_rate_limits_of(self, other: &Host) -> Self {
+        Host { limiters: other.limiters.clone(), ..self }
+    }
+
     /// Records every call from now on. A call fails if it cannot be recorded.
     #[must_use]
     pub fn with_journal(self, journal: Arc<Journal>) -> Self {

@@ -42,7 +42,10 @@ impl Limiters {
         transport: &dyn Transport,
         clock: &dyn Clock,
     ) -> Reply {
-        let limiter = lock(&self.0).entry(request.service.clone()).or_default().clone();
+        // Each Kubernetes cluster is a service of its own.
+        let cluster = request.scope.as_ref().filter(|_| request.service == "kubernetes");
+        let service = cluster.unwrap_or(&request.service);
+        let limiter = lock(&self.0).entry(service.clone()).or_default().clone();
         limiter.take_turn(clock).await;
         let sent_ms = clock.now_ms();
         let reply = traced(|| request.title(), transport.send(request)).await;

@@ -159,3 +159,26 @@ fn once_a_retry_succeeds_the_work_is_reported_again() {
     let first_words: Vec<_> = notes.iter().filter_map(|note| note.split(' ').next()).collect();
     assert_eq!(first_words, ["creating", "retrying:", "creating"]);
 }
+
+#[test]
+fn a_host_that_shares_anothers_rate_limits_slows_down_when_that_one_is_throttled() {
+    let last_of_twenty_reads_ms = |is_shared: bool| {
+        let world = World::new();
+        let mut other = world.host.joined_to(world.wire.clone(), world.wire.clone());
+        if is_shared {
+            other = other.with_rate_limits_of(&world.host);
+        }
+        let input = json!({ "props": group(json!({ "nodegroupName": "a" }))["props"] });
+        let mut is_first = true;
+        world.intercept(move |_, _| match std::mem::take(&mut is_first) {
+            true => aws_error(429, "TooManyRequestsException", "Rate exceeded"),
+            false => Twist::Pass,
+        });
+        world.run(Verb::Read, NODEGROUP, input.clone()).unwrap();
+        let (began, subject) = (world.now(), world::subject(NODEGROUP));
+        let reads = (0..20).map(|_| other.run(Verb::Read, &subject, input.clone(), drop));
+        world.drive(futures_util::future::try_join_all(reads)).unwrap().unwrap();
+        world.now() - began
+    };
+    assert!(last_of_twenty_reads_ms(true) >= last_of_twenty_reads_ms(false) + 2_000);
+}

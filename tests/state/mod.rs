@@ -3,6 +3,7 @@
 mod command;
 mod garage;
 mod leases;
+mod secrets;
 mod stores;
 
 use std::sync::Arc;

@@ -3,23 +3,49 @@
 use std::sync::Arc;
 
 use ekstep_state::{
-    Durability, Edit, Error, Identity, Memory, Phase, Released, Run, Snapshot, Sqlite, State, Store,
+    Durability, Edit, Error, Identity, Layout, Memory, Namespace, Phase, RealTimer, Released, Run,
+    Snapshot, Sqlite, State, StateName, Storage, Store, Term,
 };
 use futures_util::future::try_join_all;
 
 use super::{in_virtual_time, lease, save};
+use crate::support::apiserver::ApiServer;
 use crate::support::bucket::Bucket;
 use crate::support::json;
 
 /// Runs `test` with two handles on each empty store, as two runs would have.
 fn for_each_store(test: impl AsyncFn(Arc<dyn Store>, Arc<dyn Store>)) {
-    let (folder, bucket) = (tempfile::tempdir().unwrap(), Bucket::start());
-    in_virtual_time(async |clock| {
+    let folder = tempfile::tempdir().unwrap();
+    in_virtual_time(async |_| {
         let memory = Arc::new(Memory::default());
         test(memory.clone(), memory).await;
         let sqlite = || Arc::new(Sqlite::new(&folder.path().join("a b?/c"), Durability::PowerCut));
         test(sqlite(), sqlite()).await;
-        test(bucket.store("a b/é", clock), bucket.store("a b/é", clock)).await;
+    });
+    for_each_shared_store(test);
+}
+
+/// The same for the stores on a server.
+fn for_each_shared_store(test: impl AsyncFn(Arc<dyn Store>, Arc<dyn Store>)) {
+    let bucket = Bucket::start();
+    in_virtual_time(async |clock| {
+        test(bucket.store("a b/é", clock), bucket.store("a b/é", clock)).await
+    });
+    in_kubernetes(async |_, one, other| test(one, other).await);
+}
+
+pub fn in_kubernetes(test: impl AsyncFnOnce(&ApiServer, Arc<dyn Store>, Arc<dyn Store>)) {
+    let Some(server) = ApiServer::start(None) else { return };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let storage = Storage::Kubernetes {
+            namespace: Namespace { name: "default".into(), context: None },
+            client: server.client(),
+            timer: Arc::new(RealTimer::default()),
+        };
+        let name = StateName { stack: "a b/É?".into(), stage: "dev".into() };
+        let store = async || storage.store(&name, Layout::Shared).await.unwrap();
+        test(&server, store().await, store().await).await;
     });
 }
 
@@ -123,5 +149,29 @@ fn the_history_holds_each_run_that_changed_the_state() {
         let history = other.load().await.unwrap().history;
         let runs: Vec<_> = history.iter().map(|it| (&*it.run.by, it.result.as_deref())).collect();
         assert_eq!(runs, [("ana", Some("done")), ("cai", None)]);
+    });
+}
+
+#[test]
+fn a_later_leader_takes_the_lease_at_once_and_the_earlier_can_commit_nothing_more() {
+    for_each_shared_store(async |one, other| {
+        let run = |election: &str, number, by| Run {
+            term: Some(Term { election: election.into(), number }),
+            ..Run::new("operator", by)
+        };
+        let deposed = State::lease(one, &run("a", 5, "shop")).await.unwrap();
+        for rival in [
+            run("a", 4, "shop"),
+            run("a", 5, "blog"),
+            run("b", 6, "shop"),
+            Run::new("apply", "shop"),
+        ] {
+            let refused = State::lease(other.clone(), &rival).await.err();
+            assert!(matches!(refused, Some(Error::Locked { .. })), "{rival:?}");
+        }
+        let _successor = State::lease(other.clone(), &run("a", 6, "shop")).await.unwrap();
+        let late = deposed.commit(vec![save("A", "1", Phase::Ready)]).await;
+        assert!(matches!(late, Err(Error::LeaseLost { .. })), "{late:?}");
+        assert_eq!(other.load().await.unwrap(), Snapshot::default());
     });
 }

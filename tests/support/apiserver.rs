@@ -18,7 +18,10 @@ pub struct ApiServer {
     pub url: String,
     bin: PathBuf,
     etcd_url: String,
-    _processes: [Running; 2],
+    /// The flags of kube-apiserver.
+    flags: String,
+    etcd: Running,
+    server: Running,
 }
 
 impl ApiServer {
@@ -50,20 +53,10 @@ impl ApiServer {
             assert_eq!(Ran::of(user.program("/usr/bin/openssl").args(line.split(' '))).code, 0);
         }
         user.write("tokens.csv", "admin-token,admin,1,system:masters\n");
-        let start = |name: &str, line: String| {
-            let mut command = user.program(bin.join(name));
-            Running(
-                command
-                    .args(line.split_whitespace())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .spawn()
-                    .unwrap(),
-            )
-        };
         let etcd = start(
-            "etcd",
-            format!(
+            &user,
+            bin.join("etcd"),
+            &format!(
                 "--data-dir etcd --unsafe-no-fsync --listen-client-urls http://{client} --advertise-client-urls http://{client} \
              --listen-peer-urls http://{peer} --initial-advertise-peer-urls http://{peer} --initial-cluster default=http://{peer}"
             ),
@@ -77,40 +70,62 @@ impl ApiServer {
             "--authentication-token-webhook-config-file=webhook.json --authentication-token-webhook-version=v1 \
              --authentication-token-webhook-cache-ttl=0s".into()
         });
-        let server = start(
-            "kube-apiserver",
-            format!(
-                "--etcd-servers={etcd_url} --storage-media-type=application/json \
+        let flags = format!(
+            "--etcd-servers={etcd_url} --storage-media-type=application/json \
              --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} \
              --endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv --client-ca-file=ca.crt \
              --authorization-mode=RBAC --service-account-issuer=https://{secure} --service-account-key-file=sa.key \
              --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16,fd00:96::/112 {hook}",
-                secure.port()
-            ),
+            secure.port()
         );
+        let server = start(&user, bin.join("kube-apiserver"), &flags);
         user.set("KUBECONFIG", "kubeconfig");
         let mut started = ApiServer {
             user,
             url: format!("https://{secure}"),
             bin,
             etcd_url,
-            _processes: [etcd, server],
+            flags,
+            etcd,
+            server,
         };
         started.log_in(json!({ "token": "admin-token" }));
+        started.becomes_ready().then_some(started)
+    }
+
+    fn becomes_ready(&mut self) -> bool {
         let is_ready = |it: &ApiServer| {
             // Each run of kubectl takes processor time from the server that it waits for.
-            TcpStream::connect(secure).is_ok()
+            TcpStream::connect(it.url.trim_start_matches("https://")).is_ok()
                 && ["/api/v1/namespaces/default/services/kubernetes", "/readyz"]
                     .iter()
                     .all(|path| it.try_kubectl(&format!("get --raw {path}"), "").code == 0)
         };
-        while !is_ready(&started) {
-            if started._processes.iter_mut().any(|it| it.0.try_wait().unwrap().is_some()) {
-                return None;
+        while !is_ready(self) {
+            if [&mut self.etcd, &mut self.server]
+                .iter_mut()
+                .any(|it| it.0.try_wait().unwrap().is_some())
+            {
+                return false;
             }
             std::thread::sleep(std::time::Duration::from_millis(300));
         }
-        Some(started)
+        true
+    }
+
+    /// Kills kube-apiserver, and starts it again on the same etcd.
+    pub fn restart(&mut self) {
+        self.server.0.kill().unwrap();
+        self.server.0.wait().unwrap();
+        self.server = start(&self.user, self.bin.join("kube-apiserver"), &self.flags);
+        assert!(self.becomes_ready());
+    }
+
+    /// An administrator's client, for a test that asks too often to run kubectl each time. It needs
+    /// a Tokio runtime.
+    pub fn client(&self) -> kube::Client {
+        let file = kube::config::Kubeconfig::read_from(self.user.path("kubeconfig")).unwrap();
+        kube::Config::try_from(file).unwrap().try_into().unwrap()
     }
 
     pub fn log_in(&self, user: Value) {
@@ -123,7 +138,7 @@ impl ApiServer {
         );
     }
 
-    fn try_kubectl(&self, line: &str, input: &str) -> Ran {
+    pub fn try_kubectl(&self, line: &str, input: &str) -> Ran {
         self.user.write("input.json", input);
         Ran::of(self.user.program(self.bin.join("kubectl")).args(line.split(' ')))
     }
@@ -157,6 +172,12 @@ impl ApiServer {
         serde_json::from_str(&self.try_kubectl(&format!("get --raw {path}"), "").out)
             .unwrap_or_default()
     }
+}
+
+fn start(user: &User, program: PathBuf, flags: &str) -> Running {
+    let mut command = user.program(program);
+    command.args(flags.split_whitespace()).stdout(Stdio::null()).stderr(Stdio::null());
+    Running(command.spawn().unwrap())
 }
 
 /// It waits for an etcd that is still starting.

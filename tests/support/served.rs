@@ -12,6 +12,7 @@ use super::binary::User;
 pub struct Served {
     cloud: Arc<Mutex<Cloud>>,
     clock: RealClock,
+    writes: Arc<Mutex<Vec<&'static str>>>,
     /// Dropping it ends the server.
     _alive: oneshot::Sender<()>,
 }
@@ -25,18 +26,33 @@ impl Served {
         let cloud = Arc::new(Mutex::new(Cloud::new(Settings::default())));
         let clock = RealClock::scaled(RealClock::default().now_ms(), time_scale);
         let (alive, ended) = oneshot::channel();
-        let served = Served { cloud: cloud.clone(), clock: clock.clone(), _alive: alive };
+        let writes = Arc::<Mutex<Vec<_>>>::default();
+        let served = Served {
+            cloud: cloud.clone(),
+            clock: clock.clone(),
+            writes: writes.clone(),
+            _alive: alive,
+        };
+        let handle = move |request: &ekstep_sim::Request| {
+            writes.lock().unwrap().extend(Cloud::write_action(request));
+            Some(cloud.lock().unwrap().handle(clock.now_ms(), request))
+        };
         std::thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
             runtime.unwrap().block_on(async {
                 let listener = tokio::net::TcpListener::from_std(listener).unwrap();
                 tokio::select! {
-                    result = ekstep_sim::serve(listener, cloud, move || clock.now_ms()) => result.unwrap(),
+                    result = ekstep_sim::serve_with(listener, handle) => result.unwrap(),
                     _ = ended => {}
                 }
             });
         });
         served
+    }
+
+    /// The action of each write that it has been sent.
+    pub fn writes(&self) -> Vec<&'static str> {
+        self.writes.lock().unwrap().clone()
     }
 
     /// `act` gets the cloud and its time.

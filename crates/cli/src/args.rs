@@ -27,8 +27,8 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
-    /// Where the state is [default: the file's `state`, or .ekstep]
-    #[arg(long, global = true, value_name = "DIR|s3://BUCKET/PREFIX", value_parser = location())]
+    /// Where the state is: a folder, s3://BUCKET/PREFIX or kubernetes://NAMESPACE [default: the file's `state`, or .ekstep]
+    #[arg(long, global = true, value_name = "LOCATION", value_parser = location())]
     pub state: Option<Location>,
     /// How long to wait for another run to end [default: 90s for S3, and none for a folder]
     #[arg(long, global = true, value_name = "DURATION", value_parser = duration)]
@@ -239,7 +239,7 @@ pub enum StateCommand {
         /// Default: where the state is now
         #[arg(value_parser = location())]
         from: Option<Location>,
-        /// A folder, or s3://BUCKET/PREFIX
+        /// A folder, s3://BUCKET/PREFIX or kubernetes://NAMESPACE
         #[arg(value_parser = location())]
         to: Location,
         #[command(flatten)]

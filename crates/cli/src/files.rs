@@ -31,7 +31,7 @@ pub fn require_outside_state(path: &Path, shared: &Shared) -> Result<(), Error> 
         Location::Folder(state) => {
             state.canonicalize().is_ok_and(|state| folder.starts_with(state))
         }
-        Location::S3(_) => false,
+        Location::S3(_) | Location::Kubernetes(_) => false,
     };
     // A stack file can name any folder for its state.
     if is_within_state || folder.join(STATE_FILES[0]).exists() {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ekstep_engine::{Header, StackFile, connect_bucket, state_error};
+use ekstep_host::typed::cluster_client;
 use ekstep_host::{Aws, Code, Error};
 use ekstep_state::{
     Bucket, Durability, LEASE_MS, Layout, Location, RealTimer, Run, Sqlite, State, StateName,
@@ -53,9 +54,9 @@ impl Shared {
     pub fn simulated_folder(&self, location: &Location) -> Result<PathBuf, Error> {
         match location {
             Location::Folder(folder) => Ok(folder.join(SIMULATED)),
-            Location::S3(_) => {
+            Location::S3(_) | Location::Kubernetes(_) => {
                 Err(Error::of(Code::Usage, "--simulate keeps its state in a folder")
-                    .with_hint("to try a bucket, serve the simulator with `ekstep sim`"))
+                    .with_hint("to try a shared state, serve the simulator with `ekstep sim`"))
             }
         }
     }
@@ -80,6 +81,14 @@ impl Shared {
                     other => other,
                 };
                 connect_bucket(Arc::new(aws?), bucket).await
+            }
+            Location::Kubernetes(namespace) => {
+                let unusable = |cause| {
+                    Error::of(Code::BadState, format!("{namespace} cannot be used: {cause}"))
+                };
+                let client = cluster_client(namespace.context.as_deref()).map_err(unusable)?;
+                let timer = Arc::new(RealTimer::default());
+                Ok(Storage::Kubernetes { namespace: namespace.clone(), client, timer })
             }
         }
     }
@@ -124,7 +133,7 @@ impl Shared {
         Ok(Chosen { store, header: Some(header) })
     }
 
-    /// Opens a state for writing. A lease in S3 can outlive a killed run, so that is waited out.
+    /// Opens a state for writing. A lease on a server can outlive a killed run, so that is waited out.
     pub async fn lease(&self, store: Arc<dyn Store>, command: &str) -> Result<Arc<State>, Error> {
         let default_ms = if store.folder().is_some() { 0 } else { 3 * LEASE_MS };
         let timeout_ms = self
@@ -147,7 +156,7 @@ impl Shared {
 pub fn with_key(location: Location, kms_key: Option<String>) -> Location {
     match location {
         Location::S3(bucket) => Location::S3(Bucket { kms_key, ..bucket }),
-        folder => folder,
+        other => other,
     }
 }
 

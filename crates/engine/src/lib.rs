@@ -14,6 +14,7 @@ mod kinds;
 mod moves;
 mod plan;
 mod rehearsal;
+mod review;
 mod saved;
 mod schedule;
 mod stack;
@@ -31,10 +32,12 @@ pub use plan::{
     Removal, Stray, Task, When,
 };
 pub use rehearsal::{Fidelity, Rehearsal};
+pub use review::{Review, Sanction};
 pub use saved::SavedPlan;
 pub use stack::{
-    Allowance, ComponentRequest, Document, Excerpt, Header, Inputs, Machine, Pause, Problem,
-    Remote, Stack, StackFile, Unreadable, Wants, draft, is_secret, seal, stack_schema, suggest,
+    Allowance, ComponentRequest, Document, Excerpt, Header, Inputs, Limits, Machine, Pause,
+    Problem, Remote, Stack, StackFile, Unreadable, Wants, draft, is_secret, seal, stack_schema,
+    suggest,
 };
 pub use status::{Standing, Status};
 pub use workspace::{Cloud, Event, Observer, Request, RunOptions, Workspace, state_error};

@@ -129,6 +129,6 @@ pub(crate) fn has_changed(what: &str) -> Error {
     Error::of(Code::PlanChanged, message).with_hint("plan again")
 }
 
-fn digest(text: &str) -> String {
+pub(crate) fn digest(text: &str) -> String {
     format!("sha256:{}", HEXLOWER.encode(&Sha256::digest(text)))
 }

@@ -61,3 +61,9 @@ impl Error {
         }
     }
 }
+
+/// Libraries put the useful part of an error at the end of its chain.
+pub(crate) fn first_cause(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |it| it.source());
+    causes.last().unwrap_or(error).to_string()
+}

@@ -7,10 +7,14 @@
 //! This crate serves ekstep's own front ends and is not a stable interface.
 
 mod error;
+mod kubernetes;
 mod location;
 mod memory;
+mod retry;
 mod run;
 mod s3;
+mod shared;
+mod shelf;
 mod snapshot;
 mod sqlite;
 mod state;
@@ -19,10 +23,11 @@ mod store;
 mod timer;
 
 pub use error::Error;
-pub use location::{Bucket, Location};
+pub use kubernetes::SECRET_TYPE;
+pub use location::{Bucket, Location, Namespace};
 pub use memory::Memory;
-pub use run::{PastRun, Run};
-pub use s3::LEASE_MS;
+pub use run::{PastRun, Run, Term};
+pub use shared::LEASE_MS;
 pub use snapshot::{
     Edit, Identity, Instance, Move, Phase, Released, Settings, Snapshot, Upgrade, Version,
 };

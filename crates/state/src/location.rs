@@ -16,6 +16,33 @@ pub enum Location {
     Folder(PathBuf),
     /// `s3://BUCKET/PREFIX`.
     S3(Bucket),
+    /// `kubernetes://NAMESPACE`, with `?context=NAME` for another cluster than the current one.
+    Kubernetes(Namespace),
+}
+
+/// A namespace of a Kubernetes cluster.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Namespace {
+    /// Its name.
+    pub name: String,
+    /// The kubeconfig's context for its cluster, unless that is the current one.
+    pub context: Option<String>,
+}
+
+impl FromStr for Namespace {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, context) = match text.split_once("?context=") {
+            Some((name, context)) => (name, Some(context.to_owned())),
+            None => (text, None),
+        };
+        let is_of_a_name = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-');
+        if !(1..=63).contains(&name.len()) || !name.chars().all(is_of_a_name) {
+            return Err("expected kubernetes://NAMESPACE, or that with ?context=NAME".into());
+        }
+        Ok(Namespace { name: name.into(), context })
+    }
 }
 
 /// A part of an S3 bucket.
@@ -41,10 +68,17 @@ impl FromStr for Location {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(rest) = text.strip_prefix("kubernetes://") {
+            return rest.parse().map(Location::Kubernetes);
+        }
         let Some(rest) = text.strip_prefix("s3://") else {
             // To take a misspelt URL for a folder would give each member of a team their own state.
-            if text.is_empty() || text.contains("://") || text.to_lowercase().starts_with("s3:") {
-                return Err("expected a folder, or s3://BUCKET/PREFIX".into());
+            let has_scheme =
+                ["s3:", "kubernetes:"].iter().any(|it| text.to_lowercase().starts_with(it));
+            if text.is_empty() || text.contains("://") || has_scheme {
+                return Err(
+                    "expected a folder, s3://BUCKET/PREFIX or kubernetes://NAMESPACE".into()
+                );
             }
             return Ok(Location::Folder(text.into()));
         };
@@ -69,7 +103,15 @@ impl fmt::Display for Location {
         match self {
             Location::Folder(folder) => folder.display().fmt(formatter),
             Location::S3(bucket) => bucket.fmt(formatter),
+            Location::Kubernetes(namespace) => namespace.fmt(formatter),
         }
+    }
+}
+
+impl fmt::Display for Namespace {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "kubernetes://{}", self.name)?;
+        self.context.iter().try_for_each(|context| write!(formatter, "?context={context}"))
     }
 }
 

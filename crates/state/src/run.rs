@@ -16,13 +16,35 @@ pub struct Run {
     pub by: String,
     /// When it started by its own clock, in the form of RFC 3339. This is only ever shown.
     pub started: String,
+    /// The term of the elected leader that started it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub term: Option<Term>,
+}
+
+/// The time for which one process leads those that take part in an election.
+///
+/// A leader has one run at a time under each name, and writes nothing once its term is over. So its
+/// runs need not wait for the lease of an earlier one to lapse.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Term {
+    /// What tells the election from every other.
+    pub election: String,
+    /// It rises with each new leader.
+    pub number: u32,
 }
 
 impl Run {
     /// A run that starts now.
     pub fn new(command: &str, by: &str) -> Self {
         let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        Run { id: nonce(), command: command.into(), by: by.into(), started }
+        Run { id: nonce(), command: command.into(), by: by.into(), started, term: None }
+    }
+
+    /// Whether the start of this run proves that `other` is over.
+    pub(crate) fn succeeds(&self, other: &Run) -> bool {
+        let (Some(own), Some(theirs)) = (&self.term, &other.term) else { return false };
+        own.election == theirs.election
+            && (own.number > theirs.number || (own == theirs && self.by == other.by))
     }
 }
 

@@ -11,8 +11,11 @@ use object_store::path::Path as Key;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+use crate::kubernetes::Secrets;
+use crate::retry::persist;
 use crate::s3::S3;
-use crate::{Bucket, Durability, Error, Sqlite, Store, Timer};
+use crate::shared::Shared;
+use crate::{Bucket, Durability, Error, Namespace, Sqlite, Store, Timer};
 
 /// What makes any name one segment of a path or a key.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
@@ -34,6 +37,15 @@ pub enum Storage {
         bucket: Bucket,
         /// The way to the bucket. It must not retry, because the store has its own rules for that.
         objects: Arc<dyn ObjectStore>,
+        /// The time that leases go by.
+        timer: Arc<dyn Timer>,
+    },
+    /// The Secrets of a namespace.
+    Kubernetes {
+        /// Which namespace.
+        namespace: Namespace,
+        /// The way to its cluster.
+        client: kube::Client,
         /// The time that leases go by.
         timer: Arc<dyn Timer>,
     },
@@ -85,7 +97,12 @@ impl Storage {
             Storage::S3 { bucket, objects, timer } => {
                 let location = format!("{bucket}/{}", name.path());
                 let folder = key(&location, &bucket.folder_of(name))?;
-                Ok(Arc::new(S3::new(objects.clone(), folder, location, timer.clone())))
+                let shelf = S3 { store: objects.clone(), folder };
+                Ok(Arc::new(Shared::new(shelf, location, timer.clone())))
+            }
+            Storage::Kubernetes { namespace, client, timer } => {
+                let shelf = Secrets::new(client.clone(), &namespace.name, name);
+                Ok(Arc::new(Shared::new(shelf, format!("{namespace} ({name})"), timer.clone())))
             }
             Storage::Folder { folder, durability } => {
                 let beside = Sqlite::new(&folder.join(STACKS).join(name.path()), *durability);
@@ -103,10 +120,14 @@ impl Storage {
         match self {
             Storage::S3 { bucket, objects, timer } => {
                 let location = bucket.to_string();
-                let root = key(&location, &bucket.prefix)?;
-                let s3 = S3::new(objects.clone(), root, location, timer.clone());
-                let found = s3.states_below().await?;
+                let root = S3 { store: objects.clone(), folder: key(&location, &bucket.prefix)? };
+                let found = persist(&**timer, || root.states_below()).await;
+                let found = found.map_err(|fault| fault.at(&location))?;
                 names.extend(found.iter().map(|(stack, stage)| StateName::decode(stack, stage)));
+            }
+            Storage::Kubernetes { namespace, client, timer } => {
+                let found = persist(&**timer, || Secrets::states_in(client, &namespace.name)).await;
+                names.extend(found.map_err(|fault| fault.at(&namespace.to_string()))?);
             }
             Storage::Folder { folder, durability } => {
                 names.extend(name_of(&Sqlite::new(folder, *durability)).await?);
@@ -130,6 +151,7 @@ impl fmt::Display for Storage {
         match self {
             Storage::Folder { folder, .. } => folder.display().fmt(formatter),
             Storage::S3 { bucket, .. } => bucket.fmt(formatter),
+            Storage::Kubernetes { namespace, .. } => namespace.fmt(formatter),
         }
     }
 }

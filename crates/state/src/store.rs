@@ -29,6 +29,12 @@ pub trait Store: Send + Sync {
     /// cannot be ended like this, which is [`Error::Locked`].
     fn unlock(&self) -> BoxFuture<'_, Result<Option<Run>, Error>>;
 
+    /// Deletes the state itself, if nobody holds it and it records nothing that is in the cloud.
+    /// A store that cannot do that in one step keeps it.
+    fn remove_if_empty(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async { Ok(()) })
+    }
+
     /// Waits for a commit that must not be cut short, and refuses any more. Any thread may call
     /// this before it ends the process.
     fn stop(&self) {}

@@ -37,9 +37,20 @@ impl Sources {
         Sources { files, in_cluster: true }
     }
 
-    pub fn context(&self, name: &str) -> Result<Config, String> {
+    fn read(&self) -> Result<Files<'_>, String> {
         let existing = self.files.iter().filter(|file| file.is_file());
-        let files = Files(existing.map(|file| read(file)).collect::<Result<_, _>>()?);
+        Ok(Files(existing.map(|file| read(file)).collect::<Result<_, _>>()?))
+    }
+
+    /// The name of the context that kubectl would use.
+    pub fn current_context(&self) -> Result<String, String> {
+        let Files(files) = self.read()?;
+        let mut names = files.iter().filter_map(|(config, _)| config["current-context"].as_str());
+        Ok(names.find(|name| !name.is_empty()).unwrap_or(IN_CLUSTER).into())
+    }
+
+    pub fn context(&self, name: &str) -> Result<Config, String> {
+        let files = self.read()?;
         let context = match files.entry("context", name) {
             Err(_) if self.in_cluster && name == IN_CLUSTER => {
                 return Config::incluster().map_err(|error| format!("this is not a pod: {error}"));

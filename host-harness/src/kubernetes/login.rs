@@ -141,6 +141,14 @@ impl Login {
     }
 }
 
+/// A client that logs in by itself, for requests that come from no component.
+pub(super) fn plain_client(mut config: Config) -> Result<Client, String> {
+    config.connect_timeout = Some(CONNECT_TIMEOUT);
+    read_token_file(&mut config.auth_info)?;
+    let plugin = prepare_plugin(&mut config.auth_info)?;
+    Client::try_from(config).map_err(|error| describe(&error, &plugin))
+}
+
 /// kubectl trims the file, and `kube` would send its last line break.
 fn read_token_file(user: &mut AuthInfo) -> Result<(), String> {
     if let Some(path) = user.token_file.take().filter(|_| user.token.is_none()) {

@@ -167,6 +167,13 @@ impl Kubernetes {
     }
 }
 
+/// A client for a context of the kubeconfig, or for the current one. The error says why there is none.
+pub fn cluster_client(context: Option<&str>) -> Result<kube::Client, String> {
+    let sources = Sources::from_env();
+    let name = context.map_or_else(|| sources.current_context(), |name| Ok(name.into()))?;
+    login::plain_client(sources.context(&name)?)
+}
+
 impl Transport for Kubernetes {
     fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
         Box::pin(self.carry(request))

@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use self::further::Further;
 pub use crate::aws::{BucketAccess, Keys, Role};
 pub use crate::fence::reads_only;
+pub use crate::kubernetes::cluster_client;
 use crate::{Component, Error, Host, Note, Subject, Verb};
 
 /// A host, with the manifests of its components. Clones share everything.

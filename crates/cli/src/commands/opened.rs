@@ -28,7 +28,7 @@ pub struct Located<'a> {
     pub location: Location,
     storage: Storage,
     pub store: Arc<dyn Store>,
-    /// The connection and its account, if those had to be proved before a bucket was written to.
+    /// The connection and its account, if those had to be proved before a shared state was written to.
     connected: Option<(Connection, String)>,
     /// The last wave of an upgrade that an apply may begin.
     pub until_wave: Option<usize>,
@@ -115,7 +115,7 @@ impl<'a> Located<'a> {
         let stack = origin.stack();
         require_simulable(session, stack)?;
         let mut connected = None;
-        if matches!(location, Location::S3(_))
+        if !matches!(location, Location::Folder(_))
             && !session.shared.simulate
             && stack.needs_aws(&session.offline)
         {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::node::{Content, Node, Place, Style};
 use super::problem::Findings;
 use super::reader::number_or_boolean;
+use super::size::Limits;
 use super::{Problem, text, yaml};
 
 const LARGEST_FILE_MIB: u64 = 4;
@@ -25,7 +26,7 @@ impl Document {
         let problem = |place, message| vec![Problem::new(&name, "", place, message)];
         let text = text::read_file(path, LARGEST_FILE_MIB)
             .map_err(|why| problem(Place::default(), why.to_string()))?;
-        let mut findings = Findings::new(&name);
+        let mut findings = Findings::new(&name, Limits::default());
         let root = yaml::parse(&text, "the file is empty", &mut findings)
             .map_err(|fatal| problem(fatal.place, fatal.message))?;
         if findings.problems.is_empty() {

@@ -7,9 +7,9 @@ use ekstep_host::typed::Client;
 
 use super::excerpt::Quoter;
 use super::expand::{Expanded, expand};
-use super::node::{Node, Place};
+use super::node::{Content, Entry, Node, Place};
 use super::problem::Findings;
-use super::{ComponentRequest, Header, Inputs, Problem, Remote, Stack, load, text, yaml};
+use super::{ComponentRequest, Header, Inputs, Limits, Problem, Remote, Stack, load, text, yaml};
 
 const LARGEST_FILE_MIB: u64 = 64;
 
@@ -17,9 +17,11 @@ const LARGEST_FILE_MIB: u64 = 64;
 #[derive(Clone)]
 pub struct StackFile(Arc<Parsed>);
 
+#[derive(Clone)]
 struct Parsed {
     name: String,
     text: String,
+    limits: Limits,
     /// There is none after a fault that leaves the rest of the file unreadable.
     root: Option<Arc<Node>>,
     problems: Vec<Problem>,
@@ -43,13 +45,32 @@ impl StackFile {
 
     /// Parses the text of a file called `name`. The later passes report its problems with theirs.
     pub fn parse(name: &str, text: String) -> Self {
-        let mut findings = Findings::new(name);
+        Self::parse_within(name, text, Limits::default())
+    }
+
+    /// The same under other limits.
+    pub fn parse_within(name: &str, text: String, limits: Limits) -> Self {
+        let mut findings = Findings::new(name, limits);
         let if_empty = "the file is empty; `ekstep destroy` deletes a stack";
         let root = yaml::parse(&text, if_empty, &mut findings)
             .map_err(|fatal| findings.refuse("", fatal.place, fatal.message))
             .ok();
         let Findings { problems, warnings, .. } = findings;
-        StackFile(Arc::new(Parsed { name: name.into(), text, root, problems, warnings }))
+        StackFile(Arc::new(Parsed { name: name.into(), text, limits, root, problems, warnings }))
+    }
+
+    /// Lets the file leave its `stack` out, which is then `name`.
+    #[must_use]
+    pub fn or_named(mut self, name: &str) -> Self {
+        let is_nameless = |root: &&mut Arc<Node>| {
+            matches!(root.content, Content::Map(_)) && root.entry("stack").is_none()
+        };
+        if let Some(root) = Arc::make_mut(&mut self.0).root.as_mut().filter(is_nameless) {
+            let place = root.place;
+            let entry = Entry { key: "stack".into(), place, value: Node::of_text(place, name) };
+            *root = Node::of_entries(place, [root.entries(), &[entry]].concat());
+        }
+        self
     }
 
     /// Only what says where the stack's state and cloud are. The resources may have problems.
@@ -105,11 +126,11 @@ impl StackFile {
     }
 
     pub(super) fn expand(&self, inputs: Inputs, remote: &Remote) -> (Option<Expanded>, Findings) {
-        let Parsed { name, text, root, problems, warnings } = &*self.0;
+        let Parsed { name, text, limits, root, problems, warnings } = &*self.0;
         let mut findings = Findings {
             problems: problems.clone(),
             warnings: warnings.clone(),
-            ..Findings::new(name)
+            ..Findings::new(name, *limits)
         };
         let root = root.as_ref().filter(|root| findings.is_mapping(root, ""));
         (root.and_then(|root| expand(root, text, inputs, remote, &mut findings)), findings)

@@ -7,11 +7,12 @@ use ekstep_protocol::{Members, pointer};
 use ekstep_state::Settings;
 use serde_json::{Value, json};
 
-use super::expand::{Expanded, MOST_RESOURCES};
+use super::expand::Expanded;
 use super::fields::{LONGEST_NAME, expected, parse_duration_ms};
 use super::node::{Entry, Node};
 use super::problem::{Findings, bare_key};
 use super::reader::Values;
+use super::size::Size;
 use super::template::{Slot, Template};
 use super::{Resource, Stack, Upgrades, graph, offline, references};
 use crate::kinds::find_kind;
@@ -39,7 +40,8 @@ pub(super) fn load(
     client: &Client,
     findings: &mut Findings,
 ) {
-    let mut loader = Loader { client, expanded, values: Values::default(), findings };
+    let values = Values { clusters: None, size: Size::within(findings.limits) };
+    let mut loader = Loader { client, expanded, values, findings };
     loader.tags(stack);
     let clusters = loader.findings.mapping(&expanded.root, "", "clusters");
     loader.values.clusters = clusters.and(expanded.root.get("clusters")).map(|it| it.value.clone());
@@ -104,20 +106,21 @@ impl<'a> Loader<'a> {
         }
         let entries = node.map_or(&[][..], Node::entries);
         let place = root.find(at).unwrap_or(root.place);
+        let most = self.findings.limits.resources;
         match entries.len() {
             // A file whose resources are all left out for this stage has not been cut short.
             0 if self.expanded.unrolled.is_empty() => {
                 let message = "a stack needs a resource; `ekstep destroy` deletes them all";
                 self.findings.refuse(at, place, message);
             }
-            0..=MOST_RESOURCES => {
+            count if count <= most => {
                 for entry in entries {
                     stack.index.insert(entry.key.to_string(), stack.resources.len());
                     stack.resources.push(self.resource(entry));
                 }
             }
             count => {
-                let message = format!("{count} resources pass the limit of {MOST_RESOURCES}");
+                let message = format!("{count} resources pass the limit of {most}");
                 self.findings.refuse(at, place, message);
             }
         }

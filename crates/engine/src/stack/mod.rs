@@ -45,6 +45,7 @@ pub use schema::stack_schema;
 pub use secrets::{is_secret, seal};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use size::Limits;
 pub(crate) use template::{Lookup, Template};
 pub use text::Unreadable;
 pub use upgrades::Pause;

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::advice::Adviser;
 use super::excerpt::Excerpt;
 use super::node::{Entry, Place};
+use super::size::Limits;
 
 /// One thing to correct in a stack file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -57,15 +58,17 @@ impl fmt::Display for Problem {
 /// What the checks of one file have found so far.
 pub(super) struct Findings {
     pub file: String,
+    pub limits: Limits,
     pub problems: Vec<Problem>,
     pub warnings: Vec<Problem>,
     pub adviser: Adviser,
 }
 
 impl Findings {
-    pub fn new(file: &str) -> Self {
+    pub fn new(file: &str, limits: Limits) -> Self {
         Findings {
             file: file.into(),
+            limits,
             problems: Vec::new(),
             warnings: Vec::new(),
             adviser: Adviser::default(),

@@ -14,7 +14,6 @@ use super::yaml::{DEEPEST, too_deep};
 use crate::kinds::child_schema;
 
 /// What all the values of one stack file have in common.
-#[derive(Default)]
 pub(super) struct Values {
     /// The stack's `clusters`.
     pub clusters: Option<Arc<Node>>,

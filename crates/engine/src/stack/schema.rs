@@ -96,7 +96,7 @@ pub fn stack_schema(client: &Client) -> Value {
             "account": account,
             "assumeRole": role,
             "vars": vars,
-            "state": text("Where the state is kept: a folder, or s3://BUCKET/PREFIX."),
+            "state": text("Where the state is kept: a folder, s3://BUCKET/PREFIX or kubernetes://NAMESPACE."),
             "stateKmsKey": text("The KMS key that encrypts a state in S3."),
             "tags": { "type": ["object", "string"], "description": "Tags for every resource that takes tags." },
             "tagPrefix": text("The prefix of the ownership tags. Default: ekstep."),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::node::Place;
-use super::size::Size;
+use super::size::{Limits, Size};
 
 /// JSON in which some values wait for other resources.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ pub(crate) type Lookup<'a> = &'a dyn Fn((&str, &str)) -> Option<Value>;
 impl Template {
     pub fn resolve(&self, lookup: Lookup) -> Result<Value, String> {
         let mut value = self.value.clone();
-        let mut size = Size::default();
+        let mut size = Size::within(Limits::default());
         for slot in &self.slots {
             if let Some(target) = value.pointer_mut(&slot.pointer) {
                 *target = slot.fill(lookup, &mut size)?;

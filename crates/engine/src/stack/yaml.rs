@@ -50,7 +50,7 @@ pub(super) fn parse(
     let mut builder = Builder {
         open: Vec::new(),
         anchors: HashMap::new(),
-        size: Size::default(),
+        size: Size::within(findings.limits),
         root: None,
         findings,
     };

@@ -10,8 +10,6 @@ use crate::stack::fields::parse_flag;
 use crate::stack::node::{Content, Entry, Node, Place};
 use crate::stack::size::TooLarge;
 
-pub(in crate::stack) const MOST_RESOURCES: usize = 100_000;
-
 /// One turn of a loop.
 pub(super) struct Item {
     pub key: Box<str>,
@@ -48,7 +46,7 @@ impl Expander<'_> {
                 for item in self.items(over, &entry.key)? {
                     let id = format!("{}/{}", entry.key, item.key);
                     // The next pass refuses so many, and needs only their number for that.
-                    if resources.len() > MOST_RESOURCES {
+                    if resources.len() > self.findings.limits.resources {
                         self.size.add(size_of::<Entry>() + id.len())?;
                         resources.push(Entry { key: id.into(), ..entry.clone() });
                     } else {

@@ -13,7 +13,6 @@ use std::sync::Arc;
 use self::loops::Item;
 use ekstep_protocol::pointer;
 
-pub(super) use self::loops::MOST_RESOURCES;
 use self::vars::Var;
 use super::advice::suggest;
 use super::inputs::{Inputs, Remote, Source, Wants};
@@ -68,8 +67,8 @@ pub(super) fn expand(
         inputs,
         remote,
         folder: Path::new(&findings.file).parent().unwrap_or(Path::new("")).to_owned(),
+        size: Size::within(findings.limits),
         findings,
-        size: Size::default(),
         trail: Vec::new(),
         vars: BTreeMap::new(),
         open_vars: 0,

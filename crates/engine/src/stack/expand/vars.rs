@@ -10,7 +10,7 @@ use super::text::Fault;
 use crate::stack::advice::suggest;
 use crate::stack::node::{Content, Entry, Node, Place, Style};
 use crate::stack::problem::Findings;
-use crate::stack::yaml;
+use crate::stack::{Limits, yaml};
 
 /// How long a chain of variables may be in which each refers to the next.
 const LONGEST_CHAIN: usize = 16;
@@ -34,7 +34,10 @@ impl Expander<'_> {
                 _ => None,
             };
             // It counts as expanded already, so a `${` on the command line stays text.
-            self.vars.insert((**name).into(), Var::Expanded(given(name, text, declared)));
+            self.vars.insert(
+                (**name).into(),
+                Var::Expanded(given(name, text, declared, self.findings.limits)),
+            );
         }
     }
 
@@ -124,12 +127,12 @@ impl Expander<'_> {
 
 /// A value from the command line is one scalar, unless it opens a list or a mapping and the file
 /// does not declare a scalar.
-fn given(name: &str, text: &str, declared: Option<&Node>) -> Arc<Node> {
+fn given(name: &str, text: &str, declared: Option<&Node>, limits: Limits) -> Arc<Node> {
     let nowhere = Place::default();
     if !text.starts_with(['[', '{']) || declared.is_some_and(|node| node.text().is_some()) {
         return Node::new(nowhere, Content::Scalar(text.into(), Style::Plain));
     }
-    let mut findings = Findings::new("");
+    let mut findings = Findings::new("", limits);
     let why = match yaml::parse(text, "it is empty", &mut findings) {
         Ok(node) => match findings.problems.pop() {
             None => return without_places(&node),

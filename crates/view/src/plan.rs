@@ -6,17 +6,20 @@ use ekstep_protocol::pointer::field_name;
 use ekstep_state::Identity;
 use serde_json::{Map, Value, json};
 
-use super::values::{self, show};
-use super::{count, safe, waves};
+use crate::values::{self, show};
+use crate::{count, safe, waves};
 
 /// How an action is marked, and what it is called before and after it is done.
 pub struct Words {
     mark: &'static str,
     color: Color,
+    /// Such as `create`.
     pub planned: &'static str,
+    /// Such as `created`.
     pub done: &'static str,
 }
 
+/// The words for an action.
 pub fn words(action: Action) -> Words {
     let (mark, color, planned, done) = match action {
         Action::Noop => ("=", Color::White, "unchanged", "unchanged"),
@@ -71,7 +74,8 @@ fn resource_json(decision: &Decision) -> Value {
     resource
 }
 
-pub(super) fn place(Identity { account, region, .. }: &Identity, simulated: bool) -> String {
+/// Where a stack is.
+pub fn place(Identity { account, region, .. }: &Identity, simulated: bool) -> String {
     match (simulated, account.is_empty()) {
         (true, _) => "the simulator".to_owned(),
         (false, true) => "the clusters of the kubeconfig".to_owned(),
@@ -79,11 +83,13 @@ pub(super) fn place(Identity { account, region, .. }: &Identity, simulated: bool
     }
 }
 
+/// Which stack and stage this is, and where.
 pub fn title(identity: &Identity, simulated: bool) -> String {
     let Identity { stack, stage, .. } = identity;
     safe(&format!("Stack {stack}, stage {stage}, in {}", place(identity, simulated)))
 }
 
+/// The whole plan.
 pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
     let mut blocks = vec![vec![title(identity, simulated)]];
     blocks.extend(plan.targeted().filter(|it| is_worth_showing(it)).map(describe));
@@ -96,17 +102,20 @@ pub fn text(plan: &Plan, identity: &Identity, simulated: bool) -> String {
     blocks.collect::<Vec<_>>().join("\n\n")
 }
 
-pub(super) fn is_worth_showing(decision: &Decision) -> bool {
+/// Whether the plan has anything to say about a resource.
+pub fn is_worth_showing(decision: &Decision) -> bool {
     decision.action != Action::Noop || !decision.warnings.is_empty()
 }
 
-pub(super) fn changed_outputs(plan: &Plan) -> Vec<String> {
+/// The lines about the outputs that change.
+pub fn changed_outputs(plan: &Plan) -> Vec<String> {
     let describe =
         |it: &Change| values::change(&safe(&format!("output {}", it.path)), &it.from, &it.to);
     plan.changed_outputs.iter().flat_map(describe).collect()
 }
 
-pub(super) fn summary(plan: &Plan) -> String {
+/// The last line, which counts the actions.
+pub fn summary(plan: &Plan) -> String {
     let phrase = |action| match action {
         Action::Noop => "unchanged".to_owned(),
         _ => format!("to {}", words(action).planned),
@@ -134,7 +143,8 @@ fn alert(text: &str) -> String {
     style(format!("! {}", safe(text))).yellow().to_string()
 }
 
-pub(super) fn describe_stray(Stray { id, kind, address, is_double, .. }: &Stray) -> Vec<String> {
+/// The lines about a stray.
+pub fn describe_stray(Stray { id, kind, address, is_double, .. }: &Stray) -> Vec<String> {
     let (noun, why) = match is_double {
         true => ("double", "it has this resource's tags, but is not the one that serves it"),
         false => ("stray", "it has this stack's tags, but is in neither the file nor the state"),
@@ -147,7 +157,8 @@ pub(super) fn describe_stray(Stray { id, kind, address, is_double, .. }: &Stray)
     ]
 }
 
-pub(super) fn describe(decision: &Decision) -> Vec<String> {
+/// The lines about one resource.
+pub fn describe(decision: &Decision) -> Vec<String> {
     let Words { mark, color, planned, .. } = words(decision.action);
     let mut title = format!(
         "{} {}",
@@ -211,10 +222,12 @@ pub(super) fn describe(decision: &Decision) -> Vec<String> {
     [title].into_iter().chain(lines.into_iter().map(|line| format!("    {line}"))).collect()
 }
 
+/// `name = value`.
 pub fn assignment(name: &str, value: &Value) -> String {
     format!("{} = {}", safe(name), show(value))
 }
 
+/// What an apply has done, and the outputs.
 pub fn report(report: &Report) -> String {
     let (verdict, next) = match &report.stop {
         Some(Stop { flags, .. }) if flags.is_empty() => {

@@ -9,7 +9,7 @@ use ekstep_protocol::is_unknown;
 use serde_json::{Map, Value};
 use similar::{ChangeTag, TextDiff};
 
-use super::safe;
+use crate::safe;
 
 /// A longer list or mapping gets a line for each of its parts.
 const LONGEST_INLINE: usize = 72;

@@ -4,10 +4,10 @@ use ekstep_engine::{Move, Outline, Pause, Plan, Upgrade};
 use ekstep_protocol::pointer::field_name;
 use serde_json::{Value, json};
 
-use super::values::show;
-use super::{count, minutes, safe};
+use crate::values::show;
+use crate::{count, minutes, safe};
 
-pub(super) fn json(Outline { number, of, moves, forecast, pause, .. }: &Outline) -> Value {
+pub(crate) fn json(Outline { number, of, moves, forecast, pause, .. }: &Outline) -> Value {
     let pause = pause.map(|pause| match pause {
         Pause::Manual => json!("manual"),
         Pause::For(ms) => json!(ms),
@@ -22,7 +22,8 @@ pub(super) fn json(Outline { number, of, moves, forecast, pause, .. }: &Outline)
     })
 }
 
-pub(super) fn lines(plan: &Plan) -> Vec<String> {
+/// The waves that a plan has left, if it is an upgrade.
+pub fn lines(plan: &Plan) -> Vec<String> {
     let Some(Outline { number, of, .. }) = plan.sequence.first() else { return Vec::new() };
     let mut lines = vec![match (number, of) {
         (1, 1) => "In one wave:".to_owned(),
@@ -35,7 +36,7 @@ pub(super) fn lines(plan: &Plan) -> Vec<String> {
     for Outline { number, moves, forecast, pause, .. } in &plan.sequence {
         lines.extend(pause.map(|pause| match pause {
             Pause::Manual => "     (the apply stops here, and the next one carries on)".into(),
-            Pause::For(ms) => format!("     (a pause of {})", super::duration(ms)),
+            Pause::For(ms) => format!("     (a pause of {})", crate::duration(ms)),
         }));
         let nodes = match forecast.nodes {
             0 => String::new(),
@@ -48,7 +49,7 @@ pub(super) fn lines(plan: &Plan) -> Vec<String> {
 }
 
 /// Where an upgrade stands, and what comes next.
-pub(super) fn status(Upgrade { waves, done, is_rollback, .. }: &Upgrade) -> Vec<String> {
+pub fn status(Upgrade { waves, done, is_rollback, .. }: &Upgrade) -> Vec<String> {
     let command = if *is_rollback { "`apply --rollback`" } else { "apply" };
     let heading = format!(
         "{} The next {command} carries on with:",
@@ -63,6 +64,7 @@ fn standing(is_rollback: bool, done: usize, of: usize) -> String {
     format!("{subject} is under way, with {done} of {of} waves done.")
 }
 
-pub(super) fn describe(Move { id, path, to }: &Move) -> String {
+/// One move on one line.
+pub fn describe(Move { id, path, to }: &Move) -> String {
     format!("{} {} -> {}", safe(id), safe(&field_name(path)), show(to))
 }

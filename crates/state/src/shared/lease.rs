@@ -1,4 +1,4 @@
-//! Holding the lease on a state in S3: committing, renewing, and noticing its loss.
+//! Holding the lease on a shared state: committing, renewing, and noticing its loss.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 
 use super::head::Head;
 use super::objects::{Stored, Swap};
-use super::{LEASE_MS, MOST_RACES, S3};
+use super::{LEASE_MS, MOST_RACES, Shared};
 use crate::run::nonce;
 use crate::timer::Moment;
 use crate::{Edit, Error, Lease, Run, Store};
@@ -21,8 +21,8 @@ const SLOWEST_RENEWAL_MS: u64 = LEASE_MS / 2;
 /// A head larger than this gives its edits to a part before it is written again.
 const LARGEST_HEAD_BYTES: usize = 256 << 10;
 
-pub(super) struct S3Lease {
-    s3: Arc<S3>,
+pub(super) struct SharedLease {
+    store: Arc<Shared>,
     run: Run,
     /// What the names of this lease's parts start with.
     series: String,
@@ -36,38 +36,39 @@ struct Held {
     written: Moment,
 }
 
-impl S3Lease {
+impl SharedLease {
     /// Gives nothing if another run has written since `stored` was read.
     pub async fn take(
-        s3: Arc<S3>,
+        store: Arc<Shared>,
         run: &Run,
         stored: Option<Stored>,
     ) -> Result<Option<Self>, Error> {
-        let (series, written) = (nonce(), Moment::now(&*s3.objects.timer));
+        let (series, written) = (nonce(), Moment::now(&*store.objects.timer));
         let mut head = match &stored {
-            Some(stored) => successor(&s3, stored, &series).await?,
+            Some(stored) => successor(&store, stored, &series).await?,
             None => Head::default(),
         };
         head.holder = Some(run.clone());
-        let Swap::Done(stored) = s3.objects.swap(stored.as_ref().map(|it| &*it.etag), head).await?
+        let Swap::Done(stored) =
+            store.objects.swap(stored.as_ref().map(|it| &*it.version), head).await?
         else {
             return Ok(None);
         };
         let held = Mutex::new(Ok(Held { stored, written }));
-        Ok(Some(S3Lease { s3, run: run.clone(), series, held }))
+        Ok(Some(SharedLease { store, run: run.clone(), series, held }))
     }
 
     /// Writes the head again, with `edits` as one more commit if there are any.
     async fn write(&self, held: &mut Held, edits: Option<&[Edit]>) -> Result<(), Error> {
-        let objects = &self.s3.objects;
+        let objects = &self.store.objects;
         for _ in 0..MOST_RACES {
-            let mut head = successor(&self.s3, &held.stored, &self.series).await?;
+            let mut head = successor(&self.store, &held.stored, &self.series).await?;
             if let Some(edits) = edits {
                 head.serial += 1;
                 head.edits.extend_from_slice(edits);
             }
             let written = Moment::now(&*objects.timer);
-            match objects.swap(Some(&held.stored.etag), head).await? {
+            match objects.swap(Some(&held.stored.version), head).await? {
                 Swap::Done(stored) => {
                     *held = Held { stored, written };
                     return Ok(());
@@ -82,12 +83,12 @@ impl S3Lease {
                 Swap::Outrun(_) => break,
             }
         }
-        Err(Error::LeaseLost { location: self.s3.location() })
+        Err(Error::LeaseLost { location: self.store.location() })
     }
 
     /// Renews the lease, unless the head was written a moment ago.
     async fn renew(&self) -> Result<(), Error> {
-        let timer = &*self.s3.objects.timer;
+        let timer = &*self.store.objects.timer;
         let mut slot = self.held.lock().await;
         let held = slot.as_mut().map_err(|error| error.clone())?;
         if held.written.longest_age_ms(timer) < FRESH_MS {
@@ -104,30 +105,30 @@ impl S3Lease {
                 Err(error) => return Err(error),
             }
         }
-        Err(self.s3.objects.unusable("its server is too slow to hold a lease on".into()))
+        Err(self.store.objects.unusable("its server is too slow to hold a lease on".into()))
     }
 }
 
 /// The head that follows `stored`, with its edits moved into a part if they have grown large.
-async fn successor(s3: &S3, stored: &Stored, series: &str) -> Result<Head, Error> {
+async fn successor(store: &Shared, stored: &Stored, series: &str) -> Result<Head, Error> {
     let mut head = stored.head.clone();
     if stored.bytes > LARGEST_HEAD_BYTES {
         let name = head.add_part(series);
-        s3.objects.put(&name, &std::mem::take(&mut head.edits)).await?;
+        store.objects.put(&name, &std::mem::take(&mut head.edits)).await?;
     }
     Ok(head)
 }
 
-impl Lease for S3Lease {
+impl Lease for SharedLease {
     fn commit<'a>(&'a self, serial: u64, edits: &'a [Edit]) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
             let mut slot = self.held.lock().await;
             if slot.as_ref().map_err(Error::clone)?.stored.head.serial != serial {
-                return Err(Error::Overtaken { location: self.s3.location() });
+                return Err(Error::Overtaken { location: self.store.location() });
             }
-            // If this fails or is dropped, the bucket may or may not hold the edits. The run then
+            // If this fails or is dropped, the server may or may not hold the edits. The run then
             // no longer knows its own state, and must write nothing more.
-            let interrupted = self.s3.objects.unusable("a write was interrupted".into());
+            let interrupted = self.store.objects.unusable("a write was interrupted".into());
             let mut held = std::mem::replace(&mut *slot, Err(interrupted))?;
             let result = self.write(&mut held, Some(edits)).await;
             *slot = result.clone().map(|()| held);
@@ -142,7 +143,7 @@ impl Lease for S3Lease {
     fn keep_alive(&self) -> BoxFuture<'_, Error> {
         Box::pin(async {
             loop {
-                self.s3.objects.timer.sleep(RENEWAL_MS).await;
+                self.store.objects.timer.sleep(RENEWAL_MS).await;
                 // An outage does not end a long wait for the cloud. `confirm` guards each write.
                 if self.renew().await.is_err()
                     && let Err(lasting) = &*self.held.lock().await
@@ -155,8 +156,9 @@ impl Lease for S3Lease {
 
     fn release(&self) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async {
-            *self.held.lock().await = Err(self.s3.objects.unusable("the run is stopping".into()));
-            self.s3.free(|head| head.is_held_by(&self.run)).await.map(drop)
+            *self.held.lock().await =
+                Err(self.store.objects.unusable("the run is stopping".into()));
+            self.store.free(|head| head.is_held_by(&self.run)).await.map(drop)
         })
     }
 }

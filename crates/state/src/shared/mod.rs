@@ -1,4 +1,4 @@
-//! A state in an S3 bucket, which a team shares. It needs nothing but conditional writes.
+//! A state on a server, which many machines share. It needs nothing but conditional writes.
 
 mod head;
 mod lease;
@@ -8,13 +8,12 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::ObjectStore;
-use object_store::path::Path;
 use tokio::sync::OnceCell;
 
 use self::head::Head;
-use self::lease::{FRESH_MS, S3Lease};
-use self::objects::{HEAD, Objects, Stored, Swap};
+use self::lease::{FRESH_MS, SharedLease};
+use self::objects::{Objects, Stored, Swap};
+use crate::shelf::{HEAD, Shelf};
 use crate::state::lock;
 use crate::{Edit, Error, Lease, Run, Snapshot, Store, Timer};
 
@@ -26,8 +25,8 @@ const MOST_RACES: usize = 20;
 /// How many parts are read or deleted at once.
 const WIDTH: usize = 16;
 
-/// A state in a folder of a bucket.
-pub(crate) struct S3 {
+/// A state in a folder of a bucket, or in a Kubernetes namespace.
+pub(crate) struct Shared {
     objects: Objects,
     probed: OnceCell<()>,
     watched: Mutex<Option<Watched>>,
@@ -39,28 +38,14 @@ struct Watched {
     since_ms: u64,
 }
 
-impl S3 {
+impl Shared {
     pub(crate) fn new(
-        store: Arc<dyn ObjectStore>,
-        folder: Path,
+        shelf: impl Shelf + 'static,
         location: String,
         timer: Arc<dyn Timer>,
     ) -> Self {
-        let objects = Objects { store, folder, location, timer };
-        S3 { objects, probed: OnceCell::new(), watched: Mutex::default() }
-    }
-
-    /// The two folder names of each state that is two levels below this folder.
-    pub(crate) async fn states_below(&self) -> Result<Vec<(String, String)>, Error> {
-        let Objects { store, folder, .. } = &self.objects;
-        let all: Vec<_> = self.objects.persist(|| store.list(Some(folder)).try_collect()).await?;
-        let names = |key: &Path| {
-            let parts: Vec<_> =
-                key.prefix_match(folder)?.map(|it| it.as_ref().to_owned()).collect();
-            let [stack, stage, name] = parts.try_into().ok()?;
-            (name == HEAD).then_some((stack, stage))
-        };
-        Ok(all.iter().filter_map(|object| names(&object.location)).collect())
+        let objects = Objects { shelf: Box::new(shelf), location, timer };
+        Shared { objects, probed: OnceCell::new(), watched: Mutex::default() }
     }
 
     /// The latest head, with the snapshot that it stands for in place of its edits.
@@ -94,9 +79,11 @@ impl S3 {
         Ok(Some(snapshot))
     }
 
-    /// Fails unless the head has no holder, or one whose lease has lapsed.
-    fn require_free(&self, head: &Head) -> Result<(), Error> {
-        let Some(holder) = &head.holder else { return Ok(()) };
+    /// Fails unless the head has no holder, one that `run` succeeds, or one whose lease has lapsed.
+    fn require_free(&self, head: &Head, run: &Run) -> Result<(), Error> {
+        let Some(holder) = head.holder.as_ref().filter(|holder| !run.succeeds(holder)) else {
+            return Ok(());
+        };
         let now_ms = self.objects.timer.steady_ms();
         let mut watched = lock(&self.watched);
         watched.take_if(|it| it.nonce != head.nonce);
@@ -111,10 +98,10 @@ impl S3 {
         for _ in 0..MOST_RACES {
             let stored = self.objects.head().await?;
             if let Some(stored) = &stored {
-                self.require_free(&stored.head)?;
+                self.require_free(&stored.head, run)?;
             }
             self.probed.get_or_try_init(|| self.objects.require_conditions()).await?;
-            if let Some(lease) = S3Lease::take(self.clone(), run, stored).await? {
+            if let Some(lease) = SharedLease::take(self.clone(), run, stored).await? {
                 return Ok(Box::new(lease));
             }
         }
@@ -122,20 +109,21 @@ impl S3 {
     }
 
     /// Ends the lease of a holder that `is_meant`, makes the state one object again, and returns
-    /// that holder. It goes by the bucket alone, so it works whatever became of the last commit.
+    /// that holder. It goes by the server alone, so it works whatever became of the last commit.
     async fn free(&self, is_meant: impl Fn(&Head) -> bool) -> Result<Option<Run>, Error> {
         for _ in 0..MOST_RACES {
             let read = self.read().await?;
-            let Some((Stored { head, etag, .. }, snapshot)) =
+            let Some((Stored { head, version, .. }, snapshot)) =
                 read.filter(|it| is_meant(&it.0.head))
             else {
                 return Ok(None);
             };
             let at_rest =
                 Head { serial: head.serial, edits: snapshot.into_edits(), ..Head::default() };
-            if let Swap::Done(_) = self.objects.swap(Some(&etag), at_rest).await? {
-                let discard = |name: String| async move { self.objects.discard(&name).await };
-                stream::iter(head.part_names()).map(discard).buffer_unordered(WIDTH).count().await;
+            // This is listed before the write, so it holds nothing that a later run has made.
+            let litter = self.objects.litter(&head).await?;
+            if let Swap::Done(_) = self.objects.swap(Some(&version), at_rest).await? {
+                self.objects.discard(litter).await;
                 return Ok(head.holder);
             }
         }
@@ -143,7 +131,7 @@ impl S3 {
     }
 }
 
-impl Store for S3 {
+impl Store for Shared {
     fn location(&self) -> String {
         self.objects.location.clone()
     }
@@ -164,6 +152,17 @@ impl Store for S3 {
                 self.objects.timer.sleep(FRESH_MS).await;
             }
             Ok(holder)
+        })
+    }
+
+    fn remove_if_empty(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async {
+            let Some((stored, snapshot)) = self.read().await? else { return Ok(()) };
+            let is_empty = snapshot.resources.is_empty() && snapshot.released.is_empty();
+            if is_empty && stored.head.holder.is_none() {
+                self.objects.remove(&stored.version).await?;
+            }
+            Ok(())
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Format 1 in a bucket: the object `state.json`, and the parts that it names during a run.
+//! Format 1 on a server: the head, and the parts that it names during a run.
 //!
 //! The head holds the lease and the latest edits together. So one conditional write both commits
 //! and proves that its writer still holds the lease. Once the edits grow large they move into a

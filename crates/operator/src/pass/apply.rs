@@ -1,0 +1,69 @@
+//! Applying a plan, and saying how that went.
+
+use ekstep_engine::{Goal, Plan, Report};
+use ekstep_state::Store;
+use ekstep_view::plan::{result, summary};
+
+use super::approval::Consent;
+use super::standing::{Halt, Standing};
+use super::{Next, Opened, Pass};
+use crate::api::{Attempt, LastApply, Reason};
+
+impl Pass<'_> {
+    pub(super) async fn apply(
+        &mut self,
+        opened: &Opened,
+        plan: Plan,
+        consent: Consent,
+        attempt: Attempt,
+    ) -> Result<Halt, Halt> {
+        let (goal, has_work) = (plan.goal, plan.has_work());
+        if has_work {
+            // Nothing is written to the cloud until the status says where its record will be.
+            self.note_the_state(opened);
+            self.object.status.approved_run = consent.run;
+            self.object.publish(Standing::new(Reason::Applying, summary(&plan))).await?;
+        }
+        let applied =
+            self.object.showing_progress(opened.workspace.apply(plan, consent.approval)).await;
+        self.note_the_state(opened);
+        self.result = applied.as_ref().map_or("failed".into(), result);
+        if has_work {
+            self.object.status.last_apply = Some(LastApply::just_ended(self.result.clone()));
+            self.object.announce_apply(&self.result).await;
+        }
+        let failure = match applied {
+            Ok(Report { stop: Some(_), .. }) => {
+                self.object.status.approved_run = None;
+                let message = format!("The upgrade has paused: {}.", self.result);
+                self.object.publish(Standing::new(Reason::Planning, message)).await?;
+                return Ok(Halt::Go(Next::Again));
+            }
+            Ok(report) if report.succeeded() && goal == Goal::Apply => {
+                return self.settle(opened).await;
+            }
+            Ok(report) if report.succeeded() => return self.let_go(opened).await,
+            Ok(report) => {
+                let failed = report.outcomes.iter().filter(|outcome| outcome.has_failed());
+                Standing::of_errors(
+                    failed.filter_map(|it| Some((Some(&*it.id), it.error.as_ref()?))),
+                )
+            }
+            Err(error) => Standing::of_errors([(None, &error)].into_iter()),
+        };
+        if failure.reason == Reason::Retrying || opened.store.has_faltered() {
+            return Ok(Standing { reason: Reason::Retrying, ..failure }.into());
+        }
+        // Whatever is tried next follows a failure that the approver has not seen.
+        self.object.status.approved_run = None;
+        Ok(Standing::of_failed_apply(failure.problems, attempt).into())
+    }
+
+    /// Ends the life of an object whose resources have all been deleted.
+    async fn let_go(&mut self, opened: &Opened) -> Result<Halt, Halt> {
+        self.release().await;
+        opened.store.remove_if_empty().await?;
+        self.object.keep_until_destroyed(false).await?;
+        Ok(Halt::Go(Next::WhenTold))
+    }
+}

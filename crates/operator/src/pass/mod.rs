@@ -1,0 +1,253 @@
+//! One look at one stack.
+//!
+//! A pass in the lane for plans only reads the cloud and the state, so an unchanged stack costs no
+//! write. If there is something to apply, a second pass takes the state's lease and plans again.
+
+mod apply;
+mod approval;
+mod dependencies;
+mod file;
+mod object;
+mod outputs;
+mod standing;
+mod tenancy;
+mod values;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ekstep_engine::{Goal, Plan, Request, RunOptions, Workspace};
+use ekstep_state::{LEASE_MS, Layout, RealTimer, Run, State, Store, Waiting};
+use ekstep_view::count;
+use tracing::{info, warn};
+
+use self::approval::Verdict;
+use self::file::Prepared;
+use self::object::Object;
+use self::standing::{Halt, Standing};
+use crate::api::{Attempt, DeletionPolicy, Reason, StateReference};
+use crate::fence::FencedStore;
+use crate::operator::Leader;
+use crate::roster::Key;
+use crate::slots::Lane;
+
+/// How many resources of one stack are worked on at once. Each has an instance of the component.
+const PARALLEL: usize = 16;
+/// A stack of another shard sends no word when it becomes ready, so it is asked this often.
+const DEPENDENCY_POLL: Duration = Duration::from_secs(30);
+
+/// When the stack is to be looked at next.
+pub enum Next {
+    /// At once, under the state's lease.
+    Write(Lane),
+    /// In a moment, because what this pass saw is out of date.
+    Again,
+    After(Duration),
+    /// After a rest that grows with each failure.
+    BackOff {
+        at_most: Duration,
+    },
+    /// Not before the object changes.
+    WhenTold,
+}
+
+struct Pass<'a> {
+    leader: &'a Leader,
+    key: &'a Key,
+    lane: Lane,
+    object: Object<'a>,
+    /// The state that it has leased, which is released however the pass ends.
+    leased: Option<Arc<State>>,
+    /// What the state's history is told.
+    result: String,
+}
+
+/// A stack with its state and its cloud.
+struct Opened {
+    workspace: Workspace,
+    state: Arc<State>,
+    store: Arc<FencedStore>,
+    reference: StateReference,
+    account_generation: i64,
+}
+
+/// The pass is cut short when `stop` ends.
+pub async fn run(leader: &Leader, key: &Key, lane: Lane, stop: impl Future<Output = ()>) -> Next {
+    let object = match Object::fetch(leader, key).await {
+        Ok(Some(object)) => object,
+        Ok(None) => return Next::WhenTold,
+        Err(error) => {
+            warn!(%error, "the stack cannot be read");
+            return Next::BackOff { at_most: Duration::MAX };
+        }
+    };
+    let mut pass = Pass { leader, key, lane, object, leased: None, result: "interrupted".into() };
+    let halt = tokio::select! {
+        biased;
+        () = stop => Halt::Go(Next::Again),
+        ended = pass.reconcile() => ended.unwrap_or_else(|halt| halt),
+    };
+    pass.release().await;
+    match halt {
+        Halt::Go(next) => next,
+        Halt::Stand(standing) => pass.report(standing).await,
+    }
+}
+
+impl Pass<'_> {
+    async fn reconcile(&mut self) -> Result<Halt, Halt> {
+        let spec = self.object.spec();
+        // A stack that has never been applied has nothing to delete, and may not even be valid.
+        let must_destroy = spec.deletion_policy == DeletionPolicy::Delete
+            && (!self.object.is_being_deleted() || self.object.status.state.is_some());
+        let is_kept = self.object.keep_until_destroyed(must_destroy).await?;
+        let goal = match self.object.is_being_deleted() {
+            false => Goal::Apply,
+            true if is_kept => Goal::Destroy,
+            true => return Ok(Halt::Go(Next::WhenTold)),
+        };
+        if self.object.spec().suspend {
+            return Ok(Standing::new(Reason::Suspended, "Nothing is planned or applied.").into());
+        }
+        if self.object.has_news() {
+            self.object
+                .publish(Standing::new(Reason::Planning, "The stack is being planned."))
+                .await?;
+        }
+        let prepared = self.prepare(goal).await?;
+        let opened = self.open(prepared).await?;
+        let state = opened.state.clone();
+        if self.lane == Lane::Plan {
+            return self.plan(&opened, goal).await;
+        }
+        state.while_leased(self.plan(&opened, goal)).await?
+    }
+
+    async fn open(&mut self, prepared: Prepared) -> Result<Opened, Halt> {
+        let Prepared { stack, cloud, storage, account_generation } = prepared;
+        let name = stack.header.state_name();
+        let store = storage.store(&name, Layout::Shared).await?;
+        let store = FencedStore::new(store, self.leader.leadership.clone());
+        let state = match self.lane {
+            Lane::Plan => Arc::new(State::read(store.clone()).await?),
+            Lane::Apply | Lane::Disruption => self.lease(store.clone()).await?,
+        };
+        let location = storage.to_string();
+        let reference = StateReference { location, stack: name.stack, stage: name.stage };
+        tenancy::require_the_same_state(self.object.status.state.as_ref(), &reference, &state)?;
+        let spec = self.object.spec();
+        let options = RunOptions {
+            request: Request { prune: spec.prune, rollback: spec.rollback, ..Request::default() },
+            parallel: PARALLEL,
+            until_wave: None,
+            observer: self.object.observer(),
+        };
+        let workspace = Workspace::open(stack, state.clone(), cloud, options)?;
+        Ok(Opened { workspace, state, store, reference, account_generation })
+    }
+
+    async fn lease(&mut self, store: Arc<dyn Store>) -> Result<Arc<State>, Halt> {
+        let by = format!("{} for {}", self.leader.operator.name, self.key);
+        let run =
+            Run { term: Some(self.leader.leadership.term.clone()), ..Run::new("operator", &by) };
+        let on_holder = |locked: &ekstep_state::Error| info!(%locked, "waiting for the state");
+        // This is long enough for the lease of a dead run to lapse. A live one is not waited out.
+        let timeout_ms = LEASE_MS * 3 / 2;
+        let waiting = Waiting { timeout_ms, timer: &RealTimer::default(), on_holder: &on_holder };
+        let state = Arc::new(State::await_lease(store, &run, waiting).await?);
+        Ok(self.leased.insert(state).clone())
+    }
+
+    async fn release(&mut self) {
+        let Some(state) = self.leased.take() else { return };
+        // All the work is in the state already, and the next run need not wait for this lease.
+        if let Err(error) = state.close(&self.result).await {
+            warn!(%error, "the state's lease was not released");
+        }
+    }
+
+    async fn plan(&mut self, opened: &Opened, goal: Goal) -> Result<Halt, Halt> {
+        let Opened { workspace, account_generation, .. } = opened;
+        let plan = workspace.plan(goal).await;
+        let plan = plan.map_err(|refusals| Standing::of_refusals(refusals, workspace.stack()))?;
+        let review = workspace.review(&plan);
+        self.object.status.warnings = standing::warnings(workspace.stack(), &plan);
+        let attempt =
+            Attempt { account_generation: *account_generation, wanted: review.wanted.clone() };
+        if plan.has_work() && self.object.status.failed_attempt.as_ref() == Some(&attempt) {
+            return Ok(
+                Standing::of_failed_apply(self.object.status.problems.clone(), attempt).into()
+            );
+        }
+        match (approval::judge(self.object.spec(), &self.object.status, &plan, &review), self.lane)
+        {
+            (Verdict::Wait(reason), _) if workspace.is_bound() => {
+                Ok(Standing::of_pending(reason, &plan, &review, workspace.identity()).into())
+            }
+            // The digest depends on the state, which must therefore exist before it is shown.
+            (Verdict::Wait(_), Lane::Plan) => Ok(Halt::Go(Next::Write(Lane::Apply))),
+            (Verdict::Wait(_), _) => {
+                workspace.bind().await?;
+                self.result = "planned".into();
+                Ok(Halt::Go(Next::Again))
+            }
+            (Verdict::Go(_), Lane::Plan) => self.queue(opened, plan, review.is_disruptive).await,
+            (Verdict::Go(consent), _) => self.apply(opened, plan, consent, attempt).await,
+        }
+    }
+
+    /// Asks for a pass that writes, unless there is nothing to write.
+    async fn queue(
+        &mut self,
+        opened: &Opened,
+        plan: Plan,
+        is_disruptive: bool,
+    ) -> Result<Halt, Halt> {
+        if plan.has_work() {
+            let message = ekstep_view::plan::summary(&plan);
+            self.object.publish(Standing::new(Reason::Queued, message)).await?;
+        } else if plan.goal == Goal::Apply && opened.workspace.is_up_to_date(plan).await {
+            return self.settle(opened).await;
+        }
+        Ok(Halt::Go(Next::Write(if is_disruptive { Lane::Disruption } else { Lane::Apply })))
+    }
+
+    /// Ends a pass after which the cloud holds what the stack declares.
+    async fn settle(&mut self, opened: &Opened) -> Result<Halt, Halt> {
+        self.note_the_state(opened);
+        self.object.status.approved_run = None;
+        let outputs = opened.state.snapshot().outputs.clone();
+        outputs::write(self.leader, &self.object, &outputs).await?;
+        let resources = count(opened.workspace.stack().resource_count(), "resource");
+        Ok(Standing::new(Reason::Reconciled, format!("The cloud matches the stack's {resources}."))
+            .into())
+    }
+
+    fn note_the_state(&mut self, opened: &Opened) {
+        self.object.status.state = Some(opened.reference.clone());
+        self.object.status.resources = opened.state.snapshot().resources.len().try_into().ok();
+    }
+
+    async fn report(mut self, standing: Standing) -> Next {
+        let reason = standing.reason;
+        let was_ready = self.object.is_ready();
+        match self.object.publish(standing).await {
+            Ok(()) => self.leader.operator.metrics.note_pass(self.key, reason),
+            Err(Halt::Go(next)) => return next,
+            Err(Halt::Stand(failure)) => {
+                warn!(error = failure.message, "the status was not written");
+                return Next::BackOff { at_most: Duration::MAX };
+            }
+        }
+        // An apply may have changed the outputs without the stack ceasing to be ready.
+        if reason == Reason::Reconciled && (!was_ready || self.lane != Lane::Plan) {
+            self.leader.roster.nudge_neighbours_of(self.key);
+        }
+        match (reason, file::interval(self.object.spec())) {
+            (Reason::Suspended, _) | (_, Err(_)) => Next::WhenTold,
+            (Reason::Retrying, Ok(_)) => Next::BackOff { at_most: Duration::MAX },
+            (Reason::AwaitingDependency, Ok(_)) => Next::BackOff { at_most: DEPENDENCY_POLL },
+            (_, Ok(interval)) => Next::After(interval),
+        }
+    }
+}
