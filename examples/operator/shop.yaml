@@ -13,7 +13,7 @@ metadata: { name: shop, namespace: default }
 spec:
   account: main
   outputsSecret: shop-outputs
-  stack:
+  stack: |
     resources:
       Workers:
         type: AWS.EKS.Nodegroup

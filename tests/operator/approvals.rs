@@ -148,3 +148,79 @@ fn a_manual_pause_waits_for_an_approval_even_where_nothing_else_does() {
     lab.await_reason(SHOP, "Reconciled");
     assert_eq!(versions(&lab), ["1.32", "1.32"]);
 }
+
+#[test]
+fn an_edit_during_a_manual_pause_does_not_end_it() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    let paced = |version| with(following(version), json!({ "upgrades": { "pause": "manual" } }));
+    let spec = json!({ "approval": "auto" });
+    lab.establish(SHOP, paced("1.31"), spec.clone());
+    for version in ["1.32", "1.33"] {
+        lab.put(SHOP, paced(version), spec.clone());
+        lab.await_reason(SHOP, "AwaitingApproval");
+        assert_eq!(versions(&lab), ["1.32", "1.31"]);
+    }
+}
+
+fn size(lab: &Lab) -> Value {
+    let mut groups = lab.groups();
+    groups.retain(|group| group["nodegroupName"] == "web");
+    groups[0]["scalingConfig"]["desiredSize"].take()
+}
+
+fn web(scaling: Value) -> Value {
+    group(json!({ "nodegroupName": "web", "scalingConfig": scaling }))
+}
+
+#[test]
+fn an_approval_to_end_one_node_does_not_cover_ending_many() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, only(web(sizes(1, 4, 50))), json!({}));
+    let smaller = only(web(json!({ "minSize": 1, "maxSize": 3 })));
+    lab.put(SHOP, smaller.clone(), json!({}));
+    let digest = pending_digest(&lab);
+    assert!(lab.cloud.with(|cloud, now| cloud.autoscale(now, "demo", "web", 45)));
+    lab.put(SHOP, smaller, json!({ "approvedPlan": digest }));
+    let status = lab.await_reason(SHOP, "AwaitingApproval");
+    assert_contains(&status, &["42 nodes will be ended", "names another plan"]);
+    assert_eq!(size(&lab), 45);
+}
+
+#[test]
+fn a_disruption_that_shows_only_during_the_apply_waits_too() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, only(web(sizes(1, 6, 9))), json!({}));
+    let bounded = web(json!({ "minSize": 1, "maxSize": "${New.scalingConfig.maxSize}" }));
+    lab.put(SHOP, stack(json!({ "It": bounded, "New": group(json!({})) })), json!({}));
+    let status = lab.await_reason(SHOP, "AwaitingApproval");
+    assert_contains(&status["pendingPlan"]["text"], &["4 nodes will be ended"]);
+    assert_eq!((size(&lab), lab.groups().len()), (json!(6), 2));
+}
+
+#[test]
+fn approving_a_new_resource_does_not_approve_undoing_a_later_change_to_it() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(
+        SHOP,
+        stack(json!({ "Slow": slow_to_roll("1.31.0-20240928")["resources"]["It"] })),
+        json!({}),
+    );
+    let slow = with(
+        slow_to_roll("1.31.3-20250103")["resources"]["It"].take(),
+        json!({ "dependsOn": ["New"] }),
+    );
+    lab.put(
+        SHOP,
+        stack(json!({ "Slow": slow, "New": entry(json!({})) })),
+        json!({ "drift": "report" }),
+    );
+    lab.approve(SHOP);
+    until(|| lab.group()["status"] == "UPDATING");
+    lab.cloud.with(|cloud, now| {
+        let entries = cloud.access_entries(now);
+        let new = entries.iter().find(|entry| entry["tags"]["ekstep::id"] == "New").unwrap();
+        assert!(cloud.force_tag(new["accessEntryArn"].as_str().unwrap(), "hotfix", Some("yes")));
+    });
+    lab.patch(SHOP, json!({ "spec": { "interval": "1h" } }));
+    assert_contains(&lab.await_reason(SHOP, "Drifted")["pendingPlan"]["text"], &["hotfix"]);
+}

@@ -1,5 +1,7 @@
 //! The chart, and what other people's tools make of the operator.
 
+use std::path::Path;
+
 use super::lab::*;
 use crate::support::binary::Ran;
 use crate::support::*;
@@ -18,8 +20,12 @@ fn the_charts_pods_pass_the_restricted_standard_and_their_flags_are_the_operator
         serde_json::from_value(pod[containers][0]["args"].clone()).unwrap()
     };
     assert_eq!(arguments("containers"), ["run", "--listen=0.0.0.0:8080", "--shard=east"]);
-    let mut compile = lab.pod.program(binary::EKSTEP.to_owned() + "-operator");
-    assert_eq!(Ran::of(compile.args(arguments("initContainers"))).code, 0);
+    let compile = |cache: &Path| {
+        let mut command = lab.pod.program(binary::EKSTEP.to_owned() + "-operator");
+        Ran::of(command.args(arguments("initContainers")).env("EKSTEP_CACHE_DIR", cache))
+    };
+    assert_eq!(compile(&cache()).code, 0);
+    assert_contains(compile(&lab.pod.path("kubeconfig/cache")).err, &["must be a folder"]);
 }
 
 #[test]
@@ -63,8 +69,9 @@ fn helm_waits_for_a_stack_until_it_is_ready_and_fails_for_one_that_is_not() {
     lab.helm("install app app --wait --timeout 4m");
     assert_eq!(lab.group()["status"], "ACTIVE");
     declare(json!({ "resources": {} }));
-    assert_ne!(lab.try_helm("upgrade app app --wait --timeout 5s").code, 0);
+    lab.helm("upgrade app app");
     lab.await_reason(SHOP, "InvalidStack");
+    assert_contains(lab.try_helm("upgrade app app --wait --timeout 15s").err, &["status: Failed"]);
 }
 
 #[test]
@@ -106,4 +113,18 @@ fn a_replica_is_alive_at_once_and_ready_only_when_it_can_use_its_lease() {
         ["/healthz", "/readyz"].map(|path| status(&forbidden, path).unwrap()),
         ["200", "503"]
     );
+}
+
+#[test]
+fn a_leader_without_the_definitions_says_so_and_is_not_ready() {
+    let Some(lab) = Lab::start() else { return };
+    lab.server.kubectl("delete crd stacks.ekstep.dev");
+    let operator = lab.operator("");
+    until(|| operator.log().contains("the definitions are not installed"));
+    assert_contains(operator.ask("/readyz").unwrap(), &["503"]);
+    lab.server.kubectl(&format!(
+        "apply --server-side -f {}",
+        root().join("charts/ekstep-operator/crds").display()
+    ));
+    until(|| operator.ask("/readyz").unwrap().starts_with("HTTP/1.1 200"));
 }

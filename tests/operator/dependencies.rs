@@ -66,3 +66,12 @@ fn a_stack_is_destroyed_only_after_those_that_depend_on_it() {
     until(|| lab.get(BASE).is_null());
     assert_eq!(lab.cloud.writes()[2..], ["DeleteNodegroup", "DeleteCluster"]);
 }
+
+#[test]
+fn a_cycle_among_stacks_that_were_ready_is_stalled_too() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(BASE, only(entry(json!({}))), json!({}));
+    lab.establish(SHOP, sized("large"), json!({ "dependsOn": ["base"], "interval": "30d" }));
+    lab.put(BASE, only(entry(json!({}))), json!({ "dependsOn": ["shop"] }));
+    lab.await_reason(BASE, "InvalidStack");
+}

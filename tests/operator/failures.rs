@@ -15,7 +15,13 @@ fn an_invalid_stack_is_stalled_with_every_problem_and_changes_nothing() {
     lab.put(SHOP, file, json!({ "interval": "often", "approval": "auto", "vars": { "size": 1 } }));
     let status = lab.await_reason(SHOP, "InvalidStack");
     assert_eq!(holding(&status), ["Stalled"]);
-    let problems = ["spec.interval", "resources.A.props.diskSiz", "resources.B.type", "`size`"];
+    let problems = [
+        "spec.interval",
+        "resources.A.props.diskSiz",
+        "resources.B.type",
+        "`size`",
+        "state: the Account",
+    ];
     assert_contains(&status["problems"], &problems);
     assert_eq!((lab.cloud.writes(), lab.states()), before);
 }
@@ -123,4 +129,34 @@ fn a_cloud_that_is_away_is_tried_again_and_stalls_nothing() {
     assert_eq!(holding(&status), ["Reconciling"]);
     assert_contains(&status["problems"], &["(unavailable)"]);
     operator.await_passes(2);
+}
+
+#[test]
+fn a_failed_apply_is_remembered_while_its_stack_waits_for_something_else() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish("default/base", only(entry(json!({}))), json!({}));
+    lab.cloud.with(|cloud, _| cloud.doom(Doom::NodegroupCreate));
+    lab.put(
+        SHOP,
+        sized("large"),
+        json!({ "approval": "auto", "interval": "1s", "dependsOn": ["base"] }),
+    );
+    let (failed, writes) = (lab.await_reason(SHOP, "ApplyFailed"), lab.cloud.writes());
+    lab.patch("default/base", json!({ "spec": { "suspend": true } }));
+    lab.await_reason(SHOP, "AwaitingDependency");
+    lab.patch("default/base", json!({ "spec": { "suspend": false } }));
+    assert_eq!(lab.await_reason(SHOP, "ApplyFailed")["problems"], failed["problems"]);
+    assert_eq!(lab.cloud.writes(), writes);
+}
+
+#[test]
+fn an_output_that_no_secret_can_hold_is_refused_before_anything_is_made() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    let file = with(sized("large"), json!({ "outputs": { "a b": "c" } }));
+    lab.put(SHOP, file, json!({ "outputsSecret": "out" }));
+    assert_contains(
+        &lab.await_reason(SHOP, "InvalidStack")["problems"],
+        &["`a b` cannot be a key"],
+    );
+    assert_eq!(lab.cloud.writes(), [""; 0]);
 }

@@ -164,3 +164,24 @@ fn a_deletion_that_waits_ends_without_loss_when_the_policy_is_changed_to_retain(
     until(|| lab.get(SHOP).is_null());
     assert_eq!(lab.group()["status"], "ACTIVE");
 }
+
+#[test]
+fn an_object_that_has_only_planned_for_an_earlier_ones_resources_still_deletes_them() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, sized("large"), json!({}));
+    lab.delete(SHOP);
+    lab.put(SHOP, sized("xlarge"), json!({ "deletionPolicy": "delete" }));
+    lab.await_reason(SHOP, "AwaitingApproval");
+    lab.delete(SHOP);
+    assert_contains(&lab.approve(SHOP)["text"], &["1 to delete"]);
+    until(|| lab.get(SHOP).is_null());
+    assert_eq!(lab.groups().len(), 0);
+}
+
+#[test]
+fn a_finalizer_that_somebody_drops_comes_back_at_once() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, sized("large"), json!({ "deletionPolicy": "delete", "interval": "30d" }));
+    lab.patch(SHOP, json!({ "metadata": { "finalizers": null } }));
+    until(|| lab.get(SHOP)["metadata"]["finalizers"] == json!(["ekstep.dev/destroy"]));
+}

@@ -50,11 +50,16 @@ fn killing_the_leader_and_the_api_server_leaves_nothing_doubled_orphaned_or_lock
         if kill % 40 == 20 {
             lab.server.restart();
         }
-        replicas[leader.unwrap()] = lab.operator("--lease-seconds 1");
-        let is_applying = |name| {
-            lab.get(&format!("default/{name}"))["status"]["conditions"][0]["reason"] == "Applying"
+        let mut killed = replicas.swap_remove(leader.unwrap());
+        killed.process.0.kill().unwrap();
+        replicas.push(lab.operator("--lease-seconds 1"));
+        let log = killed.log();
+        let times = |words: &[&str]| -> usize {
+            words.iter().map(|word| log.matches(&format!(r#""message":"{word}""#)).count()).sum()
         };
-        kills_during_an_apply += usize::from(names.into_iter().any(is_applying));
+        let (begun, ended) =
+            (times(&["creating", "deleting"]), times(&["created", "replaced", "deleted"]));
+        kills_during_an_apply += usize::from(begun > ended);
     }
     assert!(kills_during_an_apply >= KILLS / 4, "only {kills_during_an_apply} kills met an apply");
 

@@ -66,3 +66,33 @@ fn the_resources_are_the_accounts_roles_and_the_states_are_in_its_bucket() {
     lab.pod.ok("state copy s3://team/states kubernetes://ekstep --stack default/shop");
     assert_eq!(lab.await_reason(SHOP, "Reconciled")["state"]["location"], "kubernetes://ekstep");
 }
+
+#[test]
+fn a_name_that_another_account_has_given_away_is_not_free_for_a_new_object() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, sized("large"), json!({}));
+    lab.delete(SHOP);
+    let moved = json!({ "object": "blog/shop", "stack": SHOP, "stage": "dev" });
+    lab.account("blog", json!({ "existingStacks": [moved] }));
+    let writes = lab.cloud.writes();
+    lab.establish("blog/shop", sized("large"), json!({ "account": "blog" }));
+    lab.put(SHOP, only(entry(json!({}))), json!({ "approval": "auto" }));
+    assert_contains(&lab.await_reason(SHOP, "InvalidStack")["problems"], &["to blog/shop"]);
+    assert_eq!(lab.cloud.writes(), writes);
+}
+
+#[test]
+fn the_command_does_not_take_the_one_state_there_for_that_of_another_stacks_file() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, sized("large"), json!({}));
+    let user = &lab.server.user;
+    user.write("ekstep.yaml", sized("large").to_string());
+    assert_contains(
+        user.fails("state forget It --state kubernetes://ekstep"),
+        &["no state of stack `shop`"],
+    );
+    assert_contains(
+        user.ok("state list --state kubernetes://ekstep --stack default/shop"),
+        &["It"],
+    );
+}

@@ -78,7 +78,7 @@ fn a_stack_reaches_none_of_the_operators_environment_files_or_clusters() {
     let beyond = |header: Value| with(sized("large"), header);
     let source = format!("{kubeconfig}@sha256:{}", "0".repeat(64));
     for (file, refusal) in [
-        (labelled("${env:AWS_SECRET_ACCESS_KEY}"), "AWS_SECRET_ACCESS_KEY is not set"),
+        (labelled("${env:AWS_SECRET_ACCESS_KEY}"), "has no key `AWS_SECRET_ACCESS_KEY`"),
         (labelled("${file:kubeconfig}"), "has no such key"),
         (labelled(&format!("${{file:{kubeconfig}}}")), "has no such key"),
         (secret("test"), "has no context `test`"),

@@ -94,7 +94,7 @@ fn each_mistake_has_its_message() {
         (keyed(json!({ "forEach": "${aws:region}" })), "must be known offline"),
         (keyed(json!({ "when": "maybe" })), "expected true or false"),
         (keyed(json!({ "movedFrom": "It" })), "movedFrom"),
-        (with(label("b"), json!({ "state": "gs://bucket" })), "expected a folder, or s3://"),
+        (with(label("b"), json!({ "state": "gs://bucket" })), "expected a folder, s3://"),
         (with(label("b"), json!({ "account": "12" })), "account"),
         (with(label("b"), json!({ "assumeRole": "deploy" })), "ARN"),
     ];

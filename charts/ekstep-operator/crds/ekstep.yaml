@@ -51,6 +51,7 @@ spec:
                 default: []
                 description: "The paths, names or prefixes in IAM that they may write. Default: none."
                 items:
+                  pattern: ^[^*]+\*?$
                   type: string
                 type: array
               allowKind:
@@ -106,16 +107,19 @@ spec:
                 type: array
               region:
                 description: The AWS region.
+                pattern: ^[a-z0-9]+(-[a-z0-9]+)+$
                 type: string
               roleArn:
                 description: >-
                   The role to assume. Without one, stacks work with the operator's own AWS
                   credentials.
                 nullable: true
+                pattern: ^arn:[a-z-]+:iam::[0-9]{12}:role/.+$
                 type: string
               state:
                 description: "`s3://BUCKET/PREFIX`, to keep the states there. Default: Secrets in the operator's namespace."
                 nullable: true
+                pattern: ^s3://.+$
                 type: string
               stateKmsKey:
                 description: The KMS key of the states in S3.
@@ -360,18 +364,24 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failedAttempt:
-                description: What the apply that stalled was given. The same is not applied again.
+                description: The apply that has stalled. The same is not applied again.
                 nullable: true
                 properties:
                   accountGeneration:
                     description: The generation of the Account.
                     format: int64
                     type: integer
+                  problems:
+                    description: Why it has failed.
+                    items:
+                      type: string
+                    type: array
                   wanted:
                     description: A digest of what the stack asked for.
                     type: string
                 required:
                 - accountGeneration
+                - problems
                 - wanted
                 type: object
               lastApply:

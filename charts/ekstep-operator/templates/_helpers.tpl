@@ -17,6 +17,8 @@ subjects:
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 env:
   - { name: EKSTEP_CACHE_DIR, value: /cache/ekstep }
+  # Compiling takes memory for each thread, and would start one for each core of the node.
+  - { name: RAYON_NUM_THREADS, value: "2" }
   {{- with .Values.env }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

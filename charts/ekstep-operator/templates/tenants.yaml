@@ -31,3 +31,4 @@ rules:
   - apiGroups: [ekstep.dev]
     resources: [stacks]
     verbs: [get, list, watch, create, update, patch, delete]
+  - { apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch] }

@@ -115,9 +115,21 @@ impl Shared {
         });
         // A file that nobody has named counts only if the location has its state.
         let nearby = default_file.and_then(|file| read(file).ok());
-        match nearby.filter(|header| names.contains(&header.state_name())) {
-            Some(header) => self.state_of(header, given).await,
-            None => Ok(Chosen { store: sole_store(&storage, names, which).await?, header: None }),
+        match nearby {
+            Some(header) if names.contains(&header.state_name()) => {
+                self.state_of(header, given).await
+            }
+            // The one state of a location that others share is likely to be theirs.
+            Some(header) if !matches!(storage, Storage::Folder { .. }) && !names.is_empty() => {
+                let message = format!(
+                    "{storage} holds no state of {}, which {DEFAULT_FILE} declares",
+                    header.state_name()
+                );
+                Err(Error::of(Code::NotFound, message)
+                    .with_hint("choose another with --stack or --stage")
+                    .into())
+            }
+            _ => Ok(Chosen { store: sole_store(&storage, names, which).await?, header: None }),
         }
     }
 

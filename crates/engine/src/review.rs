@@ -7,7 +7,7 @@ use ekstep_protocol::{has_unknown, pointer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::plan::{Course, Removal};
+use crate::plan::Removal;
 use crate::saved::digest;
 use crate::{Action, Approval, Change, Decision, Pause, Plan, When, Workspace};
 
@@ -17,7 +17,7 @@ const ACT_DIGITS: usize = 16;
 /// What decides whether a plan needs an approval, and whether it has one.
 pub struct Review {
     /// It is the same whenever the same plan is made from the same state, and differs otherwise.
-    /// What only describes the moment, such as a group's autoscaled size, has no part in it.
+    /// A group's autoscaled size has no part in it, unless the plan ends some of its nodes.
     pub digest: String,
     /// Whether it deletes, replaces or upgrades anything, or disrupts workloads in another way.
     pub is_disruptive: bool,
@@ -81,14 +81,16 @@ impl Workspace {
         let mut acts: Vec<_> = busy().flat_map(|decision| self.acts_of(decision)).collect();
         acts.extend(moves().map(|it| self.setting(&it.id, &it.path, &it.to)));
         acts.extend(until_the_stop.map(|wave| self.act(json!(["wave", wave.number]), Vec::new())));
-        let has_paused = |first: &crate::Outline| first.number > 1 && first.pause.is_none();
+        let is_disruptive = busy().any(is_disruptive) || moves().next().is_some();
+        // An edit may have given the waves new numbers, so this goes by the state's record alone.
+        let has_paused = self.stack.upgrades.pause == Some(Pause::Manual)
+            && self.upgrade().is_some_and(|upgrade| upgrade.done > 0);
+        let stops_at_once = plan.sequence.first().is_some_and(|it| it.pause == Some(Pause::Manual));
         Review {
             digest: self.salted(&content),
-            is_disruptive: busy().any(is_disruptive) || moves().next().is_some(),
+            is_disruptive,
             corrects_drift: busy().any(|decision| decision.drift),
-            ends_a_pause: self.stack.upgrades.pause == Some(Pause::Manual)
-                && plan.course == Course::Resumed
-                && plan.sequence.first().is_some_and(has_paused),
+            ends_a_pause: has_paused && is_disruptive && !stops_at_once,
             wanted: self.salted(&json!((plan.goal, &self.stack, &self.options.request))),
             acts,
         }
@@ -128,14 +130,18 @@ impl Workspace {
         })
     }
 
-    /// Its changes, without those of fields that move by themselves.
+    /// Its changes, without those of fields that move by themselves. A size that is cut counts,
+    /// because how many nodes end depends on where it starts.
     fn lasting_changes<'d>(&'d self, decision: &'d Decision) -> impl Iterator<Item = &'d Change> {
-        let kind = self.client.kind(&decision.kind).ok();
-        let is_passing = move |change: &Change| {
-            pointer::segments(&change.path).next().is_some_and(|name| name == "status")
-                || kind.is_some_and(|it| it.autoscaled.contains(&change.path))
-        };
-        decision.changes.iter().filter(move |change| !is_passing(change))
+        decision.changes.iter().filter(move |change| {
+            let is_a_status =
+                pointer::segments(&change.path).next().is_some_and(|it| it == "status");
+            !is_a_status && (change.fall() > 0 || !self.is_autoscaled(decision, change))
+        })
+    }
+
+    fn is_autoscaled(&self, decision: &Decision, change: &Change) -> bool {
+        self.client.kind(&decision.kind).is_ok_and(|kind| kind.autoscaled.contains(&change.path))
     }
 
     fn acts_of(&self, decision: &Decision) -> Vec<Act> {
@@ -159,7 +165,19 @@ impl Workspace {
         }
         acts.extend(decision.deletions().map(|it| deletion(&it.address, it.when)));
         acts.extend(decision.deletes().iter().map(|part| plain(json!(["delete", id, part]))));
-        acts.extend(self.lasting_changes(decision).map(|it| self.setting(id, &it.path, &it.to)));
+        if decision.drift && decision.action == Action::Create {
+            acts.push(plain(json!(["make again", id])));
+        }
+        for change @ Change { path, from, to, .. } in self.lasting_changes(decision) {
+            acts.push(if self.is_autoscaled(decision, change) {
+                plain(json!(["cut", id, path, from, to]))
+            } else if decision.drift {
+                // To have approved a resource is not to have approved undoing a later change to it.
+                Act { wider: Vec::new(), ..self.setting(id, path, to) }
+            } else {
+                self.setting(id, path, to)
+            });
+        }
         acts
     }
 

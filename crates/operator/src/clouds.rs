@@ -20,23 +20,23 @@ pub struct Clouds {
     pub offline: Client,
     clock: Arc<dyn Clock>,
     /// By the name of the Account.
-    connections: Mutex<HashMap<String, Arc<Known>>>,
+    connections: Mutex<HashMap<String, Arc<Cached>>>,
     /// By AWS account and region, a host whose rate limits all the others there share.
-    pace_setters: Mutex<HashMap<(String, String), Host>>,
+    rate_limiters: Mutex<HashMap<(String, String), Host>>,
     metrics: Arc<Metrics>,
 }
 
 /// The part of an Account that says how its cloud and its states are reached.
 #[derive(Clone, PartialEq)]
-pub struct Way {
+pub struct Access {
     pub region: String,
     pub role: Option<Role>,
     pub bucket: Option<Bucket>,
 }
 
-/// A way, and its connection once the first stack has made that.
-struct Known {
-    way: Way,
+/// The connection of an Account, once its first stack has made that.
+struct Cached {
+    access: Access,
     connection: OnceCell<Arc<Connection>>,
 }
 
@@ -59,19 +59,19 @@ impl Clouds {
             offline: Client::new(Host::new(component, nowhere, clock.clone()))?,
             clock,
             connections: Mutex::default(),
-            pace_setters: Mutex::default(),
+            rate_limiters: Mutex::default(),
             metrics,
         })
     }
 
-    pub async fn connect(&self, account: &str, way: &Way) -> Result<Arc<Connection>, Error> {
-        let known = {
+    pub async fn connect(&self, account: &str, access: &Access) -> Result<Arc<Connection>, Error> {
+        let cached = {
             let mut connections = lock(&self.connections);
-            let fresh = || Arc::new(Known { way: way.clone(), connection: OnceCell::new() });
-            let known = connections.remove(account).filter(|known| known.way == *way);
-            connections.entry(account.into()).or_insert(known.unwrap_or_else(fresh)).clone()
+            let fresh = || Arc::new(Cached { access: access.clone(), connection: OnceCell::new() });
+            let cached = connections.remove(account).filter(|cached| cached.access == *access);
+            connections.entry(account.into()).or_insert(cached.unwrap_or_else(fresh)).clone()
         };
-        known.connection.get_or_try_init(|| way.connect()).await.cloned()
+        cached.connection.get_or_try_init(|| access.connect()).await.cloned()
     }
 
     pub fn forget(&self, account: &str) {
@@ -87,13 +87,13 @@ impl Clouds {
             metrics: self.metrics.clone(),
         });
         let host = self.offline.host().joined_to(transport, self.clock.clone()).with_grants(grants);
-        let mut pace_setters = lock(&self.pace_setters);
-        let first = pace_setters.entry((account.clone(), region.clone())).or_insert(host.clone());
+        let mut rate_limiters = lock(&self.rate_limiters);
+        let first = rate_limiters.entry((account.clone(), region.clone())).or_insert(host.clone());
         Cloud { client: self.offline.on(host.with_rate_limits_of(first)), account, region }
     }
 }
 
-impl Way {
+impl Access {
     /// The bucket is reached with the operator's own credentials, so no stack's role needs it.
     async fn connect(&self) -> Result<Arc<Connection>, Error> {
         let own = Arc::new(Aws::from_env(Some(&self.region)).await?);

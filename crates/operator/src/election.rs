@@ -16,9 +16,9 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::warn;
 
-use crate::Fatal;
 use crate::args::Settings;
 use crate::metrics::Metrics;
+use crate::{Fatal, describe};
 
 /// How long a replica that does not lead waits for the API server's answer.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -82,14 +82,18 @@ impl Election {
         loop {
             let trying = timeout(TIMEOUT, self.try_to_win(&mut watched)).await;
             let tried = trying.map_err(Fatal::from).flatten();
-            self.metrics.reaches_the_cluster.set(tried.is_ok().into());
+            self.metrics.ready.set(tried.is_ok().into());
             match tried {
                 Ok(Some(leadership)) => {
                     self.metrics.leader.set(1);
                     return Arc::new(leadership);
                 }
                 Ok(None) => {}
-                Err(error) => warn!(%error, lease = self.lease_name, "the Lease cannot be used"),
+                Err(error) => warn!(
+                    error = describe(&*error),
+                    lease = self.lease_name,
+                    "the Lease cannot be used"
+                ),
             }
             sleep(self.duration / 8).await;
         }
@@ -159,7 +163,9 @@ impl Election {
                 Ok(Ok(Some(ends))) if leadership.lasts() => {
                     leadership.ends.send_replace(ends);
                 }
-                Ok(Err(error)) if leadership.lasts() => warn!(%error, "the Lease was not renewed"),
+                Ok(Err(error)) if leadership.lasts() => {
+                    warn!(error = describe(&error), "the Lease was not renewed")
+                }
                 _ => break,
             }
         }

@@ -13,7 +13,7 @@ use crate::election::Leadership;
 pub struct FencedStore {
     store: Arc<dyn Store>,
     leadership: Arc<Leadership>,
-    has_faltered: AtomicBool,
+    has_failed_a_write: AtomicBool,
 }
 
 struct FencedLease {
@@ -23,13 +23,13 @@ struct FencedLease {
 
 impl FencedStore {
     pub fn new(store: Arc<dyn Store>, leadership: Arc<Leadership>) -> Arc<Self> {
-        Arc::new(FencedStore { store, leadership, has_faltered: AtomicBool::new(false) })
+        Arc::new(FencedStore { store, leadership, has_failed_a_write: AtomicBool::new(false) })
     }
 
     /// Whether a write has been refused or has failed. An apply then fails through no fault of its
     /// stack, whatever the component has made of that.
-    pub fn has_faltered(&self) -> bool {
-        self.has_faltered.load(Ordering::Relaxed)
+    pub fn has_failed_a_write(&self) -> bool {
+        self.has_failed_a_write.load(Ordering::Relaxed)
     }
 
     fn require_the_lead(&self) -> Result<(), Error> {
@@ -43,7 +43,7 @@ impl FencedStore {
             let written = write.await?;
             self.require_the_lead().map(|()| written)
         };
-        fenced.await.inspect_err(|_| self.has_faltered.store(true, Ordering::Relaxed))
+        fenced.await.inspect_err(|_| self.has_failed_a_write.store(true, Ordering::Relaxed))
     }
 }
 

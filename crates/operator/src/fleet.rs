@@ -13,10 +13,10 @@ use futures_util::{Stream, StreamExt};
 use kube::api::PartialObjectMeta;
 use kube::{Api, Resource, ResourceExt};
 use kube_runtime::WatchStreamExt;
-use kube_runtime::watcher::{Config, Event, watcher};
+use kube_runtime::watcher::{Config, Error, Event, watcher};
 use tracing::warn;
 
-use crate::api::{Account, REQUEST, SHARD, Stack};
+use crate::api::{Account, FINALIZER, REQUEST, SHARD, Stack};
 use crate::operator::Leader;
 use crate::roster::{Key, Version};
 use crate::worker;
@@ -52,14 +52,26 @@ where
     K: Resource<DynamicType = ()> + Clone + Debug + Send + 'static,
 {
     let api = Api::<PartialObjectMeta<K>>::all(leader.operator.client.clone());
-    watcher(api, config.page_size(PAGE_SIZE)).default_backoff().filter_map(async |event| {
-        event.inspect_err(|error| warn!(%error, kind = &*K::kind(&()), "the watch has failed")).ok()
+    let ready = leader.operator.metrics.ready.clone();
+    let events = watcher(api, config.page_size(PAGE_SIZE)).default_backoff();
+    events.filter_map(move |event| {
+        match &event {
+            Ok(Event::InitDone) => ready.set(1),
+            Ok(_) => {}
+            Err(Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
+                ready.set(0);
+                warn!("the definitions are not installed; run `ekstep-operator crds | kubectl apply -f -`");
+            }
+            Err(error) => warn!(error = crate::describe(error), kind = &*K::kind(&()), "the watch has failed"),
+        }
+        std::future::ready(event.ok())
     })
 }
 
 fn version_of<K: Resource>(object: &PartialObjectMeta<K>) -> Version {
     let request = object.annotations().get(REQUEST).cloned();
-    Version { uid: object.uid(), generation: object.metadata.generation, request }
+    let has_finalizer = object.finalizers().iter().any(|it| it == FINALIZER);
+    Version { uid: object.uid(), generation: object.metadata.generation, request, has_finalizer }
 }
 
 struct Stacks<'a> {

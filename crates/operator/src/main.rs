@@ -51,9 +51,7 @@ type Fatal = Box<dyn Error>;
 fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Crds => print_definitions(),
-        Command::Compile => {
-            Component::load(ekstep_embedded::COMPONENT).map(drop).map_err(Fatal::from)
-        }
+        Command::Compile => compile(),
         Command::Run(settings) => run(settings),
     };
     let Err(error) = done else { return ExitCode::SUCCESS };
@@ -63,6 +61,16 @@ fn main() -> ExitCode {
 
 fn print_definitions() -> Result<(), Fatal> {
     Ok(std::io::stdout().write_all(api::definitions()?.as_bytes())?)
+}
+
+/// Loading passes over a cache that cannot be written, but here that is the whole task.
+fn compile() -> Result<(), Fatal> {
+    Component::load(ekstep_embedded::COMPONENT)?;
+    let folder = Component::cache_dir().ok_or("set EKSTEP_CACHE_DIR")?;
+    if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+        return Ok(());
+    }
+    Err(format!("{} must be a folder that this user alone can write", folder.display()).into())
 }
 
 fn run(settings: Settings) -> Result<(), Fatal> {
@@ -83,4 +91,13 @@ fn run(settings: Settings) -> Result<(), Fatal> {
     // Dropping the runtime would wait for a pass that was given up on.
     runtime.shutdown_background();
     result
+}
+
+/// The API server's own words if it gave any, which `kube` would follow with a dump of its reply.
+fn describe(error: &(dyn Error + 'static)) -> String {
+    let mut causes = std::iter::successors(Some(error), |&error| error.source());
+    match causes.find_map(|cause| cause.downcast_ref::<kube::Error>()) {
+        Some(kube::Error::Api(status)) => status.message.clone(),
+        _ => error.to_string(),
+    }
 }

@@ -16,7 +16,7 @@ const OF_A_STACK: [&str; 2] = ["namespace", "name"];
 pub struct Metrics {
     registry: Registry,
     pub leader: IntGauge,
-    pub reaches_the_cluster: IntGauge,
+    pub ready: IntGauge,
     pub queued: IntGaugeVec,
     pub passes: IntCounterVec,
     pub pass_seconds: HistogramVec,
@@ -43,7 +43,10 @@ impl Metrics {
             Opts::new("stack_last_pass_timestamp_seconds", "When the stack's last pass ended.");
         Ok(Metrics {
             leader: gauge("leader", "Whether this replica leads its shard.")?,
-            reaches_the_cluster: gauge("elector_up", "Whether this replica can use its Lease.")?,
+            ready: gauge(
+                "ready",
+                "Whether this replica can use its Lease, and finds the definitions.",
+            )?,
             queued: gauges("queued_stacks", "Stacks that wait for a slot.", &["lane"])?,
             passes: counters("passes_total", "Passes, by how they left their stack.", &["reason"])?,
             pass_seconds: add(&registry, HistogramVec::new(durations, &["lane"])?)?,

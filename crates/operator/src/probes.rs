@@ -37,9 +37,10 @@ pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>) {
 fn answer(path: &str, metrics: &Metrics) -> Response<Full<Bytes>> {
     let (status, text) = match path {
         // A replica that stands by is ready too, or a rolling update would never end.
-        "/readyz" if metrics.reaches_the_cluster.get() == 0 => {
-            (StatusCode::SERVICE_UNAVAILABLE, "the Lease cannot be used\n".into())
-        }
+        "/readyz" if metrics.ready.get() == 0 => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the Lease or the definitions cannot be used; see the log\n".into(),
+        ),
         "/healthz" | "/readyz" => (StatusCode::OK, "ok\n".into()),
         "/metrics" => match metrics.text() {
             Ok(text) => (StatusCode::OK, text),

@@ -43,6 +43,8 @@ pub struct Version {
     pub uid: Option<String>,
     pub generation: Option<i64>,
     pub request: Option<String>,
+    /// `kubectl replace` drops it without making a new generation.
+    pub has_finalizer: bool,
 }
 
 struct Worker {

@@ -28,8 +28,18 @@ use crate::{Action, Decision, Event, Goal, Plan, Stray, Workspace};
 pub enum Approval {
     /// A person has read it. A resource that would need more than it showed is left as it is.
     Reviewed,
-    /// Nobody has. Further changes are made and reported, but no further deletion is.
+    /// The same, and so is one that would disrupt more than it showed, be that only because an
+    /// autoscaler has moved. It suits a plan that needed no approval because of what it showed.
+    Strict,
+    /// Nobody has read it. Further changes are made and reported, but no further deletion is.
     Unattended,
+}
+
+impl Approval {
+    /// Whether a change that the plan did not show stops its resource.
+    fn binds(self) -> bool {
+        self != Approval::Unattended
+    }
 }
 
 /// What holds for the whole of an apply.
@@ -68,7 +78,7 @@ impl Workspace {
         let has_accounted_for_all = plan.searched.is_some() && is_whole && plan.strays.is_empty();
         let generated = self.generated_names(&plan);
         let forestalled = match approval {
-            Approval::Reviewed => forestalled(&planner, &plan, &generated).await,
+            Approval::Reviewed | Approval::Strict => forestalled(&planner, &plan, &generated).await,
             Approval::Unattended => HashMap::new(),
         };
         self.tell(Event::Applying(

@@ -76,9 +76,7 @@ impl Run<'_> {
     fn may_meet_drift(&self, decision: &Decision) -> bool {
         match decision.action {
             Action::Update => true,
-            Action::Create => {
-                decision.address.is_some() && self.terms.approval == Approval::Reviewed
-            }
+            Action::Create => decision.address.is_some() && self.terms.approval.binds(),
             _ => false,
         }
     }
@@ -92,8 +90,12 @@ impl Run<'_> {
         let nothing = Shown::nothing();
         let shown = self.terms.shown.get(&decision.id).unwrap_or(&nothing);
         let autoscaled = &self.workspace.client.kind(&decision.kind)?.autoscaled;
-        let extras = shown.extras(decision, &self.changes_as_planned(shown, decision)?, autoscaled);
-        if self.terms.approval == Approval::Reviewed && !extras.is_empty() {
+        let mut extras =
+            shown.extras(decision, &self.changes_as_planned(shown, decision)?, autoscaled);
+        if self.terms.approval == Approval::Strict && shown.is_milder_than(decision, autoscaled) {
+            extras.extend(decision.disruption.iter().cloned());
+        }
+        if self.terms.approval.binds() && !extras.is_empty() {
             let message = format!(
                 "it has changed since the plan, which did not show this:\n{}",
                 extras.join("\n")

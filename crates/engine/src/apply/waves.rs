@@ -37,7 +37,7 @@ impl Workspace {
         approval: Approval,
     ) -> Result<(), Error> {
         let has_new_numbers = matches!(plan.course, Course::Renumbered | Course::Aside);
-        if self.options.until_wave.is_none() || approval == Approval::Reviewed || !has_new_numbers {
+        if self.options.until_wave.is_none() || approval.binds() || !has_new_numbers {
             return Ok(());
         }
         let message = "the waves of this plan are not those of the upgrade that is under way, so --until-wave may not mean what it did";

@@ -13,6 +13,7 @@ use crate::{Action, Change, Decision, Move, is_secret};
 pub(crate) struct Shown {
     action: Action,
     adopt: bool,
+    disrupts: bool,
     /// The props to apply. They may hold values that were not yet known.
     pub props: Option<Value>,
     /// By path, since a set of manifests can have thousands.
@@ -46,6 +47,7 @@ impl Shown {
         Shown {
             action: decision.action,
             adopt: decision.adopt,
+            disrupts: !decision.disruption.is_empty(),
             props: decision.props().cloned(),
             changes,
             moves: Vec::new(),
@@ -56,6 +58,7 @@ impl Shown {
         Shown {
             action: Action::Noop,
             adopt: false,
+            disrupts: false,
             props: None,
             changes: HashMap::new(),
             moves: Vec::new(),
@@ -99,6 +102,18 @@ impl Shown {
             extras.push("it is updated".into());
         }
         extras
+    }
+
+    /// Whether `revised` disrupts workloads although the plan showed no such thing, or takes more
+    /// off one of the `autoscaled` sizes than it showed.
+    pub fn is_milder_than(&self, revised: &Decision, autoscaled: &[String]) -> bool {
+        let cuts_deeper = |change: &Change| {
+            let shown = self.changes.get(&change.path).into_iter().flatten();
+            autoscaled.contains(&change.path) && change.fall() > shown.map(Change::fall).sum()
+        };
+        let showed_a_disruption = self.disrupts || !self.moves.is_empty();
+        !revised.disruption.is_empty()
+            && (!showed_a_disruption || revised.changes.iter().any(cuts_deeper))
     }
 
     /// An alias such as `latest` may have come to stand for something else.

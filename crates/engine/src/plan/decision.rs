@@ -53,6 +53,13 @@ pub struct Change {
     pub action: Action,
 }
 
+impl Change {
+    /// By how much a count goes down. It is zero for any other change.
+    pub(crate) fn fall(&self) -> u64 {
+        self.from.as_u64().zip(self.to.as_u64()).map_or(0, |(from, to)| from.saturating_sub(to))
+    }
+}
+
 impl From<protocol::Change> for Change {
     fn from(protocol::Change { path, from, to, action }: protocol::Change) -> Self {
         Change { path, from, to, action: action.into() }

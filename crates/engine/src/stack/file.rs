@@ -75,11 +75,17 @@ impl StackFile {
 
     /// Only what says where the stack's state and cloud are. The resources may have problems.
     pub fn header(&self, inputs: Inputs) -> Result<Header, Vec<Problem>> {
+        let (header, mut problems) = self.header_despite_problems(inputs);
+        problems.retain(|problem| !problem.field.starts_with("resources."));
+        problems.sort();
+        header.filter(|_| problems.is_empty()).ok_or(problems)
+    }
+
+    /// As much of that as can be read, with all that was found wrong on the way.
+    pub fn header_despite_problems(&self, inputs: Inputs) -> (Option<Header>, Vec<Problem>) {
         let (expanded, mut findings) = self.expand(inputs, &Remote::default());
         let header = expanded.map(|expanded| Header::read(&expanded, inputs, &mut findings));
-        findings.problems.retain(|problem| !problem.field.starts_with("resources."));
-        findings.problems.sort();
-        header.filter(|_| findings.problems.is_empty()).ok_or(findings.problems)
+        (header, findings.problems)
     }
 
     /// The components without which the file's resources cannot be checked.

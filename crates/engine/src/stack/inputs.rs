@@ -16,6 +16,11 @@ pub trait Machine: Sync {
     /// An environment variable.
     fn variable(&self, name: &str) -> Option<String>;
 
+    /// What to tell the user of a variable that it lacks.
+    fn lack_of(&self, name: &str) -> String {
+        format!("the environment variable {name} is not set")
+    }
+
     /// The text of a file.
     fn file(&self, path: &Path) -> Result<String, Unreadable> {
         text::read_file(path, LARGEST_FILE_MIB)

@@ -154,6 +154,11 @@ impl Stack {
         self.wants.aws || self.header.account.is_some() || self.resources.iter().any(is_in_aws)
     }
 
+    /// The name of each output.
+    pub fn output_names(&self) -> impl Iterator<Item = &String> {
+        self.outputs.keys()
+    }
+
     /// How many resources it declares.
     pub fn resource_count(&self) -> usize {
         self.resources.len()

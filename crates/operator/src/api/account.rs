@@ -20,10 +20,12 @@ use serde::{Deserialize, Serialize};
 )]
 pub struct AccountSpec {
     /// The AWS region.
+    #[schemars(regex(pattern = "^[a-z0-9]+(-[a-z0-9]+)+$"))]
     pub region: String,
     /// The namespaces whose stacks may use it, each a name or a prefix that ends in `*`.
     pub namespaces: Vec<String>,
     /// The role to assume. Without one, stacks work with the operator's own AWS credentials.
+    #[schemars(regex(pattern = "^arn:[a-z-]+:iam::[0-9]{12}:role/.+$"))]
     pub role_arn: Option<String>,
     /// What the role's trust policy asks for as `sts:ExternalId`.
     pub external_id: Option<String>,
@@ -37,10 +39,12 @@ pub struct AccountSpec {
     pub allow_kind: Option<Vec<String>>,
     /// The paths, names or prefixes in IAM that they may write. Default: none.
     #[serde(default)]
+    #[schemars(inner(regex(pattern = r"^[^*]+\*?$")))]
     pub allow_iam: Vec<String>,
     /// The ARN of the permissions boundary that the roles which they write must have.
     pub iam_boundary: Option<String>,
     /// `s3://BUCKET/PREFIX`, to keep the states there. Default: Secrets in the operator's namespace.
+    #[schemars(regex(pattern = "^s3://.+$"))]
     pub state: Option<String>,
     /// The KMS key of the states in S3.
     pub state_kms_key: Option<String>,

@@ -8,12 +8,13 @@ mod status;
 
 use kube::CustomResourceExt;
 
-pub use self::account::{Account, AccountSpec};
+pub use self::account::{Account, AccountSpec, ExistingStack};
 pub use self::stack::{
     ApprovalPolicy, DeletionPolicy, DriftPolicy, Stack, StackSpec, ValuesKind, ValuesSource,
 };
 pub use self::status::{
-    ApprovedRun, Attempt, LastApply, PendingPlan, Reason, StackStatus, StateReference, Truth,
+    ApprovedRun, Attempt, FailedAttempt, LastApply, PendingPlan, Reason, StackStatus,
+    StateReference, Truth,
 };
 
 /// This label says which deployment serves a stack.

@@ -30,9 +30,9 @@ pub struct StackStatus {
     /// The approved plan whose apply has begun and not ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approved_run: Option<ApprovedRun>,
-    /// What the apply that stalled was given. The same is not applied again.
+    /// The apply that has stalled. The same is not applied again.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub failed_attempt: Option<Attempt>,
+    pub failed_attempt: Option<FailedAttempt>,
     /// The last apply that had anything to do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_apply: Option<LastApply>,
@@ -96,6 +96,15 @@ pub struct ApprovedRun {
     /// A digest for each thing that the plan showed.
     #[schemars(with = "Vec<String>")]
     pub acts: BTreeSet<String>,
+}
+
+/// An apply that has failed for good.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedAttempt {
+    #[serde(flatten)]
+    pub attempt: Attempt,
+    /// Why it has failed.
+    pub problems: Vec<String>,
 }
 
 /// What an apply depends on besides the cloud and this object's own generation.

@@ -20,7 +20,7 @@ pub struct Consent {
 }
 
 pub fn judge(spec: &StackSpec, status: &StackStatus, plan: &Plan, review: &Review) -> Verdict {
-    let as_shown = |run| Verdict::Go(Consent { approval: Approval::Reviewed, run });
+    let as_shown = |run| Verdict::Go(Consent { approval: Approval::Strict, run });
     let is_approved = |digest: &String| spec.approved_plan.as_ref() == Some(digest);
     if !plan.has_work() {
         return as_shown(None);

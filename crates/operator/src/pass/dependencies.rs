@@ -28,9 +28,11 @@ impl Pass<'_> {
         let uses = &self.object.status.uses_outputs_of;
         let needed: BTreeSet<_> =
             self.object.spec().depends_on.iter().chain(uses).cloned().collect();
-        match goal {
-            Goal::Apply => self.leader.roster.note_neighbours(self.key, needed.clone()),
-            Goal::Destroy => self.await_dependents().await?,
+        self.leader.roster.note_neighbours(self.key, needed.clone());
+        // Stacks that are all ready can form one too, and would then wake one another for ever.
+        self.refuse_a_cycle(needed.clone()).await?;
+        if goal == Goal::Destroy {
+            self.await_dependents().await?;
         }
         let mut outputs = BTreeMap::new();
         for name in &needed {
@@ -43,10 +45,7 @@ impl Pass<'_> {
                 // A destroy goes by the state, so it still works after the other stack has gone.
                 None if goal == Goal::Destroy => {}
                 None => return Err(waiting_for(format!("The stack `{name}` does not exist."))),
-                Some(_) => {
-                    self.refuse_a_cycle(needed.clone()).await?;
-                    return Err(waiting_for(format!("The stack `{name}` is not ready.")));
-                }
+                Some(_) => return Err(waiting_for(format!("The stack `{name}` is not ready."))),
             }
         }
         Ok(outputs)

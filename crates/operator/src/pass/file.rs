@@ -7,10 +7,10 @@ use ekstep_engine::{Cloud, Goal, Inputs, Problem, Remote, Stack, StackFile};
 use ekstep_state::Storage;
 use serde_json::Value;
 
-use super::Pass;
 use super::standing::{Halt, Standing, describe_problem};
 use super::tenancy::Tenancy;
 use super::values::Values;
+use super::{Pass, outputs};
 use crate::api::{Reason, StackSpec};
 
 const FILE_NAME: &str = "spec.stack";
@@ -44,8 +44,10 @@ impl Pass<'_> {
         let inputs = Inputs { stage: spec.stage.as_deref(), vars: &vars, machine: &*values };
         let load = |remote: &Remote| {
             let loaded = file.load(&operator.clouds.offline, inputs, remote);
-            let header =
-                loaded.as_ref().map(|it| it.header.clone()).or_else(|_| file.header(inputs));
+            let header = match &loaded {
+                Ok(stack) => Some(stack.header.clone()),
+                Err(_) => file.header_despite_problems(inputs).0,
+            };
             let objections =
                 header.iter().flat_map(|header| tenancy.objections_to(header)).collect();
             check(loaded, objections, &spec, &tenancy)
@@ -78,6 +80,10 @@ fn check(
                 problems.push(format!(
                     "{FILE_NAME}: `when` leaves no resource; to delete them all, see deletionPolicy"
                 ));
+            }
+            if spec.outputs_secret.is_some() {
+                problems
+                    .extend(stack.output_names().filter_map(|name| outputs::check_key(name).err()));
             }
             // `${stack:name}` has been filled in by now, so it stays what the file says.
             match tenancy.state_name(&stack.header.stage) {

@@ -9,8 +9,10 @@ mod dependencies;
 mod file;
 mod object;
 mod outputs;
+mod progress;
 mod standing;
 mod tenancy;
+mod text;
 mod values;
 
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use std::time::Duration;
 use ekstep_engine::{Goal, Plan, Request, RunOptions, Workspace};
 use ekstep_state::{LEASE_MS, Layout, RealTimer, Run, State, Store, Waiting};
 use ekstep_view::count;
+use tokio::sync::watch;
 use tracing::{info, warn};
 
 use self::approval::Verdict;
@@ -60,6 +63,8 @@ struct Pass<'a> {
     leased: Option<Arc<State>>,
     /// What the state's history is told.
     result: String,
+    /// How far an upgrade has come, in words.
+    progress: watch::Sender<String>,
 }
 
 /// A stack with its state and its cloud.
@@ -77,46 +82,71 @@ pub async fn run(leader: &Leader, key: &Key, lane: Lane, stop: impl Future<Outpu
         Ok(Some(object)) => object,
         Ok(None) => return Next::WhenTold,
         Err(error) => {
-            warn!(%error, "the stack cannot be read");
+            warn!(error = crate::describe(&error), "the stack cannot be read");
             return Next::BackOff { at_most: Duration::MAX };
         }
     };
-    let mut pass = Pass { leader, key, lane, object, leased: None, result: "interrupted".into() };
-    let halt = tokio::select! {
+    let mut pass = Pass {
+        leader,
+        key,
+        lane,
+        object,
+        leased: None,
+        result: "interrupted".into(),
+        progress: watch::Sender::default(),
+    };
+    let ended = tokio::select! {
         biased;
-        () = stop => Halt::Go(Next::Again),
-        ended = pass.reconcile() => ended.unwrap_or_else(|halt| halt),
+        () = stop => Err(Halt::Go(Next::Again)),
+        ended = pass.reconcile() => ended,
     };
     pass.release().await;
-    match halt {
-        Halt::Go(next) => next,
-        Halt::Stand(standing) => pass.report(standing).await,
+    match ended {
+        Ok(standing) | Err(Halt::Stand(standing)) => pass.report(standing).await,
+        Err(Halt::Go(next)) => next,
     }
 }
 
 impl Pass<'_> {
-    async fn reconcile(&mut self) -> Result<Halt, Halt> {
-        let spec = self.object.spec();
-        // A stack that has never been applied has nothing to delete, and may not even be valid.
-        let must_destroy = spec.deletion_policy == DeletionPolicy::Delete
-            && (!self.object.is_being_deleted() || self.object.status.state.is_some());
-        let is_kept = self.object.keep_until_destroyed(must_destroy).await?;
-        let goal = match self.object.is_being_deleted() {
-            false => Goal::Apply,
-            true if is_kept => Goal::Destroy,
-            true => return Ok(Halt::Go(Next::WhenTold)),
-        };
+    /// Also gives the object the finalizer that its policy asks for, or lets it go.
+    async fn goal(&mut self) -> Result<Goal, Halt> {
+        let is_to_be_destroyed = self.object.spec().deletion_policy == DeletionPolicy::Delete;
+        if !self.object.is_being_deleted() {
+            self.object.set_finalizer(is_to_be_destroyed).await?;
+            return Ok(Goal::Apply);
+        }
+        // An object that has never had a state has nothing to delete, and may not even be valid.
+        if is_to_be_destroyed && self.object.has_finalizer() && self.object.status.state.is_some() {
+            return Ok(Goal::Destroy);
+        }
+        self.object.set_finalizer(false).await?;
+        info!("the object goes, and nothing in the cloud is deleted");
+        Err(Halt::Go(Next::WhenTold))
+    }
+
+    async fn reconcile(&mut self) -> Result<Standing, Halt> {
+        let goal = self.goal().await?;
+        if self.object.has_news() {
+            self.object.status.failed_attempt = None;
+        }
         if self.object.spec().suspend {
-            return Ok(Standing::new(Reason::Suspended, "Nothing is planned or applied.").into());
+            let message = match goal {
+                Goal::Apply => "Nothing is planned or applied.",
+                Goal::Destroy => "The deletion waits until the stack is resumed.",
+            };
+            return Ok(Standing::new(Reason::Suspended, message));
         }
         if self.object.has_news() {
-            self.object
-                .publish(Standing::new(Reason::Planning, "The stack is being planned."))
-                .await?;
+            let planning = Standing::new(Reason::Planning, "The stack is being planned.");
+            self.object.publish(planning).await?;
         }
         let prepared = self.prepare(goal).await?;
         let opened = self.open(prepared).await?;
         let state = opened.state.clone();
+        // A new object may have found the resources of an earlier one, which are now its own.
+        if !state.snapshot().resources.is_empty() {
+            self.note_the_state(&opened);
+        }
         if self.lane == Lane::Plan {
             return self.plan(&opened, goal).await;
         }
@@ -140,7 +170,7 @@ impl Pass<'_> {
             request: Request { prune: spec.prune, rollback: spec.rollback, ..Request::default() },
             parallel: PARALLEL,
             until_wave: None,
-            observer: self.object.observer(),
+            observer: self.observer(),
         };
         let workspace = Workspace::open(stack, state.clone(), cloud, options)?;
         Ok(Opened { workspace, state, store, reference, account_generation })
@@ -166,7 +196,7 @@ impl Pass<'_> {
         }
     }
 
-    async fn plan(&mut self, opened: &Opened, goal: Goal) -> Result<Halt, Halt> {
+    async fn plan(&mut self, opened: &Opened, goal: Goal) -> Result<Standing, Halt> {
         let Opened { workspace, account_generation, .. } = opened;
         let plan = workspace.plan(goal).await;
         let plan = plan.map_err(|refusals| Standing::of_refusals(refusals, workspace.stack()))?;
@@ -174,22 +204,23 @@ impl Pass<'_> {
         self.object.status.warnings = standing::warnings(workspace.stack(), &plan);
         let attempt =
             Attempt { account_generation: *account_generation, wanted: review.wanted.clone() };
-        if plan.has_work() && self.object.status.failed_attempt.as_ref() == Some(&attempt) {
-            return Ok(
-                Standing::of_failed_apply(self.object.status.problems.clone(), attempt).into()
-            );
-        }
-        match (approval::judge(self.object.spec(), &self.object.status, &plan, &review), self.lane)
+        let status = &self.object.status;
+        if let Some(failed) = status.failed_attempt.as_ref().filter(|it| it.attempt == attempt)
+            && plan.has_work()
         {
+            return Ok(Standing::of_problems(Reason::ApplyFailed, failed.problems.clone()));
+        }
+        let spec = self.object.spec();
+        match (approval::judge(spec, status, &plan, &review), self.lane) {
             (Verdict::Wait(reason), _) if workspace.is_bound() => {
-                Ok(Standing::of_pending(reason, &plan, &review, workspace.identity()).into())
+                Ok(Standing::of_pending(reason, &plan, &review, workspace.identity(), spec))
             }
             // The digest depends on the state, which must therefore exist before it is shown.
-            (Verdict::Wait(_), Lane::Plan) => Ok(Halt::Go(Next::Write(Lane::Apply))),
+            (Verdict::Wait(_), Lane::Plan) => Err(Halt::Go(Next::Write(Lane::Apply))),
             (Verdict::Wait(_), _) => {
                 workspace.bind().await?;
                 self.result = "planned".into();
-                Ok(Halt::Go(Next::Again))
+                Err(Halt::Go(Next::Again))
             }
             (Verdict::Go(_), Lane::Plan) => self.queue(opened, plan, review.is_disruptive).await,
             (Verdict::Go(consent), _) => self.apply(opened, plan, consent, attempt).await,
@@ -202,25 +233,25 @@ impl Pass<'_> {
         opened: &Opened,
         plan: Plan,
         is_disruptive: bool,
-    ) -> Result<Halt, Halt> {
+    ) -> Result<Standing, Halt> {
         if plan.has_work() {
             let message = ekstep_view::plan::summary(&plan);
             self.object.publish(Standing::new(Reason::Queued, message)).await?;
         } else if plan.goal == Goal::Apply && opened.workspace.is_up_to_date(plan).await {
             return self.settle(opened).await;
         }
-        Ok(Halt::Go(Next::Write(if is_disruptive { Lane::Disruption } else { Lane::Apply })))
+        Err(Halt::Go(Next::Write(if is_disruptive { Lane::Disruption } else { Lane::Apply })))
     }
 
     /// Ends a pass after which the cloud holds what the stack declares.
-    async fn settle(&mut self, opened: &Opened) -> Result<Halt, Halt> {
+    async fn settle(&mut self, opened: &Opened) -> Result<Standing, Halt> {
         self.note_the_state(opened);
         self.object.status.approved_run = None;
+        self.object.status.failed_attempt = None;
         let outputs = opened.state.snapshot().outputs.clone();
         outputs::write(self.leader, &self.object, &outputs).await?;
         let resources = count(opened.workspace.stack().resource_count(), "resource");
-        Ok(Standing::new(Reason::Reconciled, format!("The cloud matches the stack's {resources}."))
-            .into())
+        Ok(Standing::new(Reason::Reconciled, format!("The cloud matches the stack's {resources}.")))
     }
 
     fn note_the_state(&mut self, opened: &Opened) {

@@ -2,32 +2,25 @@
 
 use std::sync::Arc;
 
-use ekstep_engine::{Event, Observer};
-use ekstep_host::Level;
-use ekstep_view::plan::words;
-use ekstep_view::{duration, safe, safe_document};
 use k8s_openapi::api::events::v1 as events;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Resource, ResourceExt};
 use serde_json::json;
-use tokio::sync::watch;
 use tracing::{info, warn};
 
 use super::Next;
-use super::standing::{Evidence, Halt, Standing};
+use super::standing::{Halt, Standing};
 use super::values::Values;
-use crate::api::{FINALIZER, REQUEST, Reason, SHARD, Stack, StackSpec, StackStatus, Truth};
+use crate::api::{
+    FINALIZER, PendingPlan, REQUEST, Reason, SHARD, Stack, StackSpec, StackStatus, Truth,
+};
 use crate::operator::Leader;
 use crate::roster::Key;
 
 /// How often a write is tried while others change the object's labels or annotations.
 const MOST_TRIES: usize = 5;
-/// An event's note takes 1,024 bytes, and a message must also suit a column.
-const LONGEST_MESSAGE: usize = 900;
-/// An object holds about 1.5 MiB, of which the plan, the problems and the warnings each get this much.
-const LONGEST_TEXT: usize = 192 << 10;
 
 pub struct Object<'a> {
     leader: &'a Leader,
@@ -39,7 +32,8 @@ pub struct Object<'a> {
     pub status: StackStatus,
     /// No text about the stack may show what has come from a Secret.
     pub values: Arc<Values>,
-    progress: watch::Sender<String>,
+    /// The value of the annotation when the pass began. A later one has not been acted on.
+    request: Option<String>,
 }
 
 impl<'a> Object<'a> {
@@ -49,12 +43,12 @@ impl<'a> Object<'a> {
         let stored = api.get_opt(&key.name).await?.filter(|it| is_of_this_shard(it, leader));
         Ok(stored.map(|stored| Object {
             status: stored.status.clone().unwrap_or_default(),
+            request: stored.annotations().get(REQUEST).cloned(),
             leader,
             key,
             api,
             stored,
             values: Arc::default(),
-            progress: watch::Sender::default(),
         }))
     }
 
@@ -77,15 +71,16 @@ impl<'a> Object<'a> {
     /// Whether it has been edited, or a pass asked for, since its status was written.
     pub fn has_news(&self) -> bool {
         Some(self.status.observed_generation) != self.stored.metadata.generation
-            || self.status.last_handled_request.as_ref() != self.stored.annotations().get(REQUEST)
+            || self.status.last_handled_request != self.request
     }
 
-    /// Adds or removes the finalizer, and says whether the object now has it.
-    pub async fn keep_until_destroyed(&mut self, is_wanted: bool) -> Result<bool, Halt> {
-        let has_it = self.stored.finalizers().iter().any(|it| it == FINALIZER);
-        // Kubernetes takes no new finalizer once a deletion has begun.
-        if has_it == is_wanted || (is_wanted && self.is_being_deleted()) {
-            return Ok(has_it);
+    pub fn has_finalizer(&self) -> bool {
+        self.stored.finalizers().iter().any(|it| it == FINALIZER)
+    }
+
+    pub async fn set_finalizer(&mut self, is_wanted: bool) -> Result<(), Halt> {
+        if self.has_finalizer() == is_wanted {
+            return Ok(());
         }
         self.write(async |api, stack| {
             let others =
@@ -96,16 +91,14 @@ impl<'a> Object<'a> {
             let patch = Patch::Merge(json!({ "metadata": metadata }));
             api.patch(&stack.name_any(), &PatchParams::default(), &patch).await
         })
-        .await?;
-        Ok(is_wanted)
+        .await
     }
 
     /// Writes the status if it has changed, and an event if the reason or the message has.
     pub async fn publish(&mut self, standing: Standing) -> Result<(), Halt> {
-        let Standing { reason, message, problems, evidence } = standing;
+        let Standing { reason, message, problems, pending_plan } = standing;
         let censor = self.values.censor();
-        let clean = |text: &str| safe_document(&censor.apply(text));
-        let message = shortened(clean(&message).replace('\n', " "), LONGEST_MESSAGE);
+        let message = censor.message(&message);
         let is_new = self
             .status
             .ready()
@@ -113,19 +106,11 @@ impl<'a> Object<'a> {
 
         let mut status = self.status.clone();
         status.stand(self.stored.metadata.generation.unwrap_or_default(), reason, &message);
-        if self.has_news() {
-            status.last_handled_request = self.stored.annotations().get(REQUEST).cloned();
-        }
-        status.problems = abridged(problems.iter().map(|it| clean(it)));
-        status.warnings = abridged(status.warnings.iter().map(|it| clean(it)));
-        (status.pending_plan, status.failed_attempt) = match evidence.map(|it| *it) {
-            Some(Evidence::Pending(mut plan)) => {
-                plan.text = shortened(clean(&plan.text), LONGEST_TEXT);
-                (Some(plan), None)
-            }
-            Some(Evidence::Failed(attempt)) => (None, Some(attempt)),
-            None => (None, None),
-        };
+        status.last_handled_request.clone_from(&self.request);
+        status.problems = censor.list(&problems);
+        status.warnings = censor.list(&status.warnings);
+        status.pending_plan =
+            pending_plan.map(|it| PendingPlan { text: censor.plan(&it.text), ..*it });
         if self.stored.status.as_ref() != Some(&status) {
             self.write(async |api, stack| {
                 let stack = Stack { status: Some(status.clone()), ..stack.clone() };
@@ -166,9 +151,7 @@ impl<'a> Object<'a> {
             let Some(now) = self.api.get_opt(&self.key.name).await?.filter(is_as_good) else {
                 break;
             };
-            // The annotations stay as they were read, so that a new request does not count as handled.
-            self.stored.metadata.resource_version = now.metadata.resource_version;
-            self.stored.metadata.finalizers = now.metadata.finalizers;
+            self.stored = now;
         }
         Err(Halt::Go(Next::Again))
     }
@@ -200,67 +183,8 @@ impl<'a> Object<'a> {
         if self.leader.leadership.lasts()
             && let Err(error) = api.create(&PostParams::default(), &event).await
         {
-            warn!(%error, "an event was not written");
+            warn!(error = crate::describe(&error), "an event was not written");
         }
-    }
-
-    /// Logs what happens to each resource, and keeps the waves for [`Object::showing_progress`].
-    pub fn observer(&self) -> Observer {
-        let (progress, censor) = (self.progress.clone(), self.values.censor());
-        Arc::new(move |event| match event {
-            Event::Started(resource, work) => info!(resource = censor.apply(resource), "{work}"),
-            Event::Note(resource, note) if note.level == Level::Warning => {
-                warn!(resource = censor.apply(resource), "{}", safe(&censor.apply(&note.text)));
-            }
-            Event::Finished(outcome) => {
-                let resource = censor.apply(&outcome.id);
-                match &outcome.error {
-                    None => {
-                        info!(resource, ms = outcome.elapsed_ms, "{}", words(outcome.action).done)
-                    }
-                    Some(error) => {
-                        warn!(resource, code = error.code, "{}", censor.apply(&error.message))
-                    }
-                }
-            }
-            Event::Wave(wave) => {
-                progress.send_replace(format!("Wave {} of {} is under way.", wave.number, wave.of));
-            }
-            Event::Pausing(wave, ms) => {
-                progress.send_replace(format!(
-                    "Wave {} of {} begins after a pause of {}.",
-                    wave.number,
-                    wave.of,
-                    duration(ms)
-                ));
-            }
-            Event::Note(..) | Event::Applying(_) => {}
-        })
-    }
-
-    /// Runs an apply, and says in the status which wave it has reached.
-    pub async fn showing_progress<T>(&mut self, apply: impl Future<Output = T>) -> T {
-        let mut progress = self.progress.subscribe();
-        let (ended, mut has_ended) = tokio::sync::oneshot::channel();
-        let applying = async {
-            let applied = apply.await;
-            let _ = ended.send(());
-            applied
-        };
-        // A write that is under way when the apply ends is finished, so that its result is known.
-        let showing = async {
-            loop {
-                tokio::select! {
-                    biased;
-                    _ = &mut has_ended => break,
-                    _ = progress.changed() => {}
-                }
-                let message = progress.borrow_and_update().clone();
-                // The apply matters more than the news of it, so it goes on if this fails.
-                let _ = self.publish(Standing::new(Reason::Applying, message)).await;
-            }
-        };
-        tokio::join!(applying, showing).0
     }
 }
 
@@ -275,26 +199,4 @@ pub fn is_ready(stack: &Stack) -> bool {
 
 fn is_of_this_shard(stack: &Stack, leader: &Leader) -> bool {
     stack.labels().get(SHARD) == leader.operator.settings.shard.as_ref()
-}
-
-fn shortened(mut text: String, most_bytes: usize) -> String {
-    if text.len() > most_bytes {
-        text.truncate(text.floor_char_boundary(most_bytes));
-        text += "… (the rest is cut off)";
-    }
-    text
-}
-
-/// As many texts as the status has room for, and a count of the others.
-fn abridged(mut texts: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let (mut kept, mut room) = (Vec::new(), LONGEST_TEXT);
-    while room > 0
-        && let Some(text) = texts.next()
-    {
-        let text = shortened(text, LONGEST_TEXT / 8);
-        room = room.saturating_sub(text.len());
-        kept.push(text);
-    }
-    kept.extend((texts.len() > 0).then(|| format!("and {} more", texts.len())));
-    kept
 }

@@ -47,3 +47,18 @@ pub async fn write(leader: &Leader, object: &Object<'_>, outputs: &Members) -> R
     }
     Ok(())
 }
+
+/// An output's name becomes a key of the Secret.
+pub fn check_key(name: &str) -> Result<(), String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+    if (1..=253).contains(&name.len())
+        && name.chars().all(is_allowed)
+        && name != "."
+        && !name.starts_with("..")
+    {
+        return Ok(());
+    }
+    Err(format!(
+        "spec.outputsSecret: the output `{name}` cannot be a key; use letters, digits, `-`, `_` and `.`"
+    ))
+}

@@ -7,9 +7,9 @@ use ekstep_view::count;
 use ekstep_view::plan::{summary, text};
 
 use super::Next;
-use crate::api::{Attempt, PendingPlan, Reason};
+use crate::api::{PendingPlan, Reason, StackSpec};
 
-/// Why a pass goes no further.
+/// Why a pass ends early.
 pub enum Halt {
     /// It knows where the stack stands, and says so in the status.
     Stand(Standing),
@@ -22,18 +22,12 @@ pub struct Standing {
     pub reason: Reason,
     pub message: String,
     pub problems: Vec<String>,
-    pub evidence: Option<Box<Evidence>>,
-}
-
-/// What the status holds for one reason only.
-pub enum Evidence {
-    Pending(PendingPlan),
-    Failed(Attempt),
+    pub pending_plan: Option<Box<PendingPlan>>,
 }
 
 impl Standing {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Standing { reason, message: message.into(), problems: Vec::new(), evidence: None }
+        Standing { reason, message: message.into(), problems: Vec::new(), pending_plan: None }
     }
 
     /// The message is the first problem.
@@ -45,7 +39,7 @@ impl Standing {
                 count(problems.len(), "problem")
             );
         }
-        Standing { reason, message, problems, evidence: None }
+        Standing { reason, message, problems, pending_plan: None }
     }
 
     pub fn of_problem(reason: Reason, problem: impl Into<String>) -> Self {
@@ -72,19 +66,25 @@ impl Standing {
         standing
     }
 
-    pub fn of_failed_apply(problems: Vec<String>, attempt: Attempt) -> Self {
-        let evidence = Some(Evidence::Failed(attempt).into());
-        Standing { evidence, ..Self::of_problems(Reason::ApplyFailed, problems) }
-    }
-
-    pub fn of_pending(reason: Reason, plan: &Plan, review: &Review, identity: &Identity) -> Self {
+    pub fn of_pending(
+        reason: Reason,
+        plan: &Plan,
+        review: &Review,
+        identity: &Identity,
+        spec: &StackSpec,
+    ) -> Self {
         // A long text is cut, and what is lost must not be the part that matters most.
         let mut shown = plan.clone();
         shown.decisions.sort_by_key(|it| (!it.is_destructive(), it.disruption.is_empty()));
         let pending =
             PendingPlan { digest: review.digest.clone(), text: text(&shown, identity, false) };
-        let message = format!("{} See status.pendingPlan.", summary(plan));
-        Standing { evidence: Some(Evidence::Pending(pending).into()), ..Self::new(reason, message) }
+        let stale = if spec.approved_plan.is_some() {
+            "; spec.approvedPlan names another plan"
+        } else {
+            ""
+        };
+        let message = format!("{} See status.pendingPlan{stale}.", summary(plan));
+        Standing { pending_plan: Some(pending.into()), ..Self::new(reason, message) }
     }
 }
 
@@ -98,11 +98,16 @@ fn describe_error(id: Option<&str>, error: &Error) -> String {
     let who = id.map(|id| format!("{id}: ")).unwrap_or_default();
     // Most hints tell a user of the command which flag to pass, or to run it again.
     let hint = match error.hint() {
-        _ if error.message.ends_with("is not granted") => Some("the Account must allow it"),
+        _ if error.message.contains(" not granted") => {
+            Some("widen the Account's `allow`, or its `allow…` field for that")
+        }
+        _ if error.is(Code::WrongAccount) || error.is(Code::WrongState) => {
+            Some("check spec.account")
+        }
         _ if error.is(Code::Unowned) => {
             Some("the operator adopts nothing; see the Account's existingStacks")
         }
-        hint => hint.filter(|_| !error.is_transient() && !error.is(Code::WrongState)),
+        hint => hint.filter(|_| !error.is_transient()),
     };
     let hint = hint.map(|hint| format!("; next: {hint}")).unwrap_or_default();
     format!("{who}{} ({}){hint}", error.message, error.code)
@@ -161,7 +166,7 @@ impl From<kube::Error> for Halt {
                 )
             }
             kube::Error::Api(status) if status.is_invalid() => {
-                Standing::of_problem(Reason::InvalidStack, status.message)
+                Standing::of_problem(Reason::NotAllowed, status.message)
             }
             kube::Error::Api(status) => Standing::of_problem(Reason::Retrying, status.message),
             _ => {

@@ -6,11 +6,12 @@ use ekstep_engine::{Allowance, Header};
 use ekstep_host::Grants;
 use ekstep_host::typed::Role;
 use ekstep_state::{Bucket, Location, State, StateName, Storage};
-use kube::Api;
+use kube::api::ListParams;
+use kube::{Api, ResourceExt};
 
 use super::standing::{Halt, Standing};
-use crate::api::{Account, AccountSpec, Reason, StateReference};
-use crate::clouds::{Connection, Way};
+use crate::api::{Account, AccountSpec, ExistingStack, Reason, StateReference};
+use crate::clouds::{Access, Connection};
 use crate::operator::Operator;
 use crate::roster::Key;
 
@@ -20,13 +21,16 @@ pub struct Tenancy<'a> {
     key: Key,
     name: String,
     spec: AccountSpec,
-    way: Way,
+    access: Access,
+    /// The entries of every Account whose stacks can meet those of this one, this one included.
+    existing_stacks: Vec<ExistingStack>,
     pub generation: i64,
 }
 
 impl<'a> Tenancy<'a> {
     pub async fn of(operator: &'a Operator, key: &Key, name: &str) -> Result<Self, Halt> {
-        let account = Api::<Account>::all(operator.client.clone()).get_opt(name).await?;
+        let all = Api::<Account>::all(operator.client.clone()).list(&ListParams::default()).await?;
+        let account = all.iter().find(|account| account.name_any() == name).cloned();
         let is_of_the_namespace = |pattern: &String| match pattern.strip_suffix('*') {
             Some(prefix) => key.namespace.starts_with(prefix),
             None => key.namespace == *pattern,
@@ -38,10 +42,20 @@ impl<'a> Tenancy<'a> {
             return Err(Standing::of_problem(Reason::NotAllowed, problem).into());
         };
         let invalid = |why| format!("the Account `{name}` is not valid: {why}");
-        let way =
-            way_of(&spec).map_err(|why| Standing::of_problem(Reason::NotAllowed, invalid(why)))?;
+        let access = access_of(&spec)
+            .map_err(|why| Standing::of_problem(Reason::NotAllowed, invalid(why)))?;
         let generation = metadata.generation.unwrap_or_default();
-        Ok(Tenancy { operator, key: key.clone(), name: name.into(), spec, way, generation })
+        let near = all.into_iter().filter(|other| can_meet(&spec, &other.spec));
+        let existing_stacks = near.flat_map(|other| other.spec.existing_stacks).collect();
+        Ok(Tenancy {
+            operator,
+            key: key.clone(),
+            name: name.into(),
+            spec,
+            access,
+            existing_stacks,
+            generation,
+        })
     }
 
     pub fn grants(&self) -> Grants {
@@ -59,7 +73,7 @@ impl<'a> Tenancy<'a> {
 
     /// The cloud, and where the states are.
     pub async fn connect(&self) -> Result<(Arc<Connection>, Arc<Storage>), Halt> {
-        let connection = self.operator.clouds.connect(&self.name, &self.way).await?;
+        let connection = self.operator.clouds.connect(&self.name, &self.access).await?;
         let storage = connection.bucket.as_ref().unwrap_or(&self.operator.states).clone();
         Ok((connection, storage))
     }
@@ -68,8 +82,7 @@ impl<'a> Tenancy<'a> {
     /// whatever has it, so it is the object's own unless an administrator says otherwise.
     pub fn state_name(&self, stage: &str) -> Result<StateName, String> {
         let object = self.key.to_string();
-        let existing = || self.spec.existing_stacks.iter();
-        let own = existing().find(|it| it.object == object);
+        let own = self.spec.existing_stacks.iter().find(|it| it.object == object);
         let stack = own.map_or(&object, |it| &it.stack).clone();
         if let Some(own) = own.filter(|own| own.stage != stage) {
             return Err(format!(
@@ -77,17 +90,19 @@ impl<'a> Tenancy<'a> {
                 own.stage
             ));
         }
-        match existing().find(|it| it.object != object && it.stack == stack && it.stage == stage) {
-            Some(other) => {
-                Err(format!("the Account gives the stack `{stack}` to {}", other.object))
-            }
+        match self
+            .existing_stacks
+            .iter()
+            .find(|it| it.object != object && it.stack == stack && it.stage == stage)
+        {
+            Some(other) => Err(format!("an Account gives the stack `{stack}` to {}", other.object)),
             None => Ok(StateName { stack, stage: stage.into() }),
         }
     }
 
     /// The settings of a stack file that would reach past the Account.
     pub fn objections_to(&self, header: &Header) -> Vec<String> {
-        let Way { region, role, bucket } = &self.way;
+        let Access { region, role, bucket } = &self.access;
         let is_the_bucket = |location: &Location| {
             bucket.as_ref().is_some_and(|bucket| bucket.to_string() == location.to_string())
         };
@@ -114,7 +129,15 @@ impl<'a> Tenancy<'a> {
     }
 }
 
-fn way_of(spec: &AccountSpec) -> Result<Way, String> {
+/// Whether stacks of one name in two Accounts would have the same state, or may own the same resources.
+fn can_meet(one: &AccountSpec, other: &AccountSpec) -> bool {
+    let [ours, theirs] = [one, other].map(|it| it.role_arn.as_deref().and_then(Role::account_in));
+    let are_apart = ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs);
+    let [here, there] = [one, other].map(|it| it.state.as_deref().map(str::parse::<Location>));
+    here == there || (one.region == other.region && !are_apart)
+}
+
+fn access_of(spec: &AccountSpec) -> Result<Access, String> {
     for pattern in &spec.allow_iam {
         Grants::check_iam_pattern(pattern).map_err(|why| format!("allowIam: {why}"))?;
     }
@@ -137,7 +160,7 @@ fn way_of(spec: &AccountSpec) -> Result<Way, String> {
         (None, Some(_)) => return Err("stateKmsKey: this needs a state in S3".into()),
         (None, None) => None,
     };
-    Ok(Way { region: spec.region.clone(), role, bucket })
+    Ok(Access { region: spec.region.clone(), role, bucket })
 }
 
 /// Under another name, or with an empty state, the stack would be made a second time.

@@ -19,6 +19,7 @@ use crate::roster::lock;
 /// A stack in the operator's own namespace must not read the operator's token, or another's state.
 const WITHHELD_TYPES: [&str; 2] =
     ["kubernetes.io/service-account-token", ekstep_state::SECRET_TYPE];
+const MARK: &str = "(secret)";
 /// A shorter text is too likely to be an ordinary word.
 const SHORTEST_CENSORED: usize = 4;
 
@@ -75,7 +76,8 @@ impl Values {
             let quoted = Value::from(line).to_string();
             [quoted[1..quoted.len() - 1].to_owned(), line.to_owned()]
         });
-        let spellings: BTreeSet<_> = spellings.collect();
+        // The mark stands for itself, so that a text which is censored again stays the same.
+        let spellings: BTreeSet<_> = spellings.chain([MARK.into()]).collect();
         let searcher =
             AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings);
         Censor(searcher.expect("the limit on a stack's size is far below the searcher's"))
@@ -87,6 +89,10 @@ impl Machine for Values {
         self.text(name).ok()
     }
 
+    fn lack_of(&self, name: &str) -> String {
+        format!("spec.valuesFrom has no key `{name}` that holds text")
+    }
+
     fn file(&self, path: &Path) -> Result<String, Unreadable> {
         self.text(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())
     }
@@ -96,7 +102,7 @@ impl Censor {
     pub fn apply(&self, text: &str) -> String {
         let mut censored = String::new();
         self.0.replace_all_with(text, &mut censored, |_, _, censored| {
-            censored.push_str("(secret)");
+            censored.push_str(MARK);
             true
         });
         censored

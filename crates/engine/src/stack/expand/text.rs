@@ -179,7 +179,7 @@ impl Expander<'_> {
         let set =
             self.inputs.machine.variable(name).filter(|it| default.is_none() || !it.is_empty());
         let value = set.as_deref().or(default);
-        let value = value.ok_or_else(|| format!("the environment variable {name} is not set"))?;
+        let value = value.ok_or_else(|| self.inputs.machine.lack_of(name))?;
         self.size.add(value.len())?;
         Ok(Node::of_text(place, value))
     }
