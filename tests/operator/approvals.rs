@@ -224,3 +224,18 @@ fn approving_a_new_resource_does_not_approve_undoing_a_later_change_to_it() {
     lab.patch(SHOP, json!({ "spec": { "interval": "1h" } }));
     assert_contains(&lab.await_reason(SHOP, "Drifted")["pendingPlan"]["text"], &["hotfix"]);
 }
+
+#[test]
+fn a_plan_too_long_for_the_status_shows_its_deletion_and_says_that_it_is_cut() {
+    let Some((lab, _operator)) = Lab::running() else { return };
+    lab.establish(SHOP, sized("large"), json!({}));
+    let names: Vec<_> = (0..20).map(|number| format!("e{number}")).collect();
+    let tags: Value =
+        (0..45).map(|number| (format!("t{number}"), json!("x".repeat(250)))).collect();
+    let wordy = entry(json!({ "principalArn": format!("{ROLE}-${{each:key}}"), "tags": tags }));
+    lab.put(SHOP, stack(json!({ "A": with(wordy, json!({ "forEach": names })) })), json!({}));
+    let status = lab.await_reason(SHOP, "AwaitingApproval");
+    let text = status["pendingPlan"]["text"].as_str().unwrap();
+    assert!(text.len() <= 192 << 10 && text.ends_with("(the rest is cut off)"));
+    assert_contains(&text[..500], &["- It AWS.EKS.Nodegroup: delete"]);
+}

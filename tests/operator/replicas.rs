@@ -57,8 +57,10 @@ fn killing_the_leader_and_the_api_server_leaves_nothing_doubled_orphaned_or_lock
         let times = |words: &[&str]| -> usize {
             words.iter().map(|word| log.matches(&format!(r#""message":"{word}""#)).count()).sum()
         };
-        let (begun, ended) =
-            (times(&["creating", "deleting"]), times(&["created", "replaced", "deleted"]));
+        let (begun, ended) = (
+            times(&["creating", "replacing", "deleting"]),
+            times(&["created", "replaced", "deleted"]),
+        );
         kills_during_an_apply += usize::from(begun > ended);
     }
     assert!(kills_during_an_apply >= KILLS / 4, "only {kills_during_an_apply} kills met an apply");

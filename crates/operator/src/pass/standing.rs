@@ -7,6 +7,7 @@ use ekstep_view::count;
 use ekstep_view::plan::{summary, text};
 
 use super::Next;
+use super::text::LONGEST_TEXT;
 use crate::api::{PendingPlan, Reason, StackSpec};
 
 /// Why a pass ends early.
@@ -73,11 +74,17 @@ impl Standing {
         identity: &Identity,
         spec: &StackSpec,
     ) -> Self {
-        // A long text is cut, and what is lost must not be the part that matters most.
-        let mut shown = plan.clone();
-        shown.decisions.sort_by_key(|it| (!it.is_destructive(), it.disruption.is_empty()));
-        let pending =
-            PendingPlan { digest: review.digest.clone(), text: text(&shown, identity, false) };
+        let mut shown = text(plan, identity, false);
+        // Such a text is cut, and what is lost must not be the part that matters most.
+        if shown.len() > LONGEST_TEXT {
+            let mut sorted = plan.clone();
+            let is_new = |action| action == Action::Create;
+            sorted.decisions.sort_by_key(|it| {
+                (!it.is_destructive(), it.disruption.is_empty(), is_new(it.action))
+            });
+            shown = text(&sorted, identity, false);
+        }
+        let pending = PendingPlan { digest: review.digest.clone(), text: shown };
         let stale = if spec.approved_plan.is_some() {
             "; spec.approvedPlan names another plan"
         } else {

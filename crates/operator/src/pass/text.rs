@@ -7,7 +7,7 @@ use super::values::Censor;
 /// An event's note takes 1,024 bytes, and a message must also suit a column.
 const LONGEST_MESSAGE: usize = 900;
 /// An object holds about 1.5 MiB, of which the plan and each list get this much.
-const LONGEST_TEXT: usize = 192 << 10;
+pub const LONGEST_TEXT: usize = 192 << 10;
 
 impl Censor {
     pub fn message(&self, text: &str) -> String {
