@@ -8,7 +8,7 @@ mod crashes;
 mod drain;
 mod draw;
 mod dry_runs;
-mod eks;
+pub mod eks;
 mod guards;
 mod identity;
 mod kubeconfig;

@@ -165,3 +165,35 @@ fn a_namespace_that_the_chart_does_not_name_is_told_so() {
         &["tenantNamespaces"],
     );
 }
+
+#[test]
+fn a_stack_reaches_into_an_eks_cluster_as_its_account_and_within_its_grants() {
+    let Some(mut lab) = Lab::start() else { return };
+    let Some((managed, _iam)) = crate::kubernetes::eks::start(|_| (), || true) else { return };
+    lab.pod.set("AWS_ENDPOINT_URL", managed.user.endpoint());
+    let _operator = lab.operator("");
+    lab.account("main", json!({ "allow": ["eks", "kubernetes"], "allowNamespace": ["default"] }));
+    lab.server.kubectl("create secret generic hidden --from-literal=TOKEN=swordfish");
+    let secret_in = |namespace: &str| {
+        let place = json!({ "cluster": { "eks": "demo" }, "name": "copy", "namespace": namespace });
+        let props = with(place, json!({ "stringData": { "token": "${env:TOKEN}" } }));
+        only(json!({ "type": "Kubernetes.Secret", "props": props }))
+    };
+    let spec =
+        json!({ "valuesFrom": [{ "kind": "Secret", "name": "hidden" }], "approval": "always" });
+    lab.put(SHOP, secret_in("kube-system"), spec.clone());
+    assert_contains(
+        &lab.await_reason(SHOP, "PlanRefused")["problems"],
+        &["`kube-system` is not granted"],
+    );
+
+    lab.put(SHOP, secret_in("default"), spec);
+    lab.approve(SHOP);
+    lab.await_reason(SHOP, "Reconciled");
+    let path = "/api/v1/namespaces/default/secrets/copy";
+    assert_eq!(
+        (&managed.get(path)["data"]["token"], lab.fetch(path)),
+        (&json!("c3dvcmRmaXNo"), Value::Null)
+    );
+    assert!(!lab.server.user.ok("state show It --state kubernetes://ekstep").contains("swordfish"));
+}
