@@ -24,7 +24,7 @@ pub struct Lab {
     /// The environment of the operator's pods.
     pub pod: User,
     client: kube::Client,
-    runtime: Runtime,
+    pub runtime: Runtime,
 }
 
 pub struct Operator {
@@ -193,10 +193,9 @@ impl Lab {
         listed["items"].as_array().unwrap().iter().map(|it| it["metadata"].clone()).collect()
     }
 
-    /// The pod that the Lease of the default shard names.
+    /// The Lease of the default shard.
     pub fn lease(&self) -> Value {
-        self.fetch("/apis/coordination.k8s.io/v1/namespaces/ekstep/leases/ekstep-operator")["spec"]
-            .take()
+        self.fetch("/apis/coordination.k8s.io/v1/namespaces/ekstep/leases/ekstep-operator")
     }
 
     pub fn groups(&self) -> Vec<Value> {

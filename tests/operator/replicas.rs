@@ -1,7 +1,10 @@
 //! Several processes: leaders that die or stall, and shards.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
+
+use ekstep_state::{Layout, Namespace, RealTimer, Run, StateName, Storage, Term};
 
 use super::lab::*;
 use crate::support::*;
@@ -122,10 +125,10 @@ fn a_leader_that_is_asked_to_stop_hands_its_states_and_its_lease_back() {
     lab.establish(SHOP, slow_to_roll("1.31.0-20240928"), json!({}));
     lab.put(SHOP, slow_to_roll("1.31.3-20250103"), json!({ "approval": "auto" }));
     until(|| lab.group()["status"] == "UPDATING");
-    assert!(lab.lease()["holderIdentity"].is_string());
+    assert!(lab.lease()["spec"]["holderIdentity"].is_string());
     operator.signal("TERM");
     assert!(operator.process.0.wait().unwrap().success());
-    assert_eq!(lab.lease().get("holderIdentity"), None);
+    assert_eq!(lab.lease()["spec"].get("holderIdentity"), None);
     assert_contains(
         lab.server.user.ok("state unlock --state kubernetes://ekstep"),
         &["is not locked"],
@@ -150,4 +153,31 @@ fn two_shards_split_the_stacks_and_one_moves_between_them_with_no_change_in_the_
     until(|| lab.group()["tags"]["team"] == "shop");
     assert_eq!(east.metric(r#"ekstep_cloud_requests_total{access="write""#), 1.0);
     assert!(serves(&usual, "door") && !serves(&east, "door"));
+}
+
+#[test]
+fn the_lease_of_a_leader_that_died_with_its_work_done_is_ended_by_the_next() {
+    let Some((lab, mut first)) = Lab::running() else { return };
+    lab.establish(SHOP, sized("large"), json!({}));
+    first.signal("TERM");
+    first.process.0.wait().unwrap();
+    let term =
+        Term { election: lab.lease()["metadata"]["uid"].as_str().unwrap().into(), number: 0 };
+    lab.runtime.block_on(async {
+        let namespace = Namespace { name: "ekstep".into(), context: None };
+        let (client, timer) = (lab.server.client(), Arc::new(RealTimer::default()));
+        let name = StateName { stack: SHOP.into(), stage: "dev".into() };
+        let store =
+            Storage::Kubernetes { namespace, client, timer }.store(&name, Layout::Shared).await;
+        store
+            .unwrap()
+            .lease(&Run { term: Some(term), ..Run::new("operator", "gone") })
+            .await
+            .unwrap();
+    });
+    lab.operator("").await_passes(1);
+    assert_contains(
+        lab.server.user.ok("state unlock --state kubernetes://ekstep"),
+        &["is not locked"],
+    );
 }

@@ -56,6 +56,10 @@ impl Store for FencedStore {
         self.store.load()
     }
 
+    fn last_holder(&self) -> Option<Run> {
+        self.store.last_holder()
+    }
+
     fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
         Box::pin(async move {
             self.require_the_lead()?;

@@ -41,7 +41,7 @@ impl Run {
     }
 
     /// Whether the start of this run proves that `other` is over.
-    pub(crate) fn succeeds(&self, other: &Run) -> bool {
+    pub fn succeeds(&self, other: &Run) -> bool {
         let (Some(own), Some(theirs)) = (&self.term, &other.term) else { return false };
         own.election == theirs.election
             && (own.number > theirs.number || (own == theirs && self.by == other.by))

@@ -21,6 +21,11 @@ pub trait Store: Send + Sync {
     /// write, and waits for no lease.
     fn load(&self) -> BoxFuture<'_, Result<Snapshot, Error>>;
 
+    /// Who held the lease at the last [`Store::load`], if that is a lease which can outlive its run.
+    fn last_holder(&self) -> Option<Run> {
+        None
+    }
+
     /// Keeps other writers out, or fails at once with [`Error::Locked`]. Asking again and again
     /// succeeds in the end if the holder has died.
     fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>>;

@@ -7,6 +7,7 @@ mod apply;
 mod approval;
 mod dependencies;
 mod file;
+mod lease;
 mod object;
 mod outputs;
 mod progress;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ekstep_engine::{Goal, Plan, Request, RunOptions, Workspace};
-use ekstep_state::{LEASE_MS, Layout, RealTimer, Run, State, Store, Waiting};
+use ekstep_state::{Layout, State};
 use ekstep_view::count;
 use tokio::sync::watch;
 use tracing::{info, warn};
@@ -159,7 +160,7 @@ impl Pass<'_> {
         let store = storage.store(&name, Layout::Shared).await?;
         let store = FencedStore::new(store, self.leader.leadership.clone());
         let state = match self.lane {
-            Lane::Plan => Arc::new(State::read(store.clone()).await?),
+            Lane::Plan => self.read(store.clone()).await?,
             Lane::Apply | Lane::Disruption => self.lease(store.clone()).await?,
         };
         let location = storage.to_string();
@@ -174,26 +175,6 @@ impl Pass<'_> {
         };
         let workspace = Workspace::open(stack, state.clone(), cloud, options)?;
         Ok(Opened { workspace, state, store, reference, account_generation })
-    }
-
-    async fn lease(&mut self, store: Arc<dyn Store>) -> Result<Arc<State>, Halt> {
-        let by = format!("{} for {}", self.leader.operator.name, self.key);
-        let run =
-            Run { term: Some(self.leader.leadership.term.clone()), ..Run::new("operator", &by) };
-        let on_holder = |locked: &ekstep_state::Error| info!(%locked, "waiting for the state");
-        // This is long enough for the lease of a dead run to lapse. A live one is not waited out.
-        let timeout_ms = LEASE_MS * 3 / 2;
-        let waiting = Waiting { timeout_ms, timer: &RealTimer::default(), on_holder: &on_holder };
-        let state = Arc::new(State::await_lease(store, &run, waiting).await?);
-        Ok(self.leased.insert(state).clone())
-    }
-
-    async fn release(&mut self) {
-        let Some(state) = self.leased.take() else { return };
-        // All the work is in the state already, and the next run need not wait for this lease.
-        if let Err(error) = state.close(&self.result).await {
-            warn!(%error, "the state's lease was not released");
-        }
     }
 
     async fn plan(&mut self, opened: &Opened, goal: Goal) -> Result<Standing, Halt> {

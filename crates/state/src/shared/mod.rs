@@ -30,6 +30,7 @@ pub(crate) struct Shared {
     objects: Objects,
     probed: OnceCell<()>,
     watched: Mutex<Option<Watched>>,
+    last_holder: Mutex<Option<Run>>,
 }
 
 /// Another run's head, and when this one first saw it. No two machines' clocks are ever compared.
@@ -45,7 +46,12 @@ impl Shared {
         timer: Arc<dyn Timer>,
     ) -> Self {
         let objects = Objects { shelf: Box::new(shelf), location, timer };
-        Shared { objects, probed: OnceCell::new(), watched: Mutex::default() }
+        Shared {
+            objects,
+            probed: OnceCell::new(),
+            watched: Mutex::default(),
+            last_holder: Mutex::default(),
+        }
     }
 
     /// The latest head, with the snapshot that it stands for in place of its edits.
@@ -137,7 +143,15 @@ impl Store for Shared {
     }
 
     fn load(&self) -> BoxFuture<'_, Result<Snapshot, Error>> {
-        Box::pin(async { Ok(self.read().await?.map(|(_, snapshot)| snapshot).unwrap_or_default()) })
+        Box::pin(async {
+            let (stored, snapshot) = self.read().await?.unzip();
+            *lock(&self.last_holder) = stored.and_then(|stored| stored.head.holder);
+            Ok(snapshot.unwrap_or_default())
+        })
+    }
+
+    fn last_holder(&self) -> Option<Run> {
+        lock(&self.last_holder).clone()
     }
 
     fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
