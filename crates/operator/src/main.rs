@@ -25,7 +25,9 @@ mod slots;
 mod worker;
 
 use std::error::Error;
+use std::fs::DirBuilder;
 use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -65,12 +67,12 @@ fn print_definitions() -> Result<(), Fatal> {
 
 /// Loading passes over a cache that cannot be written, but here that is the whole task.
 fn compile() -> Result<(), Fatal> {
-    Component::load(ekstep_embedded::COMPONENT)?;
     let folder = Component::cache_dir().ok_or("set EKSTEP_CACHE_DIR")?;
-    if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
-        return Ok(());
-    }
-    Err(format!("{} must be a folder that this user alone can write", folder.display()).into())
+    let unusable =
+        || format!("{} must be a folder that this user alone can write", folder.display());
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(|_| unusable())?;
+    Component::load(ekstep_embedded::COMPONENT)?;
+    folder.read_dir()?.next().map(drop).ok_or_else(|| unusable().into())
 }
 
 fn run(settings: Settings) -> Result<(), Fatal> {
