@@ -48,9 +48,7 @@ impl Login {
     fn blocking(mut config: Config) -> Result<Self, String> {
         // Retrying is the component's decision, so that it replays.
         config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        read_token_file(&mut config.auth_info)?;
-        let plugin = prepare_plugin(&mut config.auth_info)?;
+        let plugin = prepare(&mut config)?;
         let failure = |error: kube::Error| describe(&error, &plugin);
         let credentials = config.auth_layer().map_err(failure)?;
         // A plugin that may prompt is not asked again before its credential expires.
@@ -143,10 +141,15 @@ impl Login {
 
 /// A client that logs in by itself, for requests that come from no component.
 pub(super) fn plain_client(mut config: Config) -> Result<Client, String> {
+    let plugin = prepare(&mut config)?;
+    Client::try_from(config).map_err(|error| describe(&error, &plugin))
+}
+
+/// What every client needs done to its settings. Gives the name of the exec plugin.
+fn prepare(config: &mut Config) -> Result<String, String> {
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     read_token_file(&mut config.auth_info)?;
-    let plugin = prepare_plugin(&mut config.auth_info)?;
-    Client::try_from(config).map_err(|error| describe(&error, &plugin))
+    prepare_plugin(&mut config.auth_info)
 }
 
 /// kubectl trims the file, and `kube` would send its last line break.

@@ -183,7 +183,7 @@ impl<'a> Located<'a> {
                 (workspace, Some(plan))
             }
             Origin::File(file, mut stack) => {
-                if stack.wants.aws || !stack.wants.stacks.is_empty() {
+                if stack.wants.is_anything() {
                     let remote = remote(&stack, &cloud, &self.storage, goal).await?;
                     *stack = file.load(&session.offline, self.choice.inputs(), &remote)?;
                 }

@@ -192,8 +192,7 @@ impl Change<'_> {
         let approval =
             if was_saved || !self.yes.yes { Approval::Reviewed } else { Approval::Unattended };
         let report = opened.apply(plan, approval).await?;
-        let failed = report.outcomes.iter().filter(|outcome| outcome.has_failed());
-        show_errors(failed.filter_map(|it| Some((Some(it.id.as_str()), it.error.as_ref()?))));
+        show_errors(report.failures());
         if let Some(mut result) = as_json {
             result["ok"] = json!(report.succeeded());
             result["outcomes"] = json!(report.outcomes);

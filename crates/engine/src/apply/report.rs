@@ -68,6 +68,12 @@ impl Report {
         self.outcomes.iter().all(|outcome| outcome.error.is_none())
     }
 
+    /// Each resource whose work was tried and failed, with the cause.
+    pub fn failures(&self) -> impl Iterator<Item = (Option<&str>, &Error)> + Clone {
+        let failed = self.outcomes.iter().filter(|outcome| outcome.has_failed());
+        failed.filter_map(|outcome| Some((Some(&*outcome.id), outcome.error.as_ref()?)))
+    }
+
     /// What was done, as the plan counts it: one action for each resource, however many pieces of
     /// work or waves that took.
     pub fn done(&self) -> Vec<Action> {

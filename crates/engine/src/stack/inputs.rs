@@ -65,6 +65,13 @@ pub struct Wants {
     pub stacks: BTreeSet<String>,
 }
 
+impl Wants {
+    /// Whether the file must be loaded again once a [`Remote`] is at hand.
+    pub fn is_anything(&self) -> bool {
+        self.aws || !self.stacks.is_empty()
+    }
+}
+
 /// Where a text came from that is not in the stack file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

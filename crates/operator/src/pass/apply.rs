@@ -45,12 +45,7 @@ impl Pass<'_> {
                 return self.settle(opened).await;
             }
             Ok(report) if report.succeeded() => return self.let_go(opened).await,
-            Ok(report) => {
-                let failed = report.outcomes.iter().filter(|outcome| outcome.has_failed());
-                Standing::of_errors(
-                    failed.filter_map(|it| Some((Some(&*it.id), it.error.as_ref()?))),
-                )
-            }
+            Ok(report) => Standing::of_errors(report.failures()),
             Err(error) => Standing::of_errors([(None, &error)].into_iter()),
         };
         if failure.reason == Reason::Retrying || opened.store.has_failed_a_write() {

@@ -58,7 +58,7 @@ impl Pass<'_> {
         let outputs = self.await_neighbours(goal).await?;
         let (connection, storage) = tenancy.connect().await?;
         let cloud = operator.clouds.cloud(&connection, tenancy.grants());
-        if stack.wants.aws || !stack.wants.stacks.is_empty() {
+        if stack.wants.is_anything() {
             let (account, region) = (Some(cloud.account.clone()), Some(cloud.region.clone()));
             stack = load(&Remote { account, region, outputs })?;
         }

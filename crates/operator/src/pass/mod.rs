@@ -19,9 +19,10 @@ mod values;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ekstep_engine::{Goal, Plan, Request, RunOptions, Workspace};
+use ekstep_engine::{Goal, Request, RunOptions, Workspace};
 use ekstep_state::{Layout, State};
 use ekstep_view::count;
+use ekstep_view::plan::summary;
 use tokio::sync::watch;
 use tracing::{info, warn};
 
@@ -181,8 +182,15 @@ impl Pass<'_> {
         let Opened { workspace, account_generation, .. } = opened;
         let plan = workspace.plan(goal).await;
         let plan = plan.map_err(|refusals| Standing::of_refusals(refusals, workspace.stack()))?;
-        let review = workspace.review(&plan);
         self.object.status.warnings = standing::warnings(workspace.stack(), &plan);
+        // Nearly every pass ends here, and has no use for the digests of a review.
+        if self.lane == Lane::Plan && !plan.has_work() {
+            if goal == Goal::Apply && workspace.is_up_to_date(plan).await {
+                return self.settle(opened).await;
+            }
+            return Err(Halt::Go(Next::Write(Lane::Apply)));
+        }
+        let review = workspace.review(&plan);
         let attempt =
             Attempt { account_generation: *account_generation, wanted: review.wanted.clone() };
         let status = &self.object.status;
@@ -203,25 +211,13 @@ impl Pass<'_> {
                 self.result = "planned".into();
                 Err(Halt::Go(Next::Again))
             }
-            (Verdict::Go(_), Lane::Plan) => self.queue(opened, plan, review.is_disruptive).await,
+            (Verdict::Go(_), Lane::Plan) => {
+                self.object.publish(Standing::new(Reason::Queued, summary(&plan))).await?;
+                let lane = if review.is_disruptive { Lane::Disruption } else { Lane::Apply };
+                Err(Halt::Go(Next::Write(lane)))
+            }
             (Verdict::Go(consent), _) => self.apply(opened, plan, consent, attempt).await,
         }
-    }
-
-    /// Asks for a pass that writes, unless there is nothing to write.
-    async fn queue(
-        &mut self,
-        opened: &Opened,
-        plan: Plan,
-        is_disruptive: bool,
-    ) -> Result<Standing, Halt> {
-        if plan.has_work() {
-            let message = ekstep_view::plan::summary(&plan);
-            self.object.publish(Standing::new(Reason::Queued, message)).await?;
-        } else if plan.goal == Goal::Apply && opened.workspace.is_up_to_date(plan).await {
-            return self.settle(opened).await;
-        }
-        Err(Halt::Go(Next::Write(if is_disruptive { Lane::Disruption } else { Lane::Apply })))
     }
 
     /// Ends a pass after which the cloud holds what the stack declares.
