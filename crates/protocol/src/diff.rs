@@ -7,89 +7,89 @@ use serde_json::Value;
 use crate::value::is_default;
 use crate::{Members, ObjectId};
 
-/// What it takes to get from a resource's attributes to its props.
+/// The result of `diff`: what must change for a resource to match its props.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
-    /// The strongest action among the changes, or `create` if the input had no attributes.
+    /// The strongest action among the `changes`, or `create` if the input had no attributes.
     pub action: Action,
     /// The fields that differ.
     #[serde(default)]
     pub changes: Vec<Change>,
-    /// The attributes that are already certain to hold afterwards.
+    /// The attributes whose values after the apply are already known.
     #[serde(default)]
     pub attributes: Members,
-    /// The attributes that an update changes in a known way, with unknown values for the rest. With
-    /// `options.permissions`, an unknown value may have a pattern in `$like`. Pass it on in the props
-    /// that refer to it, and their permissions narrow to that pattern.
+    /// The new values of attributes that an update changes. Parts of them may be unknown. With
+    /// `options.permits`, an unknown value may have a pattern in `$like`. Pass that value to the
+    /// props that refer to it, to narrow their permissions.
     #[serde(default, skip_serializing_if = "Members::is_empty")]
     pub foreseen: Members,
-    /// For a create: by name, what a plan should show in place of a prop that is too long to read.
+    /// For a create: what a plan should show in place of each prop that is too long to read.
     #[serde(default, skip_serializing_if = "Members::is_empty")]
     pub summary: Members,
-    /// Where the resource lives, if the props alone decide that.
+    /// Where the resource is, if the props alone decide that.
     pub address: Option<String>,
-    /// A replacement needs the old resource's name, so **the old one must be deleted first**.
+    /// The replacement needs the old resource's name, so **you must delete the old one first**.
     #[serde(default)]
     pub same_name: bool,
-    /// The resource of a `container` kind that it lives in.
+    /// The resource that contains this one. Its kind is a `container`.
     pub parent: Option<Parent>,
     /// The objects that the resource will consist of, as far as the props tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<ObjectId>,
-    /// The objects that it will live in, as far as the props tell.
+    /// The objects that will contain the resource, as far as the props tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub containers: Vec<ObjectId>,
-    /// Those of the `containers` in its facts that an update takes it out of. They may be deleted
-    /// once the update is done.
+    /// The `facts.containers` that the update moves the resource out of. You may delete them after
+    /// the update.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub leaves: Vec<ObjectId>,
-    /// The objects that `reconcile` would delete for good, although the action is no replacement.
-    /// An engine guards each as it guards a `delete`.
+    /// The objects that `reconcile` would delete permanently, although the action is not `replace`.
+    /// Guard each as you guard a `delete`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deletes: Vec<ObjectId>,
-    /// Another resource may be in its way, which `preflight` reports as `conflict`. An engine that
-    /// does not run `preflight` for every plan must run it for this one.
+    /// Another resource may be in the way. Run `preflight` while you plan: it reports that as
+    /// `conflict`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_conflict: bool,
-    /// The waves of an upgrade: props to pass through first, in order.
+    /// For an upgrade: the props to apply before the final props, in order, one set for each wave.
     #[serde(default, rename = "stages")]
     pub waves: Vec<Members>,
-    /// Whether this update must keep step with the waves of its container. On a create: whether
-    /// the waves rely on the resource, so that one which has vanished is made again before them.
+    /// For an update: apply it in each wave of the cluster's upgrade. For a create: the waves need
+    /// this resource, so if it has vanished, create it again before them.
     #[serde(default, rename = "stepped")]
     pub keeps_step: bool,
-    /// With `options.forecast`: the props for one more wave after `stages`, which reaches the final
-    /// version. It is for an engine that lets the nodes follow in waves of their own.
+    /// With `options.forecast`: the props for one more wave after `stages`, at the final version.
+    /// Use them if you upgrade the nodes in waves of their own.
     #[serde(default, rename = "lastStage", skip_serializing_if = "Option::is_none")]
     pub last_wave: Option<Members>,
-    /// The update is a rollback. The nodes that depend on the resource must go back first, and then
-    /// whatever else is `stepped`. Pass this resource to those in `upstream`, as it will be.
+    /// The update is a rollback. Roll back the dependent nodes first, then the other `stepped`
+    /// resources, and then this one. Pass them this resource's planned props in `upstream`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub goes_last: bool,
-    /// The nodes go back by one minor, which they must do before a cluster that `goesLast`.
+    /// The nodes go back by one minor version. Roll them back before a cluster with `goesLast`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub goes_first: bool,
-    /// With `options.forecast`: what the work is expected to take, if the kind can tell.
+    /// With `options.forecast`: an estimate of the work, if the kind has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forecast: Option<Forecast>,
-    /// Why the old resource cannot be deleted. `facts.undeletable` of `read` says the same.
+    /// Why the old resource cannot be deleted. The same as `facts.undeletable`.
     pub undeletable: Option<String>,
-    /// The old resource has failed for good. `facts.health` of `read` says the same.
+    /// The old resource has failed permanently. `facts.health` says the same.
     #[serde(default)]
     pub broken: bool,
-    /// The old resource is being deleted already. `facts.health` of `read` says the same.
+    /// The cloud is already deleting the old resource. `facts.health` says the same.
     #[serde(default)]
     pub leaving: bool,
-    /// What deleting the resource loses. `facts.loss` of `read` says the same.
+    /// What is lost if the resource is deleted. The same as `facts.loss`.
     pub removal: Option<String>,
-    /// How an update disturbs running workloads, in words for the user.
+    /// How the update disturbs running workloads, as text for the user.
     #[serde(default)]
     pub disruption: Vec<String>,
-    /// What else the user should know.
+    /// Warnings for the user.
     #[serde(default)]
     pub warnings: Vec<String>,
-    /// With `options.permits`: the IAM permissions that managing the resource takes.
+    /// With `options.permits`: the IAM permissions that are needed to manage the resource.
     #[serde(default, rename = "permits", skip_serializing_if = "Option::is_none")]
     pub permissions: Option<Vec<Permission>>,
 }
@@ -128,24 +128,24 @@ impl Diff {
     }
 }
 
-/// An estimate of some work. For an upgrade by several minors, it is that of one wave.
+/// An estimate of the work. For an upgrade by several minor versions, it covers one wave.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Forecast {
-    /// How long it usually takes.
+    /// How long the work usually takes.
     pub duration_ms: u64,
-    /// How many nodes it replaces.
+    /// How many nodes the work replaces.
     pub nodes: u64,
 }
 
-/// What a resource, or one changed field, takes.
+/// What must be done for a resource, or for one changed field.
 // The order is that of strength, by which a diff takes its action from its changes.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
-    /// Nothing.
+    /// No change.
     Noop,
     /// A change in place.
     Update,
@@ -153,7 +153,7 @@ pub enum Action {
     MayReplace,
     /// A new resource in place of the old one.
     Replace,
-    /// A new resource where there is none.
+    /// A new resource where none exists.
     Create,
 }
 
@@ -163,20 +163,20 @@ pub struct Change {
     /// A JSON Pointer into the props or the attributes. Within a Kubernetes object, the segment
     /// `[KEY]` stands for the item of a list that has this key.
     pub path: String,
-    /// What the cloud holds.
+    /// The value in the cloud.
     pub from: Value,
-    /// What it will hold.
+    /// The value after the apply.
     pub to: Value,
-    /// What this change alone would take.
+    /// The action that this change alone would need.
     pub action: Action,
 }
 
-/// The resource that another lives in.
+/// The resource that contains another, such as a node group's cluster.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Parent {
-    /// Its kind.
+    /// The parent's kind.
     pub kind: String,
-    /// Its address.
+    /// The parent's address.
     pub address: String,
 }
 
@@ -192,8 +192,8 @@ impl Parent {
 pub struct Permission {
     /// The action, such as `eks:CreateNodegroup`.
     pub action: String,
-    /// An ARN, which may hold `*`, and `${Region}` for the host to fill in.
+    /// An ARN. It may contain `*`, and `${Region}` for the host to fill in.
     pub resource: String,
-    /// Whether a plan needs it, and not only an apply.
+    /// True if a plan needs the permission, and false if only an apply does.
     pub read: bool,
 }

@@ -7,35 +7,36 @@ use serde::{Deserialize, Serialize};
 
 use crate::value::is_default;
 
-/// The facts about a resource that exists. They come with `read`, so an engine has them even when
-/// the props no longer fit and `diff` fails.
+/// What an engine must know before it changes or deletes a resource. `read` returns the facts, so
+/// they are available even when `diff` refuses the props.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Facts {
-    /// The ARN, id or uid that tells it from an earlier or later resource at the same address.
-    /// Null for a kind that has none.
+    /// The ARN, id or uid that tells the resource from an earlier or later one at the same address.
+    /// Null if the kind has none.
     pub identity: Option<String>,
-    /// Whom its ownership tags name, if it has all three.
+    /// The owner that the ownership tags name, if the resource has all three.
     pub owner: Option<Owner>,
-    /// What right the call's subject has to it.
+    /// Whether the resource belongs to the call's subject.
     pub claim: Claim,
-    /// Whether its owner has let it go with `options.release`.
+    /// Whether the owner has stopped managing the resource, with `options.release`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub released: bool,
-    /// The objects that `delete` would remove. A resource that only patches or reads has none.
+    /// The objects that `delete` would remove. Empty for a kind that only patches or reads.
     pub objects: Vec<ObjectId>,
-    /// The objects that it lives in, at any depth. Deleting one of them loses this resource.
+    /// The objects that contain the resource, at any depth. Deleting one of them loses the
+    /// resource.
     pub containers: Vec<ObjectId>,
-    /// How it is doing.
+    /// The resource's health.
     pub health: Health,
-    /// Why it cannot be deleted. An engine must refuse before it deletes anything inside.
+    /// Why the resource cannot be deleted. An engine must refuse before it deletes anything inside.
     pub undeletable: Option<String>,
-    /// What deleting it loses, in words for the user.
+    /// What is lost if the resource is deleted, as text for the user.
     pub loss: Option<String>,
 }
 
-/// Names one object in the cloud, the same way for every kind that can describe it. Engines compare
-/// these for equality and never take them apart.
+/// The name of one object in the cloud. Every kind uses the same name for the same object. Compare
+/// these names for equality, and never parse them.
 #[derive(
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -61,7 +62,7 @@ impl fmt::Display for ObjectId {
 pub struct Owner {
     /// The stack's name.
     pub stack: String,
-    /// The stack's stage.
+    /// The stage's name.
     pub stage: String,
     /// The resource's id within the stack.
     pub id: String,
@@ -74,34 +75,35 @@ impl fmt::Display for Owner {
     }
 }
 
-/// What right a subject has to a resource, judged by its tags and by the input's `attributes`.
+/// Whether a resource belongs to the subject, judged by its tags and the input's `attributes`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Claim {
-    /// It has the subject's ownership tags.
+    /// The resource has the subject's ownership tags.
     Ours,
-    /// It is the resource that the attributes describe, but its ownership tags name nobody.
+    /// The resource matches the input's `attributes`, but its ownership tags name nobody.
     Untagged,
-    /// It is the resource that the attributes describe, but another resource has adopted it. An
-    /// engine forgets it, and does not delete it.
+    /// The resource matches the input's `attributes`, but another owner has adopted it. Drop it
+    /// from the state, and do not delete it.
     Taken,
-    /// It only has the same address: the input had no attributes, or those of another resource.
+    /// The resource only has the same address. The input had no `attributes`, or those of another
+    /// resource.
     Foreign,
 }
 
-/// How a resource is doing.
+/// The health of a resource.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Health {
-    /// It serves.
+    /// The resource works.
     Healthy,
-    /// The cloud is still creating or updating it.
+    /// The cloud is still creating or updating the resource.
     Changing,
-    /// It has a fault, but may still serve, and an update may mend it.
+    /// The resource has a fault, but may still work. An update may fix the fault.
     Degraded,
-    /// It has failed for good and serves nothing.
+    /// The resource has failed permanently.
     Failed,
-    /// It is being deleted already.
+    /// The cloud is deleting the resource.
     Deleting,
 }
 

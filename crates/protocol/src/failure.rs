@@ -42,9 +42,9 @@ macro_rules! codes {
 }
 
 codes! {
-    /// The host's input is wrong.
+    /// The call's input is not valid.
     InvalidInput = "invalid-input", lasting;
-    /// The props are wrong.
+    /// The props are not valid.
     InvalidProps = "invalid-props", lasting;
     /// The component has no such kind.
     UnknownKind = "unknown-kind", lasting;
@@ -56,7 +56,7 @@ codes! {
     NeedsReplacement = "needs-replacement", lasting;
     /// Something that the resource needs is missing.
     NotFound = "not-found", lasting;
-    /// The cloud refused a request as wrong.
+    /// The cloud refused a request as invalid.
     Rejected = "rejected", lasting;
     /// The caller lacks a permission.
     AccessDenied = "access-denied", lasting;
@@ -64,44 +64,44 @@ codes! {
     Credentials = "credentials", transient;
     /// A quota is used up.
     Quota = "quota", lasting;
-    /// The cloud still throttled after every retry.
+    /// The cloud throttled a request and every retry.
     Throttled = "throttled", transient;
-    /// The cloud still gave no usable reply after every retry.
+    /// The cloud gave no usable reply to a request or to any retry.
     Unavailable = "unavailable", transient;
-    /// The host would not send a request.
+    /// The host refused to send a request.
     Refused = "refused", lasting;
-    /// Other work never let this call have its turn.
+    /// Other work in the cloud blocked this call for too long.
     Busy = "busy", transient;
-    /// The work outlasted its timeout, and the cloud goes on with it.
+    /// The timeout passed before the work was done. The cloud carries on with the work.
     TimedOut = "timed-out", transient;
-    /// The cloud accepted a create, and it went wrong.
+    /// The cloud accepted a create, which then failed.
     CreateFailed = "create-failed", lasting;
-    /// The cloud accepted an update, and it went wrong.
+    /// The cloud accepted an update, which then failed.
     UpdateFailed = "update-failed", lasting;
-    /// The cloud accepted a delete, and it went wrong.
+    /// The cloud accepted a delete, which then failed.
     DeleteFailed = "delete-failed", lasting;
     /// The resource exists, but is not healthy.
     Degraded = "degraded", lasting;
-    /// Writes succeed, but something undoes them.
+    /// The writes succeed, but something keeps undoing them.
     NotConverged = "not-converged", lasting;
-    /// No failure: `reconcile` asks to have `applied` stored, and to be called again.
+    /// Not a failure. Store `details.applied` as `olds`, and call `reconcile` again.
     Checkpoint = "checkpoint", transient;
-    /// Another field manager owns a field. From `preflight`: another resource is in the way, and
-    /// must be deleted first.
+    /// Another Kubernetes field manager owns a field. From `preflight`: another resource is in the
+    /// way, and must be deleted first.
     Conflict = "conflict", lasting;
-    /// A kubeconfig context leads to another cluster than before.
+    /// A kubeconfig context points to a different cluster than before.
     WrongCluster = "wrong-cluster", lasting;
-    /// The component cannot be loaded, or gave a result that is not valid.
+    /// The component cannot be loaded, or returned a result that is not valid.
     BadComponent = "bad-component", lasting;
-    /// The component passed a limit of the sandbox, or trapped.
+    /// The component exceeded a limit of the sandbox, or trapped.
     Sandbox = "sandbox", lasting;
     /// A journal cannot be read.
     BadJournal = "bad-journal", lasting;
-    /// A registry did not give or take a component.
+    /// A component could not be pulled from a registry, or pushed to one.
     Registry = "registry", transient;
-    /// The key that must have signed a component has not.
+    /// The component has no valid signature by the required key.
     BadSignature = "bad-signature", lasting;
-    /// A stack names a component to which the user has not consented.
+    /// The stack file names a component that the user has not approved.
     Unapproved = "unapproved", lasting;
     /// No AWS region is set.
     NoRegion = "no-region", lasting;
@@ -109,19 +109,19 @@ codes! {
     Locked = "locked", transient;
     /// The state cannot be read or written.
     BadState = "bad-state", lasting;
-    /// The state is that of another stack, stage, account or region.
+    /// The state belongs to another stack, stage, account or region.
     WrongState = "wrong-state", lasting;
     /// The plan would lose something that is protected, retained or still in use.
     Protected = "protected", lasting;
-    /// Carrying on would do something that the plan did not show.
+    /// The apply would have to do something that the plan did not show.
     PlanChanged = "plan-changed", transient;
-    /// Something with the stack's ownership tags outlives a destroy.
+    /// A resource with the stack's ownership tags is left after a destroy.
     Stray = "stray", lasting;
     /// A saved plan cannot be read.
     BadPlan = "bad-plan", lasting;
-    /// The credentials are those of another account than the stack file allows.
+    /// The credentials belong to an account that the stack file does not allow.
     WrongAccount = "wrong-account", lasting;
-    /// The work was not tried, because work that it waited for failed.
+    /// The work was not tried, because work that it depends on failed.
     Skipped = "skipped", transient;
     /// The user did not agree to the plan.
     Declined = "declined", lasting;
@@ -146,7 +146,7 @@ impl fmt::Display for Code {
     }
 }
 
-/// What a failure tells besides its code and its message.
+/// The details of a failure, besides its code and its message.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Details {
@@ -159,25 +159,25 @@ pub struct Details {
     /// The cloud's own name for the error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cloud_code: Option<String>,
-    /// The cloud's own reasons in its own spelling, such as a node group's health issues.
+    /// The cloud's own reasons, unchanged, such as a node group's health issues.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issues: Option<Vec<Value>>,
     /// What is wrong with the props.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
-    /// The attributes of what the failed call leaves behind. Store them.
+    /// The attributes of the resource that the failed call left behind. Store them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<Value>,
-    /// The props as far as they were applied. Store them as `olds`.
+    /// The props as far as the call applied them. Store them as `olds`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub applied: Option<Value>,
 }
 
-/// One thing that is wrong with some props.
+/// One mistake in the props.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     /// A JSON Pointer into the props.
     pub path: String,
-    /// What is wrong there.
+    /// What is wrong with the value at `path`.
     pub message: String,
 }

@@ -10,55 +10,55 @@ use crate::value::{is_default, null_as_default};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Input {
-    /// What is wanted. `{"$unknown": true}` may stand for any value, except in `reconcile`.
+    /// The desired props. Any value may be `{"$unknown": true}`, except in `reconcile`.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub props: Value,
-    /// The props last applied. They tell a removed prop from one that was never declared.
+    /// The props that were last applied. They show which props the user has removed since.
     #[serde(rename = "olds", skip_serializing_if = "Option::is_none")]
     pub previous_props: Option<Value>,
-    /// The attributes last seen, which decide where the resource is. For `diff`, pass those just
-    /// read, or none for a new resource.
+    /// The stored attributes, which locate the resource. For `diff`, pass the attributes that
+    /// `read` just returned, or none for a new resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attributes: Option<Value>,
-    /// The resource that this one succeeds.
+    /// For a replacement: the old resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Predecessor>,
-    /// The changing resources that this one depends on. `read` and `preflight` then judge by the
-    /// cluster as it will be.
+    /// The dependencies that the plan will change. `read` and `preflight` then check against the
+    /// planned cluster, not the current one.
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<Upstream>,
-    /// For `preflight`: the props of the cluster that it lives in, if the engine manages that. They
-    /// tell what EKS does not report, such as whether the cluster came with a CNI.
+    /// For `preflight`: the props of the resource's cluster, if the engine manages the cluster.
+    /// They tell what EKS does not report, such as whether the cluster came with a CNI.
     #[serde(rename = "clusterProps", skip_serializing_if = "Option::is_none")]
     pub cluster_props: Option<Value>,
-    /// Text that is new for each operation, from which request tokens are made. `reconcile`
-    /// requires it, and `ekstep-host` adds it.
+    /// A new random text for each operation, from which the component makes idempotency tokens.
+    /// `reconcile` requires a nonce. `ekstep-host` adds one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nonce: Option<String>,
-    /// How the call behaves.
+    /// Settings for this call.
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
     pub options: Options,
 }
 
-/// The resource that a replacement takes over from.
+/// The old resource in a replacement.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Predecessor {
-    /// The props last applied to it.
+    /// The props that were last applied to the old resource.
     pub props: Option<Value>,
-    /// Its attributes. Without them there is nothing to take over.
+    /// The old resource's attributes. Without them, the new resource takes nothing over.
     pub attributes: Option<Value>,
 }
 
-/// A resource that the plan is about to change, and that this one depends on.
+/// A dependency that the plan will change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Upstream {
-    /// Its kind.
+    /// The dependency's kind.
     pub kind: String,
-    /// The props that it will get.
+    /// The dependency's planned props.
     pub props: Value,
-    /// Those of its attributes that are already certain.
+    /// The dependency's attributes that are known before the apply.
     pub attributes: Value,
 }
 
@@ -71,105 +71,108 @@ pub struct StackStage {
     pub stage: String,
 }
 
-/// How a call behaves. Every option is off unless it is set.
+/// Settings for one call. Every option is off unless you set it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Options {
-    /// What the three ownership tags start with. Default: `ekstep`.
+    /// The prefix of the three ownership tags. Default: `ekstep`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag_prefix: Option<String>,
-    /// Tags whose keys start with one of these are never removed.
+    /// Prefixes of tag keys. The component never removes a tag that matches one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore_tags: Vec<String>,
-    /// The region that the host sends requests to. With it, `preflight` refuses what is of another.
+    /// The host's AWS region. `preflight` then refuses props that point to another region.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
-    /// The account of the host's credentials. With it, `preflight` refuses what is of another.
+    /// The host's AWS account. `preflight` then refuses props that point to another account.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
-    /// `reconcile` and `delete` may act on a resource that lacks the subject's ownership tags.
+    /// Lets `reconcile` and `delete` act on a resource that lacks the subject's ownership tags.
     #[serde(skip_serializing_if = "is_default")]
     pub adopt: bool,
     /// How long each wait for the cloud may take. Default: the kind's `timeoutMs`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
-    /// How long the call may wait for its turn behind other work.
+    /// How long the call may wait while other work keeps the cloud from accepting its request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue_timeout_ms: Option<u64>,
-    /// `read` also searches by ownership tags, for when the instance id is lost.
+    /// Makes `read` also search by ownership tags. Use this if the instance id is lost.
     #[serde(skip_serializing_if = "is_default")]
     pub discover: bool,
-    /// An earlier call did not finish, so `read` first pauses until that call's writes show, and
-    /// `reconcile` undoes what a `delete` had begun, such as a drain.
+    /// Says that an earlier call did not finish. `read` waits for that call's writes to show, and
+    /// `reconcile` undoes what a `delete` began, such as a drain.
     #[serde(skip_serializing_if = "is_default")]
     pub interrupted: bool,
-    /// `reconcile` may stop with the code `checkpoint`. Store `applied` as `olds` and call it again.
+    /// Lets `reconcile` stop with the code `checkpoint`. Store `details.applied` as `olds`, and
+    /// call `reconcile` again.
     #[serde(skip_serializing_if = "is_default")]
     pub checkpoints: bool,
-    /// No `reconcile` of this instance has succeeded yet, so `reconcile` judges its health as that
-    /// of a create. With `discover`, `read` picks the best predecessor among several.
+    /// Says that no `reconcile` of this instance has succeeded yet, so `reconcile` checks health as
+    /// for a create. With `discover`, `read` picks the best of several matches to replace.
     #[serde(skip_serializing_if = "is_default")]
     pub creating: bool,
-    /// The props are those of one of a diff's `stages`, and not yet the final ones.
+    /// Says that the props are one of a diff's `stages`, not the final props.
     #[serde(skip_serializing_if = "is_default")]
     pub interim: bool,
     /// The ids of the resources that depend on this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dependents: Vec<String>,
-    /// `list` looks in this cluster alone.
+    /// Limits `list` to this cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
-    /// `list` gives resources for a stack file in place of attributes, and `read` adds `export`.
+    /// Makes `list` return an `Export` of each resource, and makes `read` add `export`.
     #[serde(skip_serializing_if = "is_default")]
     pub export: bool,
-    /// `list` gives a `Reading` of each resource whose ownership tags name this stack and stage,
-    /// whatever its id.
+    /// Makes `list` return a `Reading` of each resource whose ownership tags name this stack and
+    /// stage.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owned_by: Option<StackStage>,
-    /// The resource also gets a tag which says that its stack has let it go. Its facts then have
-    /// `released`, until a `reconcile` without this option removes the tag.
+    /// Makes `reconcile` tag the resource as released: its stack has stopped managing it. The facts
+    /// then have `released`. A `reconcile` without this option removes the tag.
     #[serde(skip_serializing_if = "is_default")]
     pub release: bool,
-    /// A group's nodes are replaced although its props ask for no change. Pass it to `read`, `diff`
-    /// and one `reconcile`. A kind that has no nodes ignores it.
+    /// Replaces a group's nodes even if the props are unchanged. Pass this to `read`, `diff` and
+    /// one `reconcile`. Kinds without nodes ignore it.
     #[serde(skip_serializing_if = "is_default")]
     pub roll: bool,
-    /// `read` of a kind that `canHold` adds `holds`.
+    /// Makes `read` add `holds`, if the kind has `canHold`.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: bool,
-    /// `read` resolves no aliases. Set it for a resource that is to be deleted, whose props may name
-    /// what no longer exists.
+    /// Makes `read` resolve no aliases. Set this before a delete, because the props may name
+    /// something that is gone.
     #[serde(skip_serializing_if = "is_default")]
     pub facts_only: bool,
-    /// `diff` adds `permits`.
+    /// Makes `diff` add `permits`.
     #[serde(rename = "permits", skip_serializing_if = "is_default")]
     pub permissions: bool,
-    /// `diff` assumes that values which are not yet known force no replacement.
+    /// Makes `diff` assume that unknown values force no replacement.
     #[serde(skip_serializing_if = "is_default")]
     pub hopeful: bool,
-    /// The old resource will be deleted before this one is created, so `preflight` is stricter.
+    /// Says that the old resource will be deleted before this one is created. `preflight` then
+    /// checks more.
     #[serde(skip_serializing_if = "is_default")]
     pub delete_first: bool,
-    /// The resource is about to be deleted, so `read` warns of what would make that fail.
+    /// Says that a delete will follow. `read` then warns of what would make the delete fail.
     #[serde(skip_serializing_if = "is_default")]
     pub deleting: bool,
-    /// `diff` adds `forecast` and `lastStage`. `read` warns of a version past standard support,
-    /// `preflight` of what an upgrade would meet or leave behind, and `reconcile` reports how far a
-    /// roll has come. These take further reads.
+    /// Makes `diff` add `forecast` and `lastStage`, `read` warn of a version past standard support,
+    /// `preflight` warn of upgrade problems, and `reconcile` report a roll's progress. This takes
+    /// more requests.
     #[serde(skip_serializing_if = "is_default")]
     pub forecast: bool,
-    /// The user consents to a cluster and its nodes going back by one minor.
+    /// Says that the user agrees to roll a cluster and its nodes back by one minor version.
     #[serde(skip_serializing_if = "is_default")]
     pub rollback: bool,
-    /// With `interim`: `read` keeps a group at its version for as long as the skew rules allow.
+    /// With `interim`: makes `read` keep a group at its version while Kubernetes' skew policy
+    /// allows.
     #[serde(skip_serializing_if = "is_default")]
     pub defer_roll: bool,
-    /// The host lets `kubernetes:DryRun` through as a read. The cluster then decides what counts as
-    /// a change, and `preflight` reports what it would refuse.
+    /// Says that the host allows `kubernetes:DryRun` as a read. The cluster then decides what
+    /// counts as a change, and `preflight` reports what the cluster would refuse.
     #[serde(skip_serializing_if = "is_default")]
     pub dry_run: bool,
-    /// The kinds of the resources that this one depends on and that this run has just changed. Access
-    /// to a cluster that one of them grants is waited for.
+    /// The kinds of the dependencies that this run has just changed. If one of them grants access
+    /// to a cluster, the call waits for that access to work.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub just_changed: Vec<String>,
 }

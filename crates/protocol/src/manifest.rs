@@ -15,15 +15,15 @@ pub struct Manifest {
     /// The component's name.
     #[serde(default)]
     pub name: String,
-    /// Its version.
+    /// The component's version.
     #[serde(default)]
     pub version: String,
-    /// What it can do beyond the protocol of 0.1.0.
+    /// What the component supports beyond the protocol of 0.1.0.
     #[serde(default)]
     pub features: Vec<Feature>,
-    /// Its kinds, by name.
+    /// The component's kinds, by name.
     pub kinds: BTreeMap<String, Kind>,
-    /// The failure codes, by their spelling.
+    /// Every failure code, and whether a retry can help.
     #[serde(default)]
     pub failures: BTreeMap<String, FailureInfo>,
     /// The JSON Schemas of the inputs and results, by type name. They refer to each other as
@@ -48,19 +48,19 @@ impl Manifest {
     }
 }
 
-/// Something that not every component can do.
+/// An optional part of the protocol.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Feature {
-    /// `read` gives `facts`, and `diff` gives `objects`, `containers`, `leaves`, `deletes` and
+    /// `read` returns `facts`. `diff` returns `objects`, `containers`, `leaves`, `deletes` and
     /// `mayConflict`.
     Facts,
-    /// `list` takes `options.ownedBy`, `diff` and `reconcile` take `options.release` and
-    /// `options.roll`, and each kind says whether it is `contained` and what is `autoscaled`.
+    /// The component takes the options `ownedBy`, `release` and `roll`. Each kind has `contained`
+    /// and `autoscaled`.
     Search,
-    /// It takes `options.forecast`, `options.rollback`, `options.deferRoll` and `options.deleting`.
+    /// The component takes the options `forecast`, `rollback`, `deferRoll` and `deleting`.
     Upgrades,
-    /// It takes `options.dryRun` and `options.justChanged`, and `diff` gives `summary`.
+    /// The component takes the options `dryRun` and `justChanged`. `diff` returns `summary`.
     DryRuns,
     /// A feature of a later component, which this host does not use.
     #[serde(other)]
@@ -78,30 +78,30 @@ impl Feature {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Kind {
-    /// The JSON Schema of its props. It has no references and no unions.
+    /// The JSON Schema of the props. The schema has no references and no unions.
     pub props: Value,
-    /// The JSON Schema of its attributes.
+    /// The JSON Schema of the attributes.
     pub attributes: Value,
-    /// The props that make up its address, in order.
+    /// The props that make up a resource's address, in order.
     pub keys: Vec<String>,
-    /// Whether resources of other kinds name one of this kind as their `parent`.
+    /// Whether a resource of this kind can be another resource's `parent`.
     pub container: bool,
-    /// Whether `read` can name what keeps it from being deleted, as it can for every container.
+    /// Whether `read` can list what blocks a delete, in `holds`. True for every `container`.
     pub can_hold: bool,
-    /// Whether it lives in a cluster, so that `list` can keep to one with `options.cluster`.
+    /// Whether the resources are inside a cluster. If so, `list` takes `options.cluster`.
     pub contained: bool,
-    /// JSON Pointers to the fields that an autoscaler may move at any time.
+    /// JSON Pointers to the fields that an autoscaler may change at any time.
     pub autoscaled: Vec<String>,
-    /// The attributes that survive every update.
+    /// The attributes that no update changes.
     pub stables: Vec<String>,
     /// JSON Pointers to the props that only a replacement can change.
     pub replace_on: Vec<String>,
-    /// How long each of its waits may take by default.
+    /// The default for `options.timeoutMs`.
     pub timeout_ms: u64,
-    /// The requests that it may make.
+    /// The requests that the kind may send.
     pub actions: Actions,
-    /// For a kind of AWS: the requests that it may also make to a Kubernetes cluster. They are apart
-    /// from `actions`, because an engine knows a Kubernetes kind by finding such requests there.
+    /// For an AWS kind: the requests that it may also send to a Kubernetes cluster. Engines take a
+    /// kind with such requests in `actions` for a Kubernetes kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_actions: Option<Actions>,
 }
@@ -147,18 +147,18 @@ impl Kind {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Actions {
-    /// Those of every operation.
+    /// The actions that every operation may send.
     pub read: Vec<String>,
-    /// The further ones of `reconcile` and `delete`.
+    /// The actions that `reconcile` and `delete` may also send.
     pub write: Vec<String>,
-    /// The further ones of `list`.
+    /// The actions that `list` may also send.
     pub list: Vec<String>,
 }
 
 /// What an engine needs to know about a failure code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FailureInfo {
-    /// Whether running again can help although nobody has changed anything.
+    /// Whether a retry can succeed without any other change.
     pub transient: bool,
 }
 

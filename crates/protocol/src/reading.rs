@@ -13,22 +13,23 @@ use crate::{Facts, Members};
 pub struct Reading {
     /// Whether the resource exists, and whether it has the subject's ownership tags.
     pub state: Presence,
-    /// Its attributes, unless it is absent.
+    /// The resource's attributes, if it exists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attributes: Option<Value>,
-    /// Where it is, such as `demo/workers`.
+    /// Where the resource is, such as `demo/workers`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
-    /// Whom its ownership tags name, in words.
+    /// The owner that the ownership tags name, as text for the user.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
-    /// The facts about it, unless it is absent. A component without the feature `facts` gives none.
+    /// The facts about the resource, if it exists and the component has the feature `facts`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub facts: Option<Facts>,
-    /// With `options.holds`: the addresses of what would keep it from being deleted.
+    /// With `options.holds`: the addresses of the objects that would block a delete.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<String>,
-    /// Values for aliases such as `$Latest`, by JSON Pointer. Put them in the props before `diff`.
+    /// The values of aliases such as `$Latest`, by JSON Pointer. Put them in the props before
+    /// `diff`.
     #[serde(default, skip_serializing_if = "Members::is_empty")]
     pub resolved: Members,
     /// With `options.export`: the resource as a stack file would declare it.
@@ -52,31 +53,31 @@ impl Reading {
     }
 }
 
-/// Whether a resource exists, and whose it is.
+/// Whether a resource exists, and who owns it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Presence {
-    /// Nothing is at its address.
+    /// The resource does not exist.
     Absent,
-    /// It has the subject's ownership tags.
+    /// The resource exists, and has the subject's ownership tags.
     Owned,
-    /// Something is at its address, but lacks the subject's ownership tags.
+    /// A resource exists at the address, but lacks the subject's ownership tags.
     Unowned,
 }
 
-/// A resource as a stack file would declare it. With `options.export`, `list` gives a list of these.
+/// A resource as a stack file would declare it. `list` returns these with `options.export`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Export {
-    /// Words to make its id from.
+    /// Words from which to make a resource id.
     pub title: String,
-    /// Its props.
+    /// The resource's props.
     pub props: Members,
-    /// The props that say which resource this is, which read best at the top.
+    /// The props that identify the resource. Write these first.
     #[serde(default)]
     pub first: Vec<String>,
-    /// By prop, the attribute of its container that the prop may refer to. Null for a resource that
-    /// is in no container.
+    /// Maps each prop that can refer to the resource's cluster to the cluster's attribute. Null for
+    /// a resource outside a cluster.
     pub links: Option<BTreeMap<String, String>>,
-    /// The stack, stage and id in its ownership tags.
+    /// The stack, stage and id in the resource's ownership tags.
     pub owner: Option<[String; 3]>,
 }
