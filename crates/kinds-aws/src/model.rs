@@ -28,10 +28,9 @@ pub(crate) const USUAL_NAMES: NameRule =
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Named {
-    /// A fixed name. Leave it out for a generated one, which lets a replacement come before
-    /// the old one goes.
+    /// The resource's name. Default: a generated name, so that a replacement can be created first.
     pub name: Option<String>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -88,9 +87,9 @@ pub(crate) fn check_signs(
 #[derive(Serialize, JsonSchema)]
 #[schemars(bound = "A: JsonSchema")]
 pub(crate) struct Record<A, S> {
-    /// Its name.
+    /// The resource's name.
     pub name: String,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     pub tags: Tags,
     #[serde(flatten)]
     pub attributes: A,

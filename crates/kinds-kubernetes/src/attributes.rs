@@ -13,9 +13,9 @@ use crate::cluster::{Cluster, Live, Reference};
 pub struct Found {
     /// The cluster's identity: the UID of its kube-system namespace.
     cluster_id: String,
-    /// How it was reached: `eks:NAME` or `context:NAME`.
+    /// How ekstep reached the cluster: `eks:NAME` or `context:NAME`.
     connection: String,
-    /// The objects as the cluster holds them.
+    /// The Kubernetes objects, as the cluster holds them.
     #[schemars(with = "Vec<Value>", extend("x-sensitive" = "always"))]
     objects: Vec<Live>,
     #[serde(rename = "$findings", default, skip_serializing_if = "Findings::is_empty")]
@@ -30,13 +30,13 @@ pub struct FoundOne {
     found: Found,
     /// The object's API version.
     api_version: String,
-    /// Its kind.
+    /// The object's Kubernetes kind.
     kind: String,
-    /// Its name.
+    /// The object's name.
     name: String,
-    /// Its namespace, if one was given or is implied.
+    /// The object's namespace, if one was given or is implied.
     namespace: Option<String>,
-    /// Its UID, if it exists.
+    /// The object's UID, if the object exists.
     uid: Option<String>,
 }
 

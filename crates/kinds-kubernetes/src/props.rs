@@ -32,10 +32,11 @@ const PASSIVE: [&str; 8] = [
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct InCluster {
-    /// The name of an entry under the stack's `clusters`, or such an entry itself.
+    /// The cluster to connect to: a name from the stack's `clusters`, or a mapping of the same
+    /// form.
     #[schemars(extend("x-connection" = true))]
     pub cluster: Connection,
-    /// Takes fields from other managers instead of failing on a conflict. Default: false.
+    /// Takes over fields that another field manager owns, instead of failing. Default: false.
     force: Option<bool>,
 }
 
@@ -43,17 +44,18 @@ pub struct InCluster {
 pub struct Named {
     #[serde(flatten)]
     pub in_cluster: InCluster,
-    /// Create and own the object (the default), own only these fields of an existing one, or only
-    /// read an existing one.
+    /// What ekstep does with the object. `own`, the default, creates and manages it. `patch` sets
+    /// only the declared fields of an existing object. `read` only reads an existing object.
     #[schemars(with = "Option<String>", extend("enum" = ["own", "patch", "read"]))]
     mode: Option<Mode>,
-    /// Default: the resource's own name, in lower case.
+    /// The object's name. Default: the resource id in lower case, such as db-password for
+    /// `DB_Password`.
     name: Option<String>,
-    /// Default: `default`.
+    /// The object's namespace. Default: `default`.
     namespace: Option<String>,
-    /// Kubernetes labels.
+    /// The object's labels.
     labels: Option<BTreeMap<String, String>>,
-    /// Kubernetes annotations.
+    /// The object's annotations.
     annotations: Option<BTreeMap<String, String>>,
 }
 

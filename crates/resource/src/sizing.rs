@@ -10,13 +10,13 @@ use crate::props::Problems;
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Scaling {
-    /// The fewest nodes.
+    /// The minimum number of nodes.
     #[schemars(range(min = 0))]
     pub min_size: Option<i64>,
-    /// The most nodes.
+    /// The maximum number of nodes.
     #[schemars(range(min = 1))]
     pub max_size: Option<i64>,
-    /// The number of nodes.
+    /// The desired number of nodes.
     #[schemars(range(min = 0))]
     pub desired_size: Option<i64>,
 }

@@ -5,51 +5,56 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Named;
 
-/// Secret user data for machines, kept in AWS, with the short user data that fetches it at boot.
+/// Secret user data for EC2 instances. ekstep stores it in AWS, and gives you a short script that
+/// fetches it at boot.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
     #[serde(flatten)]
     pub named: Named,
-    /// A `#cloud-config` document or a script that starts with `#!`, of at most 256 KB. Either may
-    /// have `## template: jinja` as its first line. It appears in no plan, log, state or journal.
+    /// The secret user data, of at most 256 KB: a `#cloud-config` document, or a script that starts
+    /// with `#!`. Either may have `## template: jinja` as its first line. The content appears in no
+    /// plan, log, state or journal.
     #[schemars(extend("x-secret" = "text", "x-secret-piece" = super::content::PIECE))]
     pub content: String,
-    /// Where it is kept. Default: secretsManager.
+    /// The AWS service that stores the content. Default: secretsManager.
     #[serde(default)]
     pub store: Service,
-    /// For s3: the bucket.
+    /// The name of the bucket, for `store: s3`.
     pub bucket: Option<String>,
-    /// For s3: the folder, which the bucket's `readers` refer to. Default: node.
+    /// The folder in the bucket, for `store: s3`. The bucket's `readers` say who may read each
+    /// folder. Default: node.
     pub folder: Option<String>,
-    /// For s3: makes a URL that needs no role and works for this long, or until the credentials
-    /// that signed it expire. Whoever can read the user data, a local state or a journal can use it.
+    /// For `store: s3`: fetches the content with a presigned URL, which needs no role. The URL
+    /// works for this many seconds, or until the credentials that signed it expire. Whoever can
+    /// read the user data, a local state or a journal can use the URL.
     #[schemars(range(min = 60, max = 604_800))]
     pub presign_seconds: Option<i64>,
-    /// Whether the machine deletes the chunks once it has them. Set it to false for a launch
-    /// template, whose machines all need them. Default: true, except in s3.
+    /// Whether the instance deletes the stored content after fetching it. Set false for a launch
+    /// template, because all its instances need the content. Default: true, or false in s3.
     pub delete_after_boot: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
-    /// What to give an instance or a launch template. The machine needs cloud-init, and unless the
-    /// URL is presigned, the AWS CLI and a role that may read the data.
+    /// The script to use as the `userData` of an instance or a launch template. The instance needs
+    /// cloud-init. Without a presigned URL, it also needs the AWS CLI and a role that may read the
+    /// content.
     #[schemars(extend("x-sensitive" = "always"))]
     pub user_data: String,
-    /// Where it is kept.
+    /// The AWS service that stores the content.
     #[schemars(required)]
     pub store: Option<Service>,
-    /// What the names of its secrets or parameters start with, or its `s3://` URL.
+    /// The prefix of the names of the secrets or parameters, or the content's `s3://` URL.
     #[schemars(required)]
     pub location: Option<String>,
-    /// How many secrets, parameters or objects hold it.
+    /// How many secrets, parameters or objects hold the content.
     #[schemars(required)]
     pub chunks: Option<i64>,
-    /// Its bucket.
+    /// The bucket that holds the content, for `store: s3`.
     pub bucket: Option<String>,
-    /// Its folder in that.
+    /// The folder that holds the content, for `store: s3`.
     pub folder: Option<String>,
 }
 

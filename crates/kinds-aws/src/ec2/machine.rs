@@ -17,30 +17,32 @@ const LARGEST_USER_DATA: usize = 16 << 10;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Machine {
-    /// An AMI's id, or a way to find one: `ssm:PARAMETER`, `name:OWNER/PATTERN` for the newest
-    /// match, or `eks:1.35` for EKS's own, perhaps with an AMI type as in `eks:1.35/AL2023_x86_64_NVIDIA`.
+    /// The AMI: an id, `ssm:PARAMETER`, `name:OWNER/PATTERN` for the newest match, or `eks:1.35`
+    /// for EKS's own AMI. The last form may name an AMI type, as in
+    /// `eks:1.35/AL2023_x86_64_NVIDIA`.
     pub image_id: Option<String>,
-    /// Such as m6i.large.
+    /// The EC2 instance type, such as m6i.large.
     #[schemars(length(min = 1))]
     pub instance_type: Option<String>,
     /// The name of an EC2 key pair. Default: none.
     #[schemars(length(min = 1))]
     pub key_name: Option<String>,
-    /// Ids, or filters such as `tag:Role=web`, in any order.
+    /// The security groups, in any order: ids, or EC2 filters such as `tag:Role=web`.
     #[serde(default)]
     pub security_group_ids: Vec<String>,
-    /// The name or ARN of an instance profile.
+    /// The name or ARN of an IAM instance profile.
     #[schemars(length(min = 1))]
     pub iam_instance_profile: Option<String>,
-    /// As text, of at most 16 KiB. It is not secret: keep secrets in bootstrap data.
+    /// The user data, as text of at most 16 KiB. It is not kept secret: put secrets in an
+    /// `AWS.EC2.BootstrapData`.
     #[serde(default)]
     pub user_data: String,
-    /// The root disk. Default: as the AMI has it.
+    /// The root disk. Default: the AMI's settings.
     pub root_volume: Option<Volume>,
-    /// The instance metadata service.
+    /// Settings of the instance metadata service (IMDS).
     #[serde(default)]
     pub metadata_options: Metadata,
-    /// Asks for Spot capacity. Default: false.
+    /// Whether to use Spot capacity. Default: false.
     #[serde(default)]
     pub spot: bool,
 }
@@ -49,25 +51,25 @@ pub(crate) struct Machine {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Volume {
-    /// In GiB, and no less than the AMI's snapshot.
+    /// The disk's size in GiB. It cannot be less than the AMI's snapshot.
     #[schemars(range(min = 1, max = 65536))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub volume_size: Option<i64>,
-    /// Default: the AMI's.
+    /// The EBS volume type, such as gp3. Default: the AMI's.
     #[schemars(extend("examples" = ["gp2", "gp3", "io1", "io2", "standard"]))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub volume_type: Option<String>,
-    /// Operations a second.
+    /// The disk's I/O operations per second.
     #[schemars(range(min = 100))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub iops: Option<i64>,
-    /// MiB a second, for gp3.
+    /// The throughput of a gp3 disk, in MiB per second.
     #[schemars(range(min = 125))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub throughput: Option<i64>,
-    /// Default: true.
+    /// Whether the disk is encrypted. Default: true.
     pub encrypted: Option<bool>,
-    /// The key to encrypt with. Default: the account's.
+    /// The KMS key that encrypts the disk. Default: the account's key for EBS.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kms_key_id: Option<String>,
 }
@@ -75,14 +77,15 @@ pub(crate) struct Volume {
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Metadata {
-    /// Default: required, which is IMDSv2.
+    /// Whether metadata requests need a token (IMDSv2). Default: required.
     pub http_tokens: Option<Tokens>,
-    /// Default: 1, which keeps pods out unless they use the host's network.
+    /// How many network hops a metadata token may travel. Default: 1, which keeps out pods that do
+    /// not use the host's network.
     #[schemars(range(min = 1, max = 64))]
     pub http_put_response_hop_limit: Option<i64>,
-    /// Default: enabled.
+    /// Whether the metadata service is on. Default: enabled.
     pub http_endpoint: Option<Switch>,
-    /// Whether the service tells the instance its tags. Default: disabled.
+    /// Whether the instance can read its tags from the metadata service. Default: disabled.
     pub instance_metadata_tags: Option<Switch>,
 }
 

@@ -15,22 +15,24 @@ pub(crate) struct Props {
     pub named: Named,
     #[serde(flatten)]
     pub machine: Machine,
-    /// Its subnet.
+    /// The id of the instance's subnet.
     pub subnet_id: String,
     /// Existing network interfaces to use in place of a new one. The first must be in `subnetId`.
-    /// They get `securityGroupIds` beside their own groups, and lose those again when it is deleted.
+    /// ekstep adds `securityGroupIds` to their own groups, and removes those again when it deletes
+    /// the instance.
     #[serde(default)]
     #[schemars(length(max = 15))]
     pub network_interface_ids: Vec<String>,
-    /// Whether it gets a public address. Default: as the subnet says, and true for a bastion.
+    /// Whether the instance gets a public IP address. Default: the subnet's setting, or true for a
+    /// bastion.
     pub associate_public_ip_address: Option<bool>,
-    /// Makes it a bastion, with a security group of its own. `imageId` then defaults to Amazon
-    /// Linux 2023, and `instanceType` to t3.micro.
+    /// Makes the instance a bastion, with a security group of its own. `imageId` then defaults to
+    /// Amazon Linux 2023, and `instanceType` to t3.micro. Any other instance needs both props.
     pub bastion: Option<Bastion>,
-    /// The target groups to be registered with.
+    /// The ARNs of the target groups to register the instance with.
     #[serde(default)]
     pub target_group_arns: Vec<String>,
-    /// The classic load balancers to be registered with.
+    /// The classic load balancers to register the instance with.
     #[serde(default)]
     pub load_balancer_names: Vec<String>,
 }
@@ -38,7 +40,7 @@ pub(crate) struct Props {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Bastion {
-    /// Who can use SSH to it. Default: nobody.
+    /// The CIDR ranges that can reach the bastion over SSH. Default: none.
     #[serde(default)]
     pub allowed_cidrs: Vec<String>,
 }
@@ -49,32 +51,32 @@ pub(crate) struct Attributes {
     /// The instance's id.
     #[schemars(required)]
     pub instance_id: Option<String>,
-    /// Such as running or stopped. A stopped instance is left so.
+    /// The instance's state, such as running or stopped. ekstep does not start a stopped instance.
     #[schemars(with = "String")]
     pub state: Option<State>,
-    /// Its AMI.
+    /// The id of the instance's AMI.
     #[schemars(required)]
     pub image_id: Option<String>,
-    /// Its type.
+    /// The EC2 instance type.
     #[schemars(required)]
     pub instance_type: Option<String>,
-    /// Its subnet.
+    /// The id of the instance's subnet.
     #[schemars(required)]
     pub subnet_id: Option<String>,
-    /// Its zone.
+    /// The instance's availability zone.
     #[schemars(required)]
     pub zone: Option<String>,
-    /// Its address in the VPC.
+    /// The instance's IP address in the VPC.
     #[schemars(required)]
     pub private_ip_address: Option<String>,
-    /// Its name in the VPC.
+    /// The instance's DNS name in the VPC.
     #[schemars(required)]
     pub private_dns_name: Option<String>,
-    /// Its address on the internet.
+    /// The instance's public IP address, if it has one.
     pub public_ip_address: Option<String>,
-    /// Those of the declared target groups that it is registered with.
+    /// The declared target groups that the instance is registered with.
     pub target_group_arns: Vec<String>,
-    /// The same for classic load balancers.
+    /// The declared classic load balancers that the instance is registered with.
     pub load_balancer_names: Vec<String>,
 }
 

@@ -4,15 +4,14 @@ use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The queue from which Karpenter learns that a node is about to end, with its policy and the five
-/// EventBridge rules that fill it.
+/// The SQS queue that tells Karpenter when a node is about to be interrupted. It comes with its
+/// policy and five EventBridge rules.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// A fixed name, which Karpenter's `interruptionQueue` setting takes. Leave it out for a
-    /// generated one.
+    /// The queue's name, for Karpenter's `interruptionQueue` setting. Default: a generated name.
     pub name: Option<String>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -26,6 +25,6 @@ pub(crate) struct Attributes {
     /// The queue's URL.
     #[schemars(required)]
     pub url: Option<String>,
-    /// The ARNs of the rules.
+    /// The ARNs of the EventBridge rules.
     pub rule_arns: Vec<String>,
 }

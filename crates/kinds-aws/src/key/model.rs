@@ -5,29 +5,31 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A symmetric KMS key. Deleting it only schedules that, and is refused while a cluster uses the key.
+/// A symmetric KMS key, with an alias. A delete only schedules the key's destruction, and is
+/// refused while a cluster uses the key.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// A fixed name. Leave it out for a generated one, which lets a replacement come before the old
-    /// one goes.
+    /// The name by which ekstep finds the key. Default: a generated name, so that a replacement can
+    /// be created first.
     pub name: Option<String>,
-    /// Its alias, with or without `alias/`. Default: its name.
+    /// The key's alias, with or without `alias/`. Default: the key's name.
     pub alias: Option<String>,
-    /// What it is for.
+    /// A description of the key.
     #[schemars(length(max = 8192))]
     pub description: Option<String>,
-    /// Whether KMS renews its key material. Default: true.
+    /// Whether KMS rotates the key material. Default: true.
     pub rotation: Option<bool>,
-    /// After how many days it does that. Default: 365.
+    /// The days between rotations of the key material. Default: 365.
     #[schemars(range(min = 90, max = 2560))]
     pub rotation_days: Option<i64>,
-    /// Who may use it, as a mapping or as text. Default: whoever the account's IAM policies allow.
+    /// The key policy, as a mapping or as JSON text. Default: the account's IAM policies decide who
+    /// may use the key.
     pub policy: Option<Value>,
     /// How many days KMS waits before it destroys a deleted key. Default: 30.
     #[schemars(range(min = 7, max = 30))]
     pub deletion_window_days: Option<i64>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -51,9 +53,9 @@ pub(crate) struct Attributes {
     /// The key's ARN.
     #[schemars(required)]
     pub arn: Option<String>,
-    /// Its alias, with `alias/`.
+    /// The key's alias, with `alias/`.
     pub alias: Option<String>,
-    /// Such as Enabled or PendingDeletion.
+    /// The key's state, such as Enabled or PendingDeletion.
     #[schemars(required)]
     pub state: Option<String>,
 }

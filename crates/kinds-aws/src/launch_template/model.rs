@@ -11,7 +11,8 @@ use serde_json::Value;
 use crate::ec2::machine::{Machine, Volume};
 use crate::model::Named;
 
-/// An EC2 launch template, for a scaling group or a managed node group. A change makes a new version.
+/// An EC2 launch template, for an Auto Scaling group or a managed node group. Each change makes a
+/// new version of the template.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
@@ -19,24 +20,24 @@ pub(crate) struct Props {
     pub named: Named,
     #[serde(flatten)]
     pub machine: Machine,
-    /// Disks beside the root disk. They are deleted with the instance.
+    /// Disks in addition to the root disk. They are deleted with the instance.
     #[serde(default)]
     #[schemars(length(max = 25))]
     pub volumes: Vec<Disk>,
-    /// Where the instances run.
+    /// The zone, placement group and tenancy of the instances.
     #[serde(default)]
     pub placement: Placement,
-    /// Which reserved capacity they use. Default: any open reservation that fits.
+    /// The capacity reservation that the instances use. Default: any open reservation that fits.
     #[serde(default)]
     pub capacity_reservation: Reservation,
-    /// Settings for EKS nodes, from which the user data is written. With them, `rootVolume` is the
-    /// disk that holds the pods.
+    /// Settings for EKS nodes, from which ekstep writes the user data. With this prop, `rootVolume`
+    /// is the disk that holds the pods.
     pub node_settings: Option<NodeSettings>,
-    /// The tags of the instances and volumes launched from it.
+    /// Tags for the instances and volumes that are launched from the template.
     #[serde(default)]
     pub instance_tags: Tags,
-    /// How many of the newest versions stay when one is added. The default version and those in use
-    /// always do. Default: 5.
+    /// How many of the newest versions ekstep keeps when it adds one. It also keeps the default
+    /// version and any version in use. Default: 5.
     #[schemars(range(min = 1))]
     pub keep_versions: Option<i64>,
 }
@@ -44,7 +45,7 @@ pub(crate) struct Props {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Disk {
-    /// Such as /dev/xvdc.
+    /// The disk's device name, such as /dev/xvdc.
     pub device_name: String,
     #[serde(flatten)]
     pub volume: Volume,
@@ -57,10 +58,10 @@ pub(crate) struct Placement {
     /// The name of a placement group.
     #[schemars(length(min = 1))]
     pub group_name: Option<String>,
-    /// Whether the hardware is shared. Default: as the VPC has it.
+    /// Whether the instances run on shared hardware. Default: the VPC's tenancy.
     #[schemars(extend("enum" = ["default", "dedicated", "host"]))]
     pub tenancy: Option<String>,
-    /// Such as us-east-1a. Default: that of the subnet.
+    /// The instances' zone, such as us-east-1a. Default: the subnet's zone.
     #[schemars(length(min = 1))]
     pub availability_zone: Option<String>,
 }
@@ -71,12 +72,12 @@ pub(crate) struct Reservation {
     /// Whether to use open reservations, only reservations, or none.
     #[schemars(extend("enum" = ["open", "capacity-reservations-only", "none"]))]
     pub preference: Option<String>,
-    /// The id of one reservation.
+    /// The id of one capacity reservation. Give this or `resourceGroupArn`.
     pub id: Option<String>,
-    /// The ARN of a group of reservations.
+    /// The ARN of a group of capacity reservations.
     pub resource_group_arn: Option<String>,
-    /// Whether `id` is that of a Capacity Block. A node group then needs `capacityType:
-    /// CAPACITY_BLOCK`. Default: false.
+    /// Whether `id` names a Capacity Block. A node group then needs `capacityType: CAPACITY_BLOCK`.
+    /// Default: false.
     #[serde(default)]
     pub capacity_block: bool,
 }
@@ -84,36 +85,38 @@ pub(crate) struct Reservation {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NodeSettings {
-    /// The nodes' operating system, which must be that of the node group's `amiType`. Default: al2023.
+    /// The nodes' operating system, which must match the node group's `amiType`. Default: al2023.
     #[serde(default)]
     pub os: NodeOs,
     /// Fields of the kubelet's configuration file, such as `maxPods` or `evictionHard`.
     #[serde(default)]
     pub kubelet_config: BTreeMap<String, Value>,
-    /// For al2023: flags of the kubelet, such as `--node-labels=a=b`.
+    /// The kubelet's flags, such as `--node-labels=a=b`. Only for `os: al2023`.
     #[serde(default)]
     pub kubelet_flags: Vec<String>,
     /// Commands or scripts that run, in order, before the node joins. On Bottlerocket they run in a
     /// bootstrap container.
     #[serde(default)]
     pub commands_before_join: Vec<String>,
-    /// For bottlerocket: any of its own settings, as they would be under `[settings]`.
+    /// Bottlerocket's own settings, as they would be under `[settings]`. Only for
+    /// `os: bottlerocket`.
     #[serde(default)]
     pub bottlerocket: BTreeMap<String, Value>,
-    /// The cluster to join. Give it with `imageId`, because EKS then adds nothing of its own.
+    /// The cluster that the nodes join. Give this with `imageId`, because EKS adds no user data for
+    /// your own AMI.
     pub cluster: Option<ClusterAccess>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ClusterAccess {
-    /// Its name.
+    /// The cluster's name.
     pub name: String,
-    /// The URL of its API server.
+    /// The URL of the cluster's API server.
     pub endpoint: String,
     /// The API server's certificate authority, as base64 of PEM.
     pub certificate_authority_data: String,
-    /// The range of its services, which al2023 needs.
+    /// The CIDR range of the cluster's Services. `os: al2023` needs it.
     pub service_cidr: Option<String>,
 }
 
@@ -123,13 +126,13 @@ pub(crate) struct Attributes {
     /// The template's id.
     #[schemars(required)]
     pub launch_template_id: Option<String>,
-    /// The number of its newest version, which is the one that the props describe.
+    /// The number of the template's newest version, which is the one that the props describe.
     #[schemars(required)]
     pub latest_version: Option<String>,
-    /// That version's AMI.
+    /// The AMI of the newest version.
     pub image_id: Option<String>,
-    /// A digest of that version but for its user data. When it changes, scaling groups replace
-    /// their instances.
+    /// A hash of the newest version, without its user data. When the hash changes, Auto Scaling
+    /// groups replace their instances.
     #[schemars(required)]
     pub rollout_hash: Option<String>,
 }

@@ -7,36 +7,41 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Named;
 
-/// A load balancer with its listeners and target groups, by default for an API server on port 6443.
+/// A load balancer with its listeners and target groups. The defaults suit a Kubernetes API server
+/// on port 6443.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
     #[serde(flatten)]
     pub named: Named,
-    /// Default: network.
+    /// The type of load balancer. Default: network.
     #[serde(default)]
     pub r#type: Type,
-    /// Default: internet-facing.
+    /// Whether the load balancer is public or internal. Default: internet-facing.
     #[serde(default)]
     pub scheme: Scheme,
-    /// One in each zone, and public ones unless it is internal. Ids or filters, in any order.
+    /// One subnet for each zone, in any order: ids or EC2 filters. An internet-facing load balancer
+    /// needs public subnets.
     #[schemars(length(min = 1))]
     pub subnets: Vec<String>,
-    /// Ids or filters, in any order. A network balancer that was made without any cannot get one.
+    /// The security groups, in any order: ids or EC2 filters. A network load balancer that was
+    /// created without any cannot get one later.
     #[serde(default)]
     pub security_group_ids: Vec<String>,
-    /// Any other listener is removed. Default: one on port 6443.
+    /// The listeners. ekstep removes any other listener. Default: one on port 6443.
     #[schemars(length(min = 1, max = 50))]
     pub listeners: Option<Vec<Listener>>,
-    /// Attributes by their names in the v2 API. A classic balancer takes
-    /// `load_balancing.cross_zone.enabled` and `idle_timeout.timeout_seconds`. One that leaves this
-    /// list keeps its value.
+    /// Load balancer attributes, by their names in the ELB v2 API. A classic load balancer takes
+    /// `load_balancing.cross_zone.enabled` and `idle_timeout.timeout_seconds`. If you remove an
+    /// attribute here, it keeps its value in AWS.
     #[serde(default)]
     pub attributes: BTreeMap<String, String>,
-    /// The same for every target group. `preserve_client_ip.enabled` defaults to false, so that a
-    /// machine can reach itself through the balancer.
+    /// Attributes for every target group, by their names in the ELB v2 API.
+    /// `preserve_client_ip.enabled` defaults to false, so that an instance can reach itself through
+    /// the load balancer.
     pub target_group_attributes: Option<BTreeMap<String, String>>,
-    /// Consent to making it again, under another DNS name, if it has been deleted. Default: false.
+    /// Lets ekstep create the load balancer again if someone has deleted it. The new one has
+    /// another DNS name. Default: false.
     #[serde(default)]
     pub recreate: bool,
 }
@@ -44,19 +49,20 @@ pub(crate) struct Props {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Listener {
-    /// The balancer's port.
+    /// The port that the load balancer listens on.
     #[schemars(range(min = 1, max = 65535))]
     pub port: i64,
-    /// Default: TCP, or for an application balancer HTTP, or HTTPS with a certificate.
+    /// The listener's protocol. Default: TCP. An application load balancer defaults to HTTP, or to
+    /// HTTPS with a certificate.
     pub protocol: Option<Protocol>,
-    /// The instances' port. Default: the same.
+    /// The port on the instances. Default: the listener's `port`.
     #[schemars(range(min = 1, max = 65535))]
     pub target_port: Option<i64>,
-    /// Default: the same.
+    /// The protocol to the instances. Default: the listener's `protocol`.
     pub target_protocol: Option<Protocol>,
-    /// For TLS, SSL and HTTPS.
+    /// The ARN of the certificate for a TLS, SSL or HTTPS listener.
     pub certificate_arn: Option<String>,
-    /// How instances are checked. A classic balancer uses that of its first listener.
+    /// The health check of the instances. A classic load balancer uses only its first listener's.
     #[serde(default)]
     pub health_check: HealthCheck,
 }
@@ -64,23 +70,24 @@ pub(crate) struct Listener {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct HealthCheck {
-    /// Default: TCP, or for an application balancer the target's protocol.
+    /// The health check's protocol. Default: TCP, or `targetProtocol` for an application load
+    /// balancer.
     pub protocol: Option<CheckProtocol>,
-    /// Default: the target's port.
+    /// The port to check. Default: the listener's `targetPort`.
     #[schemars(range(min = 1, max = 65535))]
     pub port: Option<i64>,
-    /// For HTTP and HTTPS. Default: /readyz.
+    /// The path of an HTTP or HTTPS check. Default: /readyz.
     pub path: Option<String>,
-    /// Default: 10.
+    /// The seconds between checks. Default: 10.
     #[schemars(range(min = 5, max = 300))]
     pub interval_seconds: Option<i64>,
-    /// Default: 5.
+    /// The seconds after which a check fails. Default: 5.
     #[schemars(range(min = 2, max = 120))]
     pub timeout_seconds: Option<i64>,
-    /// How many passes make an instance healthy. Default: 5.
+    /// How many passed checks make an instance healthy. Default: 5.
     #[schemars(range(min = 2, max = 10))]
     pub healthy_threshold: Option<i64>,
-    /// How many failures make it unhealthy. Default: 3.
+    /// How many failed checks make an instance unhealthy. Default: 3.
     #[schemars(range(min = 2, max = 10))]
     pub unhealthy_threshold: Option<i64>,
 }
@@ -88,23 +95,23 @@ pub(crate) struct HealthCheck {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Attributes {
-    /// Its DNS name.
+    /// The load balancer's DNS name.
     #[schemars(required)]
     pub dns_name: Option<String>,
-    /// The Route 53 zone of that name, for alias records.
+    /// The Route 53 hosted zone of `dnsName`, for alias records.
     #[schemars(required)]
     pub hosted_zone_id: Option<String>,
-    /// Its ARN. A classic balancer has none.
+    /// The load balancer's ARN. A classic load balancer has none.
     pub arn: Option<String>,
-    /// Its type.
+    /// The type of load balancer: network, application or classic.
     #[schemars(required)]
     pub r#type: Option<String>,
-    /// Its scheme.
+    /// Whether the load balancer is internet-facing or internal.
     #[schemars(required)]
     pub scheme: Option<String>,
-    /// Its subnets.
+    /// The ids of the load balancer's subnets.
     pub subnets: Vec<String>,
-    /// The target group of each listener, in the order of their ports.
+    /// The ARN of each listener's target group, in the order of the listeners' ports.
     pub target_group_arns: Vec<String>,
 }
 

@@ -4,18 +4,19 @@ use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A log group in CloudWatch Logs. That of a cluster's control plane is `/aws/eks/CLUSTER/cluster`.
+/// A log group in CloudWatch Logs. A cluster's control plane writes to the group
+/// `/aws/eks/CLUSTER/cluster`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// A fixed name. Leave it out for a generated one, which lets a replacement come before the old
-    /// one goes.
+    /// The resource's name. Default: a generated name, so that a replacement can be created first.
     pub name: Option<String>,
     /// How many days events are kept, such as 30, 90 or 365. Default: for ever.
     pub retention_in_days: Option<i64>,
-    /// The ARN of a KMS key for new events. Its policy must let CloudWatch Logs use it.
+    /// The ARN of the KMS key that encrypts new events. The key's policy must let CloudWatch Logs
+    /// use it.
     pub kms_key_id: Option<String>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -28,6 +29,6 @@ pub(crate) struct Attributes {
     pub arn: Option<String>,
     /// How many days events are kept.
     pub retention_in_days: Option<i64>,
-    /// The key of new events.
+    /// The KMS key that encrypts new events.
     pub kms_key_id: Option<String>,
 }

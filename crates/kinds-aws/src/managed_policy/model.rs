@@ -5,21 +5,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A managed IAM policy. A change makes a new version, and the oldest goes when there are five.
+/// A managed IAM policy. Each change makes a new version, and ekstep deletes the oldest version
+/// when there are five.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// A fixed name. Leave it out for a generated one, which lets a replacement come before the old
-    /// one goes.
+    /// The resource's name. Default: a generated name, so that a replacement can be created first.
     pub name: Option<String>,
-    /// What it allows, as a mapping or as text.
+    /// The policy document, as a mapping or as JSON text.
     pub document: Value,
-    /// Its path, such as /teams/shop/. Default: /.
+    /// The policy's IAM path, such as /teams/shop/. Default: /.
     pub path: Option<String>,
-    /// What it is for. It counts only at creation.
+    /// A description of the policy. It is used only at creation.
     #[schemars(length(max = 1000))]
     pub description: Option<String>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -30,10 +30,10 @@ pub(crate) struct Attributes {
     /// The policy's ARN.
     #[schemars(required)]
     pub arn: Option<String>,
-    /// Its unique id.
+    /// The unique id that IAM gave the policy.
     #[schemars(required)]
     pub policy_id: Option<String>,
-    /// The version that is in force, such as v3.
+    /// The policy's default version, such as v3.
     #[schemars(required)]
     pub default_version_id: Option<String>,
 }

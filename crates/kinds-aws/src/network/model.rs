@@ -12,54 +12,55 @@ use crate::model::Named;
 pub(crate) struct Props {
     #[serde(flatten)]
     pub named: Named,
-    /// An existing VPC, which is never deleted. With `cidrBlock` or `subnets`, subnets are made in
-    /// it. With neither, its own subnets are used as they are.
+    /// The id of an existing VPC to use, which ekstep never deletes. With `cidrBlock` or `subnets`,
+    /// ekstep creates subnets in the VPC. With neither, it uses the VPC's own subnets unchanged.
     pub existing_vpc_id: Option<String>,
-    /// The VPC's range, from /16 to /28, or in an existing VPC the part of it to make subnets in.
-    /// Default: 10.0.0.0/16.
+    /// The VPC's CIDR range, from /16 to /28. With `existingVpcId`, the part of the VPC to create
+    /// subnets in. Default: 10.0.0.0/16.
     pub cidr_block: Option<String>,
-    /// Further ranges of the VPC, as for pods.
+    /// More CIDR ranges for the VPC, such as one for pods.
     #[serde(default)]
     pub secondary_cidr_blocks: Vec<String>,
-    /// How many zones get a public and a private subnet. Default: 3, or all of a smaller region.
-    /// Zones that EKS does not support come last.
+    /// How many zones get a public and a private subnet. Default: 3, or all zones of a smaller
+    /// region. ekstep picks zones that EKS does not support last.
     #[schemars(range(min = 1, max = 15))]
     pub zone_count: Option<i64>,
-    /// Those zones by name. Their order decides their ranges.
+    /// The zones that get a public and a private subnet, in place of `zoneCount`. Their order
+    /// decides the subnets' ranges.
     #[schemars(length(min = 1, max = 15))]
     pub zones: Option<Vec<String>>,
-    /// Each subnet, in place of the usual layout.
+    /// Your own list of subnets, in place of `zoneCount` or `zones`.
     #[schemars(length(min = 1, max = 200))]
     pub subnets: Option<Vec<Subnet>>,
-    /// How private subnets reach the internet. Default: perZone.
+    /// How many NAT gateways connect the private subnets to the internet. Default: perZone.
     pub nat_gateways: Option<NatGateways>,
-    /// Gives each subnet an IPv6 range, and private ones an egress-only gateway. Turning it off
-    /// again takes a new network. Default: false.
+    /// Gives each subnet an IPv6 range, and private subnets an egress-only gateway. Turning IPv6
+    /// off again needs a new network. Default: false.
     pub ipv6: Option<bool>,
-    /// What the machines in its subnets are named after. Default: ip-name.
+    /// Whether an instance's hostname comes from its IP address or its id. Default: ip-name.
     pub hostname_type: Option<HostnameType>,
     /// Routes S3 traffic through a gateway endpoint. Default: false.
     pub s3_endpoint: Option<bool>,
-    /// The services that get an interface endpoint with private DNS, such as `ecr.api` or `sts`. A
-    /// name that has `.amazonaws.` in it is used as it is.
+    /// The AWS services that get an interface endpoint with private DNS, such as `ecr.api` or
+    /// `sts`. A name that contains `.amazonaws.` is used as the full service name.
     #[serde(default)]
     #[schemars(length(max = 50))]
     pub interface_endpoints: Vec<String>,
-    /// Further tags for the subnets of each tier, such as the one by which Karpenter finds them.
+    /// More tags for the subnets of each tier, such as the tag by which Karpenter finds subnets.
     #[serde(default)]
     pub tier_tags: TierTags,
-    /// Tags the subnets as shared with this Kubernetes cluster.
+    /// The name of a Kubernetes cluster. ekstep tags the subnets as shared with it.
     pub cluster_name: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct TierTags {
-    /// For the public subnets.
+    /// Tags for the public subnets.
     pub public: Tags,
-    /// For the private subnets.
+    /// Tags for the private subnets.
     pub private: Tags,
-    /// For the subnets of pods.
+    /// Tags for the pod subnets.
     pub pod: Tags,
 }
 
@@ -76,11 +77,11 @@ impl TierTags {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Subnet {
-    /// Such as us-east-1a.
+    /// The subnet's zone, such as us-east-1a.
     pub zone: String,
-    /// Its range, from /16 to /28.
+    /// The subnet's CIDR range, from /16 to /28.
     pub cidr_block: String,
-    /// `pod` is private, and gets no load balancers.
+    /// What the subnet is for. A `pod` subnet is private, and gets no load balancers.
     pub tier: Tier,
 }
 
@@ -90,10 +91,10 @@ pub(crate) struct Attributes {
     /// The VPC's id.
     #[schemars(required)]
     pub vpc_id: Option<String>,
-    /// Its primary range.
+    /// The VPC's primary CIDR range.
     #[schemars(required)]
     pub cidr_block: Option<String>,
-    /// Its IPv6 range.
+    /// The VPC's IPv6 range, if it has one.
     pub ipv6_cidr_block: Option<String>,
     /// The zones of the subnets.
     pub zones: Vec<String>,
@@ -103,11 +104,11 @@ pub(crate) struct Attributes {
     pub private_subnet_ids: Vec<String>,
     /// The subnets for pods, in the order of their ranges.
     pub pod_subnet_ids: Vec<String>,
-    /// The NAT gateways.
+    /// The ids of the NAT gateways.
     pub nat_gateway_ids: Vec<String>,
-    /// Their public addresses.
+    /// The public IP addresses of the NAT gateways.
     pub nat_addresses: Vec<String>,
-    /// The route tables, one for each subnet that it made.
+    /// The ids of the route tables, one for each subnet that ekstep created.
     pub route_table_ids: Vec<String>,
 }
 

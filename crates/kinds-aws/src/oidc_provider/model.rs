@@ -4,7 +4,7 @@ use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// An OpenID Connect provider, with which the service accounts of a cluster can assume IAM roles.
+/// An IAM OpenID Connect provider, which lets a cluster's service accounts assume IAM roles.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
@@ -17,7 +17,7 @@ pub(crate) struct Props {
     /// The SHA-1 thumbprints of the issuer's certificates. Default: IAM fetches one itself.
     #[schemars(length(min = 1, max = 5))]
     pub thumbprints: Option<Vec<String>>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }

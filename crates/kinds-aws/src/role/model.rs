@@ -11,36 +11,38 @@ use serde_json::Value;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// A fixed name. Leave it out for a generated one, which lets a replacement come before the old
-    /// one goes.
+    /// The resource's name. Default: a generated name, so that a replacement can be created first.
     pub name: Option<String>,
-    /// What the role is for, which decides who may assume it and which of AWS's policies it has.
+    /// What the role is for. A preset gives the role a trust policy, and the AWS managed policies
+    /// that this use needs.
     pub preset: Option<Preset>,
-    /// Who may assume it, as a mapping or as text. It takes the place of the preset's.
+    /// The trust policy, as a mapping or as JSON text. It replaces the preset's trust policy.
     pub trust_policy: Option<Value>,
-    /// A Kubernetes service account that may assume it too, through an OpenID Connect provider.
+    /// A Kubernetes service account that may also assume the role, through an OpenID Connect
+    /// provider (IRSA).
     pub service_account: Option<ServiceAccount>,
-    /// Its managed policies beside the preset's. Any other is detached.
+    /// The managed policies to attach, in addition to the preset's. ekstep detaches any other.
     #[serde(default)]
     #[schemars(length(max = 25))]
     pub managed_policy_arns: Vec<String>,
-    /// Its inline policies by name, each as a mapping or as text. Any other is deleted.
+    /// Inline policies by name, each as a mapping or as JSON text. ekstep deletes any other.
     #[serde(default)]
     pub inline_policies: BTreeMap<String, Value>,
-    /// Gives it an instance profile of the same name. A managed node group needs none. Default: false.
+    /// Creates an instance profile with the role's name. A managed node group needs none. Default:
+    /// false.
     #[serde(default)]
     pub instance_profile: bool,
-    /// Its path, such as /teams/shop/. Default: /.
+    /// The role's IAM path, such as /teams/shop/. Default: /.
     pub path: Option<String>,
-    /// The ARN of the policy that limits what it can ever be allowed.
+    /// The ARN of the policy to use as the role's permissions boundary.
     pub permissions_boundary: Option<String>,
-    /// What it is for.
+    /// A description of the role.
     #[schemars(length(max = 1000))]
     pub description: Option<String>,
     /// How many seconds a session may last. Default: 3600.
     #[schemars(range(min = 3600, max = 43200))]
     pub max_session_duration: Option<i64>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -60,11 +62,11 @@ pub(crate) enum Preset {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ServiceAccount {
-    /// The ARN of the OpenID Connect provider of its cluster.
+    /// The ARN of the cluster's OpenID Connect provider.
     pub provider_arn: String,
-    /// Its namespace.
+    /// The service account's namespace.
     pub namespace: String,
-    /// Its name, in which `*` is a wildcard.
+    /// The service account's name. `*` is a wildcard.
     pub name: String,
 }
 
@@ -74,11 +76,11 @@ pub(crate) struct Attributes {
     /// The role's ARN.
     #[schemars(required)]
     pub arn: Option<String>,
-    /// Its unique id.
+    /// The unique id that IAM gave the role.
     #[schemars(required)]
     pub role_id: Option<String>,
-    /// The ARN of its instance profile.
+    /// The ARN of the role's instance profile, if it has one.
     pub instance_profile_arn: Option<String>,
-    /// The name of its instance profile.
+    /// The name of the role's instance profile, if it has one.
     pub instance_profile_name: Option<String>,
 }

@@ -18,65 +18,69 @@ const PROCESSES: &[&str] = &[
     "Terminate",
 ];
 
-/// An Auto Scaling group: self-managed nodes.
+/// An EC2 Auto Scaling group, for self-managed nodes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
     #[serde(flatten)]
     pub named: Named,
-    /// What its instances are launched from.
+    /// The launch template of the group's instances.
     pub launch_template: Template,
-    /// Ids, or filters such as `tag:Tier=private`, in any order.
+    /// The instances' subnets, in any order: ids, or EC2 filters such as `tag:Tier=private`.
     #[schemars(length(min = 1))]
     pub subnets: Vec<String>,
-    /// How many instances there are. Members that are left out are not managed.
+    /// The group's size and its limits. ekstep does not manage a field that you leave out.
     #[serde(default)]
     pub scaling_config: Scaling,
-    /// When `desiredSize` is sent, as for a node group. Default: onChange.
+    /// When ekstep sets `desiredSize`. `onChange`, the default: at creation, and when you change
+    /// the value. `enforce`: whenever the group has another size. `initial`: only at creation.
     #[schemars(extend("enum" = ["onChange", "enforce", "initial"]))]
     pub desired_size_policy: Option<String>,
-    /// Several instance types, or a share of Spot.
+    /// Settings for several instance types, or for a mix of On-Demand and Spot.
     pub mixed_instances: Option<Mixed>,
-    /// Replaces Spot instances that are about to be taken back. Default: false.
+    /// Replaces Spot instances that EC2 is about to interrupt. Default: false.
     #[serde(default)]
     pub capacity_rebalance: bool,
-    /// The processes to suspend. Any other is resumed.
+    /// The Auto Scaling processes to suspend. ekstep resumes any other.
     #[schemars(extend("items" = { "type": "string", "enum": PROCESSES }))]
     #[serde(default)]
     pub suspended_processes: Vec<String>,
-    /// Target groups for its instances. Those that others attach stay.
+    /// The ARNs of the target groups to attach. Target groups that others attach stay.
     #[serde(default)]
     pub target_group_arns: Vec<String>,
-    /// The same for classic load balancers.
+    /// The classic load balancers to attach. Load balancers that others attach stay.
     #[serde(default)]
     pub load_balancer_names: Vec<String>,
-    /// How instances are replaced when the template changes in more than its user data.
+    /// How instances are replaced when the launch template changes. A change of user data alone
+    /// replaces none.
     #[serde(default)]
     pub instance_refresh: Refresh,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Template {
-    /// The template's id.
+    /// The launch template's id.
     pub id: String,
-    /// A number such as the template's `latestVersion`, or `$Latest` or `$Default`.
+    /// The launch template's version: a number such as its `latestVersion`, or `$Latest` or
+    /// `$Default`.
     pub version: String,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Mixed {
-    /// On demand, the order is the launch priority. Default: the template's type.
+    /// The instance types. For On-Demand instances, their order is the launch priority. Default:
+    /// the template's type.
     #[schemars(length(max = 40))]
     #[serde(default)]
     pub instance_types: Vec<String>,
-    /// How many instances are on demand in any case. Default: 0.
+    /// How many instances are always On-Demand. Default: 0.
     #[schemars(range(min = 0))]
     pub on_demand_base_capacity: Option<i64>,
-    /// The share of the others that are. Default: 100.
+    /// The percentage of On-Demand instances above `onDemandBaseCapacity`. Default: 100.
     #[schemars(range(min = 0, max = 100))]
     pub on_demand_percentage_above_base_capacity: Option<i64>,
-    /// Default: price-capacity-optimized.
+    /// How Auto Scaling chooses among Spot pools. Default: price-capacity-optimized.
     #[schemars(extend("enum" = ["price-capacity-optimized", "capacity-optimized", "capacity-optimized-prioritized", "lowest-price"]))]
     pub spot_allocation_strategy: Option<String>,
 }
@@ -84,9 +88,10 @@ pub(crate) struct Mixed {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Refresh {
-    /// With false, only new instances get the change. Default: true.
+    /// Whether ekstep starts an instance refresh. With false, only new instances get the change.
+    /// Default: true.
     pub enabled: Option<bool>,
-    /// The share that stays in service meanwhile. Default: 90.
+    /// The percentage of the group that stays in service during a refresh. Default: 90.
     #[schemars(range(min = 0, max = 100))]
     pub min_healthy_percentage: Option<i64>,
     /// Seconds until a new instance counts as ready. Default: 300.
@@ -100,8 +105,8 @@ pub(crate) struct Attributes {
     /// The group's ARN.
     #[schemars(required)]
     pub arn: Option<String>,
-    /// Its bounds and current size.
+    /// The group's current size and its limits.
     pub scaling_config: Scaling,
-    /// Its subnets.
+    /// The ids of the group's subnets.
     pub subnets: Vec<String>,
 }

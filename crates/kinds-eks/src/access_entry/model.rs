@@ -5,31 +5,31 @@ use ekstep_resource::tags::Tags;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// An access entry: what an IAM principal may do in a cluster.
+/// An EKS access entry, which says what an IAM role or user may do in a cluster.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster that it gives access to.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// The ARN of an IAM role or user.
+    /// The ARN of the IAM role or user that gets access.
     pub principal_arn: String,
-    /// STANDARD, the default, or a type for nodes: EC2_LINUX, EC2_WINDOWS, FARGATE_LINUX, EC2,
-    /// HYBRID_LINUX or HYPERPOD_LINUX.
+    /// The entry's type. Default: STANDARD. The types for nodes are EC2_LINUX, EC2_WINDOWS,
+    /// FARGATE_LINUX, EC2, HYBRID_LINUX and HYPERPOD_LINUX.
     #[serde(rename = "type")]
     #[schemars(extend("examples" = ["STANDARD", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "EC2", "HYBRID_LINUX", "HYPERPOD_LINUX"]))]
     pub entry_type: Option<String>,
-    /// The Kubernetes groups that it is in. Any other is removed.
+    /// The Kubernetes groups that the principal is in. ekstep removes any other.
     #[serde(default)]
     #[schemars(length(max = 1000))]
     pub kubernetes_groups: Vec<String>,
-    /// Its name in Kubernetes. Default: EKS's choice at creation, then unchanged.
+    /// The principal's user name in Kubernetes. Default: EKS's choice at creation, then unchanged.
     #[schemars(length(min = 1))]
     pub username: Option<String>,
-    /// Its EKS access policies. Any other is removed.
+    /// The EKS access policies that the principal gets. ekstep removes any other.
     #[serde(default)]
     #[schemars(length(max = 100))]
     pub access_policies: Vec<Policy>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -43,19 +43,19 @@ impl Props {
 #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Policy {
-    /// Such as arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy.
+    /// The access policy's ARN, such as arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy.
     pub policy_arn: String,
-    /// Where it applies.
+    /// Where in the cluster the policy applies.
     pub access_scope: Scope,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Scope {
-    /// The whole cluster, or some namespaces.
+    /// Whether the policy applies to the whole cluster or to some namespaces.
     #[serde(rename = "type")]
     #[schemars(extend("enum" = ["cluster", "namespace"]))]
     pub scope_type: String,
-    /// Those namespaces, in any order.
+    /// The namespaces for `type: namespace`, in any order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000))]
     pub namespaces: Vec<String>,
@@ -72,22 +72,22 @@ impl PartialEq for Scope {
 pub(crate) struct Attributes {
     /// The entry's ARN.
     pub access_entry_arn: String,
-    /// The cluster that it gives access to.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// The IAM principal.
+    /// The ARN of the IAM role or user.
     pub principal_arn: String,
-    /// Its type.
+    /// The entry's type.
     #[serde(rename = "type")]
     pub entry_type: Option<String>,
-    /// Its Kubernetes groups.
+    /// The principal's Kubernetes groups.
     #[serde(default)]
     pub kubernetes_groups: Vec<String>,
-    /// Its name in Kubernetes.
+    /// The principal's user name in Kubernetes.
     pub username: Option<String>,
-    /// Its access policies.
+    /// The principal's access policies.
     #[serde(default)]
     pub access_policies: Vec<Policy>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
     /// When it was made, in epoch seconds. Only a description has it.

@@ -12,36 +12,39 @@ use crate::object::Status;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster to install it in.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Such as vpc-cni, coredns or kube-proxy.
+    /// The add-on's name, such as vpc-cni, coredns or kube-proxy.
     pub addon_name: String,
-    /// A version such as v1.19.0-eksbuild.1, or `default` or `latest` to follow that one for the
-    /// cluster's version. Left out: the default at creation, then unchanged.
+    /// The add-on's version, such as v1.19.0-eksbuild.1. With `default` or `latest`, the add-on
+    /// follows EKS's default or newest version for the cluster. If left out: EKS's default at
+    /// creation, then unchanged.
     pub addon_version: Option<String>,
-    /// A mapping, or JSON or YAML text. It is checked against the add-on's own schema at plan time.
+    /// The add-on's configuration, as a mapping or as JSON or YAML text. A plan checks it against
+    /// the add-on's schema.
     pub configuration_values: Option<Value>,
-    /// The IAM role of its service account. Default: the node's role.
+    /// The ARN of the IAM role for the add-on's service account (IRSA). Default: the pods use the
+    /// node's role.
     pub service_account_role_arn: Option<String>,
-    /// IAM roles for its service accounts, through EKS Pod Identity.
+    /// IAM roles for the add-on's service accounts, through EKS Pod Identity.
     pub pod_identity_associations: Option<Vec<Association>>,
-    /// Where it runs.
+    /// Chooses the namespace that the add-on runs in.
     pub namespace_config: Option<NamespaceConfig>,
-    /// OVERWRITE takes over an unmanaged install whose fields were edited. Default: NONE, which
-    /// fails instead.
+    /// What a create does if a self-managed install has edited fields. OVERWRITE takes the install
+    /// over. Default: NONE, which fails.
     #[schemars(extend("enum" = ["NONE", "OVERWRITE", "PRESERVE"]))]
     pub resolve_conflicts_on_create: Option<String>,
-    /// Whether an update resets (OVERWRITE) or keeps (PRESERVE) fields edited in the cluster.
-    /// Default: NONE, which fails instead.
+    /// Whether an update resets (OVERWRITE) or keeps (PRESERVE) fields that were edited in the
+    /// cluster. Default: NONE, which fails.
     #[schemars(extend("enum" = ["NONE", "OVERWRITE", "PRESERVE"]))]
     pub resolve_conflicts_on_update: Option<String>,
-    /// Leaves the software running, unmanaged, when the add-on is deleted. Default: true for
+    /// Leaves the software running, self-managed, when the add-on is deleted. Default: true for
     /// vpc-cni, coredns and kube-proxy, and false for any other.
     pub preserve_on_delete: Option<bool>,
-    /// Takes DEGRADED as a warning instead of a failure, as for coredns before there are nodes.
-    /// Default: false.
+    /// Treats the status DEGRADED as a warning instead of a failure, such as for coredns before
+    /// there are nodes. Default: false.
     pub accept_degraded: Option<bool>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -68,13 +71,13 @@ impl Props {
 pub(crate) struct Association {
     /// One of the add-on's service accounts.
     pub service_account: String,
-    /// The role that its pods get.
+    /// The ARN of the IAM role for the service account's pods.
     pub role_arn: String,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct NamespaceConfig {
-    /// Default: the add-on's own choice.
+    /// The add-on's namespace. Default: the add-on's own choice.
     pub namespace: Option<String>,
 }
 
@@ -85,26 +88,26 @@ pub(crate) struct Attributes {
     pub addon_name: String,
     /// The add-on's ARN.
     pub addon_arn: String,
-    /// The cluster that it is in.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Its status, such as ACTIVE or DEGRADED.
+    /// The add-on's status, such as ACTIVE or DEGRADED.
     #[schemars(with = "String")]
     pub status: Status,
-    /// Its version.
+    /// The installed version of the add-on.
     pub addon_version: Option<String>,
-    /// Its configuration, as text.
+    /// The add-on's configuration, as text.
     pub configuration_values: Option<String>,
-    /// The role of its service account.
+    /// The IAM role of the add-on's service account.
     pub service_account_role_arn: Option<String>,
-    /// The ARNs of its pod identity associations.
+    /// The ARNs of the add-on's pod identity associations.
     #[serde(default)]
     pub pod_identity_association_arns: Vec<String>,
-    /// The service account and role of each.
+    /// The service account and role of each pod identity association.
     #[serde(default)]
     pub pod_identity_associations: Vec<Association>,
-    /// Where it runs.
+    /// The namespace that the add-on runs in.
     pub namespace_config: Option<NamespaceConfig>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

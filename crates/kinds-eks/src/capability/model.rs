@@ -14,22 +14,23 @@ pub(super) const RETAIN: &str = "RETAIN";
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster that it works on, which needs access entries.
+    /// The name of the cluster, whose authentication mode must allow access entries.
     pub cluster_name: String,
-    /// Its name.
+    /// The capability's name.
     pub capability_name: String,
-    /// ACK, KRO or ARGOCD.
+    /// The capability's type: ACK, KRO or ARGOCD.
     #[serde(rename = "type")]
     #[schemars(extend("examples" = ["ACK", "KRO", ARGO_CD]))]
     pub capability_type: String,
-    /// The role of its controllers. It must trust capabilities.eks.amazonaws.com.
+    /// The ARN of the IAM role for the capability's controllers. The role must trust
+    /// capabilities.eks.amazonaws.com.
     pub role_arn: String,
-    /// Its settings, which only ARGOCD has and needs.
+    /// The capability's settings. ARGOCD needs them, and the other types have none.
     pub configuration: Option<Configuration>,
-    /// What becomes of the objects that it manages when it is deleted. Default: RETAIN.
+    /// What happens to the capability's objects when you delete the capability. Default: RETAIN.
     #[schemars(extend("examples" = [RETAIN]))]
     pub delete_propagation_policy: Option<String>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -48,16 +49,16 @@ pub(super) fn argo_cd(configuration: &Option<Configuration>) -> Option<&ArgoCd> 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ArgoCd {
-    /// The namespace of its objects. Default: EKS's choice.
+    /// The namespace of Argo CD's objects. Default: EKS's choice.
     pub namespace: Option<String>,
-    /// The IAM Identity Center that people sign in with.
+    /// The IAM Identity Center instance that people sign in with.
     pub aws_idc: IdentityCenter,
-    /// Who has which of Argo CD's roles. Anyone else is removed.
+    /// Who has each of Argo CD's roles. ekstep removes anyone else.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rbac_role_mappings: Vec<RoleMapping>,
-    /// Makes its server private. Default: it is on the internet.
+    /// Makes Argo CD's server private. Default: the server is on the internet.
     pub network_access: Option<NetworkAccess>,
-    /// What the host name of its server starts with. Default: EKS's choice.
+    /// The start of the host name of Argo CD's server. Default: EKS's choice.
     #[schemars(length(min = 1, max = 50))]
     pub endpoint_prefix: Option<String>,
 }
@@ -65,9 +66,9 @@ pub(crate) struct ArgoCd {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct IdentityCenter {
-    /// The ARN of its instance.
+    /// The ARN of the Identity Center instance.
     pub idc_instance_arn: String,
-    /// The region of that instance. Default: the cluster's.
+    /// The region of the Identity Center instance. Default: the cluster's.
     pub idc_region: Option<String>,
 }
 
@@ -76,16 +77,16 @@ pub(crate) struct RoleMapping {
     /// One of Argo CD's roles.
     #[schemars(extend("enum" = ["ADMIN", "EDITOR", "VIEWER"]))]
     pub role: String,
-    /// Who has it.
+    /// The users and groups that have the role.
     #[schemars(length(min = 1))]
     pub identities: Vec<Identity>,
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Identity {
-    /// Its id in Identity Center.
+    /// The id of the user or group in Identity Center.
     pub id: String,
-    /// Whether it is a user or a group.
+    /// Whether the identity is a user or a group.
     #[serde(rename = "type")]
     #[schemars(extend("enum" = ["SSO_USER", "SSO_GROUP"]))]
     pub identity_type: String,
@@ -94,7 +95,7 @@ pub(crate) struct Identity {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NetworkAccess {
-    /// The VPC endpoints through which alone it can be reached.
+    /// The ids of the only VPC endpoints that can reach the server.
     #[serde(default)]
     pub vpce_ids: Vec<String>,
 }
@@ -106,25 +107,25 @@ pub(crate) struct Attributes {
     pub capability_name: String,
     /// The capability's ARN.
     pub arn: String,
-    /// The cluster that it works on.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Its type.
+    /// The capability's type.
     #[serde(rename = "type")]
     pub capability_type: String,
-    /// Its status, such as ACTIVE or DEGRADED.
+    /// The capability's status, such as ACTIVE or DEGRADED.
     #[schemars(with = "String")]
     pub status: Status,
-    /// The role of its controllers.
+    /// The IAM role of the capability's controllers.
     pub role_arn: String,
-    /// The version of its software.
+    /// The version of the capability's software.
     pub version: Option<String>,
-    /// Its settings.
+    /// The capability's settings.
     pub configuration: Option<Configuration>,
     /// The URL of Argo CD's server.
     pub server_url: Option<String>,
-    /// What becomes of the objects that it manages when it is deleted.
+    /// What happens to the capability's objects when you delete the capability.
     pub delete_propagation_policy: Option<String>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

@@ -14,39 +14,41 @@ use crate::object::Status;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// A fixed name. Leave it out for a generated one.
+    /// The cluster's name. Default: a generated name.
     pub name: Option<String>,
     /// The ARN of the control plane's IAM role.
     pub role_arn: String,
     /// The Kubernetes version, such as 1.35. An upgrade goes one minor at a time. Default: EKS's
     /// at creation, then unchanged.
     pub version: Option<String>,
-    /// Refuses an upgrade while one of EKS's upgrade insights is ERROR or UNKNOWN, or while they
-    /// cannot be read. Default: false, which only warns.
+    /// Refuses an upgrade while one of EKS's upgrade insights is ERROR or UNKNOWN, or while the
+    /// insights cannot be read. Default: false, which only warns.
     pub require_passing_insights: Option<bool>,
-    /// Has EKS upgrade or roll back although its own insights would block that. Default: false.
+    /// Makes EKS upgrade or roll back even if its insights would block that. Default: false.
     pub force_update: Option<bool>,
-    /// The network of the control plane, and who can reach its endpoint.
+    /// The control plane's network, and who can reach the API server.
     pub resources_vpc_config: VpcConfig,
-    /// The addresses of pods and services.
+    /// The IP addresses of pods and Services.
     pub kubernetes_network_config: Option<NetworkConfig>,
-    /// The control plane's logs. A type that is not enabled here is off.
+    /// The control plane's logs. A log type that you do not enable here is off.
     pub logging: Option<Logging>,
-    /// Encryption of secrets with your own key. It can be added in place, but not changed.
+    /// Encrypts Secrets with your own KMS key. You can add a key to an existing cluster, but not
+    /// change the key.
     #[serde(default)]
     #[schemars(length(max = 1))]
     pub encryption_config: Vec<Encryption>,
-    /// How IAM principals get access.
+    /// How IAM principals get access to the cluster.
     pub access_config: Option<AccessConfig>,
-    /// Auto Mode. Its block storage and load balancing are switched with it.
+    /// Settings of EKS Auto Mode. ekstep turns Auto Mode's block storage and load balancing on and
+    /// off with it.
     pub compute_config: Option<ComputeConfig>,
     /// Auto Mode's storage. If given, it must agree with `computeConfig`.
     pub storage_config: Option<StorageConfig>,
-    /// What happens when standard support for the version ends.
+    /// What happens when standard support for the Kubernetes version ends.
     pub upgrade_policy: Option<UpgradePolicy>,
     /// Lets Application Recovery Controller shift traffic away from an impaired zone. Default: off.
     pub zonal_shift_config: Option<Switch>,
-    /// The networks of hybrid nodes, which need access entries.
+    /// The networks of hybrid nodes. The authentication mode must allow access entries.
     pub remote_network_config: Option<RemoteNetworkConfig>,
     /// The capacity of the control plane.
     pub control_plane_scaling_config: Option<ScalingConfig>,
@@ -54,20 +56,22 @@ pub(crate) struct Props {
     pub kube_api_server_config: Option<ApiServerConfig>,
     /// Settings of the scheduler.
     pub kube_scheduler_config: Option<SchedulerConfig>,
-    /// Settings of the controller manager, which need a provisioned tier.
+    /// Settings of the controller manager. They need a provisioned
+    /// `controlPlaneScalingConfig.tier`.
     pub kube_controller_manager_config: Option<ControllerManagerConfig>,
-    /// Tags for the security group that EKS makes for the cluster, such as the one by which Karpenter
-    /// finds it. Its other tags stay.
+    /// Tags for the security group that EKS creates for the cluster, such as the tag by which
+    /// Karpenter finds it. The group's other tags stay.
     #[serde(default)]
     pub cluster_security_group_tags: Tags,
     /// Makes EKS refuse to delete the cluster. Default: false.
     pub deletion_protection: Option<bool>,
-    /// Whether a new cluster comes with unmanaged vpc-cni, coredns and kube-proxy. Default: true,
-    /// or false in Auto Mode. It counts only at creation.
+    /// Whether a new cluster comes with self-managed vpc-cni, coredns and kube-proxy. It is used
+    /// only at creation. Default: true, or false in Auto Mode.
     pub bootstrap_self_managed_addons: Option<bool>,
-    /// Consent to a change that replaces the cluster, and so loses everything in it. Default: false.
+    /// Allows a change that replaces the cluster, which loses everything in the cluster. Default:
+    /// false.
     pub allow_replacement: Option<bool>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -85,22 +89,22 @@ impl Props {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct VpcConfig {
-    /// Subnets in at least two zones.
+    /// The ids of the control plane's subnets, in at least two zones.
     #[serde(default)]
     #[schemars(length(max = 1000))]
     pub subnet_ids: Vec<String>,
-    /// Further security groups for the control plane's network interfaces.
+    /// More security groups for the control plane's network interfaces.
     #[schemars(length(max = 5))]
     pub security_group_ids: Option<Vec<String>>,
-    /// Whether the endpoint is on the internet. Default: true.
+    /// Whether the API server can be reached from the internet. Default: true.
     pub endpoint_public_access: Option<bool>,
-    /// Whether the endpoint is in the VPC. Default: false.
+    /// Whether the API server has a private endpoint in the VPC. Default: false.
     pub endpoint_private_access: Option<bool>,
-    /// Who can reach the public endpoint. Default: everyone.
+    /// The CIDR ranges that can reach the public endpoint. Default: everyone.
     #[schemars(length(max = 1000))]
     pub public_access_cidrs: Option<Vec<String>>,
-    /// Whether the control plane's own traffic leaves through your VPC. It cannot go back to
-    /// AWS_MANAGED, which is the default.
+    /// Whether the control plane's own traffic leaves through your VPC, as with CUSTOMER_ROUTED.
+    /// Default: AWS_MANAGED, to which a cluster cannot go back.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("examples" = [MANAGED_EGRESS, "CUSTOMER_ROUTED", "CUSTOMER_ISOLATED"]))]
     pub control_plane_egress_mode: Option<String>,
@@ -109,10 +113,10 @@ pub(crate) struct VpcConfig {
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NetworkConfig {
-    /// Default: ipv4.
+    /// The IP family of pods and Services. Default: ipv4.
     #[schemars(extend("enum" = ["ipv4", "ipv6"]))]
     pub ip_family: Option<String>,
-    /// The range of service addresses: private, and from /12 to /24.
+    /// The CIDR range of Services: a private range, from /12 to /24.
     pub service_ipv4_cidr: Option<String>,
     /// Auto Mode's load balancing. If given, it must agree with `computeConfig`.
     pub elastic_load_balancing: Option<Balancing>,
@@ -123,9 +127,9 @@ pub(super) const MANAGED_EGRESS: &str = "AWS_MANAGED";
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Balancing {
-    /// Whether it is on.
+    /// Whether Auto Mode's load balancing is on.
     pub enabled: Option<bool>,
-    /// Its support for the Gateway API.
+    /// Auto Mode's support for the Gateway API.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway_api: Option<GatewayApi>,
 }
@@ -138,7 +142,7 @@ pub(crate) struct GatewayApi {
 
 #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Definitions {
-    /// Whether EKS installs and upgrades them.
+    /// Whether EKS installs and upgrades the Gateway API's definitions.
     pub managed: Option<bool>,
 }
 
@@ -150,14 +154,14 @@ impl NetworkConfig {
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Switch {
-    /// Whether it is on.
+    /// Whether this feature is on.
     pub enabled: Option<bool>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Logging {
-    /// Groups of log types.
+    /// Groups of log types, each turned on or off.
     #[serde(default)]
     pub cluster_logging: Vec<LogSetup>,
 }
@@ -173,11 +177,11 @@ impl Logging {
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct LogSetup {
-    /// The log types.
+    /// The control plane's log types.
     #[serde(default)]
     #[schemars(extend("items" = { "type": "string", "enum": LOG_TYPES }))]
     pub types: Vec<String>,
-    /// Whether they are sent to CloudWatch. Default: true.
+    /// Whether EKS sends these log types to CloudWatch. Default: true.
     pub enabled: Option<bool>,
 }
 
@@ -190,7 +194,7 @@ pub(crate) struct Encryption {
     #[serde(default)]
     #[schemars(extend("items" = { "type": "string", "enum": ["secrets"] }))]
     pub resources: Vec<String>,
-    /// The key.
+    /// The KMS key that encrypts Secrets.
     pub provider: KeyProvider,
 }
 
@@ -209,10 +213,12 @@ pub(super) fn key(encryption: &[Encryption]) -> Option<&String> {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AccessConfig {
-    /// It can only move towards API. Default: API_AND_CONFIG_MAP.
+    /// Whether access comes from access entries (API), aws-auth (CONFIG_MAP) or both. The mode can
+    /// only move towards API. Default: API_AND_CONFIG_MAP.
     #[schemars(extend("enum" = ACCESS_MODES))]
     pub authentication_mode: Option<String>,
-    /// Whether the creator becomes an administrator. Default: true. It counts only at creation.
+    /// Whether the cluster's creator becomes an administrator. It is used only at creation.
+    /// Default: true.
     pub bootstrap_cluster_creator_admin_permissions: Option<bool>,
 }
 
@@ -224,26 +230,27 @@ pub(super) const DEFAULT_ACCESS_MODE: &str = "API_AND_CONFIG_MAP";
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ComputeConfig {
-    /// Whether EKS runs the nodes. Default: false.
+    /// Whether Auto Mode is on, so that EKS runs the nodes. Default: false.
     pub enabled: Option<bool>,
     /// The built-in node pools to use: general-purpose, system.
     pub node_pools: Option<Vec<String>>,
-    /// The IAM role of the built-in pools' nodes. Give it with those pools, and only then. It cannot
-    /// change while they are in use.
+    /// The IAM role of the built-in pools' nodes. Give both this and `nodePools`, or neither. The
+    /// role cannot change while the pools are in use.
     pub node_role_arn: Option<String>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StorageConfig {
-    /// Volumes on EBS.
+    /// Auto Mode's block storage on EBS.
     pub block_storage: Option<Switch>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UpgradePolicy {
-    /// EXTENDED, the default, stays on the version at a higher price. STANDARD is upgraded by EKS.
+    /// With EXTENDED, the default, the cluster stays on its version at a higher price. With
+    /// STANDARD, EKS upgrades the cluster.
     #[schemars(extend("enum" = ["STANDARD", "EXTENDED"]))]
     pub support_type: Option<String>,
 }
@@ -255,68 +262,69 @@ pub(crate) struct Attributes {
     pub name: String,
     /// The cluster's ARN.
     pub arn: String,
-    /// Its status, such as ACTIVE.
+    /// The cluster's status, such as ACTIVE.
     #[schemars(with = "String")]
     pub status: Status,
-    /// Its Kubernetes version.
+    /// The cluster's Kubernetes version.
     pub version: Option<String>,
-    /// Its EKS platform version.
+    /// The cluster's EKS platform version.
     pub platform_version: Option<String>,
-    /// The URL of its API server.
+    /// The URL of the API server.
     pub endpoint: Option<String>,
     /// The API server's certificate authority, as base64 of PEM.
     pub certificate_authority_data: Option<String>,
-    /// The URL of its OpenID Connect issuer.
+    /// The URL of the cluster's OpenID Connect issuer.
     pub oidc_issuer: Option<String>,
-    /// The VPC of its subnets.
+    /// The id of the cluster's VPC.
     pub vpc_id: Option<String>,
-    /// The security group that EKS made for it.
+    /// The id of the security group that EKS created for the cluster.
     pub cluster_security_group_id: Option<String>,
-    /// The control plane's role.
+    /// The ARN of the control plane's IAM role.
     pub role_arn: Option<String>,
-    /// Its subnets, security groups and endpoint access.
+    /// The cluster's subnets, security groups and endpoint access.
     pub resources_vpc_config: Option<VpcConfig>,
-    /// The addresses of its pods and services.
+    /// The IP addresses of pods and Services.
     pub kubernetes_network_config: Option<NetworkConfig>,
-    /// Which logs are on.
+    /// Which of the control plane's logs are on.
     pub logging: Option<Logging>,
-    /// Its encryption of secrets.
+    /// How the cluster encrypts Secrets.
     #[serde(default)]
     pub encryption_config: Vec<Encryption>,
-    /// Its authentication mode.
+    /// The cluster's authentication mode.
     pub access_config: Option<AccessConfig>,
-    /// Its Auto Mode.
+    /// The settings of Auto Mode.
     pub compute_config: Option<ComputeConfig>,
-    /// Its support type.
+    /// The cluster's support type.
     pub upgrade_policy: Option<UpgradePolicy>,
-    /// Its zonal shift.
+    /// The setting of zonal shift.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub zonal_shift_config: Option<Switch>,
-    /// The networks of its hybrid nodes.
+    /// The networks of hybrid nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remote_network_config: Option<RemoteNetworkConfig>,
-    /// Its tier.
+    /// The capacity of the control plane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_scaling_config: Option<ScalingConfig>,
-    /// The settings of its API server.
+    /// The settings of the API server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_api_server_config: Option<ApiServerConfig>,
-    /// The settings of its scheduler.
+    /// The settings of the scheduler.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_scheduler_config: Option<SchedulerConfig>,
-    /// The settings of its controller manager.
+    /// The settings of the controller manager.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_controller_manager_config: Option<ControllerManagerConfig>,
-    /// With the prop of this name, all the tags of its own security group.
+    /// All tags of the cluster's own security group, if you set the prop
+    /// `clusterSecurityGroupTags`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_security_group_tags: Option<Tags>,
     /// When it was made, in epoch seconds. Only a description has it.
     #[serde(default, skip_serializing)]
     #[schemars(skip)]
     pub created_at: Option<f64>,
-    /// Whether EKS refuses to delete it.
+    /// Whether EKS refuses to delete the cluster.
     pub deletion_protection: Option<bool>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

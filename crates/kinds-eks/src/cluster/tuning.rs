@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RemoteNetworkConfig {
-    /// Where hybrid nodes are.
+    /// The network of the hybrid nodes.
     #[serde(default)]
     #[schemars(length(max = 1))]
     pub remote_node_networks: Vec<RemoteNetwork>,
-    /// Where the pods of hybrid nodes are.
+    /// The network of the pods on hybrid nodes.
     #[serde(default)]
     #[schemars(length(max = 1))]
     pub remote_pod_networks: Vec<RemoteNetwork>,
@@ -18,7 +18,7 @@ pub(crate) struct RemoteNetworkConfig {
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct RemoteNetwork {
-    /// Private IPv4 ranges, in any order.
+    /// Private IPv4 CIDR ranges, in any order.
     #[serde(default)]
     pub cidrs: Vec<String>,
 }
@@ -27,7 +27,8 @@ pub(super) const STANDARD_TIER: &str = "standard";
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct ScalingConfig {
-    /// Default: standard. Any other is provisioned capacity, which costs more.
+    /// The control plane's tier. Default: standard. Any other, such as tier-xl, is provisioned
+    /// capacity, which costs more.
     #[schemars(extend("examples" = [STANDARD_TIER, "tier-xl", "tier-2xl", "tier-4xl", "tier-8xl"]))]
     pub tier: Option<String>,
 }
@@ -35,19 +36,19 @@ pub(crate) struct ScalingConfig {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ApiServerConfig {
-    /// How long events are kept, such as 30m. Default: 60m.
+    /// How long Kubernetes events are kept, such as 30m. Default: 60m.
     pub event_ttl: Option<String>,
-    /// The ports of NodePort services.
+    /// The range of ports for NodePort Services.
     pub service_node_port_range: Option<PortRange>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PortRange {
-    /// The first port. Default: 30000.
+    /// The first node port. Default: 30000.
     #[schemars(range(min = 1, max = 65535))]
     pub min_port: Option<i64>,
-    /// The last port. Default: 32767.
+    /// The last node port. Default: 32767.
     #[schemars(range(min = 1, max = 65535))]
     pub max_port: Option<i64>,
 }
@@ -62,25 +63,27 @@ pub(crate) struct SchedulerConfig {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ResourcesFit {
-    /// How it scores a node.
+    /// How the scheduler scores a node.
     pub scoring_strategy: Option<ScoringStrategy>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct ScoringStrategy {
-    /// MostAllocated packs pods together. Default: LeastAllocated, which spreads them.
+    /// The scoring strategy. MostAllocated packs pods together. Default: LeastAllocated, which
+    /// spreads them.
     #[serde(rename = "type")]
     #[schemars(extend("enum" = ["LeastAllocated", "MostAllocated"]))]
     pub strategy_type: Option<String>,
-    /// The resources that count. Default: cpu and memory, each with a weight of 1.
+    /// The resources that count in a node's score. Default: cpu and memory, each with a weight of
+    /// 1.
     pub resources: Option<Vec<Weight>>,
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct Weight {
-    /// Such as cpu.
+    /// The name of a node's resource, such as cpu.
     pub name: String,
-    /// How much it counts.
+    /// The resource's weight in the score, from 1 to 100.
     #[schemars(range(min = 1, max = 100))]
     pub weight: i64,
 }
@@ -88,16 +91,16 @@ pub(crate) struct Weight {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ControllerManagerConfig {
-    /// The collection of ended pods.
+    /// Settings for the garbage collection of terminated pods.
     pub pod_gc_controller_config: Option<PodGcConfig>,
-    /// The horizontal pod autoscaler.
+    /// Settings of the horizontal pod autoscaler.
     pub horizontal_pod_autoscaler_controller_config: Option<AutoscalerConfig>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PodGcConfig {
-    /// How many ended pods are kept. Default: 12500.
+    /// How many terminated pods are kept. Default: 12500.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub terminated_pod_gc_threshold: Option<i64>,
 }
@@ -105,7 +108,7 @@ pub(crate) struct PodGcConfig {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AutoscalerConfig {
-    /// How often it runs, such as 10s. Default: 15s.
+    /// How often the autoscaler runs, such as 10s. Default: 15s.
     pub horizontal_pod_autoscaler_sync_period: Option<String>,
 }
 

@@ -8,25 +8,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::object::Status;
 
-/// A Fargate profile: which of a cluster's pods run on Fargate.
+/// An EKS Fargate profile, which selects the pods that run on Fargate.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster that the profile belongs to.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// A fixed name. Leave it out for a generated one, which lets a replacement start before the
-    /// old profile goes.
+    /// The profile's name. Default: a generated name, so that a replacement can be created first.
     pub fargate_profile_name: Option<String>,
-    /// The IAM role that Fargate uses to run the pods. It must trust eks-fargate-pods.amazonaws.com.
+    /// The ARN of the IAM role that Fargate uses to run the pods. The role must trust
+    /// eks-fargate-pods.amazonaws.com.
     pub pod_execution_role_arn: String,
-    /// A pod runs on Fargate if it matches any of these. Their order does not matter.
+    /// Which pods run on Fargate. A pod must match one of the selectors, in any order.
     #[schemars(length(min = 1))]
     pub selectors: Vec<Selector>,
     /// Private subnets for the pods, in any order. Default: the cluster's.
     #[serde(default)]
     #[schemars(length(max = 1000))]
     pub subnets: Vec<String>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -47,19 +47,19 @@ pub(crate) struct Attributes {
     pub fargate_profile_name: String,
     /// The profile's ARN.
     pub fargate_profile_arn: String,
-    /// The cluster that it belongs to.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Its status, such as ACTIVE.
+    /// The profile's status, such as ACTIVE.
     #[schemars(with = "String")]
     pub status: Status,
-    /// The role that runs its pods.
+    /// The IAM role that Fargate uses to run the pods.
     pub pod_execution_role_arn: String,
-    /// The subnets of its pods.
+    /// The subnets of the pods.
     #[serde(default)]
     pub subnets: Vec<String>,
-    /// Which pods it takes.
+    /// Which pods run on Fargate.
     pub selectors: Vec<Selector>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

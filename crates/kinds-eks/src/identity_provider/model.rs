@@ -12,11 +12,11 @@ use crate::object::Status;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster that accepts the tokens.
+    /// The name of the cluster.
     pub cluster_name: String,
     #[serde(flatten)]
     pub oidc: Oidc,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -24,7 +24,7 @@ pub(crate) struct Props {
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Oidc {
-    /// Its name.
+    /// The name of the identity provider config.
     pub identity_provider_config_name: String,
     /// The issuer's URL, which starts with https:// and is reachable from the internet.
     pub issuer_url: String,
@@ -33,12 +33,12 @@ pub(crate) struct Oidc {
     pub client_id: String,
     /// The claim that names the user. Default: sub.
     pub username_claim: Option<String>,
-    /// What goes before that name, or `-` for nothing. Default: the issuer's URL, unless the claim
+    /// The prefix of user names, or `-` for none. Default: the issuer's URL, unless `usernameClaim`
     /// is email.
     pub username_prefix: Option<String>,
     /// The claim that lists the user's groups.
     pub groups_claim: Option<String>,
-    /// What goes before the name of each group.
+    /// The prefix of group names.
     pub groups_prefix: Option<String>,
     /// Further claims that the tokens must have, with their values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -50,14 +50,14 @@ pub(crate) struct Oidc {
 pub(crate) struct Attributes {
     /// The config's ARN.
     pub identity_provider_config_arn: String,
-    /// The cluster that accepts the tokens.
+    /// The name of the cluster.
     pub cluster_name: String,
     #[serde(flatten)]
     pub oidc: Oidc,
-    /// Its status, such as ACTIVE.
+    /// The config's status, such as ACTIVE.
     #[schemars(with = "String")]
     pub status: Status,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

@@ -24,33 +24,34 @@ const BATCH_MS: u64 = 5 * MINUTE_MS;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster that the nodes join.
+    /// The name of the cluster that the nodes join.
     pub cluster_name: String,
-    /// A fixed name. Leave it out for a generated one, which lets a replacement start before the
-    /// old group goes.
+    /// The group's name. Default: a generated name, so that a replacement can be created first.
     pub nodegroup_name: Option<String>,
     /// The ARN of the nodes' IAM role.
     pub node_role: String,
-    /// The subnets of the nodes, in any order.
+    /// The ids of the nodes' subnets, in any order.
     #[schemars(length(min = 1, max = 1000))]
     pub subnets: Vec<String>,
-    /// For ON_DEMAND the order is the launch priority. Default: t3.medium.
+    /// The EC2 instance types. For ON_DEMAND, their order is the launch priority. Default:
+    /// t3.medium.
     #[serde(default)]
     #[schemars(length(max = 20))]
     pub instance_types: Vec<String>,
-    /// How many nodes there are. Members that are left out are not managed.
+    /// The group's size and its limits. ekstep does not manage a field that you leave out.
     pub scaling_config: Option<Scaling>,
-    /// When `desiredSize` is sent: on create and when its declared value changes (`onChange`, the
-    /// default), whenever the group differs (`enforce`), or on create alone (`initial`).
+    /// When ekstep sets `desiredSize`. `onChange`, the default: at creation, and when you change
+    /// the value. `enforce`: whenever the group has another size. `initial`: only at creation.
     #[schemars(extend("enum" = ["onChange", "enforce", "initial"]))]
     pub desired_size_policy: Option<String>,
-    /// The nodes' operating system and architecture. Default: Amazon Linux on x86.
+    /// The nodes' operating system and architecture, such as AL2023_ARM_64_STANDARD. Default:
+    /// Amazon Linux on x86.
     #[schemars(extend("examples" = AMI_TYPES))]
     pub ami_type: Option<String>,
     /// How the instances are bought. Default: ON_DEMAND.
     #[schemars(extend("enum" = ["ON_DEMAND", "SPOT", "CAPACITY_BLOCK"]))]
     pub capacity_type: Option<String>,
-    /// The root disk in GiB. Default: 20, or 50 for Windows.
+    /// The size of the root disk in GiB. Default: 20, or 50 for Windows.
     #[schemars(range(min = 1, max = 65536))]
     pub disk_size: Option<i64>,
     /// Kubernetes labels of the nodes.
@@ -64,9 +65,11 @@ pub(crate) struct Props {
     pub update_config: Option<UpdateConfig>,
     /// SSH or RDP access to the nodes.
     pub remote_access: Option<RemoteAccess>,
-    /// The Kubernetes version, such as 1.35. Default: the cluster's at creation, then unchanged.
+    /// The nodes' Kubernetes version, such as 1.35. Default: the cluster's at creation, then
+    /// unchanged.
     pub version: Option<String>,
-    /// The AMI release, or `latest` to roll the nodes whenever there is a newer one. Default: the newest at creation and at each upgrade.
+    /// The AMI release, or `latest` to replace the nodes whenever there is a newer release.
+    /// Default: the newest at creation and at each upgrade.
     #[schemars(length(min = 1))]
     pub release_version: Option<String>,
     /// An EC2 launch template, which may name a custom AMI.
@@ -75,15 +78,17 @@ pub(crate) struct Props {
     pub node_repair_config: Option<NodeRepairConfig>,
     /// A pool of prepared instances that speeds up scaling out.
     pub warm_pool_config: Option<WarmPoolConfig>,
-    /// Lets an upgrade end pods whose disruption budget blocks it. Default: false.
+    /// Lets an upgrade terminate pods whose disruption budget blocks it. Default: false.
     pub force_update: Option<bool>,
-    /// Evicts the pods of its nodes before the group is deleted, and keeps the group if a disruption
-    /// budget holds out. Without this, EKS overrides the budgets in the end.
+    /// Evicts the nodes' pods before the group is deleted. If a disruption budget keeps blocking
+    /// that, the delete fails and the group stays. Without `drain`, EKS overrides the budgets after
+    /// a while.
     #[schemars(extend("x-on-delete" = true))]
     pub drain: Option<Drain>,
-    /// Also puts `tags` on the Auto Scaling groups behind it, and so on new nodes. Default: false.
+    /// Also puts `tags` on the node group's Auto Scaling groups, and so on new nodes. Default:
+    /// false.
     pub propagate_tags: Option<bool>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -95,53 +100,53 @@ pub(crate) struct Attributes {
     pub nodegroup_name: String,
     /// The group's ARN.
     pub nodegroup_arn: String,
-    /// The cluster that it belongs to.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Its status, such as ACTIVE or DEGRADED.
+    /// The group's status, such as ACTIVE or DEGRADED.
     #[schemars(with = "String")]
     pub status: Status,
-    /// How its instances are bought.
+    /// How the instances are bought, such as ON_DEMAND or SPOT.
     pub capacity_type: Option<String>,
-    /// Its bounds and current size.
+    /// The group's current size and its limits.
     pub scaling_config: Option<Scaling>,
-    /// Its instance types; empty if the launch template names one.
+    /// The EC2 instance types, or an empty list if the launch template names one.
     #[serde(default)]
     pub instance_types: Vec<String>,
-    /// The subnets of its nodes.
+    /// The ids of the nodes' subnets.
     pub subnets: Vec<String>,
-    /// Its AMI type; CUSTOM if the launch template names an AMI.
+    /// The AMI type, or CUSTOM if the launch template names an AMI.
     pub ami_type: Option<String>,
-    /// The ARN of its nodes' role.
+    /// The ARN of the nodes' IAM role.
     pub node_role: String,
-    /// The labels set through EKS.
+    /// The node labels that were set through EKS.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
-    /// The taints set through EKS.
+    /// The node taints that were set through EKS.
     #[serde(default)]
     pub taints: Vec<Taint>,
-    /// The root disk in GiB; null with a launch template.
+    /// The size of the root disk in GiB, or null with a launch template.
     pub disk_size: Option<i64>,
-    /// Its Kubernetes version.
+    /// The nodes' Kubernetes version.
     pub version: Option<String>,
-    /// Its AMI release, or the id of its custom AMI.
+    /// The AMI release, or the id of a custom AMI.
     pub release_version: Option<String>,
     /// How many nodes an upgrade takes out at a time.
     pub update_config: Option<UpdateConfig>,
-    /// Its SSH or RDP access.
+    /// The SSH or RDP access to the nodes.
     pub remote_access: Option<RemoteAccess>,
-    /// Its launch template, with id, name and version number.
+    /// The launch template, with its id, name and version number.
     pub launch_template: Option<LaunchTemplate>,
-    /// Its repair settings.
+    /// The settings of automatic node repair.
     pub node_repair_config: Option<NodeRepairConfig>,
-    /// Its warm pool.
+    /// The settings of the warm pool.
     pub warm_pool_config: Option<WarmPoolConfig>,
-    /// The Auto Scaling groups behind it.
+    /// The names of the node group's Auto Scaling groups.
     #[serde(default)]
     pub auto_scaling_group_names: Vec<String>,
-    /// With `propagateTags`, the tags that all those groups pass on to new nodes.
+    /// With `propagateTags`, the tags that all the Auto Scaling groups pass on to new nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propagated_tags: Option<Tags>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

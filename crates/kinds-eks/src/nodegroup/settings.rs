@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Taint {
     /// The taint's key.
     pub key: String,
-    /// Its value, which may be left out.
+    /// The taint's value. Default: none.
     // EKS reads an empty value back as none, so here the two are one.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
-    /// What happens to pods that do not tolerate it. Kubernetes' spelling works too.
+    /// What happens to pods that do not tolerate the taint. Kubernetes' spelling, such as
+    /// NoSchedule, works too.
     #[schemars(extend("enum" = ["NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE"]))]
     pub effect: String,
 }
@@ -26,13 +27,13 @@ impl Taint {
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UpdateConfig {
-    /// As a number of nodes.
+    /// How many nodes may be unavailable during an upgrade.
     #[schemars(range(min = 1, max = 100))]
     pub max_unavailable: Option<i64>,
-    /// As a share of the group.
+    /// The percentage of nodes that may be unavailable during an upgrade.
     #[schemars(range(min = 1, max = 100))]
     pub max_unavailable_percentage: Option<i64>,
-    /// MINIMAL ends old nodes before it starts new ones.
+    /// The order of an upgrade. DEFAULT starts new nodes first. MINIMAL terminates old nodes first.
     #[schemars(extend("enum" = ["DEFAULT", "MINIMAL"]))]
     pub update_strategy: Option<String>,
 }
@@ -43,7 +44,8 @@ pub(crate) struct RemoteAccess {
     /// The name of an EC2 key pair.
     #[schemars(length(min = 1))]
     pub ec2_ssh_key: Option<String>,
-    /// Who may connect. With none, the port is open to the internet.
+    /// The security groups that may connect to the nodes. With none, the port is open to the
+    /// internet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000))]
     pub source_security_groups: Vec<String>,
@@ -51,13 +53,14 @@ pub(crate) struct RemoteAccess {
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub(crate) struct LaunchTemplate {
-    /// The template's id. Give this or `name`.
+    /// The launch template's id. Give this or `name`.
     pub id: Option<String>,
-    /// The template's name.
+    /// The launch template's name.
     #[schemars(length(min = 3, max = 128))]
     pub name: Option<String>,
-    /// A number, or `$Latest` or `$Default` to follow that alias. A new version replaces every
-    /// node. Default: the template's default at creation, then unchanged.
+    /// The launch template's version: a number, or `$Latest` or `$Default` to follow that alias. A
+    /// new version replaces every node. Default: the template's default at creation, then
+    /// unchanged.
     pub version: Option<String>,
 }
 
@@ -77,16 +80,16 @@ pub(crate) struct NodeRepairConfig {
     /// Repairs stop while more nodes than this are unhealthy.
     #[schemars(range(min = 1))]
     pub max_unhealthy_node_threshold_count: Option<i64>,
-    /// The same as a share of the group.
+    /// Repairs stop while more than this percentage of the nodes are unhealthy.
     #[schemars(range(min = 1, max = 100))]
     pub max_unhealthy_node_threshold_percentage: Option<i64>,
     /// How many nodes are repaired at once.
     #[schemars(range(min = 1))]
     pub max_parallel_nodes_repaired_count: Option<i64>,
-    /// The same as a share of the unhealthy nodes.
+    /// The percentage of the unhealthy nodes that are repaired at once.
     #[schemars(range(min = 1, max = 100))]
     pub max_parallel_nodes_repaired_percentage: Option<i64>,
-    /// Other actions or delays for particular faults.
+    /// Your own repair actions and delays for particular faults.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub node_repair_config_overrides: Vec<RepairOverride>,
 }
@@ -94,14 +97,14 @@ pub(crate) struct NodeRepairConfig {
 #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RepairOverride {
-    /// The condition that the monitoring agent reports.
+    /// The node condition that the monitoring agent reports.
     pub node_monitoring_condition: String,
-    /// The reason that it gives.
+    /// The reason that the monitoring agent gives for the condition.
     pub node_unhealthy_reason: String,
     /// Minutes to wait before repairing.
     #[schemars(range(min = 1))]
     pub min_repair_wait_time_mins: i64,
-    /// What to do.
+    /// How EKS repairs a node with this fault.
     #[schemars(extend("enum" = ["Replace", "Reboot", "NoAction"]))]
     pub repair_action: String,
 }
@@ -109,12 +112,12 @@ pub(crate) struct RepairOverride {
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct WarmPoolConfig {
-    /// Whether there is a pool. Default: true.
+    /// Whether the group has a warm pool. Default: true.
     pub enabled: Option<bool>,
-    /// The fewest instances in the pool. Default: 0.
+    /// The minimum number of instances in the pool. Default: 0.
     #[schemars(range(min = 0))]
     pub min_size: Option<i64>,
-    /// The most instances in the pool and the group together.
+    /// The maximum number of instances in the pool and the group together.
     #[schemars(range(min = -1))]
     pub max_group_prepared_capacity: Option<i64>,
     /// The state of pooled instances. Default: STOPPED.

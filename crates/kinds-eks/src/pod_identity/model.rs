@@ -5,29 +5,30 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A pod identity association: the IAM role of a service account's pods. It needs the add-on
-/// eks-pod-identity-agent, or Auto Mode.
+/// An EKS Pod Identity association, which gives an IAM role to a service account's pods. The
+/// cluster needs the add-on eks-pod-identity-agent, or Auto Mode.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Props {
-    /// The cluster of the service account.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Its namespace.
+    /// The service account's namespace.
     pub namespace: String,
-    /// Its name.
+    /// The service account's name.
     pub service_account: String,
-    /// The role that its pods get. It must trust pods.eks.amazonaws.com.
+    /// The ARN of the IAM role that the pods get. The role must trust pods.eks.amazonaws.com.
     pub role_arn: String,
-    /// A second role, perhaps in another account, that the first is used to assume.
+    /// The ARN of a second role for the pods, perhaps in another account. EKS assumes it with the
+    /// role in `roleArn`.
     pub target_role_arn: Option<String>,
     /// Leaves out the session tags that EKS adds. Default: false.
     pub disable_session_tags: Option<bool>,
-    /// A policy document, as a mapping or as text, that narrows what the role allows these pods. It
-    /// needs `disableSessionTags: true`.
+    /// A session policy, as a mapping or as JSON text, that narrows what the role allows these
+    /// pods. It needs `disableSessionTags: true`.
     pub policy: Option<Value>,
-    /// Gives the pods a SPIFFE identity too. It rules out `targetRoleArn`.
+    /// Also gives the pods a SPIFFE identity. You cannot combine this with `targetRoleArn`.
     pub workload_identity_config: Option<WorkloadIdentity>,
-    /// AWS tags. Any other tag is removed, except `aws:` tags and ignored ones.
+    /// AWS tags. ekstep removes any other tag, except `aws:` tags and those under `ignoreTags`.
     #[serde(default)]
     pub tags: Tags,
 }
@@ -35,7 +36,7 @@ pub(crate) struct Props {
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct WorkloadIdentity {
-    /// Whether new pods get it. Default: true.
+    /// Whether new pods get the SPIFFE identity. Default: true.
     pub enabled: Option<bool>,
     /// The ARN of an IAM workload identity template.
     pub template_arn: Option<String>,
@@ -56,29 +57,29 @@ pub(crate) struct Attributes {
     pub association_arn: String,
     /// The association's id.
     pub association_id: String,
-    /// The cluster of the service account.
+    /// The name of the cluster.
     pub cluster_name: String,
-    /// Its namespace.
+    /// The service account's namespace.
     pub namespace: String,
-    /// Its name.
+    /// The service account's name.
     pub service_account: String,
-    /// The role that its pods get.
+    /// The ARN of the IAM role that the pods get.
     pub role_arn: String,
-    /// The second role.
+    /// The ARN of the role that EKS assumes with `roleArn`, if any.
     pub target_role_arn: Option<String>,
-    /// What the second role's trust policy can demand as sts:ExternalId.
+    /// The value that the target role's trust policy can require as sts:ExternalId.
     pub external_id: Option<String>,
     /// Whether the session tags are left out.
     pub disable_session_tags: Option<bool>,
-    /// The policy that narrows the role, as text.
+    /// The session policy that narrows the role, as text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<String>,
-    /// Its workload identity.
+    /// The settings of the pods' SPIFFE identity.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload_identity_config: Option<WorkloadIdentity>,
-    /// The add-on that made it, if one did.
+    /// The ARN of the add-on that created the association, if one did.
     pub owner_arn: Option<String>,
-    /// All its tags, ownership tags included.
+    /// All AWS tags, ownership tags included.
     #[serde(default)]
     pub tags: Tags,
 }

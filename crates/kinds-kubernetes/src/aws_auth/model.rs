@@ -7,23 +7,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::props::InCluster;
 
-/// Entries of the aws-auth ConfigMap. Those of EKS and other tools stay as they are.
+/// Entries in the aws-auth ConfigMap, which maps IAM roles and users to Kubernetes users. ekstep
+/// leaves the entries of EKS and other tools alone.
 #[derive(Deserialize, JsonSchema)]
 pub struct Props {
     #[serde(flatten)]
     pub in_cluster: InCluster,
-    /// By the ARN of a role, without its path. One that leaves this list loses its access.
+    /// The entries for IAM roles. A key is a role's ARN, without its path. If you remove an entry,
+    /// the role loses its access.
     pub roles: Option<BTreeMap<String, Mapping>>,
-    /// By the ARN of a user.
+    /// The entries for IAM users. A key is a user's ARN.
     pub users: Option<BTreeMap<String, Mapping>>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Mapping {
-    /// Its ARN, where that comes from a reference. The key is then only a label.
+    /// The IAM ARN, for when it comes from a reference. The entry's key is then only a label.
     pub arn: Option<String>,
-    /// Its name in Kubernetes.
+    /// The user name in Kubernetes.
     username: Option<String>,
-    /// Its Kubernetes groups.
+    /// The Kubernetes groups that the user is in.
     groups: Option<Vec<String>>,
 }

@@ -5,11 +5,13 @@ use serde::Deserialize;
 
 use crate::props::InCluster;
 
-/// The unmanaged kube-proxy of an EKS cluster. To install one, use the add-on.
+/// Removes the self-managed kube-proxy that an EKS cluster comes with. To install kube-proxy, use
+/// an `AWS.EKS.Addon`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Props {
     #[serde(flatten)]
     pub in_cluster: InCluster,
-    /// Deletes its DaemonSet, for a CNI that does its work. Setting it back installs nothing.
+    /// Deletes the kube-proxy DaemonSet, for a CNI that replaces kube-proxy. Setting false later
+    /// does not install it again.
     pub disabled: bool,
 }

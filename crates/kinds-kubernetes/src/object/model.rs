@@ -8,17 +8,18 @@ use serde_json::Value;
 use crate::apply::Mode;
 use crate::props::InCluster;
 
-/// Any Kubernetes object, found through the cluster's discovery.
+/// One Kubernetes object of any kind that the cluster serves, custom kinds included.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Props {
     #[serde(flatten)]
     pub in_cluster: InCluster,
-    /// Create and own the object (the default), own only these fields of an existing one, only read
-    /// an existing one, or delete it whoever made it.
+    /// What ekstep does with the object. `own`, the default, creates and manages it. `patch` sets
+    /// only the declared fields of an existing object. `read` only reads an existing object.
+    /// `absent` deletes the object, whoever created it.
     #[schemars(with = "Option<String>", extend("enum" = ["own", "patch", "read", "absent"]))]
     pub mode: Option<Mode>,
-    /// The object, with `apiVersion`, `kind` and `metadata.name`. It may also be a text that holds
-    /// one object, such as a file.
+    /// The object's manifest, with `apiVersion`, `kind` and `metadata.name`. Give a mapping, or
+    /// text with one object, such as `${file:PATH}`.
     #[serde(deserialize_with = "object_in")]
     #[schemars(with = "Value", extend("x-manifests" = "one"))]
     pub manifest: Value,

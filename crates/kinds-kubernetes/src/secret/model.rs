@@ -14,14 +14,14 @@ use crate::props::Named;
 pub struct Props {
     #[serde(flatten)]
     pub named: Named,
-    /// Such as kubernetes.io/tls. Default: Opaque.
+    /// The Secret's type, such as kubernetes.io/tls. Default: Opaque.
     pub r#type: Option<String>,
-    /// Once true, changing a value takes a new Secret.
+    /// Makes the Secret immutable. Changing a value then replaces the Secret.
     pub immutable: Option<bool>,
-    /// Values in base64.
+    /// The Secret's values by key, in base64.
     #[schemars(extend("x-secret" = "base64"))]
     pub data: Option<BTreeMap<String, String>>,
-    /// Values as text.
+    /// The Secret's values by key, as plain text.
     #[schemars(extend("x-secret" = "text"))]
     pub string_data: Option<BTreeMap<String, String>>,
 }
@@ -32,15 +32,16 @@ pub struct Props {
 pub struct Attributes {
     #[serde(flatten)]
     pub found: FoundOne,
-    /// Its type.
+    /// The Secret's type.
     #[serde(default)]
     #[schemars(!default)]
     pub r#type: String,
-    /// Its values, which only the props of another Secret can refer to.
+    /// The Secret's values. Only the values of another `Kubernetes.Secret` can refer to them.
     #[serde(default)]
     #[schemars(!default, extend("x-secret" = "base64"))]
     pub data: BTreeMap<String, String>,
-    /// A salted hash of all its values. Put it in a pod's annotation to restart that on a change.
+    /// A salted hash of all the values. Put it in an annotation of a pod template, to restart the
+    /// pods when a value changes.
     #[schemars(extend("x-sensitive" = "unsalted"))]
     pub content_hash: String,
 }

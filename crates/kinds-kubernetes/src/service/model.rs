@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::attributes::FoundOne;
 use crate::props::{Named, ServiceType};
 
-/// A Kubernetes Service. The fields of its spec are props.
+/// A Kubernetes Service. Give the fields of the Service's `spec` directly as props.
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Props {
@@ -17,13 +17,15 @@ pub struct Props {
     pub named: Named,
     #[serde(flatten)]
     pub spec: Spec,
-    /// Makes it a NodePort or a LoadBalancer, as the cluster's `externalServiceType` says.
+    /// Exposes the Service outside the cluster, with the type that `cluster.externalServiceType`
+    /// names. Default: false.
     pub external: Option<bool>,
-    /// One port, which comes before `ports`.
+    /// A short form for a single port. If you also give `ports`, this port comes first.
     pub port: Option<Port>,
     /// Whether to wait until a load balancer has an address. Default: true.
     pub wait_for_address: Option<bool>,
-    /// The visibilities to keep in `filteredEndpoints`. Default: the widest that there is.
+    /// The visibilities to keep in the attribute `filteredEndpoints`. Default: the most public one
+    /// that the Service has.
     pub endpoint_filter: Option<Vec<Visibility>>,
 }
 
@@ -31,74 +33,76 @@ pub struct Props {
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Spec {
-    /// Wins over `external`. Default: ClusterIP.
+    /// The Service's type, which overrides `external`. Default: ClusterIP.
     pub r#type: Option<ServiceType>,
-    /// The labels of its pods.
+    /// The labels of the pods that get the Service's traffic.
     selector: Option<BTreeMap<String, String>>,
-    /// Its ports.
+    /// The Service's ports.
     #[schemars(length(max = 1000))]
     pub ports: Option<Vec<Port>>,
-    /// A fixed address, or None for a headless Service.
+    /// A fixed cluster IP, or None for a headless Service.
     #[serde(rename = "clusterIP")]
     pub cluster_ip: Option<String>,
-    /// Fixed addresses, one for each family.
+    /// Fixed cluster IPs, one for each IP family.
     #[serde(rename = "clusterIPs")]
     cluster_ips: Option<Vec<String>>,
-    /// Further addresses at which the nodes take its traffic.
+    /// More IP addresses at which the nodes accept the Service's traffic.
     #[serde(rename = "externalIPs")]
     external_ips: Option<Vec<String>>,
-    /// The host that an ExternalName Service stands for.
+    /// The DNS name that an ExternalName Service points to.
     pub external_name: Option<String>,
-    /// Whether traffic from outside may go to another node's pods.
+    /// Whether traffic from outside the cluster goes to pods on any node (Cluster), or stays on the
+    /// node (Local).
     #[schemars(extend("enum" = ["Cluster", "Local"]))]
     external_traffic_policy: Option<String>,
-    /// Whether traffic from inside may.
+    /// Whether traffic from inside the cluster goes to pods on any node (Cluster), or stays on the
+    /// node (Local).
     #[schemars(extend("enum" = ["Cluster", "Local"]))]
     internal_traffic_policy: Option<String>,
     /// The node port of a load balancer's health checks.
     health_check_node_port: Option<i64>,
-    /// IPv4, IPv6 or both, in order.
+    /// The Service's IP families, in order: IPv4, IPv6 or both.
     ip_families: Option<Vec<String>>,
-    /// How many families it has.
+    /// Whether the Service has one IP family or both.
     #[schemars(extend("enum" = ["SingleStack", "PreferDualStack", "RequireDualStack"]))]
     ip_family_policy: Option<String>,
     /// Whether a load balancer gets node ports.
     allocate_load_balancer_node_ports: Option<bool>,
-    /// Which controller makes its load balancer.
+    /// The class that selects the controller of the Service's load balancer.
     load_balancer_class: Option<String>,
-    /// The address to ask for its load balancer.
+    /// The IP address to request for the load balancer.
     #[serde(rename = "loadBalancerIP")]
     load_balancer_ip: Option<String>,
-    /// Who can reach its load balancer.
+    /// The CIDR ranges that can reach the load balancer.
     load_balancer_source_ranges: Option<Vec<String>>,
     /// Whether pods that are not ready get traffic.
     publish_not_ready_addresses: Option<bool>,
     /// Whether a client stays with one pod.
     #[schemars(extend("enum" = ["None", "ClientIP"]))]
     session_affinity: Option<String>,
-    /// The settings of that, as in Kubernetes.
+    /// Settings for `sessionAffinity`, as in a Kubernetes manifest.
     session_affinity_config: Option<Value>,
-    /// Such as PreferClose.
+    /// Which pods to prefer when routing traffic, such as PreferClose.
     traffic_distribution: Option<String>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Port {
-    /// The Service's port.
+    /// The port that the Service listens on.
     #[schemars(range(min = 1, max = 65535))]
     port: i64,
-    /// Needed where there are several.
+    /// The port's name, which is required if the Service has several ports.
     pub name: Option<String>,
-    /// Default: TCP.
+    /// The port's protocol. Default: TCP.
     #[schemars(extend("enum" = ["TCP", "UDP", "SCTP"]))]
     pub protocol: Option<String>,
-    /// The number or name of the pods' port. Default: the same.
+    /// The number or name of the pods' port. Default: the Service's port number.
     target_port: Option<Value>,
-    /// Default: a free one.
+    /// The port to open on each node. Default: Kubernetes picks a free one.
     #[schemars(range(min = 1, max = 65535))]
     pub node_port: Option<i64>,
-    /// Such as http.
+    /// The application protocol, such as http.
     app_protocol: Option<String>,
 }
 
@@ -108,42 +112,43 @@ pub struct Port {
 pub struct Attributes {
     #[serde(flatten)]
     pub found: FoundOne,
-    /// Its type.
+    /// The Service's type.
     #[serde(default)]
     #[schemars(!default)]
     pub r#type: String,
-    /// Its DNS name within the cluster.
+    /// The Service's DNS name inside the cluster.
     pub hostname: String,
-    /// Its addresses within the cluster. A headless Service has none.
+    /// The Service's IP addresses inside the cluster. A headless Service has none.
     #[serde(default, rename = "clusterIPs")]
     #[schemars(!default)]
     pub cluster_ips: Vec<String>,
-    /// Every port at its DNS name, cluster IPs, load balancer, external addresses and node ports.
+    /// Every way to reach the Service: each port at the DNS name, the cluster IPs, the load
+    /// balancer, the external addresses and the nodes.
     pub endpoints: Vec<Endpoint>,
-    /// Those that `endpointFilter` keeps.
+    /// The `endpoints` that the prop `endpointFilter` keeps.
     pub filtered_endpoints: Vec<Endpoint>,
-    /// A label selector for its pods.
+    /// A label selector for the Service's pods, such as a Deployment takes.
     #[schemars(with = "Value")]
     pub label_selector: LabelSelector,
-    /// Whether it is a LoadBalancer that has no address yet.
+    /// Whether the Service is a LoadBalancer that has no address yet.
     pub load_balancer_pending: bool,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Endpoint {
-    /// hostname, ipv4 or ipv6.
+    /// The form of `host`: hostname, ipv4 or ipv6.
     pub r#type: HostType,
-    /// The name or address.
+    /// The DNS name or IP address.
     pub host: String,
-    /// Null for a Service without ports.
+    /// The port, or null for a Service without ports.
     pub port: Option<i64>,
-    /// tcp, udp or sctp.
+    /// The protocol: tcp, udp or sctp.
     pub protocol: String,
-    /// `host:port`, with brackets for IPv6.
+    /// The endpoint as `host:port`, with brackets for IPv6.
     pub address: String,
-    /// internal, external (outside the cluster, but private) or public.
+    /// Who can reach the endpoint: internal (the cluster), external (a private network) or public.
     pub visibility: Visibility,
-    /// Its `clusterId`, `name`, `namespace`, `selector`, `portName` and `targetPort`.
+    /// The Service's `clusterId`, `name`, `namespace`, `selector`, `portName` and `targetPort`.
     #[schemars(with = "Value")]
     pub service: Backend,
 }

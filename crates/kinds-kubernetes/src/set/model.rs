@@ -12,18 +12,18 @@ use crate::apply::Verdict;
 use crate::cluster::{Cluster, Reference};
 use crate::props::InCluster;
 
-/// A set of Kubernetes objects, from manifests as they are published. An object that leaves the set
-/// is deleted.
+/// A set of Kubernetes objects from manifest files, such as a project's release or a rendered Helm
+/// chart. If you remove an object from the files, ekstep deletes it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Props {
     #[serde(flatten)]
     pub in_cluster: InCluster,
-    /// A text with any number of documents, usually `${file:PATH}`, or a list of such texts. It is
-    /// read as kubectl reads it.
+    /// The manifests: text with any number of YAML documents, usually `${file:PATH}`, or a list of
+    /// such texts. ekstep reads them as kubectl does.
     #[schemars(extend("x-manifests" = "many"))]
     pub yaml: Value,
-    /// The namespace of the objects that name none. Default: that of the kubeconfig's context when
-    /// the set was created, or else `default`.
+    /// The namespace for objects that name none. Default: the namespace that the kubeconfig's
+    /// context had when the set was created, or else `default`.
     pub namespace: Option<String>,
     /// Waits until every object is ready. Default: true.
     pub wait: Option<bool>,
@@ -52,7 +52,7 @@ impl Props {
 pub struct Attributes {
     /// The cluster's identity: the UID of its kube-system namespace.
     pub cluster_id: String,
-    /// How it was reached: `eks:NAME` or `context:NAME`.
+    /// How ekstep reached the cluster: `eks:NAME` or `context:NAME`.
     pub connection: String,
     /// The objects of the set.
     #[serde(default)]
@@ -68,14 +68,14 @@ pub struct Attributes {
 pub struct Listed {
     /// The object's API version.
     pub api_version: String,
-    /// Its kind.
+    /// The object's Kubernetes kind.
     pub kind: String,
-    /// Its namespace, unless its kind lives in none.
+    /// The object's namespace, unless it is cluster-scoped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// Its name.
+    /// The object's name.
     pub name: String,
-    /// Its UID, if it exists.
+    /// The object's UID, if the object exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uid: Option<String>,
 }

@@ -7,27 +7,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::props::InCluster;
 
-/// The unmanaged VPC CNI of an EKS cluster. Where it is an add-on, configure that instead.
+/// Configures or removes the self-managed VPC CNI that an EKS cluster comes with. If the CNI is an
+/// EKS add-on, configure the add-on instead.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Props {
     #[serde(flatten)]
     pub in_cluster: InCluster,
-    /// Environment variables of aws-node. One that leaves this list leaves the pods too. Changing
-    /// one that EKS set needs `force`.
+    /// Environment variables for the aws-node DaemonSet. If you remove one here, ekstep removes it
+    /// from the pods. Changing one that EKS set needs `force`.
     pub env: Option<BTreeMap<String, String>>,
-    /// ENIConfigs by name, which is usually the zone.
+    /// ENIConfig objects for custom networking, by name. The name is usually a zone.
     pub eni_configs: Option<BTreeMap<String, EniConfig>>,
-    /// Deletes its DaemonSet, service account and roles, except those that a Helm release has
-    /// annotated as its own. Setting it back installs nothing.
+    /// Deletes the CNI's DaemonSet, service account and roles, except those that a Helm release has
+    /// annotated as its own. Setting false later does not install them again.
     pub disabled: Option<bool>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EniConfig {
-    /// The subnet of the pods.
+    /// The id of the pods' subnet.
     subnet: String,
-    /// Their security groups.
+    /// The ids of the pods' security groups.
     security_groups: Option<Vec<String>>,
 }

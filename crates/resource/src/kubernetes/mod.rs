@@ -31,15 +31,15 @@ const PAGE_SIZE: usize = 100;
 pub struct Connection {
     /// The name of an EKS cluster. Give this or `context`.
     pub eks: Option<String>,
-    /// A context of the kubeconfig.
+    /// The name of a context in the kubeconfig.
     #[schemars(length(min = 1))]
     pub context: Option<String>,
-    /// What an `external` Service is here. Default: NodePort.
+    /// The type of a Service with `external: true`. Default: NodePort.
     #[schemars(extend("enum" = ["NodePort", "LoadBalancer"]))]
     pub external_service_type: Option<ServiceType>,
-    /// The addresses at which its node ports can be reached.
+    /// The addresses at which the cluster's node ports can be reached.
     pub node_addresses: Option<Vec<String>>,
-    /// Its DNS domain. Default: cluster.local.
+    /// The cluster's DNS domain. Default: cluster.local.
     pub domain: Option<String>,
 }
 

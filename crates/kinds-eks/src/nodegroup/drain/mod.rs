@@ -37,12 +37,14 @@ const MOST_NAMED: usize = 20;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Drain {
-    /// The name of an entry under the stack's `clusters`, or such an entry itself.
+    /// The cluster to connect to: a name from the stack's `clusters`, or a mapping of the same
+    /// form.
     #[schemars(extend("x-connection" = true))]
     cluster: Connection,
     /// Also evicts pods that have an emptyDir volume, whose data is lost. Default: false.
     delete_empty_dir_data: Option<bool>,
-    /// Also evicts pods that no controller will make again. It overrides no budget. Default: false.
+    /// Also evicts pods that no controller will create again. Disruption budgets still apply.
+    /// Default: false.
     force: Option<bool>,
 }
 
