@@ -64,6 +64,27 @@ fn a_job_that_has_ended_and_gone_runs_again_only_when_its_manifest_changes() {
 }
 
 #[test]
+fn a_job_that_is_being_deleted_after_its_time_to_live_is_not_run_again() {
+    let Some(server) = ApiServer::start(None) else { return };
+    // Without the garbage collector, the deletion begins and never ends.
+    let _controllers = server.start_these_controllers("job,ttl-after-finished");
+    let ended = edited(job("once", "db:1"), "/spec/completions", json!(0));
+    let expiring = edited(ended, "/spec/ttlSecondsAfterFinished", json!(0));
+    for stack in both_ways(&server) {
+        let mut resources = stack(&expiring);
+        resources["It"]["props"]["wait"] = true.into();
+        assert_eq!(server.apply(resources.clone())["changed"], true);
+        server.until(|| server.live(&expiring)["metadata"]["deletionTimestamp"].is_string());
+        assert_eq!(server.apply(resources.clone())["changed"], false);
+
+        server.kubectl(r#"patch job once --type merge -p {"metadata":{"finalizers":null}}"#);
+        server.until(|| server.live(&expiring).is_null());
+        assert_eq!(server.apply(resources)["changed"], false);
+        server.destroy();
+    }
+}
+
+#[test]
 fn a_workload_can_give_up_its_rolling_update_and_take_it_back() {
     let Some(server) = ApiServer::start(None) else { return };
     let stateful = edited(deployment("db", "db:1"), "/kind", json!("StatefulSet"));

@@ -121,8 +121,20 @@ impl Live {
         entry["manager"] == MANAGER && entry["operation"] == "Apply"
     }
 
+    /// Whether it is being deleted, other than as a Job whose time to live has run out. Such a Job
+    /// is to be judged by how it ended, as it is just before its deletion and just after.
     pub fn is_terminating(&self) -> bool {
-        self.metadata().deletion_timestamp.is_some()
+        self.metadata().deletion_timestamp.is_some() && !self.is_an_ended_job_that_expires()
+    }
+
+    fn is_an_ended_job_that_expires(&self) -> bool {
+        let is_an_end = |condition: &Value| {
+            (condition["type"] == "Complete" || condition["type"] == "Failed")
+                && condition["status"] == "True"
+        };
+        self.reference().is_built_in("Job")
+            && self.json()["spec"]["ttlSecondsAfterFinished"].is_number()
+            && items(&self.json()["status"]["conditions"]).any(is_an_end)
     }
 
     /// What keeps it from going. A namespace has finalizers in its spec too.
