@@ -160,7 +160,10 @@ fn it_overwrites_nothing_and_refuses_a_journal_that_does_not_replay() {
     let user = User::new();
     let journal = std::fs::read_to_string(root().join("tests/journals/roll.jsonl")).unwrap();
     user.write("run.jsonl", &journal);
-    assert_contains(user.fails("replay run.jsonl --scrub run.jsonl"), &["run.jsonl: File exists"]);
+    assert_contains(
+        user.fails("replay run.jsonl --scrub run.jsonl"),
+        &["run.jsonl exists", "name another file"],
+    );
     assert_eq!(user.read("run.jsonl"), journal);
 
     user.write("run.jsonl", journal.replace(r#""method":"POST""#, r#""method":"PUT""#));

@@ -1,7 +1,7 @@
 //! The files that flags name for output. No slip in such a flag may destroy another file.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -52,7 +52,10 @@ pub fn write_new_private(path: &Path, text: &str) -> Result<(), Error> {
 
 fn create(path: &Path, text: &str, mode: u32) -> Result<(), Error> {
     let file = File::options().write(true).create_new(true).mode(mode).open(path);
-    let mut file = file.map_err(about(path.display()))?;
+    let mut file = file.map_err(|cause| match cause.kind() {
+        ErrorKind::AlreadyExists => refusal(path, "exists"),
+        _ => about(path.display())(cause),
+    })?;
     let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
     if written.is_err() {
         // The first half of a stack file is a valid one that deletes the second half.

@@ -90,7 +90,7 @@ impl<'a> Writes<'a> {
             digest(&format!("{}{action}{}", call.subject.instance_id, request.parameters), 64);
         let is_steady = request.parameters["ClientToken"] == STEADY_TOKEN;
         let known = self.attempts.iter().position(|attempt| attempt.key == key);
-        let unseen = format!("{action} for {purpose} does not show");
+        let unseen = format!("AWS does not yet show the result of {action} for {purpose}");
         let not_due = |hindrance| {
             Ok(Taken { outcome: None, hindrance: Some(hindrance), launched: Vec::new() })
         };
