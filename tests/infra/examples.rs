@@ -1,6 +1,7 @@
 //! The examples, unedited, through the binary.
 
 use super::{inventory, on_a_network, resource};
+use crate::scenarios::kind_examples::{NEEDING_MOTO, example};
 use crate::support::binary::User;
 use crate::support::moto::{self, boto};
 use crate::support::*;
@@ -103,5 +104,19 @@ fn a_node_group_gets_a_new_network_role_and_template() {
     );
     assert_eq!(group["launchTemplate"]["id"], template);
     user.ok(&format!("destroy {FAST}"));
+    assert_eq!(inventory(&user), before);
+}
+
+#[test]
+fn the_examples_of_kinds_that_are_not_simulated_converge_and_leave_nothing() {
+    let mut user = User::new();
+    let _moto = moto::start_with_managed_policies(&mut user);
+    let before = inventory(&user);
+    for kind in NEEDING_MOTO {
+        user.write("s.yaml", example(kind));
+        user.ok(&format!("apply {FAST}"));
+        user.ok("plan -f s.yaml --detailed-exitcode");
+        user.ok(&format!("destroy {FAST}"));
+    }
     assert_eq!(inventory(&user), before);
 }

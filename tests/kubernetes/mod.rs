@@ -9,6 +9,7 @@ mod drain;
 mod draw;
 mod dry_runs;
 pub mod eks;
+mod examples;
 mod guards;
 mod identity;
 mod kubeconfig;

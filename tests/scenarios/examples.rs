@@ -42,7 +42,7 @@ fn lives_a_whole_life(example: &str, name: &str) {
 }
 
 #[test]
-fn case_11_fargate_only() {
+fn a_cluster_can_run_on_fargate_alone() {
     lives_a_whole_life("fargate-only.yaml", "serverless");
 }
 

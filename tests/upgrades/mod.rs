@@ -4,7 +4,6 @@ mod forecast;
 mod pace;
 mod rehearsals;
 mod rollback;
-mod runbook;
 mod waves;
 
 use crate::faults::invariants::assert_within_skew;
