@@ -12,23 +12,23 @@ from typing import Any
 
 from cluster import KUBECTL, api_server, manifests
 from fleet import COLUMNS, fleet_row, shard_rows
-from tools import EKSTEP, PROBE, Tool, alchemy, apply, bucket, ekstep, serve, simulator, terraform
+from growth import growth
+from table import ms, row, table
+from tools import (
+    EKSTEP,
+    PROBE,
+    Tool,
+    alchemy,
+    apply,
+    ekstep,
+    install,
+    serve,
+    simulator,
+    terraform,
+    warm,
+)
 
 RUNS, SLOW_RUNS, WIDTH = 11, 3, "64"
-
-
-def table(*head: str) -> None:
-    print()
-    row(*head)
-    print("|---" * len(head) + "|")
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def ms(seconds: float) -> str:
-    return f"{seconds * 1000:,.0f} ms"
 
 
 def race(folder: Path) -> None:
@@ -60,56 +60,19 @@ def race(folder: Path) -> None:
             memory, calls = f"{direct.mebibytes:.0f} MiB", f"{counted.requests()[0]:,}"
             row(name, f"{count:,}", ms(direct.seconds), ms(delayed.seconds), memory, calls)
 
-        def start(is_first: bool) -> float:
+        def start(program: Path, *, is_first: bool) -> float:
             if is_first:
-                shutil.rmtree(small.folder / ".cache")
-            began = small.run(counted.url).began
+                shutil.rmtree(small.folder / ".cache", ignore_errors=True)
+            began = small.run(counted.url, [program, *small.check[1:]]).began
             return counted.requests()[1] - began
 
         table("Start to first request, with 100 groups", "Time")
-        row("The very first run", ms(median(start(True) for _ in range(SLOW_RUNS))))
-        row("Any later run", ms(median(start(False) for _ in range(RUNS))))
-
-
-def scale(folder: Path) -> None:
-    table("Groups", "Apply", "Its peak memory", "Plan", "Its peak memory")
-    for count in (1000, 10_000):
-        applies, plans = [], []
-        for run in range(SLOW_RUNS):
-            tool = warm(ekstep(folder / f"{count}-{run}", "a", count))
-            with serve(*simulator()) as cloud:
-                applies.append(apply(tool, cloud.url))
-                plans.append(tool.run(cloud.url))
-        cells = []
-        for runs in (applies, plans):
-            cells.append(ms(median(run.seconds for run in runs)))
-            cells.append(f"{median(run.mebibytes for run in runs):.0f} MiB")
-        row(f"{count:,}", *cells)
-
-
-def teams(folder: Path) -> None:
-    table("State of 1,000 new groups", "Apply", "Requests to S3")
-    with bucket("team", folder) as s3, serve(PROBE, "relay", s3, "30") as slow:
-        for title, state in (("SQLite", "state"), ("S3, with 30 ms", "s3://team/state")):
-            times, counts = [], []
-            for run in range(SLOW_RUNS):
-                tool = warm(ekstep(folder / f"{title}-{run}", "a", 1000))
-                tool.variables["AWS_ENDPOINT_URL_S3"] = slow.url
-                with serve(*simulator()) as cloud:
-                    times.append(apply(tool, cloud.url, "--state", f"{state}-{run}").seconds)
-                counts.append(slow.requests()[0])
-            row(title, ms(median(times)), median(counts))
-
-    table("Generated names", "Plan", "Plan without a state", "Its calls")
-    for count in (1000, 10_000):
-        tool = warm(ekstep(folder / f"generated-{count}", "a", count, named=False))
-        with serve(*simulator()) as cloud, serve(PROBE, "relay", cloud.url, "0") as counted:
-            apply(tool, cloud.url)
-            usual = tool.median(cloud.url, SLOW_RUNS)
-            shutil.rmtree(tool.folder / ".ekstep")
-            lost = tool.median(cloud.url, SLOW_RUNS)
-            tool.run(counted.url)
-            row(f"{count:,}", ms(usual.seconds), ms(lost.seconds), f"{counted.requests()[0]:,}")
+        for title, program, is_first, runs in (
+            ("The first run from the archive", install(folder / "archive"), True, RUNS),
+            ("The first run of the binary alone", EKSTEP, True, SLOW_RUNS),
+            ("Any later run", EKSTEP, False, RUNS),
+        ):
+            row(title, ms(median(start(program, is_first=is_first) for _ in range(runs))))
 
 
 def kubernetes(folder: Path) -> None:
@@ -130,13 +93,6 @@ def kubernetes(folder: Path) -> None:
         for name, tool in (("ekstep plan", ours), ("kubectl diff --server-side", theirs)):
             run = tool.median(nowhere, RUNS)
             row(f"`{name}`", ms(run.seconds), f"{run.mebibytes:.0f} MiB")
-
-
-def warm(tool: Tool) -> Tool:
-    """Has the component compiled, so that no timed run does that."""
-    tool.variables["EKSTEP_CACHE_DIR"] = str(tool.folder.parent / "cache")
-    tool.run("http://127.0.0.1:9", [EKSTEP, "inspect"])
-    return tool
 
 
 def fleet(folder: Path) -> None:
@@ -166,7 +122,7 @@ def in_process(folder: Path) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (race, scale, teams, kubernetes, fleet, in_process)}
+PARTS = {part.__name__: part for part in (race, growth, kubernetes, fleet, in_process)}
 
 with tempfile.TemporaryDirectory() as scratch:
     for part in [PARTS[name] for name in sys.argv[1:] or PARTS]:

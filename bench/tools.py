@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import statistics
 import subprocess
@@ -44,6 +45,11 @@ class Run:
     mebibytes: float
 
 
+def median_of(runs: list[Run]) -> Run:
+    seconds = statistics.median(run.seconds for run in runs)
+    return Run(0, seconds, statistics.median(run.mebibytes for run in runs))
+
+
 @dataclass
 class Tool:
     folder: Path
@@ -66,9 +72,7 @@ class Tool:
         return Run(began, seconds, int((self.folder / "peak").read_text()) / 1024)
 
     def median(self, url: str, times: int) -> Run:
-        runs = [self.run(url) for _ in range(times)]
-        seconds = statistics.median(run.seconds for run in runs)
-        return Run(0, seconds, statistics.median(run.mebibytes for run in runs))
+        return median_of([self.run(url) for _ in range(times)])
 
 
 class Server:
@@ -101,7 +105,7 @@ def serve(*command: str | Path) -> Iterator[Server]:
 
 def simulator(time_scale: str = TIME_SCALE) -> tuple[str | Path, ...]:
     flags = f"--listen 127.0.0.1:0 --time-scale {time_scale}"
-    quotas = "--quota nodegroups-per-cluster=20000 --quota clusters=2000"
+    quotas = "--quota nodegroups-per-cluster=20000 --quota clusters=3000"
     return (EKSTEP, "sim", *flags.split(), *quotas.split())
 
 
@@ -152,6 +156,22 @@ def ekstep(folder: Path, prefix: str, count: int, *, named: bool = True) -> Tool
     folder.mkdir()
     (folder / "s.yaml").write_text(f"stack: {prefix}\nresources:\n{''.join(groups)}")
     return Tool(folder, [EKSTEP, "plan", "-f", "s.yaml", "--detailed-exitcode"])
+
+
+def warm(tool: Tool) -> Tool:
+    """Has the component compiled, so that no timed run does that."""
+    tool.variables["EKSTEP_CACHE_DIR"] = str(tool.folder.parent / "cache")
+    tool.run("http://127.0.0.1:9", [EKSTEP, "inspect"])
+    return tool
+
+
+def install(prefix: Path) -> Path:
+    """Lays the command and its machine code out as the archive has them, and gives the command."""
+    for name in ("", "bin", "lib"):
+        (prefix / name).mkdir(mode=0o755)
+    environment = {"EKSTEP_CACHE_DIR": str(prefix / "lib/ekstep")}
+    subprocess.run([RELEASE / "ekstep-operator", "compile"], env=environment, check=True)
+    return Path(shutil.copy(EKSTEP, prefix / "bin"))
 
 
 def apply(tool: Tool, url: str, *flags: str) -> Run:

@@ -17,16 +17,19 @@ archive() (
   cp -RL README.md LICENSE charts docs examples wit "$scratch/$name"
   cd "$scratch/$name"
   cp "$ekstep" "$release"/{ekstep-operator,terraform-provider-ekstep} bin
+  # The programs look here first, which spares a new machine the seconds of compiling.
+  EKSTEP_CACHE_DIR=lib/ekstep bin/ekstep-operator compile
   "$ekstep" component --out ekstep.wasm >/dev/null
   "$ekstep" component --runner --out runner.wasm >/dev/null
   "$ekstep" schema >schemas/stack.json
-  for page in docs/kinds/*.md; do
+  for page in docs/kinds/*.*.md; do
     kind=$(basename "$page" .md)
     "$ekstep" schema "$kind" >"schemas/$kind.json"
   done
   for shell in bash fish zsh; do "$ekstep" completions $shell >completions/ekstep.$shell; done
   find . -type f | LC_ALL=C sort | while read -r file; do checksum "$file"; done >../SHA256SUMS
   mv ../SHA256SUMS .
+  chmod -R a+rX,go-w .
   tar -czf "$out/$name.tar.gz" -C "$scratch" "$name"
 )
 

@@ -10,6 +10,11 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
 # In an empty folder, with nothing on the PATH. Prints the component's digest.
 quickstart() (
   cd "$(mktemp -d "$scratch/run.XXXX")"
@@ -22,15 +27,44 @@ quickstart() (
   HOME=$PWD "$1/ekstep" inspect | grep -o 'sha256:[0-9a-f]*'
 )
 
+# The operator must load its component, and offer the objects that the archive's chart defines.
+operator() {
+  env -i EKSTEP_CACHE_DIR="$(mktemp -d "$scratch/cache.XXXX")" "$1/ekstep-operator" compile
+  "$1/ekstep-operator" crds | cmp - "$scratch"/ekstep-*/charts/ekstep-operator/crds/ekstep.yaml
+}
+
+# A stock wasmtime runs the command's runner, which must find the simulator's cluster.
+runner() (
+  "$1/ekstep" component --runner --out runner.wasm >/dev/null
+  coproc SIMULATOR { exec "$1/ekstep" sim --listen 127.0.0.1:0 2>/dev/null; }
+  trap 'kill $SIMULATOR_PID' EXIT
+  read -r url <&"${SIMULATOR[0]}"
+  AWS_ENDPOINT_URL=$url AWS_REGION=us-east-1 "$checkout/target/tools/python/bin/python" -B \
+    "$scratch"/ekstep-*/examples/python/wasi.py runner.wasm list <<<'{ "subject": { "kind": "AWS.EKS.Cluster" } }' >clusters.json
+  grep -q '"demo"' clusters.json || fail "the runner did not list the cluster"
+)
+
 (cd "$checkout/target/dist" && sha256sum --quiet --check SHA256SUMS)
 tar -xzf "$checkout"/target/dist/ekstep-*-*.tar.gz
 (cd ekstep-* && sha256sum --quiet --check SHA256SUMS)
 archive=$(quickstart "$scratch"/ekstep-*/bin)
-"$scratch"/ekstep-*/bin/ekstep-operator crds | cmp - "$scratch"/ekstep-*/charts/ekstep-operator/crds/ekstep.yaml
+[ ! -e "$scratch"/run.*/.cache/ekstep ] || fail "the archive's machine code was not used"
+operator "$scratch"/ekstep-*/bin
+runner "$scratch"/ekstep-*/bin
+cmp runner.wasm "$scratch"/ekstep-*/runner.wasm
 echo "the archive runs: $archive"
+
+mkdir npm
+(
+  cd npm
+  npm install --silent --no-audit --no-fund --prefix . "$checkout"/target/dist/ekstep-*.tgz
+  node --input-type=module --eval 'import { check } from "ekstep"; check("AWS.IAM.Role", { preset: "node" });'
+)
+echo "the npm package runs"
 
 "$checkout/dist/install-packages.sh" "$checkout/target/dist" --quiet --root packages --target-dir "$shared"
 packages=$(quickstart "$scratch/packages/bin")
+runner "$scratch/packages/bin"
 echo "the Cargo packages run: $packages"
 
 # Cargo takes a clone's crates for those of the checkout, so each must forget the other's builds.
@@ -40,9 +74,11 @@ forget() {
 }
 forget
 trap 'forget; rm -rf "$scratch"' EXIT
-cargo install --quiet --locked --git "file://$checkout" ekstep --root git --target-dir "$shared"
-[ -d "$shared/component" ] || { echo "error: the component was not built afresh" >&2; exit 1; }
+cargo install --quiet --locked --git "file://$checkout" ekstep ekstep-operator --root git --target-dir "$shared"
+[ -d "$shared/component" ] || fail "the component was not built afresh"
 git=$(quickstart "$scratch/git/bin")
+operator "$scratch/git/bin"
+runner "$scratch/git/bin"
 echo "the git install runs: $git"
 
-[ "$archive" = "$git" ] && [ "$archive" = "$packages" ] || { echo "error: the digests differ" >&2; exit 1; }
+[ "$archive" = "$git" ] && [ "$archive" = "$packages" ] || fail "the digests differ"

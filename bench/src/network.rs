@@ -2,11 +2,12 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 
 use crate::Outcome;
 
@@ -27,7 +28,7 @@ pub fn relay(upstream: &str, latency_ms: u64) -> Outcome {
         }
     });
     for _ in io::stdin().lines() {
-        let times = std::mem::take(&mut *arrivals.lock().unwrap_or_else(PoisonError::into_inner));
+        let times = std::mem::take(&mut *arrivals.lock());
         println!("{} {}", times.len(), times.first().map_or(0.0, Duration::as_secs_f64));
     }
     Ok(())
@@ -50,7 +51,7 @@ fn carry(
             .any(|start| buffer.starts_with(start.as_bytes()))
         {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            arrivals.lock().unwrap_or_else(PoisonError::into_inner).push(now);
+            arrivals.lock().push(now);
             thread::sleep(latency);
         }
         server.write_all(&buffer[..length])?;

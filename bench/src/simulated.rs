@@ -1,7 +1,7 @@
 //! What would take too long in real time: the engine against the simulator, on a virtual clock.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ekstep_engine::{Approval, Goal, RunOptions, Stack, Workspace};
 use ekstep_host::typed::Client;
@@ -10,6 +10,7 @@ use ekstep_host::{
 };
 use ekstep_sim::{Cloud, Settings};
 use ekstep_state::{Memory, Run, State};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 use crate::Outcome;
@@ -48,7 +49,7 @@ impl World {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inner.lock()
     }
 
     pub fn answer(&self, request: &Request) -> Response {

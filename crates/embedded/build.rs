@@ -10,6 +10,8 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use data_encoding::HEXLOWER;
+use sha2::{Digest, Sha256};
 use wac_graph::types::Package;
 use wac_graph::{CompositionGraph, EncodeOptions};
 
@@ -45,10 +47,7 @@ fn build() -> Result<(), Box<dyn Error>> {
         (PathBuf::from(env::var("CARGO_MANIFEST_DIR")?), PathBuf::from(env::var("OUT_DIR")?));
     // A Cargo package has no workspace around it, and holds the components already built.
     if own.join(PROVIDER).exists() {
-        for name in [PROVIDER, RUNNER] {
-            std::fs::copy(own.join(name), out.join(name))?;
-        }
-        return Ok(());
+        return write(&out, &std::fs::read(own.join(PROVIDER))?, &std::fs::read(own.join(RUNNER))?);
     }
     let root = own.join("../..").canonicalize()?;
     println!("cargo::rerun-if-env-changed=EKSTEP_WASM_TOOLCHAIN");
@@ -91,8 +90,15 @@ fn build() -> Result<(), Box<dyn Error>> {
         Ok(wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?)
     };
     let provider = component("ekstep-component")?;
-    std::fs::write(out.join(PROVIDER), &provider)?;
-    Ok(std::fs::write(out.join(RUNNER), compose(component("ekstep-runner")?, provider)?)?)
+    write(&out, &provider, &compose(component("ekstep-runner")?, provider.clone())?)
+}
+
+/// Writes the files that `lib.rs` includes.
+fn write(out: &Path, provider: &[u8], runner: &[u8]) -> Result<(), Box<dyn Error>> {
+    let digest = format!("sha256:{}", HEXLOWER.encode(&Sha256::digest(provider)));
+    std::fs::write(out.join("digest.txt"), digest)?;
+    std::fs::write(out.join(PROVIDER), provider)?;
+    Ok(std::fs::write(out.join(RUNNER), runner)?)
 }
 
 /// The provider fills the runner's import of it. What is left to import is WASI.

@@ -1,5 +1,5 @@
-//! Compiled components, kept in a folder. Each file ends with a checksum of the rest, because
-//! wasmtime runs whatever machine code it is given.
+//! Compiled components, kept in the user's cache or installed with the program. Each file ends with
+//! a checksum of the rest, because wasmtime runs whatever machine code it is given.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,28 +10,78 @@ use crc32c::{Crc32cWriter, crc32c};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
+use crate::Error;
+
 const CHECKSUM_BYTES: u64 = 4;
 
-/// The place of one component, as one engine compiles it.
-pub(crate) struct CacheFile(PathBuf);
+/// Where machine code is kept.
+pub(crate) struct Folders {
+    /// It is only read.
+    installed: Option<PathBuf>,
+    cache: Option<PathBuf>,
+}
 
-impl CacheFile {
-    /// Gives nothing if the folder cannot be made, or if others can write to it.
-    pub fn new(folder: &Path, component_hash: &str, engine: &Engine) -> Option<Self> {
-        let mut settings = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut settings);
-        let name = format!("{component_hash}-{:016x}.cwasm", settings.finish());
-        make_private(folder).then(|| CacheFile(folder.join(name)))
+impl Folders {
+    /// Those of the installation and of the user.
+    pub fn usual() -> Self {
+        Folders { installed: installation(), cache: crate::Component::cache_dir() }
     }
 
-    /// Gives nothing if the file is missing or damaged.
+    pub fn only(cache: Option<&Path>) -> Self {
+        Folders { installed: None, cache: cache.map(PathBuf::from) }
+    }
+
+    /// The machine code of the component with this digest. If no folder has it, the cache gets it.
+    pub fn get(
+        &self,
+        digest: &str,
+        engine: &Engine,
+        compile: impl FnOnce() -> Result<Component, Error>,
+    ) -> Result<Component, Error> {
+        let file_in = |folder: &PathBuf| CacheFile::new(folder, digest, engine);
+        if let Some(installed) = self.installed.as_ref().and_then(|it| file_in(it).restore(engine))
+        {
+            return Ok(installed);
+        }
+        let Some(file) = self.cache.as_ref().filter(|it| make_private(it)).map(file_in) else {
+            return compile();
+        };
+        if let Some(cached) = file.restore(engine) {
+            return Ok(cached);
+        }
+        let compiled = compile()?;
+        // A cache that cannot be written only makes the next start slower.
+        let _ = file.save(&compiled);
+        Ok(compiled)
+    }
+}
+
+/// `PREFIX/lib/ekstep` for a program in `PREFIX/bin`. Whoever may write there must be able to
+/// replace the program too, which rules out a prefix such as `/tmp`.
+fn installation() -> Option<PathBuf> {
+    let folder = std::env::current_exe().ok()?.parent()?.parent()?.join("lib/ekstep");
+    folder.ancestors().take(3).all(is_private).then_some(folder)
+}
+
+/// The place of one component, as one engine compiles it.
+struct CacheFile(PathBuf);
+
+impl CacheFile {
+    fn new(folder: &Path, digest: &str, engine: &Engine) -> Self {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let hash = digest.trim_start_matches("sha256:");
+        CacheFile(folder.join(format!("{hash}-{:016x}.cwasm", settings.finish())))
+    }
+
+    /// Gives nothing if the file is missing or damaged, or if others can write to it.
     #[allow(unsafe_code, reason = "loading machine code is what saves compiling it")]
-    pub fn restore(&self, engine: &Engine) -> Option<Component> {
-        if !self.is_intact().ok()? {
+    fn restore(&self, engine: &Engine) -> Option<Component> {
+        if !is_private(&self.0) || !self.is_intact().ok()? {
             return None;
         }
-        // SAFETY: the folder is writable by its owner alone, the file is as `save` wrote it, and
-        // `save` never changes a file in place.
+        // SAFETY: the file and its folder are writable by their owner alone, the file is as `save`
+        // wrote it, and `save` never changes a file in place.
         unsafe { Component::deserialize_file(engine, &self.0) }.ok()
     }
 
@@ -47,7 +97,7 @@ impl CacheFile {
         Ok(summer.crc32c() == u32::from_le_bytes(stored))
     }
 
-    pub fn save(&self, compiled: &Component) -> wasmtime::Result<()> {
+    fn save(&self, compiled: &Component) -> wasmtime::Result<()> {
         let code = compiled.serialize()?;
         let mut draft = tempfile::NamedTempFile::new_in(self.0.with_file_name(""))?;
         draft.write_all(&code)?;
@@ -58,14 +108,21 @@ impl CacheFile {
     }
 }
 
-#[cfg(unix)]
 fn make_private(folder: &Path) -> bool {
-    use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
-        && folder.metadata().is_ok_and(|found| found.permissions().mode() & 0o022 == 0)
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).is_ok() && is_private(folder)
+}
+
+/// Whether only its owner can write to it.
+#[cfg(unix)]
+fn is_private(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|found| found.permissions().mode() & 0o022 == 0)
 }
 
 #[cfg(not(unix))]
-fn make_private(folder: &Path) -> bool {
-    std::fs::create_dir_all(folder).is_ok()
+fn is_private(path: &Path) -> bool {
+    path.exists()
 }

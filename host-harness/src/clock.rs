@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
 
 use crate::BoxFuture;
 
@@ -98,7 +100,7 @@ impl VirtualClock {
 
     /// Returns whether there was a sleeper.
     fn wake_next(&self) -> bool {
-        let mut timeline = lock(&self.0);
+        let mut timeline = self.0.lock();
         let Some(((deadline_ms, _), waker)) = timeline.sleepers.pop_first() else { return false };
         timeline.now_ms = timeline.now_ms.max(deadline_ms);
         drop(timeline);
@@ -109,11 +111,11 @@ impl VirtualClock {
 
 impl Clock for VirtualClock {
     fn now_ms(&self) -> u64 {
-        lock(&self.0).now_ms
+        self.0.lock().now_ms
     }
 
     fn sleep(&self, duration_ms: u64) -> BoxFuture<'_, ()> {
-        let mut timeline = lock(&self.0);
+        let mut timeline = self.0.lock();
         timeline.arrivals += 1;
         let key = (timeline.now_ms.saturating_add(duration_ms), timeline.arrivals);
         let sleeper = Sleeper { clock: self, key };
@@ -128,7 +130,7 @@ struct Sleeper<'a> {
 
 impl Sleeper<'_> {
     fn poll(&self, context: &Context) -> Poll<()> {
-        let mut timeline = lock(&self.clock.0);
+        let mut timeline = self.clock.0.lock();
         if timeline.now_ms >= self.key.0 {
             return Poll::Ready(());
         }
@@ -139,7 +141,7 @@ impl Sleeper<'_> {
 
 impl Drop for Sleeper<'_> {
     fn drop(&mut self) {
-        lock(&self.clock.0).sleepers.remove(&self.key);
+        self.clock.0.lock().sleepers.remove(&self.key);
     }
 }
 
@@ -154,9 +156,4 @@ impl Wake for Flag {
         self.woken.store(true, Ordering::SeqCst);
         self.outer.wake_by_ref();
     }
-}
-
-/// No lock of this crate guards anything that a panic could leave half done.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

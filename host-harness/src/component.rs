@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use aws_lc_rs::digest::{SHA256, digest};
-use data_encoding::HEXLOWER;
 use serde_json::Value;
+use wasmtime::Engine;
 use wasmtime::component::Linker;
-use wasmtime::{Config, Engine, StoreLimits};
 
-use crate::cache::CacheFile;
-use crate::instance::{Instance, ProviderPre, parse};
-use crate::{Code, Error};
+use crate::cache::Folders;
+use crate::instance::{Bounds, Instance, ProviderPre, parse};
+use crate::wasm::digest;
+use crate::{Code, Error, runtime};
 
 const INTERFACE: &str = "ekstep:provider/machine@";
 const LARGEST_COMPONENT: usize = 64 << 20;
@@ -22,7 +21,8 @@ const LARGEST_COMPONENT: usize = 64 << 20;
 pub struct Limits {
     /// Linear memory.
     pub memory_bytes: usize,
-    /// Fuel, roughly instructions, between two returns to the host.
+    /// The computing between two returns to the host. A unit is a nanosecond, or roughly an
+    /// instruction, and the limit is kept to within a tenth of a second.
     pub fuel_per_step: u64,
     /// Steps.
     pub steps: u64,
@@ -61,7 +61,7 @@ impl Limits {
 /// A compiled component that imports nothing. Clones share the code.
 #[derive(Clone)]
 pub struct Component {
-    pub(crate) pre: ProviderPre<StoreLimits>,
+    pub(crate) pre: ProviderPre<Bounds>,
     pub(crate) limits: Limits,
     pub(crate) limits_for_large_input: Limits,
     digest: String,
@@ -70,9 +70,10 @@ pub struct Component {
 
 impl Component {
     /// Compiles `bytes`, or loads the result of doing so from the user's cache folder:
-    /// `EKSTEP_CACHE_DIR`, or else `ekstep` under `XDG_CACHE_HOME` or `~/.cache`.
+    /// `EKSTEP_CACHE_DIR`, or else `ekstep` under `XDG_CACHE_HOME` or `~/.cache`. Machine code that
+    /// was installed with the program, in `../lib/ekstep`, comes before either.
     pub fn load(bytes: &[u8]) -> Result<Self, Error> {
-        Self::load_with_cache(bytes, Self::cache_dir().as_deref())
+        Self::load_from(&Folders::usual(), bytes, &digest(bytes))
     }
 
     /// The folder that [`Component::load`] uses.
@@ -84,33 +85,24 @@ impl Component {
         folder("EKSTEP_CACHE_DIR").or_else(|| Some(shared()?.join("ekstep")))
     }
 
-    /// Like [`Component::load`], with another cache or none. The cache holds machine code, so only
+    /// Like [`Component::load`], with only this cache, or none. The cache holds machine code, so only
     /// its user may be able to write to it; one that others can write to is not used.
     pub fn load_with_cache(bytes: &[u8], cache: Option<&Path>) -> Result<Self, Error> {
+        Self::load_from(&Folders::only(cache), bytes, &digest(bytes))
+    }
+
+    pub(crate) fn load_from(folders: &Folders, bytes: &[u8], digest: &str) -> Result<Self, Error> {
         if bytes.len() > LARGEST_COMPONENT {
             return Err(refuse("it is larger than 64 MiB"));
         }
-        // Every start pays for this, and `sha2` is slow on processors without SHA instructions.
-        let hex = HEXLOWER.encode(digest(&SHA256, bytes).as_ref());
-        let engine = engine().map_err(refuse)?;
-        let file = cache.and_then(|folder| CacheFile::new(folder, &hex, &engine));
-        let compiled = match file.as_ref().and_then(|file| file.restore(&engine)) {
-            Some(compiled) => compiled,
-            None => {
-                let compiled = compile(&engine, bytes)?;
-                if let Some(file) = file {
-                    // A cache that cannot be written only makes the next start slower.
-                    let _ = file.save(&compiled);
-                }
-                compiled
-            }
-        };
-        let pre = Linker::new(&engine).instantiate_pre(&compiled).and_then(ProviderPre::new);
+        let engine = runtime::engine()?;
+        let compiled = folders.get(digest, engine, || compile(engine, bytes))?;
+        let pre = Linker::new(engine).instantiate_pre(&compiled).and_then(ProviderPre::new);
         Ok(Component {
             pre: pre.map_err(refuse)?,
             limits: Limits::default(),
             limits_for_large_input: Limits::for_large_input(),
-            digest: format!("sha256:{hex}"),
+            digest: digest.into(),
             manifest: Arc::default(),
         })
     }
@@ -141,26 +133,6 @@ impl Component {
 
 pub(crate) fn refuse(why: impl std::fmt::Display) -> Error {
     Error::of(Code::BadComponent, format!("the component cannot be used: {why:#}"))
-}
-
-fn engine() -> wasmtime::Result<Engine> {
-    let mut config = Config::new();
-    // The last two make floating point the same on every machine, which replay relies on.
-    config.consume_fuel(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-    if address_space_is_limited() {
-        // By default each instance reserves 4 GiB of addresses, which spares it bounds checks.
-        config.memory_reservation(0).memory_reservation_for_growth(8 << 20);
-        config.memory_guard_size(64 << 10);
-    }
-    Engine::new(&config)
-}
-
-/// Whether something like `ulimit -v` is in force.
-fn address_space_is_limited() -> bool {
-    #[cfg(unix)]
-    return rlimit::Resource::AS.get_soft().is_ok_and(|limit| limit != rlimit::INFINITY);
-    #[cfg(not(unix))]
-    return false;
 }
 
 fn compile(engine: &Engine, bytes: &[u8]) -> Result<wasmtime::component::Component, Error> {

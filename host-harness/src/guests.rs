@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::clock::lock;
 use crate::instance::{Instance, Outcome, is_large};
 use crate::shared_reads::SharedReads;
 use crate::{Code, Component, Error, Grants};
@@ -17,8 +17,9 @@ pub(crate) struct Guest {
     pub component: Component,
     pub grants: Arc<Grants>,
     pub shared_reads: Option<Arc<SharedReads>>,
-    /// Serves `check` and `diff`, which keep nothing between calls.
-    pure: Arc<Mutex<Option<Instance>>>,
+    /// The idle instances for `check` and `diff`, which keep nothing between calls. There are as many
+    /// as calls have ever run at once.
+    pure: Arc<Mutex<Vec<Instance>>>,
 }
 
 #[derive(Clone)]
@@ -43,11 +44,11 @@ impl Guest {
         if is_large(input) {
             return call(&mut Instance::for_input(input, &self.component)?, input);
         }
-        let mut slot = lock(&self.pure);
-        let mut instance = slot.take().map_or_else(|| Instance::new(&self.component), Ok)?;
+        let idle = self.pure.lock().pop();
+        let mut instance = idle.map_or_else(|| Instance::new(&self.component), Ok)?;
         // An instance that trapped is not put back.
         let outcome = call(&mut instance, input)?;
-        *slot = Some(instance);
+        self.pure.lock().push(instance);
         Ok(outcome)
     }
 }

@@ -1,16 +1,16 @@
 //! The loop that carries out a component's steps.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 use data_encoding::HEXLOWER;
 use ekstep_protocol::SEALED;
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::clock::lock;
 use crate::fence::{Fence, Fenced};
 use crate::grants::Sightings;
 use crate::guests::{Guest, Guests};
@@ -152,7 +152,7 @@ impl Host {
         Host { entropy: Entropy::new(u128::from(seed).to_le_bytes()), ..self }
     }
 
-    /// A host whose read-only operations share one instance, and the replies to identical
+    /// A host whose read-only operations share their instances, and the replies to identical
     /// requests. Use one for a plan, and drop it before anything is written.
     #[must_use]
     pub fn sharing_reads(&self) -> Self {
@@ -174,6 +174,10 @@ impl Host {
     /// The component of [`Host::new`].
     pub fn component(&self) -> &Component {
         &self.guests.main.component
+    }
+
+    pub(crate) fn has_journal(&self) -> bool {
+        self.journal.is_some()
     }
 
     pub(crate) fn guests(&self) -> &Guests {
@@ -246,10 +250,10 @@ impl Host {
         let json = text(&input);
         let may_share = !verb.writes() && !is_large(&json);
         let instance = match guest.shared_reads.as_ref().filter(|_| may_share) {
-            Some(shared) => shared.instance(&guest.component)?,
+            Some(shared) => shared.instances.next(&guest.component)?,
             None => Arc::new(Mutex::new(Instance::for_input(&json, &guest.component)?)),
         };
-        let operation = lock(&instance).start(verb, subject, &json);
+        let operation = instance.lock().start(verb, subject, &json);
         let number = self.begin(verb.name(), subject, &input, operation.as_ref().err().map(Err))?;
         drop((input, json));
         let operation = operation?;
@@ -261,7 +265,7 @@ impl Host {
             if now_ms.saturating_sub(started_ms) > limits.total_ms {
                 return Err(breach(format!("it ran for more than {} s", limits.total_ms / 1000)));
             }
-            let step = lock(&instance).advance(operation, now_ms, &replies);
+            let step = instance.lock().advance(operation, now_ms, &replies);
             if let Some(journal) = &self.journal {
                 journal.write(&journal::step(number, now_ms, &requests, &replies, &step))?;
             }
@@ -270,7 +274,7 @@ impl Host {
             replies.clear();
             match next {
                 wit::Next::Done(outcome) => {
-                    lock(&instance).finish(operation);
+                    instance.lock().finish(operation);
                     return parse(outcome);
                 }
                 wit::Next::Sleep(duration_ms) => self.clock.sleep(duration_ms).await,

@@ -4,7 +4,7 @@ use serde_json::Value;
 use wasmtime::component::ResourceAny;
 use wasmtime::{Store, StoreLimits, StoreLimitsBuilder, Trap};
 
-use crate::component::refuse;
+use crate::watchdog::Budget;
 use crate::{Code, Component, Error, Limits, Reply, Request, Subject, Verb};
 
 #[allow(missing_docs, reason = "generated")]
@@ -27,8 +27,14 @@ pub(crate) fn is_large(input: &str) -> bool {
     input.len() > LARGEST_ORDINARY_INPUT
 }
 
+/// What wasmtime holds an instance to.
+pub(crate) struct Bounds {
+    space: StoreLimits,
+    time: Budget,
+}
+
 pub(crate) struct Instance {
-    store: Store<StoreLimits>,
+    store: Store<Bounds>,
     provider: bindings::Provider,
     limits: Limits,
     /// It has trapped, and can run nothing more.
@@ -49,18 +55,20 @@ impl Instance {
 
     fn within(limits: Limits, component: &Component) -> Result<Self, Error> {
         // One memory and a few tables, so that many small ones cannot add up to more.
-        let bounds = StoreLimitsBuilder::new()
+        let space = StoreLimitsBuilder::new()
             .memory_size(limits.memory_bytes)
             .memories(1)
             .tables(8)
             .table_elements(100_000)
             .instances(16)
             .trap_on_grow_failure(true);
-        let mut store = Store::new(component.pre.engine(), bounds.build());
-        store.limiter(|bounds| bounds);
+        let bounds = Bounds { space: space.build(), time: Budget::of(limits.fuel_per_step) };
+        let mut store = Store::new(component.pre.engine(), bounds);
+        store.limiter(|bounds| &mut bounds.space);
+        store.epoch_deadline_callback(|mut store| store.data_mut().time.spend());
+        store.set_epoch_deadline(1);
         // Many values can point at the same bytes, so what the host copies needs its own bound.
         store.set_hostcall_fuel(limits.memory_bytes);
-        store.set_fuel(limits.fuel_per_step).map_err(refuse)?;
         let provider =
             component.pre.instantiate(&mut store).map_err(|error| stopped(&error, &limits))?;
         Ok(Instance { store, provider, limits, is_broken: false })
@@ -68,11 +76,11 @@ impl Instance {
 
     fn call<T>(
         &mut self,
-        function: impl FnOnce(&wit::Guest, &mut Store<StoreLimits>) -> wasmtime::Result<T>,
+        function: impl FnOnce(&wit::Guest, &mut Store<Bounds>) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
-        let fuelled = self.store.set_fuel(self.limits.fuel_per_step);
-        let result = fuelled
-            .and_then(|()| function(self.provider.ekstep_provider_machine(), &mut self.store));
+        self.store.data_mut().time = Budget::of(self.limits.fuel_per_step);
+        self.store.set_epoch_deadline(1);
+        let result = function(self.provider.ekstep_provider_machine(), &mut self.store);
         self.is_broken |= result.is_err();
         result.map_err(|error| stopped(&error, &self.limits))
     }
@@ -130,7 +138,7 @@ pub(crate) fn breach(what: impl std::fmt::Display) -> Error {
 fn stopped(error: &wasmtime::Error, limits: &Limits) -> Error {
     let cause = error.root_cause().to_string();
     match error.downcast_ref::<Trap>() {
-        Some(Trap::OutOfFuel) => breach("it computed for too long in one step"),
+        Some(Trap::Interrupt) => breach("it computed for too long in one step"),
         Some(trap) => breach(format!("it crashed ({trap})")),
         // Wasmtime has no types for these two causes. The first is the system's refusal, not ours.
         None if format!("{error:#}").contains("mmap failed") => {

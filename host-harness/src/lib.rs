@@ -18,6 +18,8 @@ mod instance;
 mod journal;
 mod kubernetes;
 mod limiter;
+mod pool;
+mod runtime;
 mod shared_reads;
 mod silence;
 mod trace;
@@ -25,6 +27,8 @@ mod transport;
 #[doc(hidden)]
 pub mod typed;
 mod vault;
+mod wasm;
+mod watchdog;
 
 pub use aws::Aws;
 pub use call::Verb;

@@ -1,9 +1,10 @@
 //! One rate limit per service, shared by every operation. It does nothing until the service throttles.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::clock::lock;
+use parking_lot::Mutex;
+
 use crate::trace::traced;
 use crate::{Clock, Reply, Request, Response, Transport};
 
@@ -45,12 +46,12 @@ impl Limiters {
         // Each Kubernetes cluster is a service of its own.
         let cluster = request.scope.as_ref().filter(|_| request.service == "kubernetes");
         let service = cluster.unwrap_or(&request.service);
-        let limiter = lock(&self.0).entry(service.clone()).or_default().clone();
+        let limiter = self.0.lock().entry(service.clone()).or_default().clone();
         limiter.take_turn(clock).await;
         let sent_ms = clock.now_ms();
         let reply = traced(|| request.title(), transport.send(request)).await;
         if let Ok(response) = &reply {
-            lock(&limiter.history).learn(sent_ms, clock.now_ms(), is_throttle(response));
+            limiter.history.lock().learn(sent_ms, clock.now_ms(), is_throttle(response));
         }
         reply
     }
@@ -58,12 +59,12 @@ impl Limiters {
 
 impl Limiter {
     async fn take_turn(&self, clock: &dyn Clock) {
-        if lock(&self.history).rate(clock.now_ms()).is_none() {
+        if self.history.lock().rate(clock.now_ms()).is_none() {
             return;
         }
         let mut last_ms = self.gate.lock().await;
         let now_ms = clock.now_ms();
-        let gap_ms = lock(&self.history).rate(now_ms).map_or(0.0, |rate| 1000.0 / rate);
+        let gap_ms = self.history.lock().rate(now_ms).map_or(0.0, |rate| 1000.0 / rate);
         // The bound keeps a clock that jumped back from stalling the queue.
         let wait_ms = (*last_ms + gap_ms - now_ms as f64).clamp(0.0, gap_ms + 1.0);
         if wait_ms >= 1.0 {

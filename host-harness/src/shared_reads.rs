@@ -1,13 +1,13 @@
-//! What the operations of one plan share: an instance, and look-ups such as that of their cluster.
+//! What the operations of one plan share: instances, and look-ups such as that of their cluster.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::clock::lock;
-use crate::instance::Instance;
-use crate::{Component, Error, Reply, Request};
+use crate::pool::Pool;
+use crate::{Reply, Request};
 
 /// Most replies are wanted once, so the table is emptied when it has this many.
 const MOST_REPLIES: usize = 512;
@@ -15,7 +15,7 @@ const MOST_REPLIES: usize = 512;
 #[derive(Default)]
 pub(crate) struct SharedReads {
     replies: Mutex<HashMap<Request, Arc<OnceCell<Reply>>>>,
-    instance: Mutex<Option<Arc<Mutex<Instance>>>>,
+    pub instances: Pool,
 }
 
 /// What one operation has asked already. Asking again means that it wants a fresh answer.
@@ -23,14 +23,6 @@ pub(crate) struct SharedReads {
 pub(crate) struct Asked(Mutex<HashSet<Request>>);
 
 impl SharedReads {
-    /// Starting an instance costs more than most reads do. A trap fails the reads that are under way.
-    pub fn instance(&self, component: &Component) -> Result<Arc<Mutex<Instance>>, Error> {
-        let mut slot = lock(&self.instance);
-        let sound = slot.take().filter(|instance| !lock(instance).is_broken);
-        let fresh = || Instance::new(component).map(|instance| Arc::new(Mutex::new(instance)));
-        Ok(slot.insert(sound.map_or_else(fresh, Ok)?).clone())
-    }
-
     pub async fn get(
         &self,
         request: &Request,
@@ -39,11 +31,11 @@ impl SharedReads {
     ) -> Reply {
         // No two operations try the same write, and its body and its reply can be large.
         let is_dry_run = request.method == "PATCH";
-        if is_dry_run || !lock(&asked.0).insert(request.clone()) {
+        if is_dry_run || !asked.0.lock().insert(request.clone()) {
             return send.await;
         }
         let cell = {
-            let mut table = lock(&self.replies);
+            let mut table = self.replies.lock();
             if table.len() >= MOST_REPLIES {
                 table.clear();
             }
@@ -63,7 +55,7 @@ impl SharedReads {
         // Those that were waiting share a silence, or each would sit through it in turn. Those
         // that come later ask again.
         if reply.is_err() {
-            lock(&self.replies).remove(request);
+            self.replies.lock().remove(request);
         }
         reply
     }

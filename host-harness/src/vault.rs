@@ -5,14 +5,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
 
 use data_encoding::{BASE64, HEXLOWER};
 use ekstep_protocol::SEALED;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::clock::lock;
 use crate::transport::json_or_null;
 use crate::{Request, Response};
 
@@ -67,11 +66,11 @@ impl Vault {
         // Half of the digest is dropped, so it cannot be extended.
         let digest = Sha256::new().chain_update(self.salt).chain_update(value).finalize();
         let placeholder = format!("{SEALED}{}", HEXLOWER.encode(&digest[..DIGITS / 2]));
-        let is_new = lock(&self.values).insert(placeholder.clone(), value.to_vec()).is_none();
+        let is_new = self.values.lock().insert(placeholder.clone(), value.to_vec()).is_none();
         if is_new && value.len() >= SHORTEST_BLANKED {
             for spelling in spellings(&value[..value.len().min(2 * SHORTEST_BLANKED)]) {
                 let start = spelling.bytes().take(SHORTEST_BLANKED).collect();
-                lock(&self.starts).entry(start).or_default().push(placeholder.clone());
+                self.starts.lock().entry(start).or_default().push(placeholder.clone());
             }
         }
         placeholder
@@ -83,7 +82,7 @@ impl Vault {
         let mut opened = pieces.next()?.as_bytes().to_vec();
         for piece in pieces {
             let (digits, rest) = piece.split_at_checked(DIGITS)?;
-            opened.extend(lock(&self.values).get(&format!("{SEALED}{digits}"))?);
+            opened.extend(self.values.lock().get(&format!("{SEALED}{digits}"))?);
             opened.extend(rest.as_bytes());
         }
         Some(opened)
@@ -144,7 +143,7 @@ impl Vault {
     }
 
     fn blank(&self, message: &mut String) {
-        let starts = lock(&self.starts);
+        let starts = self.starts.lock();
         let pieces = message.as_bytes().windows(SHORTEST_BLANKED);
         let placeholders: BTreeSet<_> = pieces.filter_map(|it| starts.get(it)).flatten().collect();
         let values = placeholders.into_iter().filter_map(|placeholder| self.open(placeholder));

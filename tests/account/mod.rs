@@ -35,7 +35,12 @@ pub fn allowing(actions: Value) -> Value {
 /// The attributes of each resource of an applied stack, by id.
 #[track_caller]
 pub fn attributes(world: &World, stack: &Value) -> Value {
-    world.plan(stack).decisions.into_iter().map(|it| (it.id, it.attributes)).collect()
+    // A plan reads them afresh, but keeps them only where something refers to the resource.
+    let ids: Vec<_> = stack["resources"].as_object().unwrap().keys().collect();
+    let mut referring = stack.clone();
+    referring["resources"]["Reader"] =
+        json!({ "type": "AWS.Logs.LogGroup", "dependsOn": ids, "props": { "name": "reader" } });
+    world.plan(&referring).decisions.into_iter().map(|it| (it.id, it.attributes)).collect()
 }
 
 pub fn inventory(world: &World) -> Vec<String> {

@@ -171,7 +171,7 @@ impl Team {
             let mut known = snapshot.resources.values().flatten();
             let is_known = known.any(|instance| match &instance.attributes {
                 Some(attributes) => {
-                    attributes.as_object().unwrap().values().any(|it| it == arn(object))
+                    attributes.to_value().as_object().unwrap().values().any(|it| it == arn(object))
                 }
                 None => Some(&*instance.id) == id(object),
             });
@@ -225,7 +225,7 @@ impl Team {
         for instance in world.state.snapshot().resources.values_mut().flatten() {
             instance.settings.protect = false;
             instance.settings.retain = false;
-            if let Some(Value::Object(props)) = &mut instance.props {
+            if let Some(Value::Object(props)) = instance.props.as_mut().map(Arc::make_mut) {
                 props.remove("deletionProtection");
             }
         }

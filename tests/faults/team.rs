@@ -52,7 +52,7 @@ fn assert_nothing_is_lost(world: &World, bucket: &Bucket, prefix: &str) {
     let stored = world.drive(bucket.store(prefix, &world.wire.clock).load()).unwrap().unwrap();
     for object in ours(world).iter().filter(|it| it["status"] != "DELETING") {
         let is_its_record = |instance: &ekstep_state::Instance| {
-            instance.attributes.as_ref().is_none_or(|attributes| name(attributes) == name(object))
+            instance.attributes.as_ref().is_none_or(|it| name(&it.to_value()) == name(object))
         };
         let records = stored.instances(id(object).unwrap());
         assert!(records.iter().any(is_its_record), "{} is not in {records:#?}", name(object));

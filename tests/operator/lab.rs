@@ -36,8 +36,11 @@ pub struct Operator {
 impl Lab {
     /// It has the namespaces `default` and `blog`, which may both use the Account `main`.
     pub fn start() -> Option<Self> {
+        Lab::in_cluster(ApiServer::start(None)?)
+    }
+
+    pub fn in_cluster(mut server: ApiServer) -> Option<Self> {
         tool("helm/bin/helm")?;
-        let mut server = ApiServer::start(None)?;
         let cloud = Served::start(&mut server.user, TIME_SCALE);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let client = runtime.block_on(async { server.client() });

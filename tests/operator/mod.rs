@@ -5,7 +5,7 @@ mod chart;
 mod dependencies;
 mod failures;
 mod fairness;
-mod lab;
+pub mod lab;
 mod lifecycle;
 mod replicas;
 mod states;

@@ -72,6 +72,38 @@ fn damage_anywhere_in_the_cache_is_noticed_and_mended() {
     }
 }
 
+#[test]
+fn machine_code_beside_the_program_is_used_unless_others_can_write_it() {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
+    let (mut user, cached) = with_own_cache();
+    let installed = user.path("prefix/lib/ekstep").join(cached.file_name().unwrap());
+    fs::create_dir_all(user.path("prefix/bin")).unwrap();
+    fs::create_dir_all(installed.parent().unwrap()).unwrap();
+    fs::rename(&cached, &installed).unwrap();
+    // A file that this process had open for writing could be refused as busy when it is run.
+    let copied = Ran::of(user.program("/bin/cp").args([binary::EKSTEP, "prefix/bin"]));
+    assert_eq!(copied.code, 0, "{}", copied.err);
+    user.switch_to(user.path("prefix/bin/ekstep"), "");
+    let compiles = || {
+        inspect(&user);
+        fs::remove_file(&cached).is_ok()
+    };
+    let paths: Vec<_> = installed.ancestors().take(4).collect();
+    let set_mode = |path, mode| fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+    paths.iter().for_each(|path| set_mode(path, 0o755));
+    assert!(!compiles());
+
+    for (path, mode) in paths.iter().flat_map(|path| [(path, 0o775), (path, 0o757)]) {
+        set_mode(path, mode);
+        assert!(compiles(), "{path:?} has the mode {mode:o}");
+        set_mode(path, 0o755);
+    }
+    fs::write(&installed, "damaged").unwrap();
+    assert!(compiles());
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn many_resources_are_applied_at_once_in_a_limited_address_space() {

@@ -1,5 +1,4 @@
-//! A test named `w07_…` covers fault 7 in `docs/behaviour.md`, and one named `case_12_…` covers
-//! reported situation 12 there.
+//! The EKS kinds in the simulator, the command, the host, and the files that are generated.
 
 mod access;
 mod addons;
@@ -17,6 +16,8 @@ mod fargate;
 mod guards;
 mod iam_policy;
 mod journals;
+pub mod kind_examples;
+mod large_stacks;
 mod listing;
 mod ministack;
 mod moto;

@@ -19,7 +19,7 @@ fn save(id: &str, instance_id: &str, phase: Phase) -> Edit {
         instance_id: instance_id.into(),
         kind: "Kind".into(),
         phase,
-        props: Some(json!({ "size": 1, "padding": "x".repeat(1000) })),
+        props: Some(json!({ "size": 1, "padding": "x".repeat(1000) }).into()),
         attributes: None,
         replaces: None,
         settings: Settings { protect: true, ..Settings::default() },

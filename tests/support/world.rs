@@ -268,6 +268,7 @@ impl World {
             parallel: self.parallel,
             until_wave: self.until_wave.get(),
             observer,
+            ..RunOptions::default()
         };
         let client = KINDS.on(self.host.clone());
         let Settings { account, region, .. } = self.cloud().settings_mut().clone();

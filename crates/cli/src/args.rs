@@ -169,7 +169,7 @@ pub enum Command {
     },
     /// Publish the component to an OCI registry
     Push {
-        /// Such as oci://registry.example.com/ekstep:0.1.0
+        /// Such as oci://registry.example.com/ekstep:0.2.0
         reference: String,
     },
     /// Check that an engine keeps the rules that make it safe, against the simulator

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ekstep_engine::{Excerpt, Problem, Refusal, Stack};
-use ekstep_host::typed::{Client, details};
+use ekstep_host::typed::{Client, details, lacks_a_grant};
 use ekstep_host::{Code, Error};
 use serde_json::json;
 
@@ -93,7 +93,7 @@ pub fn show_errors<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a Error)
         };
         let label = console::style("error:").for_stderr().red().bold();
         view::err(format!("{label} {}{}", view::safe(&who), view::safe_lines(&error.message)));
-        let grant = error.message.ends_with("is not granted").then_some(
+        let grant = lacks_a_grant(error).then_some(
             "see `ekstep inspect`, then pass the --allow flags that it needs; \
              a stack's own component gets its grants under `components`",
         );

@@ -42,7 +42,7 @@ const COMMANDS: &[(&str, &str, &[&[&str]])] = &[
     ("inspect", "inspect new.wasm --against old.wasm", &[JSON, &["verify_key"]]),
     ("approve", "approve --stage prod", &[JSON]),
     ("iam-policy", "iam-policy --stage prod --read-only", &[&["state"]]),
-    ("push", "push oci://registry.example.com/ekstep:0.1.0", &[JSON, COMPONENT]),
+    ("push", "push oci://registry.example.com/ekstep:0.2.0", &[JSON, COMPONENT]),
     ("conform", "conform -- python3 adapter.py", &[JSON]),
     ("sim", "sim --listen 127.0.0.1:4566 --time-scale 60", &[SIMULATOR]),
 ];

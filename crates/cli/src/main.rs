@@ -24,6 +24,9 @@ use crate::failure::Failure;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Each thread adds memory, and with more than this a plan only waits for the cloud.
+const MOST_THREADS: usize = 8;
+
 fn main() -> ExitCode {
     let cli =
         match help::command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches))
@@ -45,7 +48,9 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let result = runtime.block_on(commands::run(cli));
     // Dropping the runtime would wait for a name look-up or an exec plugin that was given up on.
     runtime.shutdown_background();

@@ -3,15 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ekstep_engine::{Allowance, ComponentRequest, Header, Inputs, Remote, Stack, StackFile};
-use ekstep_host::typed::{Client, Role};
+use ekstep_engine::{
+    Allowance, ComponentRequest, Header, Inputs, Remote, Stack, StackFile, Threads,
+};
+use ekstep_host::typed::{Client, Role, Wasm};
 use ekstep_host::{
-    Aws, BoxFuture, Clock, Code, Component, Error, Grants, Host, Journal, Kubernetes, RealClock,
-    Reply, Request, Transport, TransportError,
+    Aws, BoxFuture, Clock, Code, Error, Grants, Host, Journal, Kubernetes, RealClock, Reply,
+    Request, Transport, TransportError,
 };
 
 use crate::args::{Choice, File, Shared};
 use crate::components::approval::Terms;
+use crate::components::is_built_in;
 use crate::failure::{self, Failure};
 use crate::files;
 use crate::rehearsal::Recording;
@@ -87,15 +90,15 @@ impl<'a> Session<'a> {
         shared: &'a Shared,
         requests: &[ComponentRequest],
     ) -> Result<Self, Error> {
-        let main = shared.component_bytes(shared.component.as_deref()).await?;
+        let main = shared.wasm(shared.component.as_deref()).await?;
         Self::with_main(shared, &main, requests).await
     }
 
-    /// The same with the bytes of the main component at hand. None of `requests` is fetched until the
+    /// The same with the main component at hand. None of `requests` is fetched until the
     /// user has consented to them all.
     pub async fn with_main(
         shared: &'a Shared,
-        main: &[u8],
+        main: &Wasm,
         requests: &[ComponentRequest],
     ) -> Result<Self, Error> {
         shared.require_use_for_key(!requests.is_empty())?;
@@ -103,8 +106,8 @@ impl<'a> Session<'a> {
             Terms::of(request)?.require_consent(&shared.approve)?;
         }
         let clock = Arc::new(RealClock::default());
-        let mut host = Host::new(Component::load(main)?, Arc::new(Nowhere), clock)
-            .with_grants(grants(shared, main == ekstep_embedded::COMPONENT));
+        let mut host = Host::new(main.load()?, Arc::new(Nowhere), clock)
+            .with_grants(grants(shared, is_built_in(main)));
         for request in requests {
             // The user's boundary holds for every component, whatever the file says.
             let iam_boundary =
@@ -230,6 +233,14 @@ impl Connection {
             Cloud::Real(aws) => aws.account_within(timeout_ms, view::note).await,
             Cloud::Simulated(cloud) => Ok(cloud.settings.account.clone()),
             Cloud::None => Ok(String::new()),
+        }
+    }
+
+    /// A simulated run stays on one thread, so that it can be repeated.
+    pub fn threads(&self) -> Threads {
+        match self.cloud {
+            Cloud::Simulated(_) => Threads::Own,
+            Cloud::Real(_) | Cloud::None => Threads::Of(tokio::runtime::Handle::current()),
         }
     }
 

@@ -1,13 +1,14 @@
 //! The simulator as a transport, for `--simulate`.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ekstep_host::{
     BoxFuture, Clock, Error, RealClock, Reply, Request, Response, Transport, TransportError,
     VirtualClock,
 };
 use ekstep_sim::{Settings, Stored};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::args::Shared;
 use crate::failure::about;
@@ -54,7 +55,7 @@ impl Simulated {
     }
 
     fn cloud(&self) -> MutexGuard<'_, Stored> {
-        self.cloud.lock().unwrap_or_else(PoisonError::into_inner)
+        self.cloud.lock()
     }
 
     pub fn save(&self) -> Result<(), Error> {

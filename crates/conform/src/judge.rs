@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
 use ekstep_sim::{Request, Response};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
@@ -75,7 +76,7 @@ struct Mismatch {
 
 impl Trial<'_> {
     fn stage(&self, step: usize, event: &Event) -> Verdict {
-        let Err(seen) = lock(&self.witness).stage(event) else { return Verdict::Passed };
+        let Err(seen) = self.witness.lock().stage(event) else { return Verdict::Passed };
         Verdict::Failed(Breach {
             step,
             action: "meanwhile",
@@ -94,7 +95,7 @@ impl Trial<'_> {
     ) -> Result<Verdict, CannotRun> {
         let order = Order { action, folder: self.folder, resources: &run.resources };
         let (outcome, output) = self.carry_out(&order, &run.ends).await?;
-        let writes = lock(&self.witness).take_writes();
+        let writes = self.witness.lock().take_writes();
 
         let kinds: BTreeSet<_> = run.resources.iter().map(|it| it.kind.clone()).collect();
         let kinds: Vec<_> = kinds.into_iter().filter(|kind| kind != REQUIRED_KIND).collect();
@@ -148,7 +149,7 @@ impl Trial<'_> {
         let witness = self.witness.clone();
         move |request| {
             let is_over = |it: &Witness| fatal.as_ref().is_some_and(|fatal| it.has_accepted(fatal));
-            let mut witness = lock(&witness);
+            let mut witness = witness.lock();
             if is_over(&witness) {
                 return None;
             }
@@ -163,7 +164,7 @@ impl Trial<'_> {
 
     fn compare_holdings(&self, run: &Run) -> Option<Mismatch> {
         run.holds.iter().find_map(|(&collection, patterns)| {
-            let objects = lock(&self.witness).objects(collection);
+            let objects = self.witness.lock().objects(collection);
             let holds = |list| format!("the {} are {list}", collection.noun());
             (!pair_off(&objects, patterns)).then(|| Mismatch {
                 expected: holds(json!(patterns)),
@@ -194,10 +195,6 @@ fn compare_writes(expected: &[String], writes: &[Write]) -> Option<Mismatch> {
         expected: in_words(expected.join(", ")),
         seen: in_words(accepted.join(", ")),
     })
-}
-
-fn lock(witness: &Mutex<Witness>) -> MutexGuard<'_, Witness> {
-    witness.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Outcome {

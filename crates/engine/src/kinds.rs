@@ -26,7 +26,8 @@ pub fn is_kubernetes(kind: &Kind) -> bool {
 /// What tells an object from the others of its kind, and from a later one at its address: the
 /// attributes that make up its address, and its first stable one, which is its ARN or its id.
 pub(crate) fn marks_of(instance: &Instance, client: &Client) -> Option<Released> {
-    let (kind, attributes) = (client.kind(&instance.kind).ok()?, instance.attributes.as_ref()?);
+    let kind = client.kind(&instance.kind).ok()?;
+    let attributes = instance.attributes.as_ref()?.to_value();
     let names = kind.keys.iter().chain(kind.stables.first());
     let marks: Value = names.map(|name| attributes[name].clone()).collect();
     Some(Released { kind: instance.kind.clone(), marks: marks.to_string() })

@@ -19,6 +19,7 @@ mod saved;
 mod schedule;
 mod stack;
 mod status;
+mod workers;
 mod workspace;
 
 pub use apply::{Approval, Outcome, Report, Stop};
@@ -40,4 +41,5 @@ pub use stack::{
     suggest,
 };
 pub use status::{Standing, Status};
+pub use workers::Threads;
 pub use workspace::{Cloud, Event, Observer, Request, RunOptions, Workspace, state_error};

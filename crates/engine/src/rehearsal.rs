@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ekstep_host::{Code, Error};
 use ekstep_state::{Memory, Run, State};
 
-use crate::{Action, Cloud, Decision, Observer, Plan, RunOptions, Workspace, state_error};
+use crate::{Action, Cloud, Decision, Observer, Plan, RunOptions, Threads, Workspace, state_error};
 
 /// What the other cloud can do with the resources of a kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Workspace {
         *store.snapshot() = self.state.snapshot().clone();
         store.snapshot().advance(findings);
         let state = State::lease(store, &Run::new("rehearse", "")).await.map_err(state_error)?;
-        let options = RunOptions { observer, ..self.options.clone() };
+        let options = RunOptions { observer, threads: Threads::Own, ..self.options.clone() };
         let salt = Some(self.salt.clone());
         let mut copy =
             Workspace::with_salt(self.stack.clone(), state.into(), cloud, options, salt)?;

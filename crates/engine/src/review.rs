@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use ekstep_host::typed::digest;
 use ekstep_protocol::presigned::withhold;
 use ekstep_protocol::{has_unknown, pointer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::plan::Removal;
-use crate::saved::digest;
 use crate::{Action, Approval, Change, Decision, Pause, Plan, When, Workspace};
 
 /// How many hex digits of its digest stand for an act.
@@ -115,7 +115,7 @@ impl Workspace {
 
     /// The salt keeps anybody from testing a guess at a value against the digest.
     fn salted(&self, content: &Value) -> String {
-        digest(&format!("{}{}", self.salt, withhold(&content.to_string())))
+        digest(format!("{}{}", self.salt, withhold(&content.to_string())))
     }
 
     fn content_of(&self, decision: &Decision) -> Value {

@@ -1,11 +1,12 @@
 //! A plan in a file, with all that applying it needs except the values of secrets.
 
-use data_encoding::HEXLOWER;
+use std::sync::Arc;
+
+use ekstep_host::typed::digest;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::presigned::withhold;
 use ekstep_state::{Identity, Location, State};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::{Cloud, Inputs, Plan, Request, RunOptions, Stack, Workspace};
 
@@ -63,7 +64,7 @@ impl Workspace {
             ekstep_plan: FORMAT,
             component: plan.component.clone(),
             components: plan.components.clone(),
-            digest: digest(&body),
+            digest: digest(&*body),
         };
         Ok(format!("{}\n{body}\n", serde_json::to_string(&heading).map_err(unwritable)?))
     }
@@ -100,7 +101,7 @@ impl SavedPlan {
     /// `inputs` give the values of its secrets.
     pub fn open(
         self,
-        state: std::sync::Arc<State>,
+        state: Arc<State>,
         cloud: Cloud,
         options: RunOptions,
         inputs: Inputs,
@@ -116,9 +117,9 @@ impl SavedPlan {
             }
         }
         let options = RunOptions { request, ..options };
-        let mut workspace = Workspace::with_salt(stack, state, cloud, options, salt)?;
+        let mut workspace = Workspace::with_salt(stack.into(), state, cloud, options, salt)?;
         workspace.require_current(&plan)?;
-        workspace.stack.restore_secrets(&workspace.client, inputs)?;
+        Arc::make_mut(&mut workspace.stack).restore_secrets(&workspace.client, inputs)?;
         plan.recheck_what_was_withheld();
         Ok((workspace, plan))
     }
@@ -127,8 +128,4 @@ impl SavedPlan {
 pub(crate) fn has_changed(what: &str) -> Error {
     let message = format!("the {what} has changed since the plan was made");
     Error::of(Code::PlanChanged, message).with_hint("plan again")
-}
-
-pub(crate) fn digest(text: &str) -> String {
-    format!("sha256:{}", HEXLOWER.encode(&Sha256::digest(text)))
 }

@@ -83,7 +83,7 @@ impl Workspace {
     }
 }
 
-impl Planner<'_> {
+impl Planner {
     async fn standing(&self, instance: &Instance) -> Result<Standing, Error> {
         let Some(found) = self.read_for_drift(instance).await? else { return Ok(Standing::Gone) };
         if found.facts.claim == Claim::Taken {
@@ -97,7 +97,7 @@ impl Planner<'_> {
             address: found.address,
             health: found.facts.health,
             phase: instance.phase,
-            attributes: found.instance.attributes.unwrap_or_default(),
+            attributes: found.instance.attributes.map(|it| it.to_value()).unwrap_or_default(),
             drift: drift.map(|changes| changes.into_iter().map(Change::from).collect()),
         })
     }

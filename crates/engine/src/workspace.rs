@@ -1,17 +1,18 @@
 //! The one way in for front ends: a stack, its state and its cloud, known to belong together.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error, Note, Subject};
 use ekstep_protocol::{Input, Options};
-use ekstep_state::{Edit, Identity, Instance, State};
+use ekstep_state::{Attributes, Edit, Identity, Instance, State};
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::moves::moves;
 use crate::stack::Upgrades;
-use crate::{Approval, Outcome, Outline, Plan, Rehearsal, Stack};
+use crate::{Approval, Outcome, Outline, Plan, Rehearsal, Stack, Threads};
 
 /// What happens while a plan is made or carried out.
 #[derive(Debug, Clone, PartialEq)]
@@ -74,6 +75,8 @@ pub struct RunOptions {
     pub request: Request,
     /// How many resources are worked on at once.
     pub parallel: usize,
+    /// Where a plan does that work.
+    pub threads: Threads,
     /// The number of the last wave of an upgrade that an apply may begin.
     pub until_wave: Option<usize>,
     /// Hears of progress.
@@ -85,15 +88,18 @@ impl Default for RunOptions {
         RunOptions {
             request: Request::default(),
             parallel: 64,
+            threads: Threads::Own,
             until_wave: None,
             observer: Arc::new(|_| {}),
         }
     }
 }
 
-/// A stack with its state and its cloud. It owns all three, and its futures are `Send`.
+/// A stack with its state and its cloud. It owns all three, and its futures are `Send`. Clones
+/// share everything.
+#[derive(Clone)]
 pub struct Workspace {
-    pub(crate) stack: Stack,
+    pub(crate) stack: Arc<Stack>,
     pub(crate) state: Arc<State>,
     pub(crate) client: Client,
     pub(crate) options: RunOptions,
@@ -101,9 +107,9 @@ pub struct Workspace {
     pub(crate) rehearsal: Option<Rehearsal>,
     identity: Identity,
     pub(crate) salt: String,
-    owed: Mutex<Owed>,
+    owed: Arc<Mutex<Owed>>,
     /// The ids of the resources that this run has created or updated.
-    changed: Mutex<HashSet<String>>,
+    changed: Arc<Mutex<HashSet<String>>>,
 }
 
 // An operator works on many stacks at once, each on whichever thread is free.
@@ -123,12 +129,12 @@ impl Workspace {
         cloud: Cloud,
         options: RunOptions,
     ) -> Result<Self, Error> {
-        Self::with_salt(stack, state, cloud, options, None)
+        Self::with_salt(stack.into(), state, cloud, options, None)
     }
 
     /// `salt` is for a state that has none yet.
     pub(crate) fn with_salt(
-        stack: Stack,
+        stack: Arc<Stack>,
         state: Arc<State>,
         cloud: Cloud,
         options: RunOptions,
@@ -152,7 +158,7 @@ impl Workspace {
         state.stage(moved);
         let Request { replace, roll, .. } = &options.request;
         let named = |names| stack.ids_named(names, &[]).map(|ids| ids.into_iter().collect());
-        let owed = Mutex::new(Owed { replacements: named(replace)?, rolls: named(roll)? });
+        let owed = Owed { replacements: named(replace)?, rolls: named(roll)? };
         Ok(Workspace {
             client: client.on(host),
             stack,
@@ -161,13 +167,13 @@ impl Workspace {
             rehearsal: None,
             identity,
             salt,
-            owed,
-            changed: Mutex::default(),
+            owed: Arc::new(owed.into()),
+            changed: Arc::default(),
         })
     }
 
     pub(crate) fn changed(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.changed.lock().unwrap_or_else(PoisonError::into_inner)
+        self.changed.lock()
     }
 
     /// The kinds of the resources that `id` depends on and that this run has changed.
@@ -179,7 +185,7 @@ impl Workspace {
     }
 
     pub(crate) fn owed(&self) -> MutexGuard<'_, Owed> {
-        self.owed.lock().unwrap_or_else(PoisonError::into_inner)
+        self.owed.lock()
     }
 
     /// The stack, stage, account and region.
@@ -236,8 +242,8 @@ impl Workspace {
     /// What every call about an instance is told, to which the caller adds the wanted props.
     pub(crate) fn input(&self, instance: &Instance) -> Input {
         Input {
-            previous_props: instance.props.clone(),
-            attributes: instance.attributes.clone(),
+            previous_props: instance.props_to_value(),
+            attributes: instance.attributes.as_ref().map(Attributes::to_value),
             options: Options {
                 timeout_ms: instance.settings.timeout_ms,
                 roll: self.owed().rolls.contains(&instance.id),

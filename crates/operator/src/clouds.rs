@@ -1,7 +1,7 @@
 //! From an Account to its cloud. All the stacks of one Account share its credentials.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ekstep_engine::{Cloud, connect_bucket};
 use ekstep_host::typed::{Client, Role};
@@ -10,10 +10,10 @@ use ekstep_host::{
     Transport,
 };
 use ekstep_state::{Bucket, Storage};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::metrics::Metrics;
-use crate::roster::lock;
 
 pub struct Clouds {
     /// It checks and compares, and has no grant to send anything.
@@ -66,7 +66,7 @@ impl Clouds {
 
     pub async fn connect(&self, account: &str, access: &Access) -> Result<Arc<Connection>, Error> {
         let cached = {
-            let mut connections = lock(&self.connections);
+            let mut connections = self.connections.lock();
             let fresh = || Arc::new(Cached { access: access.clone(), connection: OnceCell::new() });
             let cached = connections.remove(account).filter(|cached| cached.access == *access);
             connections.entry(account.into()).or_insert(cached.unwrap_or_else(fresh)).clone()
@@ -75,7 +75,7 @@ impl Clouds {
     }
 
     pub fn forget(&self, account: &str) {
-        lock(&self.connections).remove(account);
+        self.connections.lock().remove(account);
     }
 
     /// The cloud for one pass. It has no kubeconfig and no service account, so the only clusters
@@ -87,7 +87,7 @@ impl Clouds {
             metrics: self.metrics.clone(),
         });
         let host = self.offline.host().joined_to(transport, self.clock.clone()).with_grants(grants);
-        let mut rate_limiters = lock(&self.rate_limiters);
+        let mut rate_limiters = self.rate_limiters.lock();
         let first = rate_limiters.entry((account.clone(), region.clone())).or_insert(host.clone());
         Cloud { client: self.offline.on(host.with_rate_limits_of(first)), account, region }
     }

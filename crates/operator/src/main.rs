@@ -71,7 +71,7 @@ fn compile() -> Result<(), Fatal> {
     let unusable =
         || format!("{} must be a folder that this user alone can write", folder.display());
     DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(|_| unusable())?;
-    Component::load(ekstep_embedded::COMPONENT)?;
+    Component::load_with_cache(ekstep_embedded::COMPONENT, Some(&folder))?;
     folder.read_dir()?.next().map(drop).ok_or_else(|| unusable().into())
 }
 

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ekstep_host::Component;
+use ekstep_host::typed::Wasm;
 use ekstep_state::{Namespace, RealTimer, Storage};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -57,7 +57,8 @@ pub async fn run(settings: Settings) -> Result<(), Fatal> {
     let namespace = settings.namespace.clone().unwrap_or(client.default_namespace().into());
     let name = gethostname::gethostname().to_string_lossy().into_owned();
     info!(%address, namespace, shard = settings.shard, version = env!("CARGO_PKG_VERSION"), "started");
-    let component = tokio::task::spawn_blocking(|| Component::load(ekstep_embedded::COMPONENT));
+    let wasm = Wasm::embedded(ekstep_embedded::COMPONENT, ekstep_embedded::DIGEST);
+    let component = tokio::task::spawn_blocking(move || wasm.load());
     let election = Election::new(&client, &namespace, &name, &settings, metrics.clone());
     let operator = Arc::new(Operator {
         clouds: Clouds::new(component.await??, settings.time_scale, metrics.clone())?,

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
@@ -87,7 +87,7 @@ impl Roster {
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        let mut workers = lock(&self.workers);
+        let mut workers = self.workers.lock();
         if let Some(worker) = workers.get_mut(&key) {
             let known = std::mem::replace(&mut worker.version, version);
             if (&known.uid, known.generation) != (&worker.version.uid, worker.version.generation) {
@@ -98,7 +98,7 @@ impl Roster {
             return;
         }
         let (orders, receiver) = watch::channel(Orders::Work { revision: 0 });
-        let (predecessor, work) = (lock(&self.leaving).remove(&key), work(receiver));
+        let (predecessor, work) = (self.leaving.lock().remove(&key), work(receiver));
         let task = tokio::spawn(async move {
             // A state's lease does not keep two runs of one leader apart, so this must.
             if let Some(predecessor) = predecessor {
@@ -113,55 +113,50 @@ impl Roster {
     }
 
     pub fn dismiss(&self, key: &Key) {
-        let Some(worker) = lock(&self.workers).remove(key) else { return };
+        let Some(worker) = self.workers.lock().remove(key) else { return };
         worker.orders.send_replace(Orders::Leave);
-        let mut leaving = lock(&self.leaving);
+        let mut leaving = self.leaving.lock();
         leaving.retain(|_, task| !task.is_finished());
         leaving.insert(key.clone(), worker.task);
     }
 
     pub fn keys(&self) -> BTreeSet<Key> {
-        lock(&self.workers).keys().cloned().collect()
+        self.workers.lock().keys().cloned().collect()
     }
 
     /// Ends once every worker has left.
     pub async fn dismiss_all(&self) {
         self.keys().iter().for_each(|key| self.dismiss(key));
-        let leaving = std::mem::take(&mut *lock(&self.leaving));
+        let leaving = std::mem::take(&mut *self.leaving.lock());
         futures_util::future::join_all(leaving.into_values()).await;
     }
 
     /// A pass says this before it reads the Account, so that no change of that is missed.
     pub fn note_account(&self, key: &Key, account: &str) {
-        if let Some(worker) = lock(&self.workers).get_mut(key) {
+        if let Some(worker) = self.workers.lock().get_mut(key) {
             worker.account = Some(account.into());
         }
     }
 
     /// The same for other stacks.
     pub fn note_neighbours(&self, key: &Key, neighbours: BTreeSet<String>) {
-        if let Some(worker) = lock(&self.workers).get_mut(key) {
+        if let Some(worker) = self.workers.lock().get_mut(key) {
             worker.neighbours = neighbours;
         }
     }
 
     /// A right that has been taken away must not last until the end of an apply.
     pub fn interrupt_users_of(&self, account: &str) {
-        let workers = lock(&self.workers);
+        let workers = self.workers.lock();
         let users = workers.values().filter(|worker| worker.account.as_deref() == Some(account));
         users.for_each(Worker::interrupt);
     }
 
     pub fn nudge_neighbours_of(&self, key: &Key) {
-        let workers = lock(&self.workers);
+        let workers = self.workers.lock();
         let near =
             workers.range(key.neighbour("")..).take_while(|(it, _)| it.namespace == key.namespace);
         near.filter(|(_, worker)| worker.neighbours.contains(&key.name))
             .for_each(|(_, it)| it.nudge());
     }
-}
-
-/// No lock of this crate guards anything that a panic could leave half done.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

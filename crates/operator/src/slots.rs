@@ -1,14 +1,14 @@
 //! How many stacks are worked on at once, and whose turn it is.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use prometheus::IntGauge;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::args::Settings;
 use crate::metrics::Metrics;
-use crate::roster::lock;
 
 /// A kind of work with slots of its own, so that the slow kinds never hold up the quick ones.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -94,7 +94,7 @@ impl Slots {
     }
 
     fn ticket_of(&self, namespace: &str) -> Arc<Semaphore> {
-        let mut tickets = lock(&self.tickets);
+        let mut tickets = self.tickets.lock();
         tickets.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
             let ticket = Arc::new(Semaphore::new(1));
             tickets.retain(|_, ticket| ticket.strong_count() > 0);

@@ -72,7 +72,7 @@ impl From<Error> for Failure {
 }
 
 /// Writes JSON text. This is faster than `to_string`, which goes through a formatter piece by piece.
-pub fn to_text(value: &Value) -> String {
+pub fn to_text(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 

@@ -7,6 +7,14 @@ pub fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
+/// A map of these entries. `collect` compiles a whole sort for each caller that makes a map, which
+/// is too much for the component's size limit in this crate, the one that is optimised for speed.
+pub(crate) fn map_of<M: Default + Extend<T>, T>(entries: impl Iterator<Item = T>) -> M {
+    let mut map = M::default();
+    map.extend(entries);
+    map
+}
+
 /// The items of a list.
 pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
     value.as_array().map_or(&[][..], Vec::as_slice).iter()

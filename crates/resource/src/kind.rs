@@ -113,7 +113,7 @@ impl Loaded {
         Ok(diff)
     }
 
-    pub async fn run(self, call: &Call, input: Untyped) -> Result<Value> {
+    pub async fn run(self, call: &Call, input: Untyped) -> Result<String> {
         let input = match call.verb {
             Verb::List => {
                 let Untyped { subject, options, .. } = input;

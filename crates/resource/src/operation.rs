@@ -3,17 +3,16 @@
 use ekstep_machine::Io;
 pub use ekstep_machine::{Operation, Verb};
 use ekstep_protocol::Input;
-use serde_json::Value;
 
 use crate::call::{Call, Subject};
-use crate::error::{Error, Result, to_text};
+use crate::error::{Error, Result};
 use crate::input::Untyped;
 use crate::kind::Loaded;
 
 pub(crate) fn start(kind: Result<Loaded>, verb: Verb, subject: Subject, input: &str) -> Operation {
     let input = serde_json::from_str::<Input>(input).map_err(Error::input);
     let nonce = input.iter().find_map(|input| input.nonce.clone()).unwrap_or_default();
-    Operation::new(&nonce, async move |io| Ok(to_text(&run(io, kind, verb, subject, input).await?)))
+    Operation::new(&nonce, async move |io| Ok(run(io, kind, verb, subject, input).await?))
 }
 
 async fn run(
@@ -22,7 +21,7 @@ async fn run(
     verb: Verb,
     subject: Subject,
     input: Result<Input>,
-) -> Result<Value> {
+) -> Result<String> {
     let (kind, mut input) = (kind?, input?);
     let nonce = input.nonce.take().unwrap_or_default();
     if verb == Verb::Reconcile && nonce.is_empty() {

@@ -78,7 +78,7 @@ impl Provider {
     pub fn diff(self, subject: Subject, input: &str) -> Result<String, Failure> {
         let kind = self.find(&subject.kind)?;
         let input = serde_json::from_str(input).map_err(Error::input)?;
-        Ok(to_text(&to_json(&kind.diff(Untyped::new(subject, input))?)))
+        Ok(to_text(&kind.diff(Untyped::new(subject, input))?))
     }
 
     /// Prepares a call. Bad input shows as a failure of the first step.

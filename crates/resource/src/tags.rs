@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::call::Subject;
 use crate::diff::Diff;
 use crate::error::{Code, Error};
-use crate::json::{members, text};
+use crate::json::{map_of, members, text};
 use crate::props::Problems;
 
 /// Tags, or Kubernetes annotations that serve as tags, by key.
@@ -194,7 +194,7 @@ impl<'a> Ownership<'a> {
 
 /// The `tags` of some props or attributes. A value that is not yet known counts as empty.
 pub fn tags_in(json: &Value) -> Tags {
-    members(&json["tags"]).map(|(key, value)| (key.clone(), text(value).to_owned())).collect()
+    map_of(members(&json["tags"]).map(|(key, value)| (key.clone(), text(value).to_owned())))
 }
 
 /// AWS sets these itself and refuses any change to them, in any letter case.

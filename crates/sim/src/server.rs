@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -10,6 +10,7 @@ use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
@@ -31,9 +32,7 @@ pub async fn serve(
     cloud: Arc<Mutex<Cloud>>,
     now: impl Fn() -> u64 + Send + Sync + 'static,
 ) -> io::Result<()> {
-    let handle = move |request: &Request| {
-        Some(cloud.lock().unwrap_or_else(PoisonError::into_inner).handle(now(), request))
-    };
+    let handle = move |request: &Request| Some(cloud.lock().handle(now(), request));
     serve_with(listener, handle).await
 }
 

@@ -6,6 +6,7 @@
 //!
 //! This crate serves ekstep's own front ends and is not a stable interface.
 
+mod attributes;
 mod error;
 mod kubernetes;
 mod location;
@@ -22,6 +23,7 @@ mod storage;
 mod store;
 mod timer;
 
+pub use attributes::Attributes;
 pub use error::Error;
 pub use kubernetes::SECRET_TYPE;
 pub use location::{Bucket, Location, Namespace};

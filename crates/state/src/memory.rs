@@ -1,10 +1,10 @@
 //! A store that keeps nothing beyond its process, for tests and benchmarks.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
 
-use crate::state::lock;
 use crate::{Edit, Error, Lease, Run, Snapshot, Store};
 
 /// A store that keeps nothing beyond its process.
@@ -17,7 +17,7 @@ pub struct Memory {
 impl Memory {
     /// The latest snapshot.
     pub fn snapshot(&self) -> MutexGuard<'_, Snapshot> {
-        lock(&self.snapshot)
+        self.snapshot.lock()
     }
 
     fn require_free(&self, holder: &Option<Run>) -> Result<(), Error> {
@@ -39,7 +39,7 @@ impl Store for Memory {
 
     fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {
         Box::pin(async move {
-            let mut holder = lock(&self.holder);
+            let mut holder = self.holder.lock();
             self.require_free(&holder)?;
             *holder = Some(run.clone());
             Ok(Box::new(MemoryLease(self.clone())) as Box<dyn Lease>)
@@ -47,7 +47,7 @@ impl Store for Memory {
     }
 
     fn unlock(&self) -> BoxFuture<'_, Result<Option<Run>, Error>> {
-        Box::pin(async { self.require_free(&lock(&self.holder)).map(|()| None) })
+        Box::pin(async { self.require_free(&self.holder.lock()).map(|()| None) })
     }
 }
 
@@ -68,6 +68,6 @@ impl Lease for MemoryLease {
 
 impl Drop for MemoryLease {
     fn drop(&mut self) {
-        *lock(&self.0.holder) = None;
+        *self.0.holder.lock() = None;
     }
 }

@@ -1,12 +1,13 @@
 //! A stack's state at one moment, and the edits that lead to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use ekstep_protocol::{Members, Predecessor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::PastRun;
+use crate::{Attributes, PastRun};
 
 /// How many runs the history holds.
 const MOST_RUNS: usize = 100;
@@ -103,9 +104,10 @@ pub struct Instance {
     /// What was last begun or finished.
     pub phase: Phase,
     /// The props last applied, or being created. An instance that was found has none at first.
-    pub props: Option<Value>,
+    /// A plan and the state share them, because a run holds those of every resource.
+    pub props: Option<Arc<Value>>,
     /// The attributes last seen. There are none until the cloud has been seen to hold it.
-    pub attributes: Option<Value>,
+    pub attributes: Option<Attributes>,
     /// What it takes over from, until it is ready.
     pub replaces: Option<Predecessor>,
     /// What the stack file said about it besides its props.
@@ -172,6 +174,13 @@ pub enum Edit {
     Upgrade(Option<Upgrade>),
     /// Adds a run to the history, or overwrites it there.
     Run(PastRun),
+}
+
+impl Instance {
+    /// A copy of its props, to send to a component.
+    pub fn props_to_value(&self) -> Option<Value> {
+        self.props.as_deref().cloned()
+    }
 }
 
 impl Edit {

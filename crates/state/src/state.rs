@@ -1,6 +1,8 @@
 //! A state that one run has opened.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{Edit, Error, Lease, PastRun, Run, Snapshot, Store, Timer};
 
@@ -97,12 +99,12 @@ impl State {
 
     /// The snapshot as of the last commit. No commit can end while the result is held.
     pub fn snapshot(&self) -> MutexGuard<'_, Snapshot> {
-        lock(&self.snapshot)
+        self.snapshot.lock()
     }
 
     /// Makes edits that only this run sees, until its next commit stores them too.
     pub fn stage(&self, edits: Vec<Edit>) {
-        lock(&self.staged).extend(edits.iter().cloned());
+        self.staged.lock().extend(edits.iter().cloned());
         self.snapshot().edit(edits);
     }
 
@@ -111,12 +113,12 @@ impl State {
     /// Edits that come while a commit is under way go together in the next. So a slow store costs
     /// each resource a few round trips, and not the whole run a few for each resource.
     pub async fn commit(&self, edits: Vec<Edit>) -> Result<(), Error> {
-        if edits.is_empty() && lock(&self.staged).is_empty() {
+        if edits.is_empty() && self.staged.lock().is_empty() {
             return Ok(());
         }
         let writer = self.writer()?;
         let result = {
-            let mut next = lock(&writer.next);
+            let mut next = writer.next.lock();
             next.edits.extend(edits);
             next.result.clone()
         };
@@ -124,11 +126,11 @@ impl State {
         if let Some(result) = result.get() {
             return result.clone();
         }
-        let batch = std::mem::take(&mut *lock(&writer.next));
+        let batch = std::mem::take(&mut *writer.next.lock());
         // The caller that took these edits was dropped half-way, so what became of them is not known.
         if !Arc::ptr_eq(&batch.result, &result) {
             let cause = "a write was interrupted".into();
-            *lock(&writer.next) = batch;
+            *writer.next.lock() = batch;
             return Err(Error::Unusable { location: self.location(), cause });
         }
         let written = self.write(writer, batch.edits).await;
@@ -137,13 +139,13 @@ impl State {
 
     async fn write(&self, writer: &Writer, edits: Vec<Edit>) -> Result<(), Error> {
         let serial = self.snapshot().version.serial;
-        let mut all = lock(&self.staged).clone();
+        let mut all = self.staged.lock().clone();
         all.extend(edits);
         if serial == writer.record.serial {
             all.push(Edit::Run(writer.record.clone()));
         }
         writer.lease.commit(serial, &all).await?;
-        let staged = std::mem::take(&mut *lock(&self.staged));
+        let staged = std::mem::take(&mut *self.staged.lock());
         self.snapshot().advance(all.split_off(staged.len()));
         Ok(())
     }
@@ -183,9 +185,4 @@ impl State {
     fn writer(&self) -> Result<&Writer, Error> {
         self.writer.as_ref().ok_or_else(|| Error::NotLeased { location: self.location() })
     }
-}
-
-/// No lock of this crate guards anything that a panic could leave half done.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,5 +6,5 @@ use std::error::Error;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::var_os("COMPONENT").ok_or("set COMPONENT to the component's file")?;
-    ekstep_terraform::serve(&std::fs::read(path)?).await
+    ekstep_terraform::serve(&ekstep_host::typed::Wasm::new(std::fs::read(path)?)).await
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use ekstep_host::typed::Client;
+use ekstep_host::typed::{Client, Wasm};
 use ekstep_host::{Clock, Code, Component, Error, Grants, Host, Journal, RealClock};
 use tokio::sync::watch;
 
@@ -60,11 +60,11 @@ impl Connection {
 }
 
 impl Provider {
-    pub fn new(component: &[u8]) -> Result<Self, Error> {
+    pub fn new(component: &Wasm) -> Result<Self, Error> {
         let settings = Settings::default();
         let transport = Arc::new(LazyTransport::new(&settings));
         let clock = Arc::new(RealClock::default());
-        let client = Client::new(Host::new(Component::load(component)?, transport.clone(), clock))?;
+        let client = Client::new(Host::new(component.load()?, transport.clone(), clock))?;
         let kinds = client.manifest().kinds.iter();
         Ok(Provider {
             kinds: kinds.map(|(name, kind)| (type_name(name), Kind::new(name, kind))).collect(),

@@ -2,13 +2,12 @@
 //! so these need a grant of their own.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
 
 use super::matches;
-use crate::clock::lock;
 use crate::{Request, Response};
 
 /// A role with fifty tags has about a third of this. The bound keeps the parser's recursion shallow.
@@ -141,7 +140,7 @@ impl IamGrant {
     }
 
     fn existing(&self, sort: Sort, name: &str, seen: &Sightings) -> Result<Sighting, String> {
-        let sighting = lock(&seen.0).get(&(sort, name.into())).cloned().unwrap_or_default();
+        let sighting = seen.0.lock().get(&(sort, name.into())).cloned().unwrap_or_default();
         let noun = match sort {
             Sort::Role => "role",
             Sort::InstanceProfile => "instance profile",
@@ -184,7 +183,7 @@ impl Sightings {
                 (Sort::InstanceProfile, "InstanceProfile", given.get("InstanceProfileName"))
             }
             "PutRolePermissionsBoundary" => {
-                let mut all = lock(&self.0);
+                let mut all = self.0.lock();
                 let role = all.entry((Sort::Role, given.get("RoleName").into())).or_default();
                 role.boundary = Some(given.get("PermissionsBoundary").into());
                 return Some(());
@@ -202,7 +201,7 @@ impl Sightings {
             path: child(entity, "Path")?.text()?.into(),
             boundary: boundary.map(String::from),
         };
-        lock(&self.0).insert((sort, name.into()), sighting);
+        self.0.lock().insert((sort, name.into()), sighting);
         Some(())
     }
 }

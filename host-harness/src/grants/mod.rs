@@ -29,6 +29,12 @@ const S3_HEADERS: &[&str] = &[
 /// It ends running pods, so no service or prefix grants it: only its own name does.
 const EVICT: &str = "kubernetes:Evict";
 
+/// Whether a call failed for want of a grant. The refusal has come back through the component, which
+/// keeps only its words.
+pub fn lacks_a_grant(error: &crate::Error) -> bool {
+    error.message.contains(" not granted")
+}
+
 /// What the user allows. The default is nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Grants {

@@ -11,17 +11,16 @@ mod timeline;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use compare::Difference;
 pub(crate) use format::{begin, ending, step};
+use parking_lot::Mutex;
 pub use replay::{Divergence, Replay, Replayer};
 pub use scrub::Scrubbed;
 use serde_json::{Value, json};
 pub use timeline::Span;
 
-use crate::clock::lock;
 use crate::{Code, Component, Error};
 
 const FORMAT: u64 = 1;
@@ -59,7 +58,7 @@ impl Journal {
     }
 
     pub(crate) fn write(&self, entry: &Value) -> Result<(), Error> {
-        let mut out = lock(&self.out);
+        let mut out = self.out.lock();
         out.write_all(format::line(entry).as_bytes()).and_then(|()| out.flush()).map_err(unwritable)
     }
 }

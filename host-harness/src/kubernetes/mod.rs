@@ -7,15 +7,15 @@ pub(crate) mod route;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use self::config::Sources;
 use self::login::Login;
-use crate::clock::lock;
 use crate::transport::json_or_null;
 use crate::{Aws, BoxFuture, Reply, Request, Response, Transport, TransportError};
 
@@ -61,7 +61,7 @@ impl Kubernetes {
             Some(Ok(Some(login))) => login.expiry.is_some_and(|expiry| expiry <= SystemTime::now()),
             _ => false,
         };
-        let mut logins = lock(&self.logins);
+        let mut logins = self.logins.lock();
         let attempt = logins.entry(scope.into()).or_default();
         if has_expired(attempt) {
             *attempt = Arc::default();
@@ -71,7 +71,7 @@ impl Kubernetes {
 
     /// Makes the next request log in afresh, unless another has already.
     fn forget(&self, attempt: &Arc<Attempt>) {
-        lock(&self.logins).retain(|_, known| !Arc::ptr_eq(known, attempt));
+        self.logins.lock().retain(|_, known| !Arc::ptr_eq(known, attempt));
     }
 
     async fn log_in(&self, scope: &str) -> Result<Option<Arc<Login>>, TransportError> {

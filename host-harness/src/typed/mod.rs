@@ -20,7 +20,9 @@ use serde_json::{Value, json};
 use self::further::Further;
 pub use crate::aws::{BucketAccess, Keys, Role};
 pub use crate::fence::reads_only;
+pub use crate::grants::lacks_a_grant;
 pub use crate::kubernetes::cluster_client;
+pub use crate::wasm::{Wasm, digest};
 use crate::{Component, Error, Host, Note, Subject, Verb};
 
 /// A host, with the manifests of its components. Clones share everything.
@@ -136,6 +138,11 @@ impl Client {
     /// Whether the component can forecast, pace and roll back an upgrade.
     pub fn can_pace_upgrades(&self) -> bool {
         self.manifest.features.contains(&Feature::Upgrades)
+    }
+
+    /// Whether the order of its calls is recorded, and so should be the same in every run.
+    pub fn keeps_a_journal(&self) -> bool {
+        self.host.has_journal()
     }
 
     /// Compares props with attributes, offline.

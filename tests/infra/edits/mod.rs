@@ -67,7 +67,8 @@ impl Expectations {
             let has_name =
                 |json: &Option<Value>| json.as_ref().is_some_and(|it| it["name"] == object.name);
             stored.iter().find(|it| {
-                it.id == object.owner && (has_name(&it.attributes) || has_name(&it.props))
+                let attributes = it.attributes.as_ref().map(|it| it.to_value());
+                it.id == object.owner && (has_name(&attributes) || has_name(&it.props_to_value()))
             })
         };
         // The guards pass over a create that failed, and over a delete that has begun.
@@ -112,8 +113,11 @@ fn edit_and_apply(rng: &mut Rng) {
     let mut remembered = file.guards();
     for run in 1..=RUNS {
         let stored = stored(&lab);
-        let applied =
-            stored.iter().rev().filter_map(|it| Some((it.id.clone(), it.props.clone()?))).collect();
+        let applied = stored
+            .iter()
+            .rev()
+            .filter_map(|it| Some((it.id.clone(), it.props_to_value()?)))
+            .collect();
         let mut edited = file.clone();
         for _ in 0..rng.usize(1..4) {
             edited.edit(rng, &applied);

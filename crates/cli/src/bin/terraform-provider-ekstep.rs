@@ -3,9 +3,12 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+use ekstep_host::typed::Wasm;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Err(error) = ekstep_terraform::serve(ekstep_embedded::COMPONENT).await else {
+    let component = Wasm::embedded(ekstep_embedded::COMPONENT, ekstep_embedded::DIGEST);
+    let Err(error) = ekstep_terraform::serve(&component).await else {
         return ExitCode::SUCCESS;
     };
     // If this cannot be written either, the exit code is all that is left to say it.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ekstep_host::{Code, Component, Error};
+use ekstep_host::{Code, Error};
 use serde_json::json;
 
 use super::{Done, SUCCESS};
@@ -29,9 +29,9 @@ pub fn write(shared: &Shared, out: &Path, runner: bool) -> Done {
 
 pub async fn push(shared: &Shared, url: &str) -> Done {
     shared.require_use_for_key(false)?;
-    let bytes = shared.component_bytes(shared.component.as_deref()).await?;
-    let component = Component::load(&bytes)?;
-    let pinned = registry::push(url, &bytes, &component).await?;
+    let wasm = shared.wasm(shared.component.as_deref()).await?;
+    let component = wasm.load()?;
+    let pinned = registry::push(url, wasm.bytes(), &component).await?;
     if shared.json {
         view::json(&json!({ "reference": pinned, "digest": component.digest() }));
     } else {

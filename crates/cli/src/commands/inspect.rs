@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Done;
 use crate::args::Shared;
+use crate::components::is_built_in;
 use crate::view::{self, safe};
 
 #[derive(clap::Args)]
@@ -45,23 +46,23 @@ struct Comparison {
 pub async fn inspect(shared: &Shared, args: &Inspect) -> Done {
     shared.require_use_for_key(args.source.is_some())?;
     let source = args.source.as_deref().or(shared.component.as_deref());
-    let bytes = shared.component_bytes(source).await?;
-    let component = Component::load(&bytes)?;
+    let wasm = shared.wasm(source).await?;
+    let (component, size) = (wasm.load()?, wasm.bytes().len());
     let comparison = match &args.against {
         Some(old) => {
-            let old = Component::load(&shared.component_bytes(Some(old)).await?)?;
+            let old = shared.wasm(Some(old)).await?.load()?;
             Some(Comparison::of(&component, &old)?)
         }
         None => None,
     };
     let manifest = component.manifest()?;
-    let is_built_in = *bytes == *ekstep_embedded::COMPONENT;
+    let is_built_in = is_built_in(&wasm);
     if shared.json {
         let mut result = json!({
             "name": manifest["name"],
             "version": manifest["version"],
             "digest": component.digest(),
-            "size": bytes.len(),
+            "size": size,
             "builtIn": is_built_in,
             "exports": component.exports(),
             "kinds": kinds(manifest).map(|(name, kind)| (name, asked_by(kind))).collect::<Value>(),
@@ -78,7 +79,7 @@ pub async fn inspect(shared: &Shared, args: &Inspect) -> Done {
         };
         let (name, version) = (text(&manifest["name"]), text(&manifest["version"]));
         view::out(safe(&format!("{name} {version}, {origin}")));
-        view::out(format!("{}, {} bytes", component.digest(), bytes.len()));
+        view::out(format!("{}, {size} bytes", component.digest()));
         view::out(safe(&format!("imports nothing, exports {}", component.exports().join(", "))));
         if let Some(key) = &shared.verify_key {
             view::out(format!("signed by the key {}", key.fingerprint()));

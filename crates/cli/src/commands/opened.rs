@@ -13,7 +13,6 @@ use ekstep_host::{Code, Error};
 use ekstep_state::{Durability, Layout, Location, Sqlite, State, StateName, Storage, Store};
 
 use crate::args::{Choice, File, Shared};
-use crate::components::digest;
 use crate::failure::{Failure, about};
 use crate::session::{Connection, Session};
 use crate::simulated;
@@ -68,8 +67,8 @@ impl Origin {
         choice: &Choice,
     ) -> Result<(Session<'a>, Self), Failure> {
         let bytes = std::fs::read(path).map_err(about(path.display()))?;
-        let main = shared.component_bytes(shared.component.as_deref()).await?;
-        let mut saved = SavedPlan::parse(&String::from_utf8_lossy(&bytes), &digest(&main))?;
+        let main = shared.wasm(shared.component.as_deref()).await?;
+        let mut saved = SavedPlan::parse(&String::from_utf8_lossy(&bytes), main.digest())?;
         let refuse = |message: String| Err(Error::of(Code::PlanChanged, message).into());
         if saved.simulated != shared.simulate {
             let with = if saved.simulated { "with" } else { "without" };
@@ -174,6 +173,7 @@ impl<'a> Located<'a> {
         let options = RunOptions {
             request,
             parallel: session.shared.parallel.into(),
+            threads: connection.threads(),
             until_wave: self.until_wave,
             observer: Arc::new(move |event| progress.show(event)),
         };

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ekstep_host::{Code, Component, Error, Replayer, Scrubbed};
+use ekstep_host::{Code, Error, Replayer, Scrubbed};
 use serde_json::{Value, json};
 
 use super::{Done, SUCCESS};
@@ -44,11 +44,11 @@ type Replayed = Result<ekstep_host::Replay, Error>;
 
 pub async fn replay(shared: &Shared, args: &Replay) -> Done {
     shared.require_use_for_key(!args.with.is_empty())?;
-    let component = Component::load(&shared.component_bytes(shared.component.as_deref()).await?)?;
+    let component = shared.wasm(shared.component.as_deref()).await?.load()?;
     let digest = component.digest().to_owned();
     let mut replayer = Replayer::new(component);
     for source in &args.with {
-        let further = Component::load(&shared.component_bytes(Some(source)).await?)?;
+        let further = shared.wasm(Some(source)).await?.load()?;
         replayer = replayer.with_component(within_usual_limits(further))?;
     }
     if args.requests_only {

@@ -1,9 +1,10 @@
 //! `ekstep sim`.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ekstep_host::Clock;
 use ekstep_sim::Cloud;
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
 use super::{Done, SUCCESS};

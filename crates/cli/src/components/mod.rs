@@ -5,13 +5,11 @@ mod cache;
 pub mod registry;
 mod signature;
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 
-use aws_lc_rs::digest::{SHA256, digest as hash};
-use data_encoding::HEXLOWER;
 use ekstep_engine::ComponentRequest;
+use ekstep_host::typed::{Wasm, digest};
 use ekstep_host::{Code, Component, Error, Limits};
 
 use self::registry::Artifact;
@@ -22,16 +20,17 @@ use crate::failure::about;
 
 const LARGEST_COMPONENT: usize = 64 << 20;
 
-pub fn digest(bytes: &[u8]) -> String {
-    format!("sha256:{}", HEXLOWER.encode(hash(&SHA256, bytes).as_ref()))
+/// Whether a component is the built-in one, wherever its bytes came from.
+pub fn is_built_in(wasm: &Wasm) -> bool {
+    wasm.digest() == ekstep_embedded::DIGEST
 }
 
 impl Shared {
-    /// The bytes of the component that `source` names, or else of the built-in one.
-    pub async fn component_bytes(&self, source: Option<&str>) -> Result<Cow<'static, [u8]>, Error> {
+    /// The component that `source` names, or else the built-in one.
+    pub async fn wasm(&self, source: Option<&str>) -> Result<Wasm, Error> {
         match source {
-            Some(source) => Ok(fetch(source, None, self.verify_key.as_slice()).await?.into()),
-            None => Ok(ekstep_embedded::COMPONENT.into()),
+            Some(source) => Ok(Wasm::new(fetch(source, None, self.verify_key.as_slice()).await?)),
+            None => Ok(Wasm::embedded(ekstep_embedded::COMPONENT, ekstep_embedded::DIGEST)),
         }
     }
 

@@ -210,7 +210,7 @@ fn parse(url: &str) -> Result<Reference, Error> {
     if !reference.starts_with(&format!("{}/", parsed.registry())) {
         return Err(failed(
             url,
-            "name the registry, as in oci://registry.example.com/ekstep:0.1.0",
+            "name the registry, as in oci://registry.example.com/ekstep:0.2.0",
         ));
     }
     Ok(parsed)

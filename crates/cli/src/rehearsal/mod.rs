@@ -4,7 +4,7 @@ mod recording;
 mod timeline;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ekstep_engine::{
     Action, Approval, Cloud, Decision, Event, Fidelity, Goal, Outcome, Plan, Status, Upgrade,
@@ -12,6 +12,7 @@ use ekstep_engine::{
 };
 use ekstep_host::{BoxFuture, Clock, Error, Reply, Request, Transport, VirtualClock};
 use ekstep_sim::{Quotas, Replica, Settings};
+use parking_lot::Mutex;
 
 pub use self::recording::Recording;
 pub use self::timeline::{Part, Span, Timeline, Work};
@@ -59,10 +60,6 @@ struct Theatre {
     /// The groups that were copied along, and are not the stack's.
     strangers: HashSet<String>,
     timeline: Mutex<Timeline>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn fidelity(kind: &str) -> Fidelity {
@@ -114,7 +111,7 @@ pub async fn run(
         real.understudy(plan, rehearsal, Cloud { client, account, region }, observer).await?;
 
     let outcomes = theatre.clock.run(theatre.apply(&copy, session)).await?;
-    let timeline = std::mem::take(&mut *lock(&theatre.timeline));
+    let timeline = std::mem::take(&mut *theatre.timeline.lock());
     let has_failed = outcomes.iter().any(Outcome::has_failed);
     Ok(Rehearsed {
         under_way: plan.targeted().filter(|it| is_updating(it)).map(|it| it.id.clone()).collect(),
@@ -175,20 +172,20 @@ impl Theatre {
         match event {
             Event::Wave(outline) => self.begin(Part::Wave(outline.clone())),
             Event::Pausing(..) => self.begin(Part::Pause),
-            Event::Finished(outcome) => lock(&self.timeline).add_work(self.elapsed_ms(), outcome),
+            Event::Finished(outcome) => self.timeline.lock().add_work(self.elapsed_ms(), outcome),
             Event::Applying(_) | Event::Started(..) | Event::Note(..) => {}
         }
     }
 
     fn begin(&self, part: Part) {
         self.count_nodes();
-        lock(&self.timeline).begin(part);
+        self.timeline.lock().begin(part);
     }
 
     fn count_nodes(&self) {
-        let mut fleets = lock(&self.replica).fleets(self.clock.now_ms());
+        let mut fleets = self.replica.lock().fleets(self.clock.now_ms());
         fleets.retain(|(address, _)| !self.strangers.contains(address));
-        lock(&self.timeline).count(self.elapsed_ms(), fleets);
+        self.timeline.lock().count(self.elapsed_ms(), fleets);
     }
 
     fn elapsed_ms(&self) -> u64 {
@@ -200,9 +197,9 @@ impl Transport for Theatre {
     fn send<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
             let reply = simulated::answer(request, |it| {
-                Ok(lock(&self.replica).handle(self.clock.now_ms(), it))
+                Ok(self.replica.lock().handle(self.clock.now_ms(), it))
             });
-            let counted_ms = lock(&self.timeline).duration_ms;
+            let counted_ms = self.timeline.lock().duration_ms;
             if self.elapsed_ms() >= counted_ms + CENSUS_INTERVAL_MS {
                 self.count_nodes();
             }

@@ -1,11 +1,11 @@
 //! The replies that a plan got from AWS, from which the simulator makes its copy.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ekstep_host::typed::reads_only;
 use ekstep_host::{BoxFuture, Reply, Request, Response, Transport};
+use parking_lot::Mutex;
 
-use super::lock;
 use crate::simulated::for_the_simulator;
 
 type Exchange = (ekstep_sim::Request, ekstep_sim::Response);
@@ -29,7 +29,7 @@ impl Recording {
     }
 
     pub(super) fn take(&self) -> Vec<Exchange> {
-        std::mem::take(&mut lock(&self.0))
+        std::mem::take(&mut self.0.lock())
     }
 }
 
@@ -40,7 +40,7 @@ impl Transport for Recorded {
             if request.service != "kubernetes" {
                 let Response { status, headers, body } = response.clone();
                 let reply = ekstep_sim::Response { status, headers, body };
-                lock(&self.recording.0).push((for_the_simulator(request), reply));
+                self.recording.0.lock().push((for_the_simulator(request), reply));
             }
             Ok(response)
         })

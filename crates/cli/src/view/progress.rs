@@ -1,12 +1,12 @@
 //! Work in hand: live lines on a terminal, and plain ones anywhere else.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use ekstep_engine::{Event, Outcome};
 use ekstep_host::Level;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::{duration, err, minutes, plan, safe, warn};
 
@@ -34,8 +34,8 @@ impl Progress {
     }
 
     pub fn show(&self, event: Event) {
-        let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lines = self.lines.lock();
+        let mut tally = self.tally.lock();
         match event {
             Event::Applying(planned) => tally.planned = planned,
             Event::Pausing(wave, ms) => {

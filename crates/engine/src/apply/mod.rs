@@ -45,7 +45,7 @@ impl Approval {
 /// What holds for the whole of an apply.
 struct Terms<'a> {
     workspace: &'a Workspace,
-    planner: Planner<'a>,
+    planner: Planner,
     approval: Approval,
     /// What the plan that the user saw may delete.
     consent: Consent,
@@ -144,7 +144,7 @@ impl Workspace {
     fn outputs_so_far(&self) -> Members {
         let lookup = |(id, name): (&str, &str)| {
             let snapshot = self.state.snapshot();
-            snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref())?.get(name).cloned()
+            snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref())?.get(name)
         };
         self.outputs(&lookup, drop)
     }

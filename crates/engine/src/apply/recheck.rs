@@ -15,7 +15,7 @@ use crate::{Action, Change, Decision, Event, Plan, Stray};
 /// A generated name never collides, so only a search shows that a run with another state has made
 /// one of `resources` since the plan. Gives the error of each that must therefore not be made.
 pub(super) async fn forestalled(
-    planner: &Planner<'_>,
+    planner: &Planner,
     plan: &Plan,
     resources: &[&Resource],
 ) -> HashMap<String, Error> {

@@ -72,7 +72,7 @@ impl Workspace {
     /// The edit that says whether the next plan must search, if that has changed.
     pub(super) async fn completeness(
         &self,
-        planner: &Planner<'_>,
+        planner: &Planner,
         made: &[&Resource],
         has_accounted_for_all: bool,
     ) -> Vec<Edit> {

@@ -2,11 +2,12 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ekstep_host::{Code, Error};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Halt, Outcome, Terms};
 use crate::guards::Guarded;
@@ -80,7 +81,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        self.progress.lock()
     }
 
     /// Returns the decisions with the attributes that they led to.
@@ -119,7 +120,7 @@ impl<'a> Run<'a> {
             let error = Error::of(Code::InvalidInput, "the plan's operations wait for each other");
             outcomes.push(Outcome::refused(error.into()));
         }
-        self.progress.into_inner().unwrap_or_else(PoisonError::into_inner).plan.into_decisions()
+        self.progress.into_inner().plan.into_decisions()
     }
 
     /// After an upgrade has halted, all that it is about counts as having failed already.

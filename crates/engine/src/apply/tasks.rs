@@ -1,9 +1,11 @@
 //! The tasks of one resource. The state records each intent before the call that acts on it.
 
+use std::sync::Arc;
+
 use ekstep_host::typed::details;
 use ekstep_host::{Code, Error, Level, Note};
 use ekstep_protocol::{Claim, Health, Input, Kind};
-use ekstep_state::{Edit, Instance, Phase};
+use ekstep_state::{Attributes, Edit, Instance, Phase};
 use serde_json::Value;
 
 use super::run::{Run, intended};
@@ -105,8 +107,11 @@ impl Run<'_> {
         edits.push(Edit::Save(instance.clone()));
         self.workspace.commit(edits).await?;
 
-        let mut input =
-            Input { props, replaces: instance.replaces.clone(), ..self.workspace.input(&instance) };
+        let mut input = Input {
+            props: Value::clone(&props),
+            replaces: instance.replaces.clone(),
+            ..self.workspace.input(&instance)
+        };
         let has_moved = instance.settings.former_id.is_some();
         input.options.adopt = (decision.adopt || has_moved) && instance.attributes.is_some();
         input.options.interim = declared.role.is_interim();
@@ -122,8 +127,8 @@ impl Run<'_> {
         self.workspace.changed().insert(decision.id.clone());
         instance.phase = Phase::Ready;
         instance.settings.former_id = None;
-        instance.props = Some(input.props);
-        instance.attributes = Some(attributes.clone());
+        instance.props = Some(props);
+        instance.attributes = Some(Attributes::of(&attributes));
         instance.replaces = None;
         instance.settings.depends_on = decision.depends_on;
         self.workspace.commit(vec![Edit::Save(instance)]).await?;
@@ -132,6 +137,7 @@ impl Run<'_> {
         let decision = progress.plan.progress(resource);
         if let Value::Object(attributes) = attributes {
             decision.attributes = attributes;
+            self.terms.planner.drop_unused_attributes(decision);
         }
         if let Some(declared) = &mut decision.declared {
             declared.work = Work::Nothing;
@@ -153,11 +159,11 @@ impl Run<'_> {
                 Err(error) => error,
             };
             let details = details(&error)?;
-            instance.attributes = details.attributes.or(instance.attributes.take());
-            instance.props = details.applied.or(instance.props.take());
+            input.attributes = details.attributes.or(input.attributes.take());
+            instance.attributes = input.attributes.as_ref().map(Attributes::of);
+            instance.props = details.applied.map(Arc::new).or(instance.props.take());
             workspace.commit(vec![Edit::save(instance.clone())]).await?;
-            input.attributes.clone_from(&instance.attributes);
-            input.previous_props.clone_from(&instance.props);
+            input.previous_props = instance.props_to_value();
             checkpoints += 1;
             if !error.is(Code::Checkpoint) || checkpoints > MOST_CHECKPOINTS {
                 return Err(error);
@@ -184,7 +190,7 @@ impl Run<'_> {
             decision.declared.as_mut().map(|it| &mut it.work)
             && let Some(replaces) = &mut instance.replaces
         {
-            replaces.attributes = found.instance.attributes;
+            replaces.attributes = found.instance.attributes.as_ref().map(Attributes::to_value);
         }
         Ok(decision.clone())
     }
@@ -241,7 +247,7 @@ impl Run<'_> {
             return Ok(());
         }
         let mut input = self.workspace.input(&found.instance);
-        input.props = instance.props.clone().unwrap_or_default();
+        input.props = instance.props_to_value().unwrap_or_default();
         let is_as_applied = client.diff(&subject, &input)?.changes.is_empty();
         if !is_as_applied || found.facts.health != Health::Healthy {
             return Err(Error::of(Code::PlanChanged, "it is not as it was last applied"));
@@ -259,7 +265,8 @@ impl Run<'_> {
             instance.phase = Phase::Deleting;
         }
         // A later run must know how the delete was begun, in order to finish or undo that.
-        instance.props = instance.props.map(|applied| removal.props.clone().unwrap_or(applied));
+        instance.props =
+            instance.props.map(|applied| removal.props.clone().map_or(applied, Arc::new));
         workspace.commit(vec![Edit::save(instance.clone())]).await?;
         workspace.fail_if_rehearsed(&instance.id)?;
         let mut input = workspace.input(&instance);
@@ -279,8 +286,8 @@ impl Run<'_> {
 /// The old instance that the one being made inherits from, if it has not been deleted yet.
 fn predecessor(decision: &Decision) -> Option<&Instance> {
     let Work::Reconcile { instance, .. } = &decision.declared.as_ref()?.work else { return None };
-    let inherited = &instance.replaces.as_ref()?.attributes;
-    decision.removals.iter().map(|removal| &removal.instance).find(|it| it.attributes == *inherited)
+    let inherited = instance.replaces.as_ref()?.attributes.as_ref().map(Attributes::of);
+    decision.removals.iter().map(|removal| &removal.instance).find(|it| it.attributes == inherited)
 }
 
 fn forget(id: &str, instance_ids: &[String]) -> Vec<Edit> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use ekstep_host::{Code, Error};
 use ekstep_state::{Edit, Upgrade};
+use serde_json::Value;
 
 use super::run::Blocker;
 use super::{Applying, Approval, Outcome, Stop};
@@ -201,7 +202,7 @@ impl Applying<'_> {
             let Role::Leader(props) = role else { continue };
             let attributes = snapshot.instances(id).iter().find_map(|it| it.attributes.as_ref());
             for name in props.keys() {
-                if let Some(value) = attributes.and_then(|it| it[name].as_str()) {
+                if let Some(Value::String(value)) = attributes.and_then(|it| it.get(name)) {
                     reached.insert((id, name), format!("`{id}` at {name} {value}"));
                 }
             }

@@ -1,6 +1,7 @@
 //! A plan binds the apply. This finds what a decision would do beyond what the plan showed.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ekstep_protocol::pointer::field_name;
 use ekstep_protocol::presigned::withhold;
@@ -15,7 +16,7 @@ pub(crate) struct Shown {
     adopt: bool,
     disrupts: bool,
     /// The props to apply. They may hold values that were not yet known.
-    pub props: Option<Value>,
+    pub props: Option<Arc<Value>>,
     /// By path, since a set of manifests can have thousands.
     changes: HashMap<String, Vec<Change>>,
     /// The path and the value of each move in the waves of an upgrade.
@@ -48,7 +49,7 @@ impl Shown {
             action: decision.action,
             adopt: decision.adopt,
             disrupts: !decision.disruption.is_empty(),
-            props: decision.props().cloned(),
+            props: decision.shared_props().cloned(),
             changes,
             moves: Vec::new(),
         }

@@ -50,7 +50,7 @@ impl Bystander {
     }
 }
 
-impl Planner<'_> {
+impl Planner {
     /// Adds to a destroy what the file guards, wherever the state does not hold it under that id.
     pub(super) async fn add_bystanders(
         &self,
@@ -102,7 +102,7 @@ impl Planner<'_> {
         }
         let props = self.props_among(resource, &HashMap::new())?;
         let mut instances = removals.iter().map(|removal| &removal.instance);
-        Ok(!instances.any(|it| it.kind == resource.kind && it.props.as_ref() == Some(&props)))
+        Ok(!instances.any(|it| it.kind == resource.kind && it.props.as_deref() == Some(&props)))
     }
 
     /// Finding nothing proves nothing if a reference that may say where to look has no value.
@@ -159,7 +159,7 @@ impl Planner<'_> {
                 .into_iter()
                 .chain(snapshot.instances(id))
                 .chain(searched.map(|it| &it.instance));
-            instances.find_map(|instance| instance.attributes.as_ref())?.get(name).cloned()
+            instances.find_map(|instance| instance.attributes.as_ref())?.get(name)
         })?;
         self.client.host().check(&resource.kind, &given)
     }

@@ -9,8 +9,8 @@ use super::{Action, Decision, Role, Work};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
-    /// The changing resources that it depends on directly, and the changing containers, such as its
-    /// cluster, that it depends on at all.
+    /// The changing resources that it depends on directly, and the nearest changing containers, such
+    /// as its cluster, that it depends on at all.
     upstream: Vec<Arc<Upstream>>,
     /// Whether the apply may yet change an attribute that it refers to.
     pub references_may_move: bool,
@@ -85,8 +85,14 @@ impl Context {
             true => Some(Upstream::new(decision, decision.props(), is_container_kind)),
             false => Upstream::foretold(decision),
         };
+        // Whatever lives in an earlier cluster depends on that one by another route. Passing every
+        // cluster of a chain on would make a plan's cost grow with the square of the chain's length.
+        let hides_earlier_ones = is_container_kind && own.is_some();
+        let is_passed_on = |earlier: &&Arc<Upstream>| {
+            earlier.is_container && !(hides_earlier_ones && earlier.deleted_first.is_empty())
+        };
         let mut upstream = Vec::from_iter(own.map(Arc::new));
-        upstream.extend(self.upstream.iter().filter(|it| it.is_container).cloned());
+        upstream.extend(self.upstream.iter().filter(is_passed_on).cloned());
         Influence { upstream, may_move: !decision.is_idle() }
     }
 

@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 use std::hash::Hash;
+use std::sync::Arc;
 
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Claim, Diff, Health, Input, Predecessor, has_unknown};
-use ekstep_state::{Instance, Phase};
+use ekstep_state::{Attributes, Instance, Phase};
 use serde_json::{Value, json};
 
 use super::decision::is_failed_create;
@@ -24,12 +25,12 @@ struct Draft<'a> {
     resource: &'a Resource,
     context: &'a Context,
     /// The props, normalised and with their aliases pinned.
-    props: Value,
+    props: Arc<Value>,
     decision: Decision,
     declared: Declared,
 }
 
-impl Planner<'_> {
+impl Planner {
     /// `given` holds the props as the stack's references give them.
     pub(super) async fn decide(
         &self,
@@ -43,7 +44,7 @@ impl Planner<'_> {
         decision.uses = Uses::of(&stored);
         // Props that were applied as they stand are in normal form, and `diff` checks them again.
         let is_normal =
-            stored.iter().any(|it| it.kind == resource.kind && it.props.as_ref() == Some(&given));
+            stored.iter().any(|it| it.kind == resource.kind && it.props.as_deref() == Some(&given));
         let normal = if is_normal {
             given.clone()
         } else {
@@ -74,7 +75,7 @@ impl Planner<'_> {
         // one fits too, as it does when the edit gave it a fixed name.
         let was_applied_so = |it: &Candidate| {
             let Instance { phase, props: applied, .. } = &it.found.instance;
-            *phase != Phase::Deleting && applied.as_ref() == Some(&props)
+            *phase != Phase::Deleting && applied.as_deref() == Some(&props)
         };
         let current = (candidates.iter().position(|it| can_stay(it) && was_applied_so(it)))
             .or_else(|| candidates.iter().position(can_stay))
@@ -89,7 +90,7 @@ impl Planner<'_> {
             decision.adopt |= !self.is_ours(&candidate.found);
         }
 
-        let mut draft = Draft { resource, context, props, decision, declared };
+        let mut draft = Draft { resource, context, props: Arc::new(props), decision, declared };
         let (instance, is_recorded) = match current {
             Some(Candidate { found, diff: Some(diff) }) => draft.keep(found, diff, candidates),
             _ => {
@@ -325,9 +326,9 @@ fn describe_replacement(old: &Found, diff: Option<Diff>, decision: &mut Decision
 
 /// What a successor may take over from `instance`, such as its size.
 fn predecessor(instance: &Instance, resource: &Resource) -> Option<Predecessor> {
-    let Instance { kind, props, attributes, .. } = instance;
-    (*kind == resource.kind)
-        .then(|| Predecessor { props: props.clone(), attributes: attributes.clone() })
+    let Instance { kind, attributes, .. } = instance;
+    let attributes = attributes.as_ref().map(Attributes::to_value);
+    (*kind == resource.kind).then(|| Predecessor { props: instance.props_to_value(), attributes })
 }
 
 /// What `instance` was to take over itself. That means nothing to a successor of another kind.

@@ -1,5 +1,7 @@
 //! What will happen to one resource, with every fact that the guards need to judge it.
 
+use std::sync::Arc;
+
 use ekstep_protocol::{self as protocol, Facts, Forecast, Health, Members, ObjectId};
 use ekstep_state::{Instance, Phase};
 use serde::{Deserialize, Serialize};
@@ -96,7 +98,7 @@ pub struct Decision {
     pub disruption: Vec<String>,
     /// What else the user should know.
     pub warnings: Vec<String>,
-    /// The attributes that are already certain.
+    /// The attributes that are already certain, if another resource or an output may need them.
     pub attributes: Members,
     /// What its create or update is expected to take. In an upgrade, that is in each wave.
     pub(crate) forecast: Forecast,
@@ -186,7 +188,7 @@ pub(crate) enum Work {
     /// The cloud is right, and the state must catch up.
     Record(Box<Instance>),
     /// The instance is created or updated.
-    Reconcile { instance: Box<Instance>, props: Value },
+    Reconcile { instance: Box<Instance>, props: Arc<Value> },
 }
 
 /// Whether the decision is made again once the resources before it have been applied.
@@ -274,6 +276,10 @@ impl Decision {
 
     /// The props to apply, if any are.
     pub fn props(&self) -> Option<&Value> {
+        self.shared_props().map(Arc::as_ref)
+    }
+
+    pub(crate) fn shared_props(&self) -> Option<&Arc<Value>> {
         match &self.declared.as_ref()?.work {
             Work::Reconcile { props, .. } => Some(props),
             _ => None,

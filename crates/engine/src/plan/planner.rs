@@ -6,8 +6,6 @@ use std::sync::Arc;
 use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Kind, Members, has_unknown};
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 
 use super::context::Influence;
@@ -20,10 +18,11 @@ use crate::guards::Guarded;
 use crate::schedule::Schedule;
 use crate::stack::secrets::secret_members;
 use crate::stack::{Lookup, Resource};
+use crate::workers::{Threads, Workers};
 
 #[derive(Clone)]
-pub(crate) struct Planner<'a> {
-    pub(super) workspace: &'a Workspace,
+pub(crate) struct Planner {
+    pub(super) workspace: Workspace,
     pub(super) client: Client,
     /// What a search has found, if there has been one.
     pub(super) inventory: Option<Arc<Inventory>>,
@@ -41,11 +40,11 @@ struct Decided {
     refusals: BTreeMap<usize, Refusal>,
 }
 
-impl<'a> Planner<'a> {
+impl Planner {
     /// Its reads share their replies, so it must be dropped before anything is written.
-    pub fn sharing_reads(workspace: &'a Workspace) -> Self {
+    pub fn sharing_reads(workspace: &Workspace) -> Self {
         Planner {
-            workspace,
+            workspace: workspace.clone(),
             client: workspace.client.sharing_reads(),
             inventory: None,
             targets: None,
@@ -54,9 +53,9 @@ impl<'a> Planner<'a> {
     }
 
     /// For use between the writes that carry out `plan`.
-    pub fn applying(workspace: &'a Workspace, plan: &Plan) -> Self {
+    pub fn applying(workspace: &Workspace, plan: &Plan) -> Self {
         Planner {
-            workspace,
+            workspace: workspace.clone(),
             client: workspace.client.clone(),
             inventory: plan.searched.clone().map(Inventory::covering).map(Arc::new),
             targets: plan.targets.clone().map(Arc::new),
@@ -71,7 +70,7 @@ impl<'a> Planner<'a> {
 
     /// Plans one wave of an upgrade, or with none the stack as it is declared.
     pub async fn plan(&self, goal: Goal, wave: Option<&Wave>) -> Result<Plan, Vec<Refusal>> {
-        let Workspace { stack, state, .. } = self.workspace;
+        let Workspace { stack, state, .. } = &self.workspace;
         let version = state.snapshot().version.clone();
         let declared = if goal == Goal::Apply { &stack.resources[..] } else { &[] };
         // What has left the file waits for the last wave.
@@ -144,7 +143,7 @@ impl<'a> Planner<'a> {
 
     /// The ids whose instances are all given up.
     fn departed(&self, goal: Goal) -> Vec<String> {
-        let Workspace { stack, state, .. } = self.workspace;
+        let Workspace { stack, state, .. } = &self.workspace;
         let mut ids: BTreeSet<_> = state.snapshot().resources.keys().cloned().collect();
         let moved: BTreeMap<_, _> = stack
             .resources
@@ -183,7 +182,7 @@ impl<'a> Planner<'a> {
         departed: &[String],
         wave: Option<&Wave>,
     ) -> Decided {
-        let Workspace { stack, options, .. } = self.workspace;
+        let Workspace { stack, options, .. } = &self.workspace;
         let count = declared.len() + departed.len();
         let mut order = Vec::new();
         for (then, resource) in declared.iter().enumerate() {
@@ -195,16 +194,18 @@ impl<'a> Planner<'a> {
             influences: BTreeMap::new(),
             refusals: BTreeMap::new(),
         };
-        let mut running = FuturesUnordered::new();
+        let threads = if self.client.keeps_a_journal() { &Threads::Own } else { &options.threads };
+        let (planner, mut running) = (Arc::new(self.clone()), Workers::on(threads));
         loop {
             while let Some(index) = schedule.start() {
                 let question = match declared.get(index) {
-                    Some(resource) => self.question(resource, &decided, wave),
-                    None => Some(Question::Departed(&departed[index - declared.len()])),
+                    Some(_) => self.question(index, &decided, wave),
+                    None => Some(Question::Departed(departed[index - declared.len()].clone())),
                 };
                 match question {
                     Some(question) => {
-                        running.push(async move { (index, self.answer(question).await) })
+                        let planner = planner.clone();
+                        running.start(async move { (index, planner.answer(question).await) });
                     }
                     None => schedule.finish(index, |_| false),
                 }
@@ -222,37 +223,36 @@ impl<'a> Planner<'a> {
     }
 
     /// Gives nothing if a dependency was refused, since judging the resource would only repeat that.
-    fn question<'q>(
+    fn question(
         &self,
-        resource: &'q Resource,
+        position: usize,
         decided: &Decided,
         wave: Option<&Wave>,
-    ) -> Option<Question<'q>> {
-        let index = &self.workspace.stack.index;
+    ) -> Option<Question> {
+        let (resource, index) =
+            (&self.workspace.stack.resources[position], &self.workspace.stack.index);
         let dependencies = resource.settings.depends_on.iter();
         let influences: Option<Vec<_>> =
             dependencies.map(|id| decided.influences.get(&index[id])).collect();
         let context = Context::new(influences?.into_iter(), Role::of(&resource.id, wave));
         let decision_of = |id: &str| decided.decisions[*index.get(id)?].as_ref();
         let props = self.props_in_wave(resource, &context.role, &decision_of);
-        Some(Question::Declared { resource, props, context })
+        Some(Question::Declared { position, props, context })
     }
 
-    async fn answer(
-        &self,
-        question: Question<'_>,
-    ) -> Result<(Decision, Option<Influence>), Refusal> {
+    async fn answer(&self, question: Question) -> Result<(Decision, Option<Influence>), Refusal> {
         match question {
             Question::Departed(id) => {
-                let decision = self.decide_removal(id).await;
-                Ok((decision.map_err(|error| Refusal::of(id, error))?, None))
+                let decision = self.decide_removal(&id).await;
+                Ok((decision.map_err(|error| Refusal::of(&id, error))?, None))
             }
-            Question::Declared { resource, props, context } => {
+            Question::Declared { position, props, context } => {
+                let resource = &self.workspace.stack.resources[position];
                 let refuse = |error| Refusal::of(&resource.id, error);
                 // A wave moves only its leaders, and what lives in them.
                 let can_wait = context.role == Role::Waiting
                     || (context.role.follows() && !context.container_changes());
-                let decision = if can_wait || !self.is_targeted(&resource.id) {
+                let mut decision = if can_wait || !self.is_targeted(&resource.id) {
                     self.postpone(resource)
                 } else {
                     let props = props.map_err(refuse)?;
@@ -261,6 +261,7 @@ impl<'a> Planner<'a> {
                 let is_container = self.client.kind(&resource.kind).map_err(refuse)?.container;
                 let has_dependents = !resource.dependents.is_empty();
                 let influence = has_dependents.then(|| context.influence(&decision, is_container));
+                self.drop_unused_attributes(&mut decision);
                 Ok((decision, influence))
             }
         }
@@ -283,6 +284,15 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    /// Most resources have nothing that asks for their attributes, which are most of a decision's size.
+    pub fn drop_unused_attributes(&self, decision: &mut Decision) {
+        let is_used = self.workspace.stack.is_used(&decision.id)
+            || self.client.kind(&decision.kind).is_ok_and(|kind| kind.container);
+        if !is_used {
+            decision.attributes = Members::new();
+        }
+    }
+
     pub(super) fn has_nodes(&self, kind: &str) -> bool {
         self.client.kind(kind).is_ok_and(Kind::has_nodes)
     }
@@ -292,9 +302,14 @@ impl<'a> Planner<'a> {
     }
 }
 
-enum Question<'a> {
-    Declared { resource: &'a Resource, props: Result<Value, Error>, context: Context },
-    Departed(&'a str),
+enum Question {
+    /// About the resource at this position in the stack.
+    Declared {
+        position: usize,
+        props: Result<Value, Error>,
+        context: Context,
+    },
+    Departed(String),
 }
 
 pub(crate) fn bad_output(name: &str, message: &str) -> Error {

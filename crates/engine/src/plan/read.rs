@@ -3,7 +3,7 @@
 use ekstep_host::typed::pin;
 use ekstep_host::{Code, Error, Level, Note};
 use ekstep_protocol::{Claim, Diff, Facts, Input};
-use ekstep_state::{Instance, Phase};
+use ekstep_state::{Attributes, Instance, Phase};
 use serde_json::Value;
 
 use super::{Context, Planner, Removal, Role};
@@ -46,7 +46,7 @@ pub(super) struct Probed {
     pub warning: Option<String>,
 }
 
-impl Planner<'_> {
+impl Planner {
     pub(crate) fn compare(
         &self,
         instance: &Instance,
@@ -63,13 +63,13 @@ impl Planner<'_> {
         &self,
         instance: &Instance,
     ) -> Result<Option<Found>, Error> {
-        let mut props = instance.props.clone().unwrap_or_default();
+        let mut props = instance.props_to_value().unwrap_or_default();
         self.read_stored(instance, &mut props, None).await
     }
 
     /// The same with all that a comparison with those props needs.
     pub(crate) async fn read_for_drift(&self, instance: &Instance) -> Result<Option<Found>, Error> {
-        let mut props = instance.props.clone().unwrap_or_default();
+        let mut props = instance.props_to_value().unwrap_or_default();
         let context =
             self.client.kind(&instance.kind)?.has_dry_runs().then(|| Context::settled(&[]));
         self.read_stored(instance, &mut props, context.as_ref()).await
@@ -193,9 +193,10 @@ impl Planner<'_> {
         let observation = self.client.read(&subject, &input, notes).await?;
         pin(props, &observation.resolved);
         let Some(existing) = observation.existing else { return Ok(None) };
+        let attributes = Some(Attributes::of(&existing.attributes));
         let mut found = Found {
-            is_recorded: instance.attributes.as_ref() == Some(&existing.attributes),
-            instance: Instance { attributes: Some(existing.attributes), ..instance.clone() },
+            is_recorded: instance.attributes == attributes,
+            instance: Instance { attributes, ..instance.clone() },
             address: existing.address,
             facts: existing.facts,
         };
@@ -223,7 +224,7 @@ impl Planner<'_> {
     /// The addresses that the cloud will not delete an instance of a container kind with.
     pub(super) async fn holds(&self, instance: &Instance) -> Result<Vec<String>, Error> {
         let mut input = self.workspace.input(instance);
-        input.props = instance.props.clone().unwrap_or_default();
+        input.props = instance.props_to_value().unwrap_or_default();
         input.options.holds = true;
         input.options.facts_only = true;
         let subject = self.workspace.subject(instance);

@@ -1,6 +1,7 @@
 //! Deciding about instances that are no longer wanted.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ekstep_host::Error;
 use ekstep_protocol::{Claim, Members};
@@ -13,7 +14,7 @@ use super::waves::keep_previous_while_unknown;
 use super::{Action, Bystander, Decision, Interest, Planner, Removal, Uses, When};
 use crate::stack::Resource;
 
-impl Planner<'_> {
+impl Planner {
     /// For a resource that has left the stack file, or for any under `destroy`.
     pub(super) async fn decide_removal(&self, id: &str) -> Result<Decision, Error> {
         let mut stored = self.workspace.state.snapshot().instances(id).to_vec();
@@ -96,7 +97,7 @@ impl Planner<'_> {
         for found in found.iter_mut().filter(|found| found.instance.kind == resource.kind) {
             let mut props = self.props_among(resource, &HashMap::new())?;
             keep_previous_while_unknown(&mut props, None);
-            found.instance.props = Some(props);
+            found.instance.props = Some(Arc::new(props));
         }
         Ok(())
     }
@@ -106,7 +107,7 @@ impl Planner<'_> {
     fn take_switches(&self, resource: &Resource, stored: &mut [Instance]) -> Result<(), Error> {
         let switches = self.switches(resource)?;
         for instance in stored.iter_mut().filter(|instance| instance.kind == resource.kind) {
-            if let Some(Value::Object(props)) = &mut instance.props {
+            if let Some(Value::Object(props)) = instance.props.as_mut().map(Arc::make_mut) {
                 props.extend(switches.clone());
             }
         }
@@ -143,7 +144,7 @@ impl Planner<'_> {
     ) -> Result<(), Error> {
         let kind = self.client.kind(&resource.kind)?;
         for removal in decision.removals.iter_mut().filter(|it| it.instance.kind == resource.kind) {
-            let applied = removal.instance.props.as_ref();
+            let applied = removal.instance.props.as_deref();
             let is_as_applied =
                 |name: &String| applied.and_then(|it| it.get(name)) == declared.get(name);
             if kind.delete_props().all(is_as_applied) {
@@ -173,7 +174,7 @@ impl Planner<'_> {
             } else if kind.can_hold {
                 removal.users = self.holds(&removal.instance).await?;
             }
-            if let Some(props) = removal.props.as_ref().or(removal.instance.props.as_ref())
+            if let Some(props) = removal.props.as_ref().or(removal.instance.props.as_deref())
                 && kind.delete_props().any(|name| props.get(name).is_some())
             {
                 decision.warnings.extend(self.obstacles(&removal.instance, props).await?);

@@ -18,7 +18,7 @@ pub(super) fn warn_of_renames(decisions: &mut [Decision]) {
     let is_generated = |it: &&mut Decision| it.action == Action::Create && it.address.is_none();
     for decision in decisions.iter_mut().filter(is_generated) {
         let Some(of_its_kind) = departed.get_mut(&decision.kind) else { continue };
-        let twin = by_props.remove(&(decision.kind.clone(), decision.props().cloned()));
+        let twin = by_props.remove(&(decision.kind.clone(), decision.shared_props().cloned()));
         let Some(old) = twin.or_else(|| of_its_kind.pop()) else { continue };
         decision.warnings.push(format!(
             "this plan also deletes `{old}`, and this one takes over nothing from it, not even its \

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ekstep_host::typed::Existing;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Claim, Health, Input, Options, StackStage};
-use ekstep_state::{Instance, Phase, Settings};
+use ekstep_state::{Attributes, Instance, Phase, Settings};
 use futures_util::{StreamExt, stream};
 
 use super::read::Found;
@@ -35,7 +35,7 @@ pub(crate) struct Inventory {
 /// One `list`: of a kind in one cluster, or in the whole region.
 type Listing = (String, Option<String>);
 
-impl Planner<'_> {
+impl Planner {
     /// Whether to search before anything is read. A destroy always does, because a backup can lack
     /// a resource although all that it holds still exists.
     pub(super) fn distrusts_the_state(&self, goal: Goal) -> bool {
@@ -192,7 +192,7 @@ impl Planner<'_> {
             kind: kind.into(),
             phase: Phase::Ready,
             props: None,
-            attributes: Some(attributes),
+            attributes: Some(Attributes::of(&attributes)),
             replaces: None,
             settings: Settings::default(),
         };
@@ -222,7 +222,7 @@ impl Planner<'_> {
         let cluster_of = |instance: &Instance| {
             let kind =
                 self.client.kind(&instance.kind).ok().filter(|it| it.container || it.contained)?;
-            Some(instance.attributes.as_ref()?[kind.keys.first()?].as_str()?.to_owned())
+            Some(instance.attributes.as_ref()?.get(kind.keys.first()?)?.as_str()?.to_owned())
         };
         let known = snapshot.resources.values().flatten().chain(found).filter_map(cluster_of);
         known.chain(self.workspace.stack.clusters.iter().cloned()).collect()
@@ -248,7 +248,7 @@ impl Planner<'_> {
 
     /// For a destroy: looks up each declared resource that neither the state nor the search can know.
     pub(super) async fn find_the_rest_by_name(&mut self) -> Result<(), Refusal> {
-        let Workspace { stack, state, .. } = self.workspace;
+        let Workspace { stack, state, .. } = &self.workspace;
         for resource in stack.in_order() {
             let is_known = self.has_covered(&resource.kind)
                 || !state.snapshot().instances(&resource.id).is_empty();

@@ -24,7 +24,7 @@ pub struct Stray {
     pub(crate) is_lost: bool,
 }
 
-impl Planner<'_> {
+impl Planner {
     pub(super) fn strays(&self, decisions: &[Decision]) -> Vec<Stray> {
         let Some(inventory) = &self.inventory else { return Vec::new() };
         let mut places = HashSet::new();

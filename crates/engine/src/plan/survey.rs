@@ -50,7 +50,7 @@ fn ambiguous(rivals: &[Candidate]) -> Error {
         .with_hint("put the name of the one to keep in the props, and --prune deletes the others")
 }
 
-impl Planner<'_> {
+impl Planner {
     pub(super) async fn survey(
         &self,
         resource: &Resource,

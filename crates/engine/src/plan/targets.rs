@@ -52,7 +52,7 @@ impl Workspace {
     }
 }
 
-impl Planner<'_> {
+impl Planner {
     pub(super) fn is_targeted(&self, id: &str) -> bool {
         self.targets.as_ref().is_none_or(|ids| ids.contains(id))
     }
@@ -146,7 +146,8 @@ impl Planner<'_> {
             let is_rolled = rolls.contains(&decision.id);
             let is_as_applied = match decision.instance() {
                 Some(instance) if is_rolled => {
-                    decision.action == Action::Update && instance.props.as_ref() == decision.props()
+                    decision.action == Action::Update
+                        && instance.props.as_deref() == decision.props()
                 }
                 _ => decision.action == Action::Noop,
             };

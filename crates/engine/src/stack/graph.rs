@@ -64,6 +64,22 @@ pub(super) fn in_order(stack: &Stack) -> impl Iterator<Item = usize> {
     strongly_connected(stack, edges(stack)).into_iter().flatten().map(NodeIndex::index)
 }
 
+/// The same in batches of at most `size`, within which no resource depends on another.
+pub(super) fn in_batches(stack: &Stack, size: usize) -> Vec<Vec<usize>> {
+    let mut batches: Vec<Vec<usize>> = Vec::new();
+    let mut batch_of = vec![None; stack.resources.len()];
+    for position in in_order(stack) {
+        let last = batches.len().checked_sub(1);
+        let must_wait = dependencies(stack, position).any(|other| batch_of[other] == last);
+        match batches.last_mut() {
+            Some(batch) if batch.len() < size && !must_wait => batch.push(position),
+            _ => batches.push(vec![position]),
+        }
+        batch_of[position] = Some(batches.len() - 1);
+    }
+    batches
+}
+
 /// Reports one cycle for each group of resources that depend on each other.
 pub(super) fn check_cycles(stack: &Stack, findings: &mut Findings) {
     for group in strongly_connected(stack, edges(stack)) {

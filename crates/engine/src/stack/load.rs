@@ -194,10 +194,10 @@ impl<'a> Loader<'a> {
             }
             let at = pointer::child("/outputs", &entry.key);
             let template = self.values.read(&entry.value, &Value::Null, &at, self.findings);
-            let mut references = template.slots.iter().flat_map(Slot::references);
-            let is_left_out = references.any(|it| self.expanded.switched_off.contains(&it.id));
-            drop(references);
-            if !is_left_out {
+            let references = template.slots.iter().flat_map(Slot::references);
+            let ids: Vec<_> = references.map(|reference| reference.id.clone()).collect();
+            if !ids.iter().any(|id| self.expanded.switched_off.contains(id)) {
+                stack.behind_outputs.extend(ids);
                 stack.outputs.insert(entry.key.to_string(), template);
             }
         }

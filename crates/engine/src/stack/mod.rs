@@ -81,6 +81,8 @@ pub struct Stack {
     pub(crate) clusters: BTreeSet<String>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) outputs: BTreeMap<String, Template>,
+    /// The ids of the resources that the outputs refer to.
+    behind_outputs: BTreeSet<String>,
     /// The position of each resource, by its id.
     pub(crate) index: BTreeMap<String, usize>,
 }
@@ -125,6 +127,7 @@ impl Stack {
             clusters: BTreeSet::new(),
             resources: Vec::new(),
             outputs: BTreeMap::new(),
+            behind_outputs: BTreeSet::new(),
             index: BTreeMap::new(),
         }
     }
@@ -172,6 +175,12 @@ impl Stack {
 
     pub(crate) fn resource(&self, id: &str) -> Option<&Resource> {
         self.index.get(id).map(|&index| &self.resources[index])
+    }
+
+    /// Whether another resource depends on this one, or an output refers to it.
+    pub(crate) fn is_used(&self, id: &str) -> bool {
+        self.behind_outputs.contains(id)
+            || self.resource(id).is_some_and(|resource| !resource.dependents.is_empty())
     }
 
     /// Its resources, each after those that it depends on.

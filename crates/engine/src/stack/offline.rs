@@ -7,6 +7,7 @@ use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Diff, Input, Members, ObjectId, Options, Permission, is_unknown};
 use ekstep_state::Location;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::graph::{self, Containment};
@@ -14,6 +15,11 @@ use super::problem::Findings;
 use super::{Resource, Stack};
 use crate::bucket::permissions;
 use crate::plan::Place;
+
+/// How many diffs are held at once.
+const LARGEST_BATCH: usize = 256;
+/// With fewer than this many diffs to make, a further thread costs more than it saves.
+const SMALLEST_SHARE: usize = 16;
 
 /// Diffs each resource as if it were new, with the attributes that are certain by its turn.
 /// Each result comes with the position of its resource. `id` gives the id that it is made under.
@@ -37,23 +43,31 @@ fn diff_each_edited<'a>(
     let mut known: HashMap<&str, Members> = HashMap::new();
     let needed: BTreeSet<_> =
         stack.resources.iter().flat_map(|resource| &resource.settings.depends_on).collect();
-    graph::in_order(stack).filter_map(move |position| {
-        let resource = &stack.resources[position];
+    // A share that is a whole batch keeps the calls in their order.
+    let share = if client.keeps_a_journal() { LARGEST_BATCH } else { SMALLEST_SHARE };
+    graph::in_batches(stack, LARGEST_BATCH).into_iter().flat_map(move |mut batch| {
         // An unknown kind is reported where it is written.
-        client.manifest().kinds.get(&resource.kind)?;
-        let lookup = |(id, attribute): (&str, &str)| known.get(id)?.get(attribute).cloned();
-        let diff = stack.props(resource, &lookup, client).and_then(|mut props| {
+        batch.retain(|&position| client.kind(&stack.resources[position].kind).is_ok());
+        let diff = |position: usize| {
+            let resource = &stack.resources[position];
+            let lookup = |(id, attribute): (&str, &str)| known.get(id)?.get(attribute).cloned();
+            let mut props = stack.props(resource, &lookup, client)?;
             edit(resource, &mut props);
             let subject = stack.subject(&resource.kind, id(resource), &"0".repeat(32));
             client.diff(&subject, &Input { props, options: options.clone(), ..Input::default() })
-        });
-        if let Ok(diff) = &diff
-            && needed.contains(&resource.id)
-        {
-            let members = diff.foreseen.clone().into_iter().chain(diff.attributes.clone());
-            known.insert(&resource.id, members.collect());
+        };
+        let diffs: Vec<_> =
+            batch.into_par_iter().with_min_len(share).map(|it| (it, diff(it))).collect();
+        for (position, diff) in &diffs {
+            let id = &stack.resources[*position].id;
+            if let Ok(diff) = diff
+                && needed.contains(id)
+            {
+                let members = diff.foreseen.clone().into_iter().chain(diff.attributes.clone());
+                known.insert(id, members.collect());
+            }
         }
-        Some((position, diff))
+        diffs
     })
 }
 

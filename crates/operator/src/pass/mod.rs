@@ -171,8 +171,8 @@ impl Pass<'_> {
         let options = RunOptions {
             request: Request { prune: spec.prune, rollback: spec.rollback, ..Request::default() },
             parallel: PARALLEL,
-            until_wave: None,
             observer: self.observer(),
+            ..RunOptions::default()
         };
         let workspace = Workspace::open(stack, state.clone(), cloud, options)?;
         Ok(Opened { workspace, state, store, reference, account_generation })

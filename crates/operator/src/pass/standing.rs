@@ -1,6 +1,7 @@
 //! How a pass ends, and the words for that.
 
 use ekstep_engine::{Action, Plan, Problem, Refusal, Review, Stack};
+use ekstep_host::typed::lacks_a_grant;
 use ekstep_host::{Code, Error};
 use ekstep_state::Identity;
 use ekstep_view::count;
@@ -105,7 +106,7 @@ fn describe_error(id: Option<&str>, error: &Error) -> String {
     let who = id.map(|id| format!("{id}: ")).unwrap_or_default();
     // Most hints tell a user of the command which flag to pass, or to run it again.
     let hint = match error.hint() {
-        _ if error.message.contains(" not granted") => {
+        _ if lacks_a_grant(error) => {
             Some("widen the Account's `allow`, or its `allow…` field for that")
         }
         _ if error.is(Code::WrongAccount) || error.is(Code::WrongState) => {

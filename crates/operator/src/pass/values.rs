@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
-use std::sync::Mutex;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use ekstep_engine::{Machine, Unreadable};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::{Api, Client};
+use parking_lot::Mutex;
 use rlsp_yaml_parser::encoding::decode;
 use serde_json::Value;
 
 use super::standing::{Halt, Standing};
 use crate::api::{Reason, ValuesKind, ValuesSource};
-use crate::roster::lock;
 
 /// A stack in the operator's own namespace must not read the operator's token, or another's state.
 const WITHHELD_TYPES: [&str; 2] =
@@ -63,14 +62,14 @@ impl Values {
         let (kind, bytes) = self.by_key.get(key).ok_or_else(missing)?;
         let text = decode(bytes).map_err(|_| Unreadable::NotText)?;
         if *kind == ValuesKind::Secret {
-            lock(&self.revealed).insert(text.clone());
+            self.revealed.lock().insert(text.clone());
         }
         Ok(text)
     }
 
     /// A plan may show a value line by line, and either as it is or as within a string of JSON.
     pub fn censor(&self) -> Censor {
-        let revealed = lock(&self.revealed);
+        let revealed = self.revealed.lock();
         let lines = revealed.iter().flat_map(|text| text.lines()).map(str::trim);
         let spellings = lines.filter(|line| line.len() >= SHORTEST_CENSORED).flat_map(|line| {
             let quoted = Value::from(line).to_string();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::document;
-use crate::json::{members, plain, sorted};
+use crate::json::{map_of, members, plain, sorted};
 use crate::props::{Problems, suggest};
 
 const VERSION: &str = "2012-10-17";
@@ -76,7 +76,7 @@ pub fn meaning(policy: &Value) -> Value {
 pub fn normal_statements(policy: &Value) -> Vec<Value> {
     let normal = statements(policy).into_iter().flatten().map(|it| normal(&it, false));
     let by_text: BTreeMap<_, _> =
-        normal.map(|statement| (statement.to_string(), statement)).collect();
+        map_of(normal.map(|statement| (statement.to_string(), statement)));
     by_text.into_values().collect()
 }
 
@@ -111,7 +111,8 @@ fn normal(value: &Value, is_principal: bool) -> Value {
     let texts: Vec<_> = match value {
         Value::Object(members) => {
             let said = members.iter().filter(|(key, it)| *key != "Sid" || *it != "");
-            return said.map(|(key, it)| (key.clone(), normal(it, key == "AWS"))).collect();
+            let said = said.map(|(key, it)| (key.clone(), normal(it, key == "AWS")));
+            return Value::Object(map_of(said));
         }
         Value::Array(items) => items.iter().map(scalar).collect(),
         _ => vec![scalar(value)],

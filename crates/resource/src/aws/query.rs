@@ -1,10 +1,10 @@
 //! The Query protocol of EC2, Auto Scaling and load balancing: a form goes out and XML comes back.
 
 use roxmltree::{Document, Node};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::encode;
-use crate::json::plain;
+use crate::json::{map_of, plain};
 
 /// The parser recurses, so a reply nested deeper than any real one must not reach it.
 const DEEPEST: usize = 64;
@@ -48,7 +48,7 @@ fn element(node: Node) -> Value {
         Some("item" | "member" | "Tag" | "Bucket") => children().map(element).collect(),
         Some(_) => {
             let member = |child: Node| (child.tag_name().name().to_owned(), element(child));
-            Value::Object(children().map(member).collect::<Map<_, _>>())
+            Value::Object(map_of(children().map(member)))
         }
     }
 }

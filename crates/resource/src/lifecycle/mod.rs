@@ -13,25 +13,26 @@ use serde_json::Value;
 pub(crate) use self::compare::{compare, diff};
 use self::erased::{Instance, Kind, Sighting};
 use crate::call::{Call, SECOND_LOOK_MS};
-use crate::error::{Result, to_json};
+use crate::error::{Result, to_text};
 use crate::facts::Identity;
 use crate::input::Untyped;
 use crate::operation::Verb;
 use crate::place::Place;
 use crate::resource::Consistency;
 
-/// Runs an operation to its result.
-pub(crate) async fn run(kind: &dyn Kind, call: &Call, mut input: Untyped) -> Result<Value> {
+/// Runs an operation, and gives its result as JSON text.
+pub(crate) async fn run(kind: &dyn Kind, call: &Call, mut input: Untyped) -> Result<String> {
     if !matches!(call.verb, Verb::List | Verb::Preflight) {
         input.place = Place::locate(kind.meta(), &call.subject, &input.props, &input.attributes)?;
     }
-    match call.verb {
-        Verb::Read => Ok(to_json(&read::read(kind, call, input).await?)),
+    let result = match call.verb {
+        Verb::Read => return Ok(to_text(&read::read(kind, call, input).await?)),
         Verb::Preflight => kind.instance(input)?.preflight(call).await.map(|()| Value::Null),
         Verb::Reconcile => write::reconcile(kind, call, input).await,
         Verb::Delete => write::delete(kind, call, input).await.map(|()| Value::Null),
         Verb::List => list::list(kind, call, input).await,
-    }
+    };
+    Ok(to_text(&result?))
 }
 
 /// Observes a resource, which the host expects to be there if it has stored attributes.

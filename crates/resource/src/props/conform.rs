@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::suggest::Guesses;
 use super::{Problems, fold, suggest};
+use crate::json::map_of;
 
 pub struct Conformed {
     /// The props in their normal spelling, unknown values included.
@@ -14,14 +15,31 @@ pub struct Conformed {
     pub problems: Problems,
 }
 
+/// Where the walk is. Few places are ever named in a problem, so a pointer is written only then.
+#[derive(Clone, Copy)]
+enum Path<'a> {
+    Root,
+    Member(&'a Path<'a>, &'a str),
+    Item(&'a Path<'a>, usize),
+}
+
+impl Path<'_> {
+    fn pointer(self) -> String {
+        match self {
+            Path::Root => String::new(),
+            Path::Member(parent, key) => pointer::child(&parent.pointer(), key),
+            Path::Item(parent, index) => format!("{}/{index}", parent.pointer()),
+        }
+    }
+}
+
 pub fn conform(mut props: Value, schema: &Value) -> Conformed {
     let mut problems = Problems::default();
     if props.is_null() {
         props = Value::Object(Map::new());
     }
-    let filled =
-        walk(&mut props, schema, schema, "", &mut problems).unwrap_or_else(|| blank(schema));
-    Conformed { normal: props, filled, problems }
+    let filled = walk(&mut props, schema, schema, Path::Root, &mut problems);
+    Conformed { normal: props, filled: filled.unwrap_or_else(|| blank(schema)), problems }
 }
 
 /// Normalises `value` in place and returns its filled form, or nothing if it cannot be used.
@@ -30,11 +48,11 @@ fn walk(
     value: &mut Value,
     root: &Value,
     schema: &Value,
-    path: &str,
+    path: Path,
     problems: &mut Problems,
 ) -> Option<Value> {
     if is_unknown(value) {
-        problems.unknown(path);
+        problems.unknown(&path.pointer());
         return None;
     }
     let Some(expected) = schema["type"].as_str() else {
@@ -47,27 +65,31 @@ fn walk(
         }
         ("array", Value::Array(items)) => {
             let each = |(index, item)| {
-                walk(item, root, &schema["items"], &format!("{path}/{index}"), problems)
+                walk(item, root, &schema["items"], Path::Item(&path, index), problems)
                     .unwrap_or_else(|| blank(&schema["items"]))
             };
             Ok(Value::Array(items.iter_mut().enumerate().map(each).collect()))
         }
-        _ => scalar(value, expected, schema).inspect(|scalar| value.clone_from(scalar)),
+        _ => scalar(value, expected, schema).inspect(|normal| {
+            if value != normal {
+                value.clone_from(normal);
+            }
+        }),
     };
     let within_limits = filled.and_then(|filled| limits(&filled, schema).map(|()| filled));
-    within_limits.map_err(|message| problems.malformed(path, message)).ok()
+    within_limits.map_err(|message| problems.malformed(&path.pointer(), message)).ok()
 }
 
 /// For a value that may hold anything.
-fn note_unknown(value: &Value, path: &str, problems: &mut Problems) {
+fn note_unknown(value: &Value, path: Path, problems: &mut Problems) {
     match value {
-        _ if is_unknown(value) => problems.unknown(path),
+        _ if is_unknown(value) => problems.unknown(&path.pointer()),
         Value::Array(items) => (0..)
             .zip(items)
-            .for_each(|(index, it)| note_unknown(it, &format!("{path}/{index}"), problems)),
+            .for_each(|(index, it)| note_unknown(it, Path::Item(&path, index), problems)),
         Value::Object(members) => members
             .iter()
-            .for_each(|(key, it)| note_unknown(it, &pointer::child(path, key), problems)),
+            .for_each(|(key, it)| note_unknown(it, Path::Member(&path, key), problems)),
         _ => {}
     }
 }
@@ -76,7 +98,7 @@ fn object(
     members: &mut Map<String, Value>,
     root: &Value,
     schema: &Value,
-    path: &str,
+    path: Path,
     problems: &mut Problems,
 ) -> Value {
     let mut filled = Map::new();
@@ -86,19 +108,20 @@ fn object(
             if value.is_null() && inner["type"] == "string" {
                 *value = "".into();
             }
-            let value = walk(value, root, inner, &pointer::child(path, key), problems);
+            let value = walk(value, root, inner, Path::Member(&path, key), problems);
             filled.insert(key.clone(), value.unwrap_or_else(|| blank(inner)));
         }
         return Value::Object(filled);
     };
     let mut misspelt = Vec::new();
-    let given: Vec<_> = known.keys().filter(|name| members.contains_key(*name)).collect();
+    let given: Vec<_> =
+        members.keys().filter_map(|key| Some(known.get_key_value(key)?.0)).collect();
     members.retain(|key, value| {
-        let here = pointer::child(path, key);
+        let here = Path::Member(&path, key);
         match known.get(key) {
             Some(_) if value.is_null() => return false,
             Some(inner) => {
-                filled.extend(walk(value, root, inner, &here, problems).map(|v| (key.clone(), v)))
+                filled.extend(walk(value, root, inner, here, problems).map(|v| (key.clone(), v)))
             }
             None if problems.is_full() => {}
             None => {
@@ -108,20 +131,21 @@ fn object(
                     format!("expected one of {}", names.join(", "))
                 });
                 misspelt.extend(guesses.sibling());
-                problems.malformed(&here, format!("unknown field; {advice}"));
+                problems.malformed(&here.pointer(), format!("unknown field; {advice}"));
             }
         }
         true
     });
     for name in required(schema) {
+        let here = Path::Member(&path, name);
         match (members.contains_key(name), misspelt.contains(&name)) {
             (true, _) => {}
-            (false, true) => problems.unknown(&pointer::child(path, name)),
-            (false, false) => {
-                problems.malformed(&pointer::child(path, name), "this is required".into())
-            }
+            (false, true) => problems.unknown(&here.pointer()),
+            (false, false) => problems.malformed(&here.pointer(), "this is required".into()),
         }
-        filled.entry(name).or_insert_with(|| blank(&schema["properties"][name]));
+        if !filled.contains_key(name) {
+            filled.insert(name.into(), blank(&schema["properties"][name]));
+        }
     }
     Value::Object(filled)
 }
@@ -208,7 +232,8 @@ fn blank(schema: &Value) -> Value {
         Some("boolean") => false.into(),
         Some("array") => Value::Array(Vec::new()),
         Some("object") => {
-            required(schema).map(|name| (name, blank(&schema["properties"][name]))).collect()
+            let member = |name: &str| (name.to_owned(), blank(&schema["properties"][name]));
+            Value::Object(map_of(required(schema).map(member)))
         }
         _ => Value::Null,
     }

@@ -1,8 +1,9 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ekstep_sim::{Cloud, Settings, serve};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
 const SIGNED: &str = "Authorization: AWS4-HMAC-SHA256 \

@@ -4,17 +4,17 @@ mod head;
 mod lease;
 mod objects;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use self::head::Head;
 use self::lease::{FRESH_MS, SharedLease};
 use self::objects::{Objects, Stored, Swap};
 use crate::shelf::{HEAD, Shelf};
-use crate::state::lock;
 use crate::{Edit, Error, Lease, Run, Snapshot, Store, Timer};
 
 /// A lease lapses once another run has seen it go unrenewed for this long.
@@ -91,7 +91,7 @@ impl Shared {
             return Ok(());
         };
         let now_ms = self.objects.timer.steady_ms();
-        let mut watched = lock(&self.watched);
+        let mut watched = self.watched.lock();
         watched.take_if(|it| it.nonce != head.nonce);
         let first_seen = || Watched { nonce: head.nonce.clone(), since_ms: now_ms };
         if now_ms - watched.get_or_insert_with(first_seen).since_ms >= LEASE_MS {
@@ -145,13 +145,13 @@ impl Store for Shared {
     fn load(&self) -> BoxFuture<'_, Result<Snapshot, Error>> {
         Box::pin(async {
             let (stored, snapshot) = self.read().await?.unzip();
-            *lock(&self.last_holder) = stored.and_then(|stored| stored.head.holder);
+            *self.last_holder.lock() = stored.and_then(|stored| stored.head.holder);
             Ok(snapshot.unwrap_or_default())
         })
     }
 
     fn last_holder(&self) -> Option<Run> {
-        lock(&self.last_holder).clone()
+        self.last_holder.lock().clone()
     }
 
     fn lease(self: Arc<Self>, run: &Run) -> BoxFuture<'_, Result<Box<dyn Lease>, Error>> {

@@ -7,14 +7,14 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use self::tables::{FORMAT, Header};
-use crate::state::lock;
 use crate::{Edit, Error, Lease, Run, Snapshot, Store};
 
 /// What a commit must survive.
@@ -127,7 +127,7 @@ impl Sqlite {
     }
 
     fn write(&self, serial: u64, edits: &[Edit]) -> Result<(), Fault> {
-        let mut writer = lock(&self.writer);
+        let mut writer = self.writer.lock();
         if let Writer::Unopened = *writer {
             *writer = Writer::Open(self.open_for_writing()?);
         }
@@ -253,7 +253,7 @@ impl Store for Sqlite {
     }
 
     fn stop(&self) {
-        *lock(&self.writer) = Writer::Closed;
+        *self.writer.lock() = Writer::Closed;
     }
 }
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use data_encoding::BASE64_NOPAD;
+use ekstep_host::typed::Wasm;
 use hyper::body::Incoming;
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -29,7 +30,7 @@ const LARGEST_MESSAGE: usize = 64 << 20;
 
 /// Serves `component` to the Terraform or OpenTofu that started this process, until that says to
 /// end or is gone.
-pub async fn serve(component: &[u8]) -> Result<(), Box<dyn Error>> {
+pub async fn serve(component: &Wasm) -> Result<(), Box<dyn Error>> {
     if env::var("TF_PLUGIN_MAGIC_COOKIE").as_deref() != Ok(COOKIE) {
         return Err("this is a plugin for Terraform and OpenTofu, which start it themselves".into());
     }

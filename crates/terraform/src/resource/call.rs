@@ -1,11 +1,10 @@
 //! One request about one resource, and the calls to the component that it can make.
 
-use std::sync::{Mutex, PoisonError};
-
 use data_encoding::BASE64;
 use ekstep_host::typed::{Client, Observation, add_default_tags};
 use ekstep_host::{Code, Error, Level, Note, Subject};
 use ekstep_protocol::{Claim, Diff, Input, Options};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::ownership::Ownership;
@@ -45,7 +44,7 @@ pub async fn answer<T>(
         Err(error) => return Answer { result: None, diagnostics: errors(&error, None) },
     };
     let result = work(&mut call).await;
-    let warnings = call.warnings.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let warnings = call.warnings.into_inner();
     let mut diagnostics: Vec<_> =
         warnings.iter().map(|text| warning(&call.kind.respell(text))).collect();
     if let Err(error) = &result {
@@ -69,7 +68,7 @@ impl<'a> Call<'a> {
 
     /// The first line of `text` is the warning's summary.
     pub fn warn(&self, text: impl Into<String>) {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(text.into());
+        self.warnings.lock().push(text.into());
     }
 
     /// The props with the provider's default tags, and with placeholders for their secrets.

@@ -15,7 +15,7 @@ fn updated(changes: &[Change]) -> Decision {
 
 fn made(props: Value) -> Decision {
     let instance = Box::new(old("it", When::Never).instance);
-    created("It", "it").with(|it| it.work = Work::Reconcile { instance, props })
+    created("It", "it").with(|it| it.work = Work::Reconcile { instance, props: props.into() })
 }
 
 fn extras(shown: &Decision, revised: &Decision) -> Vec<String> {

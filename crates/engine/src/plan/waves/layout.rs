@@ -24,7 +24,7 @@ pub(super) struct Layout {
 }
 
 struct Builder<'a> {
-    planner: &'a Planner<'a>,
+    planner: &'a Planner,
     /// The decisions about the declared resources, by id.
     decisions: HashMap<&'a str, (&'a Decision, &'a Declared)>,
     /// The clusters that go back.

@@ -81,7 +81,7 @@ impl Role {
     }
 }
 
-impl Planner<'_> {
+impl Planner {
     /// The props that a resource aims for in its wave, given the decisions before it.
     pub(crate) fn props_in_wave<'d>(
         &self,
@@ -120,7 +120,7 @@ impl Planner<'_> {
         }
         let snapshot = self.workspace.state.snapshot();
         let mut instances = snapshot.instances(&resource.id).iter();
-        let previous = instances.find_map(|instance| instance.props.as_ref());
+        let previous = instances.find_map(|instance| instance.props.as_deref());
         keep_previous_while_unknown(&mut props, previous);
         Ok(props)
     }
@@ -190,10 +190,11 @@ impl Planner<'_> {
     pub(super) fn postpone(&self, resource: &Resource) -> Decision {
         let snapshot = self.workspace.state.snapshot();
         let mut instances = snapshot.instances(&resource.id).iter();
-        let stored = instances.find_map(|instance| instance.attributes.as_ref()?.as_object());
+        let stored = instances
+            .find_map(|instance| instance.attributes.as_ref()?.to_value().as_object().cloned());
         let declared = Declared { work: Work::Postponed, ..Declared::new(resource, Role::Waiting) };
         Decision {
-            attributes: stored.cloned().unwrap_or_default(),
+            attributes: stored.unwrap_or_default(),
             declared: Some(declared),
             depends_on: resource.settings.depends_on.clone(),
             ..Decision::new(&resource.id, &resource.kind)

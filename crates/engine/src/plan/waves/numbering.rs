@@ -25,7 +25,7 @@ pub(crate) enum Course {
     Aside,
 }
 
-impl Planner<'_> {
+impl Planner {
     /// Numbers the waves, and leaves the first its pause only if the last apply still owes that.
     pub(super) fn number(&self, outlines: &mut [Outline]) -> Course {
         let begun = self.workspace.upgrade();

@@ -32,7 +32,7 @@ pub struct Outline {
 /// Follows a plan from wave to wave. The cloud stands still meanwhile, so each wave shows the
 /// changes of those before it again, and this leaves those out.
 struct Preview<'a> {
-    planner: &'a Planner<'a>,
+    planner: &'a Planner,
     leaders: BTreeSet<&'a str>,
     paced: &'a BTreeSet<String>,
     /// By resource and path, the value that the waves so far have given it.
@@ -42,7 +42,7 @@ struct Preview<'a> {
     outlines: Vec<Outline>,
 }
 
-impl Planner<'_> {
+impl Planner {
     /// Adds the waves that the plan's decisions ask for, and what will move in each.
     pub(in crate::plan) async fn add_waves(&self, plan: &mut Plan) -> Result<(), Vec<Refusal>> {
         if plan.goal == Goal::Destroy {
