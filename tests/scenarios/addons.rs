@@ -54,7 +54,7 @@ fn vpc_cni_goes_through_each_of_its_minors() {
 }
 
 #[test]
-fn case_10_configuration_is_compared_by_meaning() {
+fn configuration_is_compared_by_meaning() {
     let world = World::with(&cni(
         json!({ "configurationValues": "{\"env\": {\"WARM_IP_TARGET\": \"5\"}}\n" }),
     ));
@@ -140,7 +140,7 @@ fn a_role_that_was_never_declared_survives_an_update() {
 }
 
 #[test]
-fn case_06_a_conflict_shows_its_paths_and_is_cured_without_removing_the_cni() {
+fn a_conflict_shows_its_paths_and_is_cured_without_removing_the_cni() {
     let (world, path) = (World::new(), ".spec.template.spec.containers[name=\"aws-node\"].image");
     world.cloud().edit_addon_field("demo", "vpc-cni", path);
     for mode in [json!("PRESERVE"), Value::Null] {
@@ -177,7 +177,7 @@ fn a_failed_update_that_stays_in_place_is_still_a_failure() {
 }
 
 #[test]
-fn case_13_the_core_three_are_preserved_unless_told_otherwise() {
+fn the_core_three_are_preserved_unless_told_otherwise() {
     let cases = [
         ("vpc-cni", Value::Null, true),
         ("kube-proxy", json!(false), false),
@@ -255,7 +255,7 @@ fn an_add_on_gets_its_association_without_the_right_to_list_them() {
 }
 
 #[test]
-fn case_04_degraded_is_a_failure_or_by_choice_a_warning() {
+fn degraded_is_a_failure_or_by_choice_a_warning() {
     let world = World::new();
     let dns = |props| only(addon("coredns", props));
     assert_contains(
@@ -276,7 +276,7 @@ fn coredns_recovers_when_nodes_arrive_beside_it() {
 }
 
 #[test]
-fn case_11_the_plan_knows_whether_a_profile_will_take_coredns() {
+fn the_plan_knows_whether_a_profile_will_take_coredns() {
     let cases = [
         (json!({ "namespace": "kube-*" }), true),
         (json!({ "namespace": "kube-system", "labels": { "k8s-app": "kube-dn?" } }), true),
@@ -295,7 +295,7 @@ fn case_11_the_plan_knows_whether_a_profile_will_take_coredns() {
 }
 
 #[test]
-fn case_03_vpc_cni_can_come_before_any_node() {
+fn vpc_cni_can_come_before_any_node() {
     let bare = |depends_on: Value| {
         let nodes = with(inside(group(json!({}))), json!({ "dependsOn": depends_on }));
         json!({ "C": cluster(json!({ "bootstrapSelfManagedAddons": false })), "G": nodes })

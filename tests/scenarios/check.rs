@@ -27,7 +27,7 @@ fn assert_refused(resource: Value, path: &str, reason: &str) {
 }
 
 #[test]
-fn case_18_labels_that_would_stop_the_nodes_are_named() {
+fn labels_that_would_stop_the_nodes_are_named() {
     let labelled = |key: &str, value: &str| group(json!({ "labels": { key: value } }));
     for key in
         ["node-role.kubernetes.io/worker", "kubernetes.io/os", "x.k8s.io/a", "eks.amazonaws.com/a"]
@@ -44,7 +44,7 @@ fn case_18_labels_that_would_stop_the_nodes_are_named() {
 }
 
 #[test]
-fn w15_w19_what_aws_would_refuse_in_a_node_group() {
+fn what_aws_would_refuse_in_a_node_group() {
     let taint = json!({ "key": "a", "effect": "NO_SCHEDULE" });
     let cases = [
         (json!({ "nodegroupName": "a b" }), "/nodegroupName", "1 to 63"),

@@ -35,7 +35,7 @@ fn dependents_move_to_a_successor_before_the_old_one_goes() {
 }
 
 #[test]
-fn w02_an_unknown_immutable_value_may_replace_and_is_settled_at_apply() {
+fn an_unknown_immutable_value_may_replace_and_is_settled_at_apply() {
     let both = |leader| {
         stack(
             json!({ "G": group(leader), "It": group(json!({ "instanceTypes": "${G.instanceTypes}" })) }),

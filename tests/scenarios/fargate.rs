@@ -7,7 +7,7 @@ fn several(count: usize) -> Value {
 }
 
 #[test]
-fn case_12_ten_profiles_take_turns() {
+fn ten_profiles_take_turns() {
     let world = World::new();
     world.cloud().settings_mut().durations.profile_create = 20 * MINUTE;
     world.apply(&several(10));
@@ -15,7 +15,7 @@ fn case_12_ten_profiles_take_turns() {
 }
 
 #[test]
-fn case_16_deletes_take_turns_even_behind_a_cluster_update() {
+fn deletes_take_turns_even_behind_a_cluster_update() {
     let world = World::with(&several(3));
     world.cloud().settings_mut().durations.profile_delete = 25 * MINUTE;
     world.cloud().occupy_cluster(world.now(), "demo", 40 * MINUTE);
@@ -24,7 +24,7 @@ fn case_16_deletes_take_turns_even_behind_a_cluster_update() {
 }
 
 #[test]
-fn w08_a_turn_that_never_comes_is_reported_as_busy() {
+fn a_turn_that_never_comes_is_reported_as_busy() {
     let world = World::new();
     let busy = || {
         aws_error(
@@ -45,7 +45,7 @@ fn w08_a_turn_that_never_comes_is_reported_as_busy() {
 }
 
 #[test]
-fn case_15_new_selectors_are_served_before_the_old_go() {
+fn new_selectors_are_served_before_the_old_go() {
     let selectors = json!([{ "namespace": "a" }, { "namespace": "b" }]);
     let world = World::with(&only(profile(json!({}))));
     world.apply(&only(profile(json!({ "selectors": selectors }))));
@@ -74,7 +74,7 @@ fn tags_change_in_place() {
 }
 
 #[test]
-fn w12_a_failed_profile_gives_its_reason_and_is_replaced() {
+fn a_failed_profile_gives_its_reason_and_is_replaced() {
     let world = World::new();
     world.cloud().doom(Doom::ProfileCreate);
     let error = world.failure(&several(1), Goal::Apply);

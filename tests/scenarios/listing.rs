@@ -32,7 +32,7 @@ fn every_page_of_every_cluster_is_listed() {
 }
 
 #[test]
-fn w20_a_cluster_may_vanish_midway() {
+fn a_cluster_may_vanish_midway() {
     for action in ["ListNodegroups", "DescribeNodegroup"] {
         let world = fleet();
         world.intercept(move |call, cloud| {
@@ -49,7 +49,7 @@ fn w20_a_cluster_may_vanish_midway() {
 }
 
 #[test]
-fn case_09_the_auto_scaling_groups_are_an_attribute() {
+fn the_auto_scaling_groups_are_an_attribute() {
     let outputs = json!({ "outputs": { "first": "${It.autoScalingGroupNames[0]}" } });
     let world = World::new();
     let report = world.apply(&with(workers(json!({})), outputs));

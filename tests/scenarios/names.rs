@@ -70,7 +70,7 @@ fn ownership_equals_alchemys() {
 }
 
 #[test]
-fn w19_a_generated_name_is_always_legal() {
+fn a_generated_name_is_always_legal() {
     let (eks, dash) = (json!({ "stack": "eks" }), json!({ "stack": "_app", "id": "x".repeat(80) }));
     assert_eq!(
         create(&profile(json!({})), &eks)["fargateProfileName"],

@@ -11,7 +11,7 @@ fn assert_same(before: Value, after: Value) {
 }
 
 #[test]
-fn w09_case_17_sets_have_no_order() {
+fn sets_have_no_order() {
     assert_same(group(json!({})), group(json!({ "subnets": ["subnet-0b", "subnet-0a"] })));
     let access = |groups| {
         group(json!({ "remoteAccess": { "ec2SshKey": "k", "sourceSecurityGroups": groups } }))
@@ -30,14 +30,14 @@ fn w09_case_17_sets_have_no_order() {
 }
 
 #[test]
-fn case_17_on_demand_types_are_ordered() {
+fn on_demand_types_are_ordered() {
     let types = |types| workers(json!({ "instanceTypes": types }));
     let world = World::with(&types(["m5.large", "m6i.large"]));
     assert_eq!(world.decision(&types(["m6i.large", "m5.large"])).action, Action::Replace);
 }
 
 #[test]
-fn w10_writing_out_a_default_or_dropping_it_changes_nothing() {
+fn writing_out_a_default_or_dropping_it_changes_nothing() {
     let defaults = group(json!({
         "diskSize": 20,
         "instanceTypes": ["t3.medium"],
@@ -62,7 +62,7 @@ fn w10_writing_out_a_default_or_dropping_it_changes_nothing() {
 }
 
 #[test]
-fn w14_an_empty_taint_value_and_an_unset_strategy_settle() {
+fn an_empty_taint_value_and_an_unset_strategy_settle() {
     let with_taint = |taint| {
         group(json!({ "taints": [taint], "updateConfig": { "maxUnavailablePercentage": 50 } }))
     };

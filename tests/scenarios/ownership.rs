@@ -30,7 +30,7 @@ fn an_unowned_group_is_taken_over_only_on_request() {
 }
 
 #[test]
-fn w02_adoption_compares_immutable_props() {
+fn adoption_compares_immutable_props() {
     let world = World::new();
     foreign(&world, json!({ "diskSize": 80 }));
     world.adopt.set(true);
@@ -41,7 +41,7 @@ fn w02_adoption_compares_immutable_props() {
 }
 
 #[test]
-fn w11_reserved_and_ignored_tags_stay_and_the_limit_is_never_passed() {
+fn reserved_and_ignored_tags_stay_and_the_limit_is_never_passed() {
     let tagged = |prefix: &str| {
         let tags: Value = (0..46).map(|n| (format!("{prefix}{n}"), "x")).collect();
         with(workers(json!({ "tags": tags })), json!({ "ignoreTags": ["cost:"] }))
@@ -64,7 +64,7 @@ fn w11_reserved_and_ignored_tags_stay_and_the_limit_is_never_passed() {
 }
 
 #[test]
-fn w17_a_name_taken_during_the_create_is_not_ours() {
+fn a_name_taken_during_the_create_is_not_ours() {
     let world = World::new();
     world.intercept(|call, cloud| {
         if call.is_write() {
@@ -85,7 +85,7 @@ fn w17_a_name_taken_during_the_create_is_not_ours() {
 }
 
 #[test]
-fn w18_stored_identity_wins_over_the_name() {
+fn stored_identity_wins_over_the_name() {
     let world = World::new();
     let stored = world.reconcile(&fixed(), json!({})).unwrap();
     let unnamed = world.reconcile(&group(json!({})), json!({ "attributes": stored })).unwrap();

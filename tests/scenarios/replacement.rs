@@ -29,7 +29,7 @@ fn a_generated_name_is_replaced_by_creating_first() {
 }
 
 #[test]
-fn w01_case_02_a_fixed_name_is_refused_until_deleting_first_is_allowed() {
+fn a_fixed_name_is_refused_until_deleting_first_is_allowed() {
     let world = World::with(&only(named("t3.large")));
     let old = world.group();
     let refusal = world.refusal(&only(named("m6i.large")), Goal::Apply);
@@ -73,7 +73,7 @@ fn nothing_is_deleted_first_if_the_successor_could_not_be_created() {
 }
 
 #[test]
-fn w02_reconcile_refuses_an_immutable_difference() {
+fn reconcile_refuses_an_immutable_difference() {
     let world = World::new();
     world.reconcile(&named("t3.large"), json!({})).unwrap();
     let error = world.reconcile(&named("m6i.large"), json!({})).unwrap_err();

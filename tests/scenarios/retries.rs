@@ -54,7 +54,7 @@ fn lasting_faults_end_with_the_clouds_words() {
 }
 
 #[test]
-fn w16_a_new_role_is_given_two_minutes() {
+fn a_new_role_is_given_two_minutes() {
     for resource in [group(json!({})), profile(json!({}))] {
         let world = World::new();
         world.cloud().new_role(ROLE, world.now() + 200_000);
@@ -76,7 +76,7 @@ fn an_outage_in_the_middle_of_a_wait_only_costs_time() {
 }
 
 #[test]
-fn w20_a_bad_reply_is_never_taken_for_absence() {
+fn a_bad_reply_is_never_taken_for_absence() {
     let world = World::with(&workers(json!({})));
     for (status, body) in [
         (200, "{}"),

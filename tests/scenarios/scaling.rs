@@ -7,7 +7,7 @@ fn sized(scaling: Value) -> Value {
 }
 
 #[test]
-fn w05_case_05_an_apply_leaves_the_autoscalers_size() {
+fn an_apply_leaves_the_autoscalers_size() {
     let world = World::with(&sized(sizes(1, 2, 20)));
     world.autoscale(8);
     assert!(!world.plan(&sized(sizes(1, 2, 20))).has_changes());
@@ -22,7 +22,7 @@ fn w05_case_05_an_apply_leaves_the_autoscalers_size() {
 }
 
 #[test]
-fn case_05_the_policy_decides_when_the_size_is_sent() {
+fn the_policy_decides_when_the_size_is_sent() {
     for (policy, unchanged, changed) in [("onChange", 8, 3), ("enforce", 2, 3), ("initial", 8, 8)] {
         let stack = |size| {
             workers(json!({ "scalingConfig": sizes(1, size, 20), "desiredSizePolicy": policy }))
@@ -38,7 +38,7 @@ fn case_05_the_policy_decides_when_the_size_is_sent() {
 }
 
 #[test]
-fn case_01_the_size_is_clamped_into_new_bounds() {
+fn the_size_is_clamped_into_new_bounds() {
     let world = World::with(&sized(json!({ "minSize": 1, "maxSize": 20 })));
     world.autoscale(3);
     let raised = sized(json!({ "minSize": 12, "maxSize": 20 }));
@@ -56,7 +56,7 @@ fn case_01_the_size_is_clamped_into_new_bounds() {
 }
 
 #[test]
-fn w05_a_partial_config_converges() {
+fn a_partial_config_converges() {
     let world = World::with(&sized(json!({ "maxSize": 4 })));
     assert_eq!(world.group()["scalingConfig"], sizes(1, 1, 4));
     let steps = [

@@ -12,7 +12,7 @@ fn degrade(world: &World, issue: Option<&str>) {
 }
 
 #[test]
-fn w07_w12_case_03_a_failed_create_gives_its_reason_and_is_never_a_success() {
+fn a_failed_create_gives_its_reason_and_is_never_a_success() {
     let world = World::new();
     world.cloud().doom(Doom::NodegroupCreate);
     let error = world.failure(&only(fixed()), Goal::Apply);
@@ -26,7 +26,7 @@ fn w07_w12_case_03_a_failed_create_gives_its_reason_and_is_never_a_success() {
 }
 
 #[test]
-fn w07_a_create_in_flight_is_joined() {
+fn a_create_in_flight_is_joined() {
     let world = World::new();
     world.failure(&only(with(group(json!({})), json!({ "timeout": "10s" }))), Goal::Apply);
     world.apply(&workers(json!({ "labels": { "a": "b" } })));
@@ -34,7 +34,7 @@ fn w07_a_create_in_flight_is_joined() {
 }
 
 #[test]
-fn w07_a_group_that_is_being_deleted_is_made_again() {
+fn a_group_that_is_being_deleted_is_made_again() {
     let world = World::with(&only(fixed()));
     world.outside("DELETE", "/clusters/demo/node-groups/w", Value::Null);
     world.apply(&only(fixed()));
@@ -44,7 +44,7 @@ fn w07_a_group_that_is_being_deleted_is_made_again() {
 }
 
 #[test]
-fn w13_a_degraded_group_is_updated_with_a_warning() {
+fn a_degraded_group_is_updated_with_a_warning() {
     let world = World::with(&workers(json!({})));
     degrade(&world, Some("AsgInstanceLaunchFailures"));
     assert_contains(&world.decision(&workers(json!({}))).warnings[0], &["DEGRADED"]);
@@ -90,7 +90,7 @@ fn a_degraded_successor_keeps_its_predecessor_alive_under_any_id() {
 }
 
 #[test]
-fn w13_a_failed_delete_is_noticed_and_can_be_retried() {
+fn a_failed_delete_is_noticed_and_can_be_retried() {
     let world = World::with(&only(fixed()));
     world.cloud().doom(Doom::NodegroupDelete);
     let started = world.now();
@@ -103,7 +103,7 @@ fn w13_a_failed_delete_is_noticed_and_can_be_retried() {
 }
 
 #[test]
-fn w13_a_delete_waits_for_a_running_roll() {
+fn a_delete_waits_for_a_running_roll() {
     let world = World::with(&only(fixed()));
     world.outside("POST", "/clusters/demo/node-groups/w/update-version", json!({}));
     world.destroy(&only(fixed()));

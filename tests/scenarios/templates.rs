@@ -19,7 +19,7 @@ fn on(version: &str, extra: Value) -> Value {
 }
 
 #[test]
-fn case_07_latest_settles_and_follows_new_versions() {
+fn latest_settles_and_follows_new_versions() {
     let world = world_with(&[TemplateData::default(), TemplateData::default()]);
     let stack = on("$Latest", json!({}));
     world.apply(&stack);
@@ -46,7 +46,7 @@ fn case_07_latest_settles_and_follows_new_versions() {
 }
 
 #[test]
-fn case_14_a_version_and_a_config_change_ship_in_one_run() {
+fn a_version_and_a_config_change_ship_in_one_run() {
     let world = world_with(&[TemplateData::default(), TemplateData::default()]);
     world.apply(&on("1", json!({})));
     world.cloud().add_cluster("demo", "1.32");
@@ -57,7 +57,7 @@ fn case_14_a_version_and_a_config_change_ship_in_one_run() {
 }
 
 #[test]
-fn w19_a_custom_ami_is_rolled_by_its_template_alone() {
+fn a_custom_ami_is_rolled_by_its_template_alone() {
     let world = world_with(&[image("ami-01"), image("ami-02")]);
     world.apply(&on("1", json!({ "amiType": "CUSTOM" })));
     world.apply(&on("2", json!({})));

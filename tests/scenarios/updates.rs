@@ -16,7 +16,7 @@ fn behind(props: Value) -> World {
 }
 
 #[test]
-fn w03_w04_every_attempt_has_its_own_64_digit_token() {
+fn every_attempt_has_its_own_64_digit_token() {
     let (world, mut tokens) = (World::new(), HashSet::new());
     for colour in ["a", "b", "a", "b"] {
         world.apply(&with(labelled(colour), json!({ "stack": "s", "stage": "t" })));
@@ -29,7 +29,7 @@ fn w03_w04_every_attempt_has_its_own_64_digit_token() {
 }
 
 #[test]
-fn w03_an_update_that_never_shows_is_not_called_a_success() {
+fn an_update_that_never_shows_is_not_called_a_success() {
     let world = World::with(&labelled("a"));
     let body = json!({ "update": { "id": "u", "status": "Successful" } }).to_string();
     let reply = ekstep_host::Response { status: 200, headers: vec![], body: body.into() };
@@ -124,7 +124,7 @@ fn drift_is_shown_and_undone() {
 }
 
 #[test]
-fn w12_case_08_a_failed_roll_says_why_and_can_be_forced() {
+fn a_failed_roll_says_why_and_can_be_forced() {
     let world = behind(json!({}));
     world.cloud().doom(Doom::VersionUpdate);
     let error = world.failure(&workers(json!({ "version": "1.32" })), Goal::Apply);
@@ -148,7 +148,7 @@ fn w12_case_08_a_failed_roll_says_why_and_can_be_forced() {
 }
 
 #[test]
-fn w15_a_release_alone_does_not_move_the_kubernetes_version() {
+fn a_release_alone_does_not_move_the_kubernetes_version() {
     let world = behind(json!({ "releaseVersion": "1.31.0-20240928" }));
     world.apply(&workers(json!({ "releaseVersion": "1.31.3-20250103" })));
     assert_eq!(
@@ -178,7 +178,7 @@ fn going_back_or_ahead_of_the_cluster_is_refused_at_plan_time() {
 }
 
 #[test]
-fn w06_a_long_roll_is_waited_out_and_a_timeout_is_resumable() {
+fn a_long_roll_is_waited_out_and_a_timeout_is_resumable() {
     let upgraded = group(json!({ "scalingConfig": sizes(1, 10, 10), "version": "1.32" }));
     let world = behind(json!({ "scalingConfig": sizes(1, 10, 10) }));
     let started = world.now();
@@ -240,7 +240,7 @@ fn a_warm_pools_limit_is_lifted_only_where_there_is_one_to_lift() {
 }
 
 #[test]
-fn case_09_tags_reach_the_auto_scaling_group_and_leave_it() {
+fn tags_reach_the_auto_scaling_group_and_leave_it() {
     let version =
         |propagate: bool, tags: Value| workers(json!({ "propagateTags": propagate, "tags": tags }));
     let world = World::with(&version(true, json!({ "team": "a", "cost": "<1 & 2>" })));
