@@ -15,6 +15,7 @@ usage: ./x TASK
   test [NAME]   run the tests, or those whose name holds NAME
     --all       also run those under Alchemy, which installs about 1 GB
     --quick     use an unoptimised component, which builds in seconds
+  manual [PAGE] run the commands, and check the stack files and links, that the manual shows
   compat        build each release from the git history, and pair it with today's binary and component
   soak [A..B] [FAMILY]
                 run the fault simulation for a range of seeds, or for one
@@ -24,7 +25,7 @@ usage: ./x TASK
   lint [PART]   run the formatters, linters and type checkers: rust, component, python, javascript
   install       install all that `lint` and `test --all` need, without building anything
   build         put the release binaries in target/release
-  bench [PART]  print the tables of docs/performance.md: race, scale, teams, kubernetes, fleet, in_process
+  bench [PART]  print the tables of docs/performance.md: race, growth, kubernetes, fleet, in_process
   dist          put the archive and the npm and Cargo packages in target/dist; --verify installs them
   freeze        store what this version offers and writes, for later ones to be tested against
 END
@@ -128,7 +129,7 @@ lint_python() {
   need_python
   "$tools/python/bin/ruff" format --check -q
   "$tools/python/bin/ruff" check -q
-  "$tools/python/bin/mypy" --strict --cache-dir target/mypy accept bench examples/conform examples/python
+  "$tools/python/bin/mypy" --strict --cache-dir target/mypy accept bench examples/conform examples/python tests/manual
 }
 
 # The package's types come from the binary that `lint_rust` builds.
@@ -140,6 +141,8 @@ test_rust() {
     cargo test --locked --workspace --no-fail-fast "$@"
 }
 
+check_manual() { "$tools/python/bin/python" -B tests/manual/check.py "$@"; }
+
 # The JavaScript tests wait for much of their time, so they run beside the others and report last.
 test_both() {
   local log=target/javascript-tests.log code=0
@@ -148,6 +151,8 @@ test_both() {
   test_rust || code=1
   wait $! || code=1
   cat $log
+  "$tools/python/bin/python" -B -m unittest discover --start-directory tests/manual || code=1
+  check_manual || code=1
   return $code
 }
 
@@ -199,6 +204,7 @@ case $task in
     done
     if [ $# -gt 0 ]; then test_rust "$@"; else test_both $suite; fi
     ;;
+  manual) need_wasm; need_servers; cargo build --locked --bin ekstep; check_manual "$@" ;;
   compat)
     need_wasm; need_python; need_kubernetes
     if [ -n "${EKSTEP_RELEASED:-}" ]; then pair_with "$(realpath "$EKSTEP_RELEASED")"; else pair_with_releases; fi
@@ -226,7 +232,7 @@ case $task in
     need_wasm
     cargo build --locked --release --package ekstep --package ekstep-operator
     dist/build.sh
-    [ "${1:-}" != --verify ] || dist/verify.sh
+    [ "${1:-}" != --verify ] || { need_python; dist/verify.sh; }
     ;;
   build) need_wasm; cargo build --locked --release --package ekstep --package ekstep-operator ;;
   lint)

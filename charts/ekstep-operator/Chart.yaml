@@ -1,5 +1,5 @@
 apiVersion: v2
 name: ekstep-operator
 description: Keeps a fleet of ekstep stacks reconciled
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

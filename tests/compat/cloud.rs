@@ -68,10 +68,7 @@ impl Cloud {
                 Cloud::moto(user)
             }
             Family::Kubernetes => {
-                let lines = fs::read_to_string(folder.join(ETCD_FILE)).unwrap();
-                let entry = |line| serde_json::from_str::<(String, Value)>(line).unwrap();
-                let server = ApiServer::restore(&lines.lines().map(entry).collect())?;
-                Cloud::Cluster { server, built_in: Stored::new() }
+                Cloud::Cluster { server: thaw_objects(folder)?, built_in: Stored::new() }
             }
         };
         copy(&folder.join("stack.yaml"), &cloud.user().path("s.yaml"));
@@ -94,8 +91,7 @@ impl Cloud {
                 let mut objects = server.stored();
                 objects
                     .retain(|key, object| key == IDENTITY_KEY || is_made_by_a_client(key, object));
-                let lines: String = objects.iter().map(|it| format!("{}\n", json!(it))).collect();
-                fs::write(folder.join(ETCD_FILE), lines).unwrap();
+                freeze_objects(&objects, folder);
             }
         }
     }
@@ -171,4 +167,16 @@ impl Cloud {
             }
         }
     }
+}
+
+pub fn freeze_objects(objects: &Stored, folder: &Path) {
+    let lines: String = objects.iter().map(|it| format!("{}\n", json!(it))).collect();
+    fs::write(folder.join(ETCD_FILE), lines).unwrap();
+}
+
+/// A new API server that holds what [`freeze_objects`] stored.
+pub fn thaw_objects(folder: &Path) -> Option<ApiServer> {
+    let lines = fs::read_to_string(folder.join(ETCD_FILE)).unwrap();
+    let entry = |line| serde_json::from_str::<(String, Value)>(line).unwrap();
+    ApiServer::restore(&lines.lines().map(entry).collect())
 }

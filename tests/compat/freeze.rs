@@ -6,14 +6,14 @@ use std::process::Command;
 
 use super::cloud::{Cloud, FAST, Family};
 use super::surface::{self, Facts};
-use super::{STORED, copy, frozen, protocol};
+use super::{STORED, copy, freeze_cloud, frozen, operator, protocol, team};
 use crate::support::binary::{Ran, User};
 use crate::support::*;
 use crate::terraform::{Terraform, nodes};
 
 /// What a person writes. One that the new folder lacks is taken over from the last release.
-const WRITTEN: [&str; 5] =
-    ["aws/stack.yaml", "host.mts", "host.rs", "kubernetes/others.json", "kubernetes/stack.yaml"];
+const WRITTEN: [&str; 4] =
+    ["stack.yaml", "aws/stack.yaml", "kubernetes/others.json", "kubernetes/stack.yaml"];
 
 #[test]
 #[ignore = "./x freeze runs this"]
@@ -31,6 +31,8 @@ fn this_version() {
         let folder = release.join(family.folder());
         outside_eks(&Cloud::fresh(family, &folder).unwrap(), &folder);
     }
+    team::freeze(&release.join("team"));
+    operator::freeze(&release.join("operator"));
     let terraform = Terraform::new("terraform").unwrap();
     let offered = surface::current(&terraform);
     terraform_state(&terraform, &release);
@@ -48,22 +50,26 @@ fn write_facts(file: PathBuf, facts: &Facts) {
 }
 
 fn eks(release: &Path) {
-    let user = User::with_example("cluster.yaml");
-    user.ok("apply -f s.yaml --simulate --yes");
-    copy(&user.path("s.yaml"), &release.join("stack.yaml"));
+    let user = User::new();
+    copy(&release.join("stack.yaml"), &user.path("s.yaml"));
+    user.ok("apply -f s.yaml --simulate --yes --record journal.jsonl");
     for file in STORED {
         copy(&user.path(".ekstep").join(file), &release.join(file));
     }
-    copy(&root().join("tests/journals/update.jsonl"), &release.join("journal.jsonl"));
+    freeze_journal(&user, release);
 }
 
 fn outside_eks(cloud: &Cloud, folder: &Path) {
     let user = cloud.user();
     user.ok(&format!("apply {FAST} --record journal.jsonl"));
     cloud.freeze(folder);
+    freeze_journal(user, folder);
+    user.ok("plan -f s.yaml --detailed-exitcode");
+}
+
+fn freeze_journal(user: &User, folder: &Path) {
     assert_eq!(Ran::of(user.program("/bin/gzip").args(["-9n", "journal.jsonl"])).code, 0);
     copy(&user.path("journal.jsonl.gz"), &folder.join("journal.jsonl.gz"));
-    user.ok("plan -f s.yaml --detailed-exitcode");
 }
 
 fn terraform_state(terraform: &Terraform, release: &Path) {
@@ -79,11 +85,8 @@ fn terraform_state(terraform: &Terraform, release: &Path) {
     terraform
         .cloud
         .with(|cloud, now| assert!(cloud.autoscale(now, "demo", name.as_str().unwrap(), 7)));
-    terraform.user.write(
-        "cloud.json",
-        terraform.cloud.with(|cloud, _| serde_json::to_string(cloud).unwrap()),
-    );
-    for file in ["cloud.json", "main.tf", "terraform.tfstate"] {
+    freeze_cloud(&terraform.cloud, &release.join("terraform"));
+    for file in ["main.tf", "terraform.tfstate"] {
         copy(&terraform.user.path(file), &release.join("terraform").join(file));
     }
 }

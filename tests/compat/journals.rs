@@ -68,7 +68,12 @@ pub fn attributes_by_id(calls: &[Call]) -> BTreeMap<String, Value> {
 
 pub fn all() -> Vec<PathBuf> {
     let of_families = Family::ALL.map(|family| format!("{}/journal.jsonl.gz", family.folder()));
-    of_families.iter().flat_map(|file| frozen(file)).chain(frozen("journal.jsonl")).collect()
+    of_families.iter().flat_map(|file| frozen(file)).chain(of_the_simulator()).collect()
+}
+
+/// Each release's journal of a run in the simulator.
+pub fn of_the_simulator() -> Vec<PathBuf> {
+    ["journal.jsonl", "journal.jsonl.gz"].into_iter().flat_map(frozen).collect()
 }
 
 fn recorded(name: &str) -> Vec<Call> {

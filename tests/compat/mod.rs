@@ -4,16 +4,19 @@
 mod cloud;
 mod freeze;
 mod journals;
+mod operator;
 mod pairings;
 mod programs;
 mod protocol;
 mod stored;
 mod surface;
+mod team;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::support::binary::User;
+use crate::support::served::Served;
 use crate::support::*;
 use crate::terraform::Terraform;
 
@@ -46,6 +49,17 @@ fn copy(from: &Path, to: &Path) {
     fs::copy(from, to).unwrap();
 }
 
+fn freeze_cloud(served: &Served, folder: &Path) {
+    let text = served.with(|cloud, _| serde_json::to_string(cloud).unwrap());
+    fs::create_dir_all(folder).unwrap();
+    fs::write(folder.join("cloud.json"), text).unwrap();
+}
+
+fn thaw_cloud(served: &Served, folder: &Path) {
+    let text = fs::read(folder.join("cloud.json")).unwrap();
+    served.with(|cloud, _| *cloud = serde_json::from_slice(&text).unwrap());
+}
+
 #[test]
 fn all_that_a_release_offered_is_still_there() {
     let Some(terraform) = Terraform::new("tofu") else { return };
@@ -69,7 +83,7 @@ fn all_that_a_release_offered_is_still_there() {
 }
 
 #[test]
-fn its_state_opens_whole_and_its_journal_is_read() {
+fn its_state_opens_whole() {
     for release in releases() {
         let user = User::new();
         copy(&release.join("stack.yaml"), &user.path("s.yaml"));
@@ -83,10 +97,16 @@ fn its_state_opens_whole_and_its_journal_is_read() {
             destroyed.as_array().unwrap().len(),
             plan["resources"].as_array().unwrap().len()
         );
+    }
+}
 
+#[test]
+fn its_journal_is_read() {
+    for journal in journals::of_the_simulator() {
+        let user = User::new();
+        user.write("journal.jsonl", journals::read(&journal));
         // A later component may decide differently, which a replay then reports.
-        let replay =
-            user.run(&format!("replay {} --json", release.join("journal.jsonl").display()));
+        let replay = user.run("replay journal.jsonl --json");
         let replay: Value = serde_json::from_str(&replay.out).unwrap();
         assert!(replay["steps"].as_u64().unwrap() > 0 && replay["cut"] == false, "{replay}");
     }
@@ -97,9 +117,7 @@ fn its_terraform_state_plans_clean() {
     for (release, program) in releases().iter().flat_map(|it| [(it, "terraform"), (it, "tofu")]) {
         let Some(terraform) = Terraform::new(program) else { return };
         let stored = |name: &str| fs::read_to_string(release.join("terraform").join(name)).unwrap();
-        terraform
-            .cloud
-            .with(|cloud, _| *cloud = serde_json::from_str(&stored("cloud.json")).unwrap());
+        thaw_cloud(&terraform.cloud, &release.join("terraform"));
         let registry =
             if program == "tofu" { "registry.opentofu.org" } else { "registry.terraform.io" };
         terraform.user.write(

@@ -10,6 +10,10 @@ use crate::support::*;
 #[allow(clippy::all, deprecated, reason = "a frozen file cannot follow later advice")]
 #[path = "0.1.0-supplement/host.rs"]
 mod of_0_1_0;
+#[rustfmt::skip]
+#[allow(clippy::all, deprecated, reason = "a frozen file cannot follow later advice")]
+#[path = "0.2.0/host.rs"]
+mod of_0_2_0;
 
 /// `Aws::from_env` reads the process's environment, so the programs get a process of their own.
 #[test]
@@ -32,6 +36,7 @@ fn the_rust_programs_compile_and_run() {
 async fn run_the_rust_programs() {
     std::env::var("RUN").expect("only `the_rust_programs_compile_and_run` can run this");
     of_0_1_0::main().await.unwrap();
+    of_0_2_0::main().await.unwrap();
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! What programs may rely on, as one fact on each line.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use crate::support::binary::User;
+use crate::support::binary::{EKSTEP, Ran, User};
 use crate::support::*;
 use crate::terraform::Terraform;
 
@@ -33,6 +34,7 @@ pub fn current(terraform: &Terraform) -> Facts {
     }
     schema("stack file", &user.json("schema"), true, &mut facts);
     commands(&user, &mut facts);
+    operator(&user, &mut facts);
     for command in
         ["check", "plan --simulate", "apply --yes --simulate", "destroy --yes --simulate"]
     {
@@ -110,6 +112,22 @@ fn commands(user: &User, facts: &mut Facts) {
         facts.extend(
             flags(&own).chain(flags(shared)).map(|flag| format!("command {command} {flag}")),
         );
+    }
+}
+
+/// The operator's flags, and the schemas of its objects.
+fn operator(user: &User, facts: &mut Facts) {
+    let ask = |line: &str| {
+        let program = Path::new(EKSTEP).with_file_name("ekstep-operator");
+        Ran::of(user.program(program).args(line.split(' '))).out
+    };
+    facts.extend(flags(&ask("run -h")).map(|flag| format!("operator run {flag}")));
+    for definition in serde_saphyr::from_multiple::<Value>(&ask("crds")).unwrap() {
+        let name = definition["metadata"]["name"].as_str().unwrap();
+        for version in definition["spec"]["versions"].as_array().unwrap() {
+            let path = format!("operator {name} {} ", version["name"].as_str().unwrap());
+            schema(&path, &version["schema"]["openAPIV3Schema"], true, facts);
+        }
     }
 }
 
