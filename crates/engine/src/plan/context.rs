@@ -9,8 +9,8 @@ use super::{Action, Decision, Role, Work};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
-    /// The changing resources that it depends on directly, and the nearest changing containers, such
-    /// as its cluster, that it depends on at all.
+    /// The changing resources that it depends on directly, and the changing containers, such as its
+    /// cluster, that are within [`Reach`].
     upstream: Vec<Arc<Upstream>>,
     /// Whether the apply may yet change an attribute that it refers to.
     pub references_may_move: bool,
@@ -50,6 +50,16 @@ pub(super) struct Influence {
     may_move: bool,
 }
 
+/// How far down a chain of dependencies a changing cluster is known.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// As far as the next changing cluster, which keeps the cost of a long chain in proportion to its
+    /// length. Whatever lives in a cluster must then depend on it directly.
+    NextCluster,
+    /// To the end of the chain.
+    End,
+}
+
 impl Context {
     /// The context during an apply, when everything before a resource has happened. Only a rollback
     /// among `decisions` is still to come.
@@ -79,15 +89,18 @@ impl Context {
     }
 
     /// What `decision`, which was made in this context, means for its dependents.
-    pub(super) fn influence(&self, decision: &Decision, is_container_kind: bool) -> Influence {
+    pub(super) fn influence(
+        &self,
+        decision: &Decision,
+        is_container_kind: bool,
+        reach: Reach,
+    ) -> Influence {
         let changes = decision.action != Action::Noop || matches!(self.role, Role::Leader(_));
         let own = match changes {
             true => Some(Upstream::new(decision, decision.props(), is_container_kind)),
             false => Upstream::foretold(decision),
         };
-        // Whatever lives in an earlier cluster depends on that one by another route. Passing every
-        // cluster of a chain on would make a plan's cost grow with the square of the chain's length.
-        let hides_earlier_ones = is_container_kind && own.is_some();
+        let hides_earlier_ones = reach == Reach::NextCluster && is_container_kind && own.is_some();
         let is_passed_on = |earlier: &&Arc<Upstream>| {
             earlier.is_container && !(hides_earlier_ones && earlier.deleted_first.is_empty())
         };

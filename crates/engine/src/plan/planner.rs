@@ -8,7 +8,7 @@ use ekstep_host::{Code, Error};
 use ekstep_protocol::{Kind, Members, has_unknown};
 use serde_json::Value;
 
-use super::context::Influence;
+use super::context::{Influence, Reach};
 use super::{
     Action, Change, Context, Course, Decision, Goal, Graph, Inventory, Place, Plan, Refusal, Role,
     Wave, When,
@@ -194,6 +194,11 @@ impl Planner {
             influences: BTreeMap::new(),
             refusals: BTreeMap::new(),
         };
+        let reach = if stack.computes_a_cluster_name(&self.client) {
+            Reach::End
+        } else {
+            Reach::NextCluster
+        };
         let threads = if self.client.keeps_a_journal() { &Threads::Own } else { &options.threads };
         let (planner, mut running) = (Arc::new(self.clone()), Workers::on(threads));
         loop {
@@ -205,7 +210,8 @@ impl Planner {
                 match question {
                     Some(question) => {
                         let planner = planner.clone();
-                        running.start(async move { (index, planner.answer(question).await) });
+                        running
+                            .start(async move { (index, planner.answer(question, reach).await) });
                     }
                     None => schedule.finish(index, |_| false),
                 }
@@ -240,7 +246,11 @@ impl Planner {
         Some(Question::Declared { position, props, context })
     }
 
-    async fn answer(&self, question: Question) -> Result<(Decision, Option<Influence>), Refusal> {
+    async fn answer(
+        &self,
+        question: Question,
+        reach: Reach,
+    ) -> Result<(Decision, Option<Influence>), Refusal> {
         match question {
             Question::Departed(id) => {
                 let decision = self.decide_removal(&id).await;
@@ -260,7 +270,8 @@ impl Planner {
                 };
                 let is_container = self.client.kind(&resource.kind).map_err(refuse)?.container;
                 let has_dependents = !resource.dependents.is_empty();
-                let influence = has_dependents.then(|| context.influence(&decision, is_container));
+                let influence =
+                    has_dependents.then(|| context.influence(&decision, is_container, reach));
                 self.drop_unused_attributes(&mut decision);
                 Ok((decision, influence))
             }

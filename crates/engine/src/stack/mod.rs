@@ -183,6 +183,21 @@ impl Stack {
             || self.resource(id).is_some_and(|resource| !resource.dependents.is_empty())
     }
 
+    /// Whether a cluster's name is worked out from an attribute, other than by referring to that
+    /// cluster. If not, the file tells which cluster each resource lives in, and the resource depends
+    /// on that cluster directly.
+    pub(crate) fn computes_a_cluster_name(&self, client: &Client) -> bool {
+        let is_cluster = |it: &Resource| client.kind(&it.kind).is_ok_and(|kind| kind.container);
+        let refers_to_a_cluster = |slot: &template::Slot| match &slot.parts[..] {
+            [template::Part::Reference(it)] => self.resource(&it.id).is_some_and(is_cluster),
+            _ => false,
+        };
+        self.resources.iter().any(|resource| {
+            let name = resource.cluster_name_slot(client);
+            name.is_some_and(|slot| is_cluster(resource) || !refers_to_a_cluster(slot))
+        })
+    }
+
     /// Its resources, each after those that it depends on.
     pub(crate) fn in_order(&self) -> impl Iterator<Item = &Resource> {
         graph::in_order(self).map(|position| &self.resources[position])
@@ -291,6 +306,14 @@ impl Resource {
     /// That name, if it is a reference.
     fn cluster_slot(&self) -> Option<&template::Slot> {
         self.props.slots.iter().find(|slot| slot.pointer == "/cluster/eks")
+    }
+
+    /// The name of the cluster that it is or lives in, if that is a reference.
+    fn cluster_name_slot(&self, client: &Client) -> Option<&template::Slot> {
+        let kind = client.kind(&self.kind).ok().filter(|kind| kind.container || kind.contained);
+        let key = kind.and_then(|kind| kind.keys.first()).map(|key| pointer::child("", key));
+        let in_the_address = |slot: &&template::Slot| Some(&slot.pointer) == key.as_ref();
+        self.props.slots.iter().find(in_the_address).or(self.cluster_slot())
     }
 
     /// `at` is a JSON Pointer from the resource's entry.
