@@ -65,7 +65,7 @@ impl Instance {
         let bounds = Bounds { space: space.build(), time: Budget::of(limits.fuel_per_step) };
         let mut store = Store::new(component.pre.engine(), bounds);
         store.limiter(|bounds| &mut bounds.space);
-        store.epoch_deadline_callback(|mut store| store.data_mut().time.spend());
+        store.epoch_deadline_callback(|store| store.data().time.check());
         store.set_epoch_deadline(1);
         // Many values can point at the same bytes, so what the host copies needs its own bound.
         store.set_hostcall_fuel(limits.memory_bytes);

@@ -52,3 +52,36 @@ fn a_resource_in_a_chain_of_clusters_hears_only_of_the_nearest_and_its_own() {
     assert_eq!(clusters_told_to("G5"), ["c5"]);
     assert_eq!(clusters_told_to("Late"), ["c0", "c5"]);
 }
+
+#[test]
+fn a_cluster_is_heard_of_past_another_if_the_file_cannot_tell_who_lives_in_it() {
+    let (computed, literal) = ("c-${Base.status}", "c-ACTIVE");
+    for (own_name, name_in_group) in
+        [(computed, computed), (computed, literal), (literal, computed)]
+    {
+        let mut resources = json!({ "Base": group(json!({})) });
+        let user = User::with(&stack(resources.clone()));
+        user.ok("apply -f s.yaml --simulate --yes");
+        let after = |resource, id: &str| with(resource, json!({ "dependsOn": [id] }));
+        resources["Home"] = cluster(json!({ "name": own_name }));
+        resources["Other"] = after(cluster(json!({ "name": "other" })), "Home");
+        resources["It"] = after(group(json!({ "clusterName": name_in_group })), "Other");
+        user.write("s.yaml", stack(resources).to_string());
+        assert_contains(user.ok("plan -f s.yaml --simulate"), &["3 to create"]);
+    }
+}
+
+#[test]
+fn a_check_on_many_threads_gives_each_problem_to_its_own_resource() {
+    let is_wrong = |n: &u32| n % 10 == 9;
+    let member = |n: u32| {
+        let props = if is_wrong(&n) { json!({ format!("x{n}"): 1 }) } else { json!({}) };
+        (format!("G{n}"), group(props))
+    };
+    let user = User::with(&stack((0..100).map(member).collect()));
+    let report = user.fails("check -f s.yaml");
+    for n in (0..100).filter(is_wrong) {
+        assert_contains(&report, &[&format!("resources.G{n}.props.x{n}: unknown field")]);
+    }
+    assert_contains(report, &["10 problems"]);
+}

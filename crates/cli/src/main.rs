@@ -24,9 +24,6 @@ use crate::failure::Failure;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Each thread adds memory, and with more than this a plan only waits for the cloud.
-const MOST_THREADS: usize = 8;
-
 fn main() -> ExitCode {
     let cli =
         match help::command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches))
@@ -48,7 +45,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads = ekstep_engine::useful_threads();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let result = runtime.block_on(commands::run(cli));

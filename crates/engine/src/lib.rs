@@ -41,5 +41,5 @@ pub use stack::{
     suggest,
 };
 pub use status::{Standing, Status};
-pub use workers::Threads;
+pub use workers::{Threads, useful_threads};
 pub use workspace::{Cloud, Event, Observer, Request, RunOptions, Workspace, state_error};

@@ -7,7 +7,6 @@ use ekstep_host::typed::Client;
 use ekstep_host::{Code, Error};
 use ekstep_protocol::{Diff, Input, Members, ObjectId, Options, Permission, is_unknown};
 use ekstep_state::Location;
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::graph::{self, Containment};
@@ -15,11 +14,10 @@ use super::problem::Findings;
 use super::{Resource, Stack};
 use crate::bucket::permissions;
 use crate::plan::Place;
+use crate::workers::map_on_threads;
 
 /// How many diffs are held at once.
 const LARGEST_BATCH: usize = 256;
-/// With fewer than this many diffs to make, a further thread costs more than it saves.
-const SMALLEST_SHARE: usize = 16;
 
 /// Diffs each resource as if it were new, with the attributes that are certain by its turn.
 /// Each result comes with the position of its resource. `id` gives the id that it is made under.
@@ -43,8 +41,6 @@ fn diff_each_edited<'a>(
     let mut known: HashMap<&str, Members> = HashMap::new();
     let needed: BTreeSet<_> =
         stack.resources.iter().flat_map(|resource| &resource.settings.depends_on).collect();
-    // A share that is a whole batch keeps the calls in their order.
-    let share = if client.keeps_a_journal() { LARGEST_BATCH } else { SMALLEST_SHARE };
     graph::in_batches(stack, LARGEST_BATCH).into_iter().flat_map(move |mut batch| {
         // An unknown kind is reported where it is written.
         batch.retain(|&position| client.kind(&stack.resources[position].kind).is_ok());
@@ -56,8 +52,12 @@ fn diff_each_edited<'a>(
             let subject = stack.subject(&resource.kind, id(resource), &"0".repeat(32));
             client.diff(&subject, &Input { props, options: options.clone(), ..Input::default() })
         };
-        let diffs: Vec<_> =
-            batch.into_par_iter().with_min_len(share).map(|it| (it, diff(it))).collect();
+        let numbered = |&position: &usize| (position, diff(position));
+        let diffs = if client.keeps_a_journal() {
+            batch.iter().map(numbered).collect()
+        } else {
+            map_on_threads(&batch, numbered)
+        };
         for (position, diff) in &diffs {
             let id = &stack.resources[*position].id;
             if let Ok(diff) = diff
