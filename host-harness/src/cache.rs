@@ -39,8 +39,9 @@ impl Folders {
         compile: impl FnOnce() -> Result<Component, Error>,
     ) -> Result<Component, Error> {
         let file_in = |folder: &PathBuf| CacheFile::new(folder, digest, engine);
-        if let Some(installed) = self.installed.as_ref().and_then(|it| file_in(it).restore(engine))
-        {
+        let installed =
+            self.installed.as_ref().map(file_in).filter(CacheFile::is_as_safe_as_the_program);
+        if let Some(installed) = installed.and_then(|file| file.restore(engine)) {
             return Ok(installed);
         }
         let Some(file) = self.cache.as_ref().filter(|it| make_private(it)).map(file_in) else {
@@ -56,11 +57,9 @@ impl Folders {
     }
 }
 
-/// `PREFIX/lib/ekstep` for a program in `PREFIX/bin`. Whoever may write there must be able to
-/// replace the program too, which rules out a prefix such as `/tmp`.
+/// `PREFIX/lib/ekstep` for a program in `PREFIX/bin`.
 fn installation() -> Option<PathBuf> {
-    let folder = std::env::current_exe().ok()?.parent()?.parent()?.join("lib/ekstep");
-    folder.ancestors().take(3).all(is_private).then_some(folder)
+    Some(std::env::current_exe().ok()?.parent()?.parent()?.join("lib/ekstep"))
 }
 
 /// The place of one component, as one engine compiles it.
@@ -72,6 +71,12 @@ impl CacheFile {
         engine.precompile_compatibility_hash().hash(&mut settings);
         let hash = digest.trim_start_matches("sha256:");
         CacheFile(folder.join(format!("{hash}-{:016x}.cwasm", settings.finish())))
+    }
+
+    /// Whoever can change an installed file, or a folder on the way to it from the prefix, must be
+    /// able to change the program too. That rules out a prefix such as `/tmp`.
+    fn is_as_safe_as_the_program(&self) -> bool {
+        self.0.ancestors().take(4).all(|path| is_private(path) && is_the_installers(path))
     }
 
     /// Gives nothing if the file is missing or damaged, or if others can write to it.
@@ -125,4 +130,18 @@ fn is_private(path: &Path) -> bool {
 #[cfg(not(unix))]
 fn is_private(path: &Path) -> bool {
     path.exists()
+}
+
+/// Whether it belongs to root, or to the owner of the running program.
+#[cfg(unix)]
+fn is_the_installers(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let program = std::env::current_exe().and_then(|program| program.metadata());
+    let is_trusted = |owner| owner == 0 || program.is_ok_and(|program| program.uid() == owner);
+    path.metadata().is_ok_and(|found| is_trusted(found.uid()))
+}
+
+#[cfg(not(unix))]
+fn is_the_installers(_: &Path) -> bool {
+    false
 }

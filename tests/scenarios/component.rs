@@ -75,7 +75,7 @@ fn damage_anywhere_in_the_cache_is_noticed_and_mended() {
 #[test]
 fn machine_code_beside_the_program_is_used_unless_others_can_write_it() {
     use std::fs;
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
     let (mut user, cached) = with_own_cache();
     let installed = user.path("prefix/lib/ekstep").join(cached.file_name().unwrap());
@@ -100,6 +100,16 @@ fn machine_code_beside_the_program_is_used_unless_others_can_write_it() {
         assert!(compiles(), "{path:?} has the mode {mode:o}");
         set_mode(path, 0o755);
     }
+    for path in &paths {
+        let owner = path.metadata().unwrap().uid();
+        // Only root can give a file away.
+        if owner == 0 {
+            chown(path, Some(1), None).unwrap();
+            assert!(compiles(), "{path:?} belongs to another user");
+            chown(path, Some(owner), None).unwrap();
+        }
+    }
+    assert!(!compiles());
     fs::write(&installed, "damaged").unwrap();
     assert!(compiles());
 }
