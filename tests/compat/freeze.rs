@@ -23,7 +23,7 @@ fn this_version() {
     for file in WRITTEN.iter().filter(|file| !release.join(file).exists()) {
         copy(frozen(file).last().unwrap(), &release.join(file));
     }
-    for file in ["host.py", "replay.py"] {
+    for file in ["host.py", "replay.py", "services.json"] {
         copy(&root().join("examples/python").join(file), &release.join("python").join(file));
     }
     eks(&release);

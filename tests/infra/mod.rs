@@ -73,8 +73,7 @@ impl Lab {
         self.world.apply(stack);
         let calls = self.world.calls();
         self.history.lock().unwrap().push((stack.clone(), calls.clone()));
-        let attributes =
-            self.world.plan(stack).decisions.into_iter().map(|it| (it.id, it.attributes)).collect();
+        let attributes = crate::account::attributes(&self.world, stack);
         *self.world.wire.log.lock().unwrap() = calls;
         attributes
     }

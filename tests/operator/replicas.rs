@@ -21,6 +21,14 @@ fn of_round(name: &str, round: usize) -> Value {
     }))
 }
 
+fn is_applying(operator: &Operator) -> bool {
+    let log = operator.log();
+    let times = |words: [&str; 3]| -> usize {
+        words.iter().map(|word| log.matches(&format!(r#""message":"{word}""#)).count()).sum()
+    };
+    times(["creating", "replacing", "deleting"]) > times(["created", "replaced", "deleted"])
+}
+
 #[test]
 fn killing_the_leader_and_the_api_server_leaves_nothing_doubled_orphaned_or_locked() {
     let Some(mut lab) = Lab::start() else { return };
@@ -49,22 +57,21 @@ fn killing_the_leader_and_the_api_server_leaves_nothing_doubled_orphaned_or_lock
             leader = replicas.iter().position(Operator::leads);
             leader.is_some()
         });
-        std::thread::sleep(Duration::from_millis(random.u64(..900)));
+        // How often chance meets an apply depends on the machine, so every other kill waits for one.
+        if kill % 2 == 0 {
+            for _ in (0..300).take_while(|_| !is_applying(&replicas[leader.unwrap()])) {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        } else {
+            std::thread::sleep(Duration::from_millis(random.u64(..900)));
+        }
         if kill % 40 == 20 {
             lab.server.restart();
         }
         let mut killed = replicas.swap_remove(leader.unwrap());
         killed.process.0.kill().unwrap();
         replicas.push(lab.operator("--lease-seconds 1"));
-        let log = killed.log();
-        let times = |words: &[&str]| -> usize {
-            words.iter().map(|word| log.matches(&format!(r#""message":"{word}""#)).count()).sum()
-        };
-        let (begun, ended) = (
-            times(&["creating", "replacing", "deleting"]),
-            times(&["created", "replaced", "deleted"]),
-        );
-        kills_during_an_apply += usize::from(begun > ended);
+        kills_during_an_apply += usize::from(is_applying(&killed));
     }
     assert!(kills_during_an_apply >= KILLS / 4, "only {kills_during_an_apply} kills met an apply");
 

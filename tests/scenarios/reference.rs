@@ -178,16 +178,26 @@ fn description(kind: &Value) -> &str {
     kind["props"]["description"].as_str().unwrap()
 }
 
+/// What the checker of the manual must do before it reads the example.
+fn setup(name: &str) -> &str {
+    if example(name).contains("${env:DB_PASSWORD}") {
+        "<!-- check: setup export DB_PASSWORD=dummy -->\n"
+    } else {
+        ""
+    }
+}
+
 fn page(name: &str, kind: &Value) -> String {
     format!(
         "# {name}\n\n{GENERATED}\n\n{}\n\nSee also {}.\n\n\
-         ## Example\n\n```yaml\n# ekstep.yaml\n{}```\n\n{}\n\n\
+         ## Example\n\n{}```yaml\n# ekstep.yaml\n{}```\n\n{}\n\n\
          ## Props\n\n{}\n\
          ## Attributes\n\n{}\n\
          ## Timeout\n\n{}\n\n\
          ## Actions\n\nA plan may call: {}.\n\nAn apply may also call: {}.\n",
         description(kind),
         guides(name),
+        setup(name),
         example(name),
         how_to_try(name),
         props(kind),
