@@ -1,0 +1,1 @@
+{"resources":{"It":{"props":{"clusterName":"demo","diskSize":50,"nodeRole":"arn:aws:iam::123456789012:role/node","subnets":["subnet-0a","subnet-0b"]},"type":"AWS.EKS.Nodegroup"}},"stack":"shop","state":"s3://team/ekstep"}
