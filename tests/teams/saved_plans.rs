@@ -25,6 +25,15 @@ fn a_saved_plan_is_applied_once_with_no_question_and_no_stack_file() {
 }
 
 #[test]
+fn a_saved_plan_fills_in_the_outputs_of_what_it_creates() {
+    let outputs = json!({ "outputs": { "status": "${It.status}" } });
+    let user = User::with(&with(only(group(json!({}))), outputs));
+    user.ok("plan -f s.yaml --simulate --out p.plan");
+    user.ok(APPLY);
+    assert_eq!(user.json("output -f s.yaml --simulate"), json!({ "status": "ACTIVE" }));
+}
+
+#[test]
 fn a_saved_upgrade_goes_through_all_its_waves() {
     let user = User::with(&following("1.31"));
     user.ok("apply -f s.yaml --simulate --yes");

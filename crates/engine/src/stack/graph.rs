@@ -6,7 +6,6 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::problem::Findings;
-use super::template::Slot;
 use super::{Resource, Stack};
 
 /// A resource that lives in another of the same stack, such as a node group in its cluster.
@@ -20,8 +19,7 @@ pub(super) struct Containment {
 /// Completes each `depends_on` with the resources referred to, and drops the ids that lead nowhere.
 pub(super) fn add_references(stack: &mut Stack) {
     for resource in &mut stack.resources {
-        let references = resource.props.slots.iter().flat_map(Slot::references);
-        let referred = references.map(|reference| reference.id.clone());
+        let referred = resource.props.referred_ids().cloned();
         let all: BTreeSet<_> = resource.settings.depends_on.drain(..).chain(referred).collect();
         resource.settings.depends_on =
             all.into_iter().filter(|id| stack.index.contains_key(id)).collect();

@@ -194,10 +194,7 @@ impl<'a> Loader<'a> {
             }
             let at = pointer::child("/outputs", &entry.key);
             let template = self.values.read(&entry.value, &Value::Null, &at, self.findings);
-            let references = template.slots.iter().flat_map(Slot::references);
-            let ids: Vec<_> = references.map(|reference| reference.id.clone()).collect();
-            if !ids.iter().any(|id| self.expanded.switched_off.contains(id)) {
-                stack.behind_outputs.extend(ids);
+            if !template.referred_ids().any(|id| self.expanded.switched_off.contains(id)) {
                 stack.outputs.insert(entry.key.to_string(), template);
             }
         }

@@ -28,6 +28,7 @@ mod withhold;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::OnceLock;
 
 pub use advice::suggest;
 pub use components::{Allowance, ComponentRequest};
@@ -81,8 +82,9 @@ pub struct Stack {
     pub(crate) clusters: BTreeSet<String>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) outputs: BTreeMap<String, Template>,
-    /// The ids of the resources that the outputs refer to.
-    behind_outputs: BTreeSet<String>,
+    /// The ids of the resources that the outputs refer to, worked out on first use.
+    #[serde(skip)]
+    behind_outputs: OnceLock<BTreeSet<String>>,
     /// The position of each resource, by its id.
     pub(crate) index: BTreeMap<String, usize>,
 }
@@ -127,7 +129,7 @@ impl Stack {
             clusters: BTreeSet::new(),
             resources: Vec::new(),
             outputs: BTreeMap::new(),
-            behind_outputs: BTreeSet::new(),
+            behind_outputs: OnceLock::new(),
             index: BTreeMap::new(),
         }
     }
@@ -179,7 +181,10 @@ impl Stack {
 
     /// Whether another resource depends on this one, or an output refers to it.
     pub(crate) fn is_used(&self, id: &str) -> bool {
-        self.behind_outputs.contains(id)
+        let behind_outputs = self.behind_outputs.get_or_init(|| {
+            self.outputs.values().flat_map(Template::referred_ids).cloned().collect()
+        });
+        behind_outputs.contains(id)
             || self.resource(id).is_some_and(|resource| !resource.dependents.is_empty())
     }
 

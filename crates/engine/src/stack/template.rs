@@ -52,6 +52,11 @@ pub(super) struct Reference {
 pub(crate) type Lookup<'a> = &'a dyn Fn((&str, &str)) -> Option<Value>;
 
 impl Template {
+    /// The id of the resource behind each reference.
+    pub fn referred_ids(&self) -> impl Iterator<Item = &String> {
+        self.slots.iter().flat_map(Slot::references).map(|reference| &reference.id)
+    }
+
     pub fn resolve(&self, lookup: Lookup) -> Result<Value, String> {
         let mut value = self.value.clone();
         let mut size = Size::within(Limits::default());

@@ -190,8 +190,11 @@ impl Planner {
     pub(super) fn postpone(&self, resource: &Resource) -> Decision {
         let snapshot = self.workspace.state.snapshot();
         let mut instances = snapshot.instances(&resource.id).iter();
-        let stored = instances
-            .find_map(|instance| instance.attributes.as_ref()?.to_value().as_object().cloned());
+        let stored =
+            instances.find_map(|instance| match instance.attributes.as_ref()?.to_value() {
+                Value::Object(members) => Some(members),
+                _ => None,
+            });
         let declared = Declared { work: Work::Postponed, ..Declared::new(resource, Role::Waiting) };
         Decision {
             attributes: stored.unwrap_or_default(),
