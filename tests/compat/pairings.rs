@@ -28,6 +28,11 @@ fn released() -> PathBuf {
     fs::canonicalize(path).unwrap()
 }
 
+fn released_version(user: &User) -> String {
+    let said = Ran::of(user.program(released()).arg("--version")).out;
+    said.trim().trim_start_matches("ekstep ").into()
+}
+
 impl Pairing {
     fn arrange(self, user: &mut User) {
         let (binary, source_of_component) = match self {
@@ -117,10 +122,13 @@ fn deletion_protection_keeps_the_nodes_after_an_upgrade_from_outside(pairing: Pa
     assert_eq!(count(&user, NODEGROUP), 1);
 }
 
-fn a_plan_warns_that_its_guards_are_weaker(pairing: Pairing) {
+/// Only the component of 0.1.0 does not say what a change takes along.
+fn a_plan_warns_only_if_its_guards_are_weaker(pairing: Pairing) {
     let user = pairing.user();
     user.write("s.yaml", only(with(group(json!({})), json!({ "protect": true }))).to_string());
-    assert_contains(user.ok("plan -f s.yaml --simulate"), &["the component is too old"]);
+    let plan = user.ok("plan -f s.yaml --simulate");
+    let warns = plan.contains("the component is too old");
+    assert_eq!(warns, released_version(&user) == "0.1.0", "{plan}");
 }
 
 fn what_another_stack_adopted_stays(pairing: Pairing) {
@@ -159,11 +167,11 @@ fn the_kubernetes_kinds_are_created_updated_and_destroyed(pairing: Pairing) {
 
 fn the_released_journals_replay_exactly(pairing: Pairing) {
     let user = pairing.user();
-    let said = Ran::of(user.program(released()).arg("--version")).out;
-    let folder = format!("/compat/{}", said.trim().trim_start_matches("ekstep "));
+    let version = released_version(&user);
+    let folder = format!("/compat/{version}");
     let mut own = journals::all();
     own.retain(|journal| journal.to_string_lossy().contains(&folder));
-    assert!(!own.is_empty(), "nothing is frozen of {said}");
+    assert!(!own.is_empty(), "nothing is frozen of {version}");
     for journal in own {
         user.write("run.jsonl", journals::read(&journal));
         let replay = user.json("replay run.jsonl");
@@ -202,7 +210,7 @@ tests! {
     a_node_group_is_replaced_at_its_size,
     deletion_protection_keeps_the_nodes,
     deletion_protection_keeps_the_nodes_after_an_upgrade_from_outside,
-    a_plan_warns_that_its_guards_are_weaker,
+    a_plan_warns_only_if_its_guards_are_weaker,
     what_another_stack_adopted_stays,
     the_aws_kinds_are_created_updated_and_destroyed,
     the_kubernetes_kinds_are_created_updated_and_destroyed,
