@@ -121,7 +121,7 @@ impl Live {
         entry["manager"] == MANAGER && entry["operation"] == "Apply"
     }
 
-    /// Whether it is being deleted, other than as a Job whose time to live has run out. Such a Job
+    /// Whether it is being deleted, other than as an ended Job with a time to live. Such a Job
     /// is to be judged by how it ended, as it is just before its deletion and just after.
     pub fn is_terminating(&self) -> bool {
         self.metadata().deletion_timestamp.is_some() && !self.is_an_ended_job_that_expires()
