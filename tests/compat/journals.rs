@@ -71,7 +71,7 @@ pub fn all() -> Vec<PathBuf> {
     of_families.iter().flat_map(|file| frozen(file)).chain(of_the_simulator()).collect()
 }
 
-/// Each release's journal of a run in the simulator.
+/// Each release's journal of a run in the simulator. Only that of 0.1.0 is not compressed.
 pub fn of_the_simulator() -> Vec<PathBuf> {
     ["journal.jsonl", "journal.jsonl.gz"].into_iter().flat_map(frozen).collect()
 }
@@ -143,11 +143,9 @@ fn the_command_replays_the_kubernetes_journal_by_its_requests() {
 }
 
 #[test]
-fn the_node_groups_journal_replays_to_its_end() {
-    for journal in frozen("journal.jsonl") {
-        let replay = User::new().json(&format!("replay {}", journal.display()));
-        assert_eq!(replay["divergence"], Value::Null);
-    }
+fn the_first_releases_journal_of_the_simulator_replays_to_its_end() {
+    let replay = User::new().json(&format!("replay {}", frozen("journal.jsonl")[0].display()));
+    assert_eq!(replay["divergence"], Value::Null);
 }
 
 #[test]

@@ -30,8 +30,8 @@ fn its_stacks_are_taken_over_with_no_write_to_the_cloud() {
         assert_eq!(stored[0]["attributes"]["nodegroupArn"], lab.group()["nodegroupArn"]);
 
         let operator = lab.operator("");
-        until(|| operator.metric("ekstep_passes_total") >= 1.0);
-        lab.await_reason(SHOP, "Reconciled");
+        // The stored status says `Reconciled` already, so only the count shows how this pass ended.
+        until(|| operator.metric(r#"ekstep_passes_total{reason="Reconciled"}"#) >= 1.0);
         assert_eq!(lab.cloud.writes(), [""; 0]);
 
         lab.retag("team", "other");

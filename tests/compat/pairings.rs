@@ -28,9 +28,18 @@ fn released() -> PathBuf {
     fs::canonicalize(path).unwrap()
 }
 
-fn released_version(user: &User) -> String {
-    let said = Ran::of(user.program(released()).arg("--version")).out;
-    said.trim().trim_start_matches("ekstep ").into()
+fn released_version() -> String {
+    let said = Ran::of(User::new().program(released()).arg("--version")).out;
+    said.trim().strip_prefix("ekstep ").expect("the released binary names its version").into()
+}
+
+/// Those of `paths` that were frozen for the released binary.
+fn of_the_release(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let version = released_version();
+    let folder = format!("/compat/{version}");
+    paths.retain(|path| path.to_string_lossy().contains(&folder));
+    assert!(!paths.is_empty(), "nothing is frozen of {version}");
+    paths
 }
 
 impl Pairing {
@@ -41,7 +50,12 @@ impl Pairing {
         };
         user.switch_to(source_of_component, "");
         user.ok("component --out other.wasm");
-        user.switch_to(binary, OTHER_COMPONENT);
+        // The binary of 0.1.0 has no such flag, and its kinds write nothing that needs it.
+        let iam = match self {
+            Pairing::OldBinary if released_version() == "0.1.0" => "",
+            _ => "--allow-iam /",
+        };
+        user.switch_to(binary, &format!("{OTHER_COMPONENT} {iam}"));
     }
 
     fn user(self) -> User {
@@ -79,6 +93,17 @@ fn a_cluster_is_created_upgraded_and_destroyed(pairing: Pairing) {
     }
     let groups = user.json("list AWS.EKS.Nodegroup --simulate");
     assert_eq!([&groups[0]["version"], &groups[1]["version"]], ["1.33"; 2]);
+    user.ok(DESTROY);
+    assert_eq!(count(&user, "AWS.EKS.Cluster"), clusters_before);
+}
+
+fn the_eks_kinds_are_created_and_destroyed(pairing: Pairing) {
+    let user = pairing.user();
+    let clusters_before = count(&user, "AWS.EKS.Cluster");
+    copy(&of_the_release(frozen("stack.yaml"))[0], &user.path("s.yaml"));
+    user.ok(APPLY);
+    user.ok("plan -f s.yaml --simulate --detailed-exitcode");
+    assert_eq!(count(&user, "AWS.EKS.Cluster"), clusters_before + 1);
     user.ok(DESTROY);
     assert_eq!(count(&user, "AWS.EKS.Cluster"), clusters_before);
 }
@@ -122,13 +147,13 @@ fn deletion_protection_keeps_the_nodes_after_an_upgrade_from_outside(pairing: Pa
     assert_eq!(count(&user, NODEGROUP), 1);
 }
 
-/// Only the component of 0.1.0 does not say what a change takes along.
+/// The component of 0.1.0 does not say what a change takes along. Later ones do.
 fn a_plan_warns_only_if_its_guards_are_weaker(pairing: Pairing) {
     let user = pairing.user();
     user.write("s.yaml", only(with(group(json!({})), json!({ "protect": true }))).to_string());
     let plan = user.ok("plan -f s.yaml --simulate");
     let warns = plan.contains("the component is too old");
-    assert_eq!(warns, released_version(&user) == "0.1.0", "{plan}");
+    assert_eq!(warns, released_version() == "0.1.0", "{plan}");
 }
 
 fn what_another_stack_adopted_stays(pairing: Pairing) {
@@ -148,7 +173,7 @@ fn what_another_stack_adopted_stays(pairing: Pairing) {
 }
 
 fn create_update_and_destroy(pairing: Pairing, family: Family) {
-    let folder = &frozen(family.folder())[0];
+    let folder = &of_the_release(frozen(family.folder()))[0];
     let Some(mut cloud) = Cloud::fresh(family, folder) else { return };
     pairing.arrange(cloud.user_mut());
     cloud.user().ok(&format!("apply {FAST}"));
@@ -167,12 +192,7 @@ fn the_kubernetes_kinds_are_created_updated_and_destroyed(pairing: Pairing) {
 
 fn the_released_journals_replay_exactly(pairing: Pairing) {
     let user = pairing.user();
-    let version = released_version(&user);
-    let folder = format!("/compat/{version}");
-    let mut own = journals::all();
-    own.retain(|journal| journal.to_string_lossy().contains(&folder));
-    assert!(!own.is_empty(), "nothing is frozen of {version}");
-    for journal in own {
+    for journal in of_the_release(journals::all()) {
         user.write("run.jsonl", journals::read(&journal));
         let replay = user.json("replay run.jsonl");
         assert!(replay["ok"] == true && replay["cut"] == false, "{}", journal.display());
@@ -199,6 +219,7 @@ tests! {
     a_node_group_is_replaced_at_its_size,
     deletion_protection_keeps_the_nodes,
     what_another_stack_adopted_stays,
+    the_eks_kinds_are_created_and_destroyed,
     the_aws_kinds_are_created_updated_and_destroyed,
     the_kubernetes_kinds_are_created_updated_and_destroyed
 }
@@ -212,6 +233,7 @@ tests! {
     deletion_protection_keeps_the_nodes_after_an_upgrade_from_outside,
     a_plan_warns_only_if_its_guards_are_weaker,
     what_another_stack_adopted_stays,
+    the_eks_kinds_are_created_and_destroyed,
     the_aws_kinds_are_created_updated_and_destroyed,
     the_kubernetes_kinds_are_created_updated_and_destroyed,
     the_released_journals_replay_exactly
