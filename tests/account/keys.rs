@@ -1,5 +1,7 @@
 //! KMS keys, and the clusters that they encrypt.
 
+use std::sync::atomic::Ordering;
+
 use super::*;
 
 fn key(props: Value) -> Value {
@@ -104,6 +106,48 @@ fn a_create_whose_reply_is_lost_makes_no_second_key() {
     world.twist("CreateKey", 1, || Twist::LoseReply);
     world.apply(&only(key(json!({}))));
     assert_eq!(world.sent("CreateKey").len(), 1);
+}
+
+/// Creates a key while the reply to that is lost, and `ListKeys` does not show it for 15 seconds.
+/// `meanwhile` gets every other call after the create, with the time since then.
+fn keys_made_in_doubt(
+    world: &World,
+    meanwhile: impl Fn(&Call, u64) -> Twist + Send + 'static,
+) -> usize {
+    let mut before_the_create = None;
+    world.intercept(move |call, cloud| match &mut before_the_create {
+        None if call.action == "CreateKey" => {
+            before_the_create = Some((call.at, cloud.clone()));
+            Twist::LoseReply
+        }
+        None => Twist::Pass,
+        Some((at, before)) if call.action == "ListKeys" && call.at - *at < 15_000 => {
+            Twist::Answer(Ok(call.deliver(before)))
+        }
+        Some((at, _)) => meanwhile(call, call.at - *at),
+    });
+    world.apply(&only(key(json!({}))));
+    world.sent("CreateKey").len()
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_after_a_lost_reply_makes_no_second_key() {
+    let world = World::new();
+    let skew = world.wire.skew.clone();
+    let jump = move |_: &Call, _| {
+        skew.store(30_000, Ordering::Relaxed);
+        Twist::Pass
+    };
+    assert_eq!(keys_made_in_doubt(&world, jump), 1);
+}
+
+#[test]
+fn a_slow_look_after_a_lost_reply_makes_no_second_key() {
+    let outage = |call: &Call, since_ms| match &*call.action {
+        "ListAliases" if since_ms < 25_000 => aws_error(503, "KMSInternalException", "try again"),
+        _ => Twist::Pass,
+    };
+    assert_eq!(keys_made_in_doubt(&World::new(), outage), 1);
 }
 
 #[test]

@@ -44,6 +44,7 @@ pub(crate) async fn drive<K: Planned>(
         }
         driver.take(steps).await?;
         seen = loop {
+            driver.writes.begin_look();
             match K::observe(cx, &driver.progress).await {
                 Err(error) if error.is_passing() => driver.pause(&error.message).await?,
                 other => break other?,

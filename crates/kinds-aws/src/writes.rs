@@ -47,12 +47,15 @@ const LAG_SIGNS: &[&str] = &[
     "not found",
 ];
 
-/// The writes of one call.
+/// The writes of one call. Its times are those of `Io::slept_ms`, because a clock that jumps ahead
+/// must not cut short the wait for a write to show.
 pub(crate) struct Writes<'a> {
     call: &'a Call,
     /// What messages call the resource.
     title: &'a str,
     attempts: Vec<Attempt>,
+    /// When the latest look at the cloud began.
+    looked_ms: u64,
 }
 
 /// What became of one request in this call.
@@ -79,13 +82,20 @@ pub(crate) struct Taken {
 
 impl<'a> Writes<'a> {
     pub fn new(call: &'a Call, title: &'a str) -> Self {
-        Writes { call, title, attempts: Vec::new() }
+        Writes { call, title, attempts: Vec::new(), looked_ms: 0 }
+    }
+
+    /// Call this before each look at the cloud. A slow look may have missed a write in its first
+    /// read, so only the time before the look began counts as time for the write to show.
+    pub fn begin_look(&mut self) {
+        self.looked_ms = self.call.io.slept_ms();
     }
 
     /// Sends a write if it is due. Fails if trying again cannot help.
     pub async fn take(&mut self, purpose: &str, request: &ApiRequest) -> Result<Taken> {
         let (call, action) = (self.call, request.action);
-        let now_ms = call.io.elapsed_ms();
+        let now_ms = call.io.slept_ms();
+        let unseen_for = |sent_ms: &u64| self.looked_ms.saturating_sub(*sent_ms);
         let key =
             digest(&format!("{}{action}{}", call.subject.instance_id, request.parameters), 64);
         let is_steady = request.parameters["ClientToken"] == STEADY_TOKEN;
@@ -96,11 +106,11 @@ impl<'a> Writes<'a> {
         };
         match known.map(|index| &self.attempts[index]) {
             // A write that succeeded is never repeated: it may have been a create.
-            Some(Attempt { error: None, last_ms, .. }) if now_ms - last_ms < LAG_MS => {
+            Some(Attempt { error: None, last_ms, .. }) if unseen_for(last_ms) < LAG_MS => {
                 return not_due(unseen);
             }
             Some(Attempt { error: Some(error), last_ms, .. })
-                if error.code == Code::Unavailable && now_ms - last_ms < DOUBT_MS =>
+                if error.code == Code::Unavailable && unseen_for(last_ms) < DOUBT_MS =>
             {
                 return not_due(error.message.clone());
             }
@@ -129,7 +139,7 @@ impl<'a> Writes<'a> {
         } else {
             send(call, request, &attempt.token).await
         };
-        attempt.last_ms = call.io.elapsed_ms();
+        attempt.last_ms = call.io.slept_ms();
         let launched = reply.iter().flat_map(launched).collect();
         attempt.error = reply.err();
         let Some(error) = attempt.error.clone() else {

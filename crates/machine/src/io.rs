@@ -22,6 +22,8 @@ struct Shared {
     now_ms: Option<u64>,
     elapsed_ms: u64,
     slept_ms: u64,
+    /// The sleep that the host is in, if any.
+    sleeping_ms: u64,
     timeout_ms: Option<u64>,
     wake_at_ms: Option<u64>,
     queued: Vec<(Request, Slot)>,
@@ -61,6 +63,12 @@ impl Io {
     /// Time since the first step. It never goes back, whatever the host's clock does.
     pub fn elapsed_ms(&self) -> u64 {
         self.0.borrow().elapsed_ms
+    }
+
+    /// How long the host has slept for this function. No jump of its clock adds to this, so at least
+    /// as much time has really passed.
+    pub fn slept_ms(&self) -> u64 {
+        self.0.borrow().slept_ms
     }
 
     /// The time on the host's clock, in milliseconds since the Unix epoch. It may jump, so it is
@@ -131,8 +139,9 @@ impl Io {
         }
         // A sleep counts in full even if the clock stood still or jumped back, so every wait ends.
         let passed = shared.now_ms.map_or(0, |before| now_ms.saturating_sub(before));
-        let passed = passed.max(take(&mut shared.slept_ms));
-        shared.elapsed_ms = shared.elapsed_ms.saturating_add(passed);
+        let slept = take(&mut shared.sleeping_ms);
+        shared.slept_ms = shared.slept_ms.saturating_add(slept);
+        shared.elapsed_ms = shared.elapsed_ms.saturating_add(passed.max(slept));
         shared.now_ms = Some(now_ms);
         shared.wake_at_ms = None;
         Ok(())
@@ -143,8 +152,8 @@ impl Io {
         // A branch that was dropped no longer wants its request sent.
         shared.queued.retain(|(_, slot)| Rc::strong_count(slot) > 1);
         if shared.queued.is_empty() {
-            shared.slept_ms = shared.wake_at_ms? - shared.elapsed_ms;
-            return Some(Next::Sleep(shared.slept_ms));
+            shared.sleeping_ms = shared.wake_at_ms? - shared.elapsed_ms;
+            return Some(Next::Sleep(shared.sleeping_ms));
         }
         let count = shared.queued.len().min(BATCH);
         let (requests, slots) = shared.queued.drain(..count).unzip();
