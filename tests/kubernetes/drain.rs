@@ -3,9 +3,10 @@
 //! No kubelet runs, so the tests set each pod's status, and give it no grace period.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use ekstep_host::{Grants, Host, Request, Transport};
+use ekstep_host::{Clock, Grants, Host, Request, Transport};
 
 use super::crashes::{Tapped, tapped};
 use super::*;
@@ -163,7 +164,8 @@ fn scenarios() {
     a_budget_that_holds_out_keeps_the_group_and_its_nodes_open(&server);
     a_budget_that_gives_way_slowly_is_waited_for(&server);
     what_arrives_during_the_drain_is_drained_too(&server);
-    a_pod_gets_its_grace_period(&server);
+    a_pod_gets_its_grace_period(&server, 0);
+    a_pod_gets_its_grace_period(&server, 15 * MINUTE as i64);
     a_context_that_shows_none_of_the_nodes_deletes_nothing(&server);
     a_journal_holds_no_container_and_replays(&server);
     the_plan_names_the_budgets_that_would_block_a_roll(&server);
@@ -245,7 +247,6 @@ fn a_budget_that_holds_out_keeps_the_group_and_its_nodes_open(server: &ApiServer
 }
 
 fn a_budget_that_gives_way_slowly_is_waited_for(server: &ApiServer) {
-    use ekstep_host::Clock;
     let scene = Scene::new(server, &plain(20));
     for app in ["first", "second"] {
         scene.pod(app, "a");
@@ -299,7 +300,8 @@ fn what_arrives_during_the_drain_is_drained_too(server: &ApiServer) {
     }
 }
 
-fn a_pod_gets_its_grace_period(server: &ApiServer) {
+/// The host's clock jumps ahead by `jump_ms` while the pod is ending.
+fn a_pod_gets_its_grace_period(server: &ApiServer, jump_ms: i64) {
     let scene = Scene::new(server, &plain(20));
     scene.odd_pod(
         "slow",
@@ -307,7 +309,13 @@ fn a_pod_gets_its_grace_period(server: &ApiServer) {
         owned_by("ReplicaSet", "set"),
         json!({ "terminationGracePeriodSeconds": 600 }),
     );
-    let start = scene.world.now();
+    let (start, wire) = (scene.world.now(), scene.world.wire.clone());
+    *scene.tap.meanwhile.lock().unwrap() = Some(Box::new(move |_| {
+        if wire.clock.now_ms() > start + MINUTE {
+            wire.skew.store(jump_ms, Ordering::Relaxed);
+        }
+        None
+    }));
     scene.world.destroy(&plain(20));
     let deleted =
         scene.world.calls().into_iter().find(|call| call.action == "DeleteNodegroup").unwrap();

@@ -155,6 +155,18 @@ struct Draining<'a> {
     overdue: Vec<String>,
 }
 
+/// A point in a call, by both of its measures of time.
+struct Moment {
+    elapsed_ms: u64,
+    slept_ms: u64,
+}
+
+impl Moment {
+    fn now(call: &Call) -> Self {
+        Moment { elapsed_ms: call.io.elapsed_ms(), slept_ms: call.io.slept_ms() }
+    }
+}
+
 impl Draining<'_> {
     /// The pods that have yet to go. Fails if one of them may not be evicted.
     async fn pods_on(&self, nodes: &[Node]) -> Result<Vec<Pod>> {
@@ -167,7 +179,7 @@ impl Draining<'_> {
     async fn empty(&mut self, node: &Node) -> Result<()> {
         let (call, cluster) = (self.call, self.cluster);
         let patience_ms = call.options.timeout_ms.unwrap_or(PATIENCE_MS);
-        let (mut pace, mut last_eviction_ms) = (call.wait(), call.io.elapsed_ms());
+        let (mut pace, mut last_eviction) = (call.wait(), Moment::now(call));
         let mut pods = self.pods_on(std::slice::from_ref(node)).await?;
         // A pod that arrives from now on is left to the next round, so that none comes back for ever.
         let uids: Vec<_> = pods.iter().map(|pod| pod.metadata.uid.clone()).collect();
@@ -178,15 +190,17 @@ impl Draining<'_> {
             let mut refusals = Vec::new();
             for (pod, eviction) in staying.iter().zip(evictions) {
                 match eviction {
-                    Eviction::Granted => last_eviction_ms = call.io.elapsed_ms(),
+                    Eviction::Granted => last_eviction = Moment::now(call),
                     Eviction::Moot => {}
                     Eviction::Refused(why) => {
                         refusals.push(format!("pod {pod} could not be evicted: {why}"))
                     }
                 }
             }
-            let waited_ms = call.io.elapsed_ms() - last_eviction_ms;
-            let is_overdue = |pod: &&Pod| waited_ms >= pod.grace_ms().saturating_add(OVERDUE_MS);
+            let waited_ms = call.io.elapsed_ms() - last_eviction.elapsed_ms;
+            // A clock that jumps ahead must not cut a grace period short.
+            let slept_ms = call.io.slept_ms() - last_eviction.slept_ms;
+            let is_overdue = |pod: &&Pod| slept_ms >= pod.grace_ms().saturating_add(OVERDUE_MS);
             if staying.is_empty() && leaving.iter().all(is_overdue) {
                 for pod in leaving {
                     call.io.warn(format!(
