@@ -99,6 +99,28 @@ fn interface_endpoints_come_and_go_with_their_group() {
 }
 
 #[test]
+fn a_services_full_name_means_the_same_endpoint() {
+    let reaching = |services: &[&str]| only(network(json!({ "interfaceEndpoints": services })));
+    let in_full = "com.amazonaws.us-east-1.sts";
+    let world = World::with(&reaching(&[in_full]));
+    for services in [&["sts"][..], &["sts", in_full], &[in_full]] {
+        world.apply(&reaching(services));
+        assert_eq!(world.writes(), [""; 0]);
+    }
+}
+
+#[test]
+fn an_endpoint_that_is_wanted_again_waits_until_its_predecessor_is_gone() {
+    let reaching = |services: &[&str]| only(network(json!({ "interfaceEndpoints": services })));
+    let world = World::with(&reaching(&["sts"]));
+    world.twist("DeleteVpcEndpoints", 1, || Twist::Crash { delivered: true });
+    assert!(world.attempt(&reaching(&[]), Goal::Apply).is_none());
+    world.apply(&reaching(&["sts"]));
+    let creates = world.calls().into_iter().filter(|call| call.action == "CreateVpcEndpoint");
+    assert_eq!(Vec::from_iter(creates.map(|call| call.accepted())), [true]);
+}
+
+#[test]
 fn a_controllers_rule_stays_on_request_while_a_rule_of_ours_still_goes() {
     let groups = |keeps: bool, ports: &[u32]| {
         let rules: Vec<_> =

@@ -159,6 +159,12 @@ impl<T: Object> Parts<T> {
         self.named().filter(|(which, _)| !which.contains('#'))
     }
 
+    /// Those that had this name, and are on their way out.
+    pub fn predecessors(&self, which: &str) -> impl Iterator<Item = &Part<T>> {
+        let had_it = move |name: &str| name.split('#').next() == Some(which);
+        self.named().filter(move |(name, it)| had_it(name) && it.state.is_leaving()).map(|it| it.1)
+    }
+
     /// Those that are not among `wanted`.
     pub fn surplus(&self, wanted: &[String]) -> Vec<(&str, &Part<T>)> {
         self.named().filter(|(which, _)| !wanted.iter().any(|it| it == which)).collect()

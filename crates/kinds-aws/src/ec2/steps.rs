@@ -55,6 +55,14 @@ impl Plan<'_> {
         found
     }
 
+    /// Holds back what follows while an earlier part of this name is still being deleted.
+    pub fn await_predecessors<T: Object>(&mut self, parts: &Parts<T>, which: &str) {
+        for part in parts.predecessors(which) {
+            self.wait(&part.id, &spelling(&part.state));
+            self.then();
+        }
+    }
+
     fn create_part(&mut self, class: &Class, which: &str, tags: &Tags, mut create: Value) {
         let others = items(&create["TagSpecification"]).cloned();
         create["TagSpecification"] =

@@ -5,7 +5,7 @@ use ekstep_resource::aws::api::EC2;
 use serde_json::json;
 
 use super::layout::{Layout, Slot};
-use super::model::Tier;
+use super::model::{Props, Tier};
 use super::observe::Seen;
 use crate::ec2::firewall::{Direction, Grant};
 use crate::ec2::parts::State;
@@ -14,6 +14,18 @@ use crate::values::{Set, except, set};
 use crate::writes::TOKEN;
 
 const HTTPS_PORT: i64 = 443;
+
+/// What the full names of most of a region's services start with.
+fn usual_prefix(seen: &Seen) -> String {
+    format!("com.amazonaws.{}.", seen.region)
+}
+
+/// Each by its short name if it has one, so that both spellings mean the same endpoint.
+pub(super) fn services(props: &Props, seen: &Seen) -> Vec<String> {
+    let prefix = usual_prefix(seen);
+    let names = props.interface_endpoints.iter().map(|it| it.strip_prefix(&prefix).unwrap_or(it));
+    Vec::from_iter(set(names))
+}
 
 pub(super) fn converge(plan: &mut Plan, seen: &Seen, layout: &Layout) {
     if layout.services.is_empty() {
@@ -53,11 +65,7 @@ fn security_group(plan: &mut Plan, seen: &Seen) {
 
 fn endpoint(plan: &mut Plan, seen: &Seen, service: &str, subnets: &Set) {
     let is_in_full = service.contains(".amazonaws.");
-    let name = if is_in_full {
-        service.into()
-    } else {
-        format!("com.amazonaws.{}.{service}", seen.region)
-    };
+    let name = if is_in_full { service.into() } else { usual_prefix(seen) + service };
     let create = json!({
         "VpcId": seen.vpc_id(),
         "ServiceName": name,
@@ -67,6 +75,8 @@ fn endpoint(plan: &mut Plan, seen: &Seen, service: &str, subnets: &Set) {
         "PrivateDnsEnabled": true,
         "ClientToken": TOKEN,
     });
+    // An endpoint holds the service's private DNS name until it is gone.
+    plan.await_predecessors(&seen.parts.endpoints, service);
     let Some(endpoint) = plan.ensure(&seen.parts.endpoints, service, &[], create) else { return };
     if endpoint.state == State::Pending {
         return plan.wait(&format!("the endpoint of {service}"), "pending");

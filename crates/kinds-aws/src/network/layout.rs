@@ -2,6 +2,7 @@
 
 use ipnet::Ipv4Net;
 
+use super::endpoints;
 use super::model::{NatGateways, Props, Tier};
 use super::observe::Seen;
 use crate::ec2::cidr;
@@ -162,7 +163,7 @@ impl Layout {
             has_internet_gateway: has_public && seen.their_gateway.is_none(),
             has_egress_only_gateway: has_ipv6 && has_private && seen.their_egress_only.is_none(),
             has_endpoint: props.s3_endpoint == Some(true),
-            services: Vec::from_iter(set(&props.interface_endpoints)),
+            services: endpoints::services(props, seen),
             has_ipv6,
             secondary_ranges: manages_ranges.then(|| props.secondary_cidr_blocks.clone()),
             subnets,

@@ -127,6 +127,8 @@ fn endpoint(plan: &mut Plan, seen: &Seen, layout: &Layout) {
         "RouteTableId": wanted,
         "ClientToken": TOKEN,
     });
+    // An endpoint holds its routes until it is gone.
+    plan.await_predecessors(&seen.parts.endpoints, "");
     let Some(endpoint) = plan.ensure(&seen.parts.endpoints, "", &[], create) else { return };
     let present = set(&endpoint.object.route_table_id_set);
     let leaving = tables.surplus(&names).into_iter().map(|(_, table)| &table.id);
